@@ -1,5 +1,7 @@
 #include "base/builder.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -75,5 +77,5 @@ int bytes_compare(struct bytes a, struct bytes b)
 {
     size_t common = MIN(a.size, b.size);
     int order = common > 0 ? memcmp(a.start, b.start, common) : 0;
-    return order ? order : (a.size > b.size) - (a.size < b.size);
+    return order ? order : ORDER(a.size, b.size);
 }

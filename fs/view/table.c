@@ -1,6 +1,7 @@
 /* The table's lock comes before any lock of a view: is_current() is called under it. */
 #include "fs/view/table.h"
 
+#include "base/order.h"
 #include "fs/view/charge.h"
 
 #include <assert.h>
@@ -67,7 +68,7 @@ struct view_table {
 
 static int compare_ids(const struct view_slot *a, const struct view_slot *b)
 {
-    return (a->id > b->id) - (a->id < b->id);
+    return ORDER(a->id, b->id);
 }
 
 static int compare_names(const struct view_slot *a, const struct view_slot *b)

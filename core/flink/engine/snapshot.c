@@ -1,6 +1,7 @@
 #include "flink/engine/snapshot.h"
 
 #include "base/log.h"
+#include "base/order.h"
 #include "flink/backends/handle.h"
 #include "flink/serializers/key.h"
 #include "flink/serializers/murmur.h"
@@ -244,7 +245,7 @@ static int compare_subtasks(const void *first, const void *second)
 {
     uint32_t a = ((const struct subtask *)first)->metadata->keyed.first_group;
     uint32_t b = ((const struct subtask *)second)->metadata->keyed.first_group;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 /* Each subtask that has keyed state becomes a partition. */

@@ -9,6 +9,8 @@
  */
 #include "flink/formats/metadata.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -126,7 +128,7 @@ static int compare_starts(const void *first, const void *second)
 {
     const struct unkeyed_state *a = first;
     const struct unkeyed_state *b = second;
-    return (a->size > b->size) - (a->size < b->size);
+    return ORDER(a->size, b->size);
 }
 
 /*

@@ -1,5 +1,6 @@
 #include "spark/scan/block_scan.h"
 
+#include "base/order.h"
 #include "spark/stream/pieces.h"
 #include "store/common/ino.h"
 
@@ -8,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /*
  * The kernel dates files by a clock that lags by up to one tick. The scan waits that long after it

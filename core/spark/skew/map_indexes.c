@@ -1,5 +1,7 @@
 #include "spark/skew/map_indexes.h"
 
+#include "base/order.h"
+
 #include <bsd/sys/time.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -22,7 +24,7 @@ static int compare_shuffles(const struct map_index *a, const struct map_index *b
     int order = b->has_app - a->has_app;
     if (order == 0 && a->group != b->group)
         order = strcmp(a->group, b->group);
-    return order ? order : (a->shuffle > b->shuffle) - (a->shuffle < b->shuffle);
+    return order ? order : ORDER(a->shuffle, b->shuffle);
 }
 
 static int compare_maps(const void *first, const void *second)
@@ -30,7 +32,7 @@ static int compare_maps(const void *first, const void *second)
     const struct map_index *a = first;
     const struct map_index *b = second;
     int order = compare_shuffles(a, b);
-    order = order ? order : (a->map > b->map) - (a->map < b->map);
+    order = order ? order : ORDER(a->map, b->map);
     order = order ? order
                   : timespeccmp(&a->modified, &b->modified, <) -
                         timespeccmp(&a->modified, &b->modified, >);

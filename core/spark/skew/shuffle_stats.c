@@ -1,5 +1,6 @@
 #include "spark/skew/shuffle_stats.h"
 
+#include "base/order.h"
 #include "spark/index/index.h"
 
 #include <errno.h>
@@ -7,8 +8,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <xxhash.h>
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_bytes(const void *a, const void *b)
 {

@@ -2,6 +2,7 @@
 #include "store/commit/reaper.h"
 
 #include "base/log.h"
+#include "base/order.h"
 #include "store/disk/backing.h"
 
 #include <inttypes.h>
@@ -33,7 +34,7 @@ static int compare_inos(const void *a, const void *b)
 {
     const struct node *const *first = a;
     const struct node *const *second = b;
-    return ((*first)->ino > (*second)->ino) - ((*first)->ino < (*second)->ino);
+    return ORDER((*first)->ino, (*second)->ino);
 }
 
 static void remove_files(struct reaper *reaper, struct batch *batch)

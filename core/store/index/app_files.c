@@ -1,10 +1,10 @@
 #include "store/index/app_files.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_files(const struct app_file *a, const struct app_file *b)
 {

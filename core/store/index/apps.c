@@ -1,6 +1,7 @@
 #include "store/index/apps.h"
 
 #include "base/log.h"
+#include "base/order.h"
 #include "base/utf8.h"
 #include "store/index/app_files.h"
 #include "store/index/block_dirs.h"
@@ -13,8 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A longer name is cut here, and ends in a hash of the whole id. */
 #define LONGEST_PLAIN_NAME 200

@@ -1,5 +1,6 @@
 #include "store/index/block_dirs.h"
 
+#include "base/order.h"
 #include "store/index/apps.h"
 #include "store/index/groups.h"
 #include "store/index/shuffles.h"
@@ -14,7 +15,7 @@ static int compare_block_dirs(const struct dir_info *a, const struct dir_info *b
 {
     if (a->manager_hash != b->manager_hash)
         return a->manager_hash < b->manager_hash ? -1 : 1;
-    return (a->node->ino > b->node->ino) - (a->node->ino < b->node->ino);
+    return ORDER(a->node->ino, b->node->ino);
 }
 
 RB_PROTOTYPE(block_dir_tree, dir_info, by_manager, compare_block_dirs)

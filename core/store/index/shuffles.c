@@ -1,5 +1,6 @@
 #include "store/index/shuffles.h"
 
+#include "base/order.h"
 #include "base/text.h"
 
 #include <assert.h>
@@ -13,7 +14,7 @@ struct shuffle {
 
 static int compare_ids(const struct shuffle *a, const struct shuffle *b)
 {
-    return (a->sums.id > b->sums.id) - (a->sums.id < b->sums.id);
+    return ORDER(a->sums.id, b->sums.id);
 }
 
 RB_PROTOTYPE(shuffle_tree, shuffle, by_id, compare_ids)

@@ -2,6 +2,7 @@
 
 #include "base/builder.h"
 #include "base/log.h"
+#include "base/order.h"
 #include "store/data/writeback.h"
 #include "store/index/access.h"
 #include "store/index/apps.h"
@@ -140,7 +141,7 @@ static int compare_file_names(const void *left, const void *right)
 {
     uint64_t a = ((const struct pending_name *)left)->order;
     uint64_t b = ((const struct pending_name *)right)->order;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 /*
