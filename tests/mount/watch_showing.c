@@ -37,6 +37,24 @@ EventsTest(watch_showing, managers_to_16_levels_and_only_their_blocks)
                 "broadcast/blockmgr-a/broadcast_1=temp rdd/blockmgr-a/rdd_0_1=direct");
 }
 
+/* So many events on temp blocks make the daemon list their directory, and forget their names. */
+EventsTest(watch_showing, temp_blocks_that_come_and_go_in_a_flood)
+{
+    const char *with_temp =
+        "cd spark/blockmgr-a/0c; t=temp_local_00000000-0000-0000-0000-000000000;";
+    sh(WITH_PUT "put spark/blockmgr-a/0c/rdd_0_0 stays");
+    struct mount *mount = watch_new("spark", events, "");
+    sh("%s printf old | tee ${t}001 ${t}002 ${t}003", with_temp);
+    assert_text(sh("ls mnt/temp/* | wc -l"), "3");
+    mount_pause(mount);
+    sh("%s touch $(seq -f $t%%g 100 400); rm $(seq -f $t%%g 100 399) ${t}001;"
+       "printf er >> ${t}002; printf new > ${t}400",
+       with_temp);
+    mount_resume(mount);
+    assert_text(sh("cat mnt/temp/*/* mnt/rdd/*/*; ls mnt/temp/* | wc -l"), "olderoldnewstays3");
+    assert_text(watch_field("scans"), "1");
+}
+
 EventsTest(watch_showing, a_directory_that_is_replaced_or_whose_parent_is)
 {
     sh(WITH_PUT "put data/spark/blockmgr-a/0c/rdd_0_0 old");

@@ -108,6 +108,7 @@ void entry_attach(struct tree *tree, struct entry *entry, struct node *node)
 {
     entry->node = node;
     RB_INSERT(entry_tree, &entry->parent->directory->entries, entry);
+    entry->parent->directory->name_count++;
     LIST_INSERT_HEAD(&node->names, entry, of_node);
     node->links += !entry->parent->directory->is_hidden;
     tree->budget.names++;
@@ -123,6 +124,7 @@ void entry_detach(struct tree *tree, struct entry *entry)
     struct node *node = entry->node;
     assert(!entry->alias);
     RB_REMOVE(entry_tree, &entry->parent->directory->entries, entry);
+    entry->parent->directory->name_count--;
     LIST_REMOVE(entry, of_node);
     node->links -= !entry->parent->directory->is_hidden;
     tree->budget.names--;

@@ -83,6 +83,7 @@ RB_HEAD(entry_tree, entry);
 struct directory {
     struct node *parent; /* pinned, so it outlasts the directory's name; NULL for the root */
     struct entry_tree entries;
+    size_t name_count; /* of those that are no aliases */
     uint64_t level_version;
     enum bfs_level level; /* that new files get, if the version is still the tree's */
     bool is_hidden;       /* no path leads here, so its names add nothing to a count of links */

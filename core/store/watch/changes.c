@@ -9,7 +9,10 @@
 #include <uthash.h>
 
 enum {
-    MAX_PENDING = 65536
+    MAX_PENDING = 65536,
+    /* A listing costs about as much as the events that these two allow before it. */
+    EVENTS_PER_LISTING = 8,
+    NAMES_PER_EVENT = 8
 };
 
 struct key {
@@ -21,6 +24,8 @@ struct pending {
     UT_hash_handle hh;
     unsigned what;
     pid_t pid;
+    size_t temp_events; /* these two only for an empty name, in changes_add_temp() */
+    size_t max_temp_events;
     vfs_ino directory; /* this and the name are the key */
     char name[];
 };
@@ -54,6 +59,29 @@ bool changes_add(struct changes *changes, const struct event *event)
     pending->what |= event->what;
     if (event->what & EVENT_CAME)
         pending->pid = event->pid;
+    return true;
+}
+
+static size_t events_worth_a_listing(struct tree *tree, vfs_ino ino)
+{
+    tree_lock(tree);
+    const struct node *node = node_find(tree, ino);
+    size_t names = node ? node->directory->name_count : 0;
+    tree_unlock(tree);
+    return EVENTS_PER_LISTING + names / NAMES_PER_EVENT;
+}
+
+bool changes_add_temp(struct changes *changes, struct tree *tree, const struct event *event)
+{
+    struct pending *whole =
+        find_or_add(changes, &(struct event){.directory = event->directory, .name = ""});
+    if (!whole)
+        return false;
+    if (whole->temp_events++ == 0)
+        whole->max_temp_events = events_worth_a_listing(tree, event->directory);
+    if (whole->temp_events <= whole->max_temp_events)
+        return changes_add(changes, event);
+    whole->what = EVENT_MANY_TEMPS;
     return true;
 }
 
@@ -99,7 +127,7 @@ static void apply(const struct changes *changes, struct pass *pass, const struct
 {
     struct open_directory directory = {NULL, -1};
     for (const struct pending *pending = changes->by_name; pending; pending = pending->hh.next) {
-        if ((pending->what & (step->with | step->without)) != step->with)
+        if (!pending->what || (pending->what & (step->with | step->without)) != step->with)
             continue;
         enter(pass, &directory, pending->directory);
         struct event event = {pending->what, pending->directory, pending->name, pending->pid};

@@ -17,7 +17,8 @@ enum {
     EVENT_WRITTEN = 1 << 3,
     EVENT_ATTRIBUTES = 1 << 4,
     EVENT_ON_DIRECTORY = 1 << 5,
-    EVENT_OVERFLOW = 1 << 6, /* others have been lost; it has no directory and no name */
+    EVENT_OVERFLOW = 1 << 6,   /* others have been lost; it has no directory and no name */
+    EVENT_MANY_TEMPS = 1 << 7, /* not the kernel's: it stands for all temp blocks of a directory */
 };
 
 struct event {

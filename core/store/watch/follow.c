@@ -18,6 +18,17 @@
 #include <unistd.h>
 
 enum {
+    /*
+     * Spark causes ten thousand events a second, and waking for each would cost more than all the
+     * rest. A pause is also how long a block goes without its link, which few are deleted within.
+     */
+    PAUSE_MS = 25,
+    /*
+     * A flood of events on temp blocks means that maps are being written, so their job is not about
+     * to clean up. The longer they wait in the queue, the more of them the kernel merges.
+     */
+    FLOOD_EVENTS = 200,
+    FLOOD_PAUSE_MS = 150,
     /* Most temp blocks are gone again by then, and so never cost a node. */
     TEMP_DELAY_MS = 2000,
     MIN_SCAN_PAUSE_MS = 2000,
@@ -58,6 +69,11 @@ void follower_free(struct follower *follower)
         close(follower->waiting);
 }
 
+int follower_pause_ms(const struct follower *follower)
+{
+    return follower->temp_events >= FLOOD_EVENTS ? FLOOD_PAUSE_MS : PAUSE_MS;
+}
+
 int64_t follower_due_ms(const struct follower *follower)
 {
     return MIN(follower->scan_due_ms,
@@ -87,24 +103,28 @@ static bool is_about_links(struct follower *follower, const struct event *event)
            strcmp(event->name, WATCH_KEPT_FOLDER) == 0;
 }
 
+static bool note_temp_event(struct follower *follower, const struct event *event)
+{
+    follower->temp_events++;
+    if (changes_are_empty(&follower->temp_changes))
+        follower->temp_due_ms = worker_now_ms() + TEMP_DELAY_MS;
+    return changes_add_temp(&follower->temp_changes, follower->watched->tree, event);
+}
+
 static void note_event(const struct event *event, void *context)
 {
     struct follower *follower = context;
-    struct changes *changes = &follower->changes;
     struct bfs_block_id id;
     follower->watched->steps++;
     if (event->what & EVENT_OVERFLOW || is_about_links(follower, event))
         follower->needs_scan = follower->needs_sorting_out = true;
     if (follower->needs_scan || event->directory == LINKS_INO)
         return;
-    if (!(event->what & EVENT_ON_DIRECTORY) && starts_with(event->name, "temp_")) {
-        changes = &follower->temp_changes;
-        if (changes_are_empty(changes))
-            follower->temp_due_ms = worker_now_ms() + TEMP_DELAY_MS;
-    } else if (!(event->what & EVENT_ON_DIRECTORY) && !bfs_block_id_of_file(event->name, &id)) {
-        return;
-    }
-    follower->needs_scan = !changes_add(changes, event);
+    bool is_on_file = !(event->what & EVENT_ON_DIRECTORY);
+    if (is_on_file && starts_with(event->name, TEMP_PREFIX))
+        follower->needs_scan = !note_temp_event(follower, event);
+    else if (!is_on_file || bfs_block_id_of_file(event->name, &id))
+        follower->needs_scan = !changes_add(&follower->changes, event);
 }
 
 /* ---- The directory itself ---- */
@@ -247,6 +267,7 @@ void follower_catch_up(struct follower *follower, bool is_asked)
     if (follower->scan_due_ms <= now_ms)
         follower->needs_scan = follower->may_have_moved = true;
     follower->may_have_moved |= ancestors_have_changed(follower->watched, follower->ancestors);
+    follower->temp_events = 0;
     events_read(&follower->events, note_event, follower);
     bool are_temps_due = !changes_are_empty(&follower->temp_changes) &&
                          (is_asked || follower->temp_due_ms <= now_ms);

@@ -15,6 +15,7 @@ struct follower {
     struct changes changes;
     struct changes temp_changes; /* which can wait until somebody looks */
     int64_t temp_due_ms;
+    size_t temp_events; /* how many the last call read */
 
     bool may_have_moved; /* the path may lead to another directory, or to none */
     bool needs_scan;
@@ -30,6 +31,9 @@ void follower_free(struct follower *follower);
 
 /* Acts on all that has happened so far, but on temp blocks only if `is_asked` or they are due. */
 void follower_catch_up(struct follower *follower, bool is_asked);
+
+/* How long to let events gather before the next call, unless somebody asks. */
+int follower_pause_ms(const struct follower *follower);
 
 /* When it must next be called even if no event comes, or WORKER_FOREVER. */
 int64_t follower_due_ms(const struct follower *follower);

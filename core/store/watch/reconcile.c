@@ -1,5 +1,6 @@
 #include "store/watch/reconcile.h"
 
+#include "base/text.h"
 #include "store/watch/links.h"
 #include "store/watch/nodes.h"
 #include "store/watch/removal.h"
@@ -200,14 +201,15 @@ static void set_seen(struct pass *pass, struct node *node)
 }
 
 /* A name that the listing lacked is looked at once more, which removes it if it is really gone. */
-static void remove_unseen(struct pass *pass, struct open_directory directory)
+static void remove_unseen(struct pass *pass, struct open_directory directory, const char *prefix)
 {
     struct tree *tree = pass->watched->tree;
     char name[NAME_MAX + 1];
     for (uint64_t cursor = 0;;) {
         tree_lock(tree);
         struct entry *entry = entry_after(directory.node, cursor);
-        for (; entry && entry->node->was_seen; entry = entry_next(directory.node, entry))
+        for (; entry && (entry->node->was_seen || !starts_with(entry->name, prefix));
+             entry = entry_next(directory.node, entry))
             entry->node->was_seen = false;
         tree_unlock(tree);
         if (!entry)
@@ -218,33 +220,57 @@ static void remove_unseen(struct pass *pass, struct open_directory directory)
     }
 }
 
-/* Takes over the descriptor. */
-static void scan(struct pass *pass, struct open_directory directory)
+/* Takes over the descriptor, which may be a negative errno. A failure is noted in the pass. */
+static DIR *start_listing(struct pass *pass, int fd)
 {
-    DIR *listing = directory.fd < 0 ? NULL : fdopendir(directory.fd);
-    if (!listing) {
-        pass_note_error(pass, directory.fd < 0 ? directory.fd : -errno);
-        if (directory.fd >= 0)
-            close(directory.fd);
-        removal_of_all_in(pass, directory.node);
-        return;
-    }
-    int error = events_mark(pass->events, directory.fd, directory.node->ino);
-    pass->mark_error = error ? error : pass->mark_error;
-    reconcile_itself(pass, directory, &(struct event){.name = ""});
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing)
+        pass_note_error(pass, fd < 0 ? fd : -errno);
+    if (!listing && fd >= 0)
+        close(fd);
+    return listing;
+}
+
+/* Looks at each name with this prefix that the disk or the tree has, and closes the listing. */
+static void finish_listing(struct pass *pass, struct open_directory directory, DIR *listing,
+                           const char *prefix)
+{
     bool was_empty = !pass_first_entry(pass, directory.node);
     bool may_hold_blocks = manager_dir_of(directory.node) != NULL;
     for (const struct dirent *found; !pass->watched->is_stopping && (found = readdir(listing));) {
         struct node *node =
-            may_matter(found, may_hold_blocks)
+            may_matter(found, may_hold_blocks) && starts_with(found->d_name, prefix)
                 ? reconcile_name(pass, directory, &(struct event){.name = found->d_name})
                 : NULL;
         if (node && !was_empty)
             set_seen(pass, node);
     }
     if (!was_empty && !pass->watched->is_stopping)
-        remove_unseen(pass, directory);
+        remove_unseen(pass, directory, prefix);
     closedir(listing);
+}
+
+/* Takes over the descriptor. */
+static void scan(struct pass *pass, struct open_directory directory)
+{
+    DIR *listing = start_listing(pass, directory.fd);
+    if (!listing) {
+        removal_of_all_in(pass, directory.node);
+        return;
+    }
+    int error = events_mark(pass->events, directory.fd, directory.node->ino);
+    pass->mark_error = error ? error : pass->mark_error;
+    reconcile_itself(pass, directory, &(struct event){.name = ""});
+    finish_listing(pass, directory, listing, "");
+}
+
+/* A directory that is gone is left to its own event, which tells whether its blocks are kept. */
+static void scan_temps(struct pass *pass, struct open_directory directory)
+{
+    int fd = directory.fd < 0 ? directory.fd : source_open_directory(directory.fd, ".");
+    DIR *listing = start_listing(pass, fd);
+    if (listing)
+        finish_listing(pass, directory, listing, TEMP_PREFIX);
 }
 
 static struct entry *directory_following(struct pass *pass, const struct node *parent,
@@ -337,6 +363,8 @@ void reconcile_event(struct pass *pass, struct open_directory directory, const s
 {
     if (event->name[0])
         reconcile_name(pass, directory, event);
+    else if (event->what & EVENT_MANY_TEMPS)
+        scan_temps(pass, directory);
     else
         reconcile_itself(pass, directory, event);
 }

@@ -4,6 +4,8 @@
 
 #include "store/watch/pass.h"
 
+#define TEMP_PREFIX "temp_"
+
 /* A directory of the tree, and a descriptor of it; or a negative errno if that cannot be had. */
 struct open_directory {
     struct node *node;

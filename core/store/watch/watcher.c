@@ -12,11 +12,6 @@
 #include <unistd.h>
 
 enum {
-    /*
-     * Spark causes ten thousand events a second, and waking for each would cost more than all the
-     * rest. A pause is also how long a block goes without its link, which few are deleted within.
-     */
-    PAUSE_MS = 25,
     STALL_SECONDS = 2
 };
 
@@ -53,7 +48,7 @@ static void wait_for_work(struct watcher *watcher)
         {.fd = watcher->mounts, .events = POLLPRI},
         {.fd = watcher->follower.waiting, .events = POLLIN},
     };
-    if (poll(fds, 1, PAUSE_MS) > 0)
+    if (poll(fds, 1, follower_pause_ms(&watcher->follower)) > 0)
         poll(fds, 3, 0);
     else
         poll(fds, 3, timeout_until(follower_due_ms(&watcher->follower)));
