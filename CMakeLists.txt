@@ -44,7 +44,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET
     sqlite3>=3.38 jansson libbsd libxxhash liblz4 libzstd snappy liblzf libisal)
 pkg_check_modules(PROGRAM_LIBS REQUIRED IMPORTED_TARGET smartcols libsystemd)
-# Only core/client/ and the program use libmount. The shared library does without it.
+# The shared library needs none of these, and does without them.
+pkg_check_modules(AVRO REQUIRED IMPORTED_TARGET avro-c)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(MOUNT REQUIRED IMPORTED_TARGET mount)
 
 add_library(fuse INTERFACE)
@@ -62,7 +64,8 @@ include(layers.cmake)
 # The layers in two archives, for the program and for the tests, which may include any header.
 add_library(core STATIC ${core_objects})
 target_include_directories(core PUBLIC core/include core .)
-target_link_libraries(core PUBLIC PkgConfig::CORE_LIBS PkgConfig::MOUNT Threads::Threads m)
+target_link_libraries(core PUBLIC
+    PkgConfig::CORE_LIBS PkgConfig::AVRO PkgConfig::ZIP PkgConfig::MOUNT Threads::Threads m)
 
 # RocksDB is loaded at run time, when a snapshot needs it, so only its header and name are used here.
 if(BLOCKFS_ROCKSDB)
