@@ -34,12 +34,14 @@ endfunction()
 layer(core/base LIBRARIES PkgConfig::CORE_LIBS)
 layer(core/block USES core/base)
 layer(core/client USES core/base LIBRARIES PkgConfig::MOUNT)
+layer(core/state/encoding USES core/base)
 
 # Spark's processes and file formats.
 layer(core/spark/process USES core/base)
 layer(core/spark/index USES core/base)
 layer(core/spark/codec USES core/spark/index)
 layer(core/spark/stream USES core/spark/codec core/block)
+layer(core/spark/sql USES core/state/encoding)
 
 # The store.
 layer(core/store/common USES core/base)
@@ -63,7 +65,6 @@ layer(core/spark/verify USES core/spark/scan)
 layer(core/spark/gc USES core/client)
 
 # The state of streaming engines.
-layer(core/state/encoding USES core/base)
 layer(core/state/storage USES core/base)
 layer(core/state/interface USES core/state/encoding)
 layer(core/flink/serializers USES core/state/encoding LIBRARIES PkgConfig::AVRO)

@@ -1,0 +1,27 @@
+/*
+ * Types as text: what `df.schema.toDDL` prints, and what people type. Case, white space, a byte
+ * order mark and SQL comments do not matter. NOT NULL, COMMENT and DEFAULT are read and dropped.
+ */
+#ifndef BLOCKFS_SPARK_SQL_DDL_H
+#define BLOCKFS_SPARK_SQL_DDL_H
+
+#include "spark/sql/type.h"
+
+enum {
+    SQL_MAX_DDL_SIZE = 4 << 20
+};
+
+/*
+ * A schema is "a INT, b STRING", with or without parentheses, or "STRUCT<a: INT, b: STRING>". The
+ * result lives in the arena. Both return -EINVAL or -ENOMEM, and say why in `problem`.
+ */
+int sql_parse_schema(struct bytes ddl, struct arena *arena, const struct sql_type **schema,
+                     struct sql_problem *problem);
+int sql_parse_type(struct bytes ddl, struct arena *arena, const struct sql_type **type,
+                   struct sql_problem *problem);
+
+/* Append "a INT, b STRING" and "STRUCT<a: INT, b: STRING>", which the parsers read back. */
+void sql_put_schema(struct builder *out, const struct sql_type *schema);
+void sql_put_type(struct builder *out, const struct sql_type *type);
+
+#endif

@@ -1,0 +1,121 @@
+#include "spark/sql/hash.h"
+
+#include <bsd/sys/endian.h>
+
+static uint32_t rotate(uint32_t word, unsigned bits)
+{
+    return word << bits | word >> (32 - bits);
+}
+
+static uint32_t mix(uint32_t hash, uint32_t word)
+{
+    hash ^= rotate(word * UINT32_C(0xcc9e2d51), 15) * UINT32_C(0x1b873593);
+    return rotate(hash, 13) * 5 + UINT32_C(0xe6546b64);
+}
+
+static uint32_t finish(uint32_t hash, size_t size)
+{
+    hash ^= (uint32_t)size;
+    hash = (hash ^ hash >> 16) * UINT32_C(0x85ebca6b);
+    hash = (hash ^ hash >> 13) * UINT32_C(0xc2b2ae35);
+    return hash ^ hash >> 16;
+}
+
+static uint32_t hash_int(uint32_t seed, uint32_t number)
+{
+    return finish(mix(seed, number), 4);
+}
+
+static uint32_t hash_long(uint32_t seed, uint64_t number)
+{
+    return finish(mix(mix(seed, (uint32_t)number), (uint32_t)(number >> 32)), 8);
+}
+
+/* Unlike Murmur3 proper, Spark mixes each of the last 1 to 3 bytes as a signed int. */
+static uint32_t hash_bytes(uint32_t hash, struct bytes bytes)
+{
+    size_t at = 0;
+    for (; at + 4 <= bytes.size; at += 4)
+        hash = mix(hash, le32dec(bytes.start + at));
+    for (; at < bytes.size; at++)
+        hash = mix(hash, (uint32_t)(int8_t)bytes.start[at]);
+    return finish(hash, bytes.size);
+}
+
+/* Both zeros hash alike, and so do all NaNs. */
+static uint64_t normal_real(uint64_t bits, uint64_t sign, uint64_t infinity)
+{
+    uint64_t magnitude = bits & (sign - 1);
+    if (magnitude > infinity)
+        return (infinity | infinity >> 1);
+    return magnitude == 0 ? 0 : bits;
+}
+
+static uint32_t hash_word(const struct sql_type *type, uint64_t word, uint32_t seed)
+{
+    switch (type->kind) {
+    case SQL_TINYINT:
+        return hash_int(seed, (uint32_t)(int8_t)word);
+    case SQL_SMALLINT:
+        return hash_int(seed, (uint32_t)(int16_t)word);
+    case SQL_FLOAT:
+        return hash_int(seed, (uint32_t)normal_real(word, UINT32_C(1) << 31, 0x7f800000));
+    case SQL_DOUBLE:
+        return hash_long(seed, normal_real(word, UINT64_C(1) << 63, UINT64_C(0x7ff) << 52));
+    default:
+        return sql_width(type) == 8 ? hash_long(seed, word) : hash_int(seed, (uint32_t)word);
+    }
+}
+
+/* NOLINTBEGIN(misc-no-recursion): SQL_MAX_DEPTH bounds it. */
+static bool hash_next(struct sql_reader *reader, const struct sql_type *type, uint32_t *hash)
+{
+    struct sql_value value;
+    return sql_next(reader, type, &value) && sql_hash_value(type, &value, hash);
+}
+
+static bool hash_children(const struct sql_type *type, struct bytes bytes, uint32_t *hash)
+{
+    struct sql_reader keys;
+    struct sql_reader values;
+    bool fits = type->kind == SQL_MAP     ? sql_open_map(&keys, &values, bytes, type)
+                : type->kind == SQL_ARRAY ? sql_open_array(&values, bytes, type->element)
+                                          : sql_open_row(&values, bytes, type->field_count);
+    for (size_t i = 0; fits && i < values.count; i++)
+        fits = (type->kind != SQL_MAP || hash_next(&keys, type->key, hash)) &&
+               hash_next(&values, type->fields ? type->fields[i].type : type->element, hash);
+    return fits;
+}
+
+bool sql_hash_value(const struct sql_type *type, const struct sql_value *value, uint32_t *hash)
+{
+    if (value->is_null)
+        return true;
+    if (type->kind >= SQL_ARRAY)
+        return hash_children(type, value->bytes, hash);
+    if (type->kind == SQL_VARIANT || (type->kind == SQL_INTERVAL && value->bytes.size != 16))
+        return false;
+    if (type->kind == SQL_INTERVAL) /* Spark's generated code leaves out the days. */
+        *hash = hash_int(hash_long(*hash, sql_word_at(value->bytes.start + 8)),
+                         le32dec(value->bytes.start));
+    else if (sql_width(type) == 0)
+        *hash = hash_bytes(*hash, value->bytes);
+    else
+        *hash = hash_word(type, value->word, *hash);
+    return true;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+bool sql_hash_columns(const struct sql_type *schema, struct bytes row, const size_t *columns,
+                      size_t count, uint32_t *hash)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t column = columns ? columns[i] : i;
+        const struct sql_type *type = schema->fields[column].type;
+        struct sql_value value;
+        if (!sql_field_at(row, schema->field_count, column, type, &value) ||
+            !sql_hash_value(type, &value, hash))
+            return false;
+    }
+    return true;
+}

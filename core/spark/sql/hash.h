@@ -1,0 +1,32 @@
+/*
+ * The hash by which Spark SQL places a row: Murmur3 x86-32 of each key column in turn, each hash
+ * being the seed of the next. A null leaves the hash as it is.
+ */
+#ifndef BLOCKFS_SPARK_SQL_HASH_H
+#define BLOCKFS_SPARK_SQL_HASH_H
+
+#include "spark/sql/unsafe.h"
+
+enum {
+    SQL_HASH_SEED = 42
+};
+
+/*
+ * Both update `*hash`, which starts as SQL_HASH_SEED. They return false if the bytes do not fit the
+ * type, and for a variant, which is never a key. A string is hashed by its bytes, which under a
+ * collation is not what Spark does.
+ */
+bool sql_hash_value(const struct sql_type *type, const struct sql_value *value, uint32_t *hash);
+
+/* Of the fields at `columns` in that order, or of the first `count` if `columns` is NULL. */
+bool sql_hash_columns(const struct sql_type *schema, struct bytes row, const size_t *columns,
+                      size_t count, uint32_t *hash);
+
+/* Spark's pmod(hash, count). `count` is 1 to INT32_MAX. */
+static inline uint32_t sql_partition(uint32_t hash, uint32_t count)
+{
+    int32_t rest = (int32_t)hash % (int32_t)count;
+    return (uint32_t)(rest < 0 ? rest + (int32_t)count : rest);
+}
+
+#endif

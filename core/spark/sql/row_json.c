@@ -1,0 +1,271 @@
+#include "spark/sql/row_json.h"
+
+#include "spark/sql/java_real.h"
+#include "spark/sql/spelling.h"
+#include "spark/sql/variant.h"
+#include "state/encoding/calendar.h"
+#include "state/encoding/decimal.h"
+#include "state/encoding/json.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+struct writer {
+    struct builder *out;
+    const char *flaw;
+    const struct sql_field *field; /* the innermost one that has the flaw */
+    bool is_in_key;
+};
+
+static bool flawed(struct writer *writer, const char *flaw)
+{
+    writer->flaw = flaw;
+    return false;
+}
+
+static bool put_calendar_value(struct writer *writer, enum sql_kind kind, int64_t number)
+{
+    struct builder *out = writer->out;
+    put_byte(out, '"');
+    if (kind == SQL_DATE) {
+        put_date(out, (int32_t)number);
+    } else if (kind == SQL_TIME) {
+        if (number < 0 || number / NANOS_PER_SECOND >= SECONDS_PER_DAY)
+            return flawed(writer, "it is no time of day");
+        put_time_of_day(out, (uint32_t)(number / NANOS_PER_SECOND));
+        sql_put_short_fraction(out, (uint32_t)(number % NANOS_PER_SECOND));
+    } else {
+        put_date_time(out, floor_div(number, MICROS_PER_SECOND),
+                      (uint32_t)floor_mod(number, MICROS_PER_SECOND) * 1000, 3);
+        if (kind == SQL_TIMESTAMP)
+            put_byte(out, 'Z');
+    }
+    put_byte(out, '"');
+    return true;
+}
+
+static int64_t signed_word(const struct sql_type *type, uint64_t word)
+{
+    unsigned unused = 64 - 8 * sql_width(type);
+    return (int64_t)(word << unused) >> unused;
+}
+
+static bool put_word(struct writer *writer, const struct sql_type *type, uint64_t word)
+{
+    struct builder *out = writer->out;
+    switch (type->kind) {
+    case SQL_VOID:
+        return flawed(writer, "it is not null");
+    case SQL_BOOLEAN:
+        put_string(out, word ? "true" : "false");
+        return true;
+    case SQL_FLOAT:
+        java_put_float(out, (uint32_t)word);
+        return true;
+    case SQL_DOUBLE:
+        java_put_double(out, word);
+        return true;
+    case SQL_DECIMAL:
+        put_scaled(out, (int64_t)word, (int32_t)type->scale, DECIMAL_SCIENTIFIC);
+        return true;
+    case SQL_DATE:
+    case SQL_TIME:
+    case SQL_TIMESTAMP:
+    case SQL_TIMESTAMP_NTZ:
+        return put_calendar_value(writer, type->kind, (int64_t)word);
+    case SQL_YEAR_MONTH:
+    case SQL_DAY_TIME:
+        sql_put_ansi_interval(out, type, signed_word(type, word));
+        return true;
+    default:
+        put_decimal(out, signed_word(type, word));
+        return true;
+    }
+}
+
+static bool put_part(struct writer *writer, const struct sql_type *type, struct bytes bytes)
+{
+    struct builder *out = writer->out;
+    switch (type->kind) {
+    case SQL_DECIMAL:
+        return (bytes.size <= SQL_RESERVED_SIZE &&
+                put_big_scaled(out, bytes, (int32_t)type->scale, DECIMAL_SCIENTIFIC)) ||
+               flawed(writer, "its bytes are not a decimal");
+    case SQL_INTERVAL:
+        if (bytes.size != SQL_RESERVED_SIZE)
+            return flawed(writer, "its bytes are not an interval");
+        sql_put_calendar_interval(out, (int32_t)sql_word_at(bytes.start),
+                                  (int32_t)(sql_word_at(bytes.start) >> 32),
+                                  (int64_t)sql_word_at(bytes.start + 8));
+        return true;
+    case SQL_VARIANT:
+        return sql_put_variant(out, bytes) || flawed(writer, "its bytes are not a variant");
+    case SQL_STRING:
+        sql_put_string(out, bytes);
+        return true;
+    default:
+        (type->is_hex ? json_put_hex : sql_put_base64)(out, bytes);
+        return true;
+    }
+}
+
+/* What UnsafeRow.toString() gives: its words in hex. */
+static void put_row_words(struct builder *out, struct bytes row)
+{
+    put_string(out, "\"[");
+    for (size_t at = 0; at + 8 <= row.size; at += 8) {
+        char word[sizeof ",0123456789abcdef"];
+        snprintf(word, sizeof word, "%s%" PRIx64, at > 0 ? "," : "", sql_word_at(row.start + at));
+        put_string(out, word);
+    }
+    put_string(out, "]\"");
+}
+
+/* Turns the JSON from `start` on into a string, unless it is one. */
+static void quote_since(struct builder *out, size_t start)
+{
+    if (out->has_failed || out->start[start] == '"')
+        return;
+    size_t size = out->size - start;
+    if (!builder_grow(out, 2 * size + 2)) /* so that the text does not move while it is read */
+        return;
+    sql_put_string(out, (struct bytes){out->start + start, size});
+    out->size -= size;
+    memmove(out->start + start, out->start + start + size, out->size - start);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): SQL_MAX_DEPTH bounds it. */
+static bool put_value(struct writer *writer, const struct sql_type *type,
+                      const struct sql_value *value);
+
+static bool put_next(struct writer *writer, struct sql_reader *reader, const struct sql_type *type)
+{
+    struct sql_value value;
+    return sql_next(reader, type, &value) ? put_value(writer, type, &value)
+                                          : flawed(writer, reader->flaw);
+}
+
+/*
+ * Spark writes toString() of a key's inner form, so a date is its number of days. For an array or
+ * binary that is an address in the JVM, and the key's JSON stands in for it.
+ */
+static bool put_key(struct writer *writer, struct sql_reader *keys, const struct sql_type *type)
+{
+    struct sql_value key;
+    if (!sql_next(keys, type, &key))
+        return flawed(writer, keys->flaw);
+    if (key.is_null)
+        return flawed(writer, "a map's key is null");
+    /* Each level would double the backslashes, and Spark allows no map in a key. */
+    if (writer->is_in_key)
+        return flawed(writer, "a map's key holds a map");
+    size_t start = writer->out->size;
+    bool fits = true;
+    writer->is_in_key = true;
+    if (type->kind >= SQL_DATE && type->kind <= SQL_DAY_TIME)
+        put_decimal(writer->out, signed_word(type, key.word));
+    else if (type->kind == SQL_STRUCT)
+        put_row_words(writer->out, key.bytes);
+    else
+        fits = put_value(writer, type, &key);
+    writer->is_in_key = false;
+    if (fits)
+        quote_since(writer->out, start);
+    put_byte(writer->out, ':');
+    return fits;
+}
+
+static bool put_collection(struct writer *writer, const struct sql_type *type, struct bytes bytes)
+{
+    struct sql_reader keys;
+    struct sql_reader values;
+    bool is_map = type->kind == SQL_MAP;
+    if (is_map && !sql_open_map(&keys, &values, bytes, type))
+        return flawed(writer, keys.flaw);
+    if (!is_map && !sql_open_array(&values, bytes, type->element))
+        return flawed(writer, values.flaw);
+    put_byte(writer->out, is_map ? '{' : '[');
+    for (size_t i = 0; i < values.count; i++) {
+        if (i > 0)
+            put_byte(writer->out, ',');
+        if ((is_map && !put_key(writer, &keys, type->key)) ||
+            !put_next(writer, &values, type->element))
+            return false;
+    }
+    put_byte(writer->out, is_map ? '}' : ']');
+    if (is_map && !sql_close(&keys))
+        return flawed(writer, keys.flaw);
+    return sql_close(&values) || flawed(writer, values.flaw);
+}
+
+static bool put_struct(struct writer *writer, const struct sql_type *type, struct bytes row)
+{
+    struct sql_reader reader;
+    if (!sql_open_row(&reader, row, type->field_count))
+        return flawed(writer, reader.flaw);
+    put_byte(writer->out, '{');
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct sql_field *field = &type->fields[i];
+        if (i > 0)
+            put_byte(writer->out, ',');
+        put_bytes(writer->out, field->label.start, field->label.size);
+        if (!put_next(writer, &reader, field->type)) {
+            writer->field = writer->field ? writer->field : field;
+            return false;
+        }
+    }
+    put_byte(writer->out, '}');
+    return sql_close(&reader) || flawed(writer, reader.flaw);
+}
+
+static bool put_value(struct writer *writer, const struct sql_type *type,
+                      const struct sql_value *value)
+{
+    if (value->is_null) {
+        put_string(writer->out, "null");
+        return true;
+    }
+    if (sql_width(type) > 0)
+        return put_word(writer, type, value->word);
+    if (type->kind == SQL_STRUCT)
+        return put_struct(writer, type, value->bytes);
+    return type->kind >= SQL_ARRAY ? put_collection(writer, type, value->bytes)
+                                   : put_part(writer, type, value->bytes);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static int describe(const struct sql_field *field, const char *flaw, struct sql_problem *problem)
+{
+    if (!field)
+        return sql_fail(problem, -EBADMSG, "%s", flaw);
+    return sql_fail(problem, -EBADMSG, "`%.100s` is not %s: %s", (const char *)field->name.start,
+                    sql_kind_name(field->type->kind), flaw);
+}
+
+int sql_put_value(struct builder *out, const struct sql_type *type, const struct sql_value *value,
+                  struct sql_problem *problem)
+{
+    struct writer writer = {.out = out};
+    size_t start = out->size;
+    if (put_value(&writer, type, value))
+        return 0;
+    out->size = start;
+    return describe(writer.field, writer.flaw, problem);
+}
+
+int sql_put_row(struct builder *out, const struct sql_type *schema, struct bytes row,
+                struct sql_problem *problem)
+{
+    return sql_put_value(out, schema, &(struct sql_value){.bytes = row}, problem);
+}
+
+int sql_put_field(struct builder *out, const struct sql_type *schema, struct bytes row,
+                  size_t index, struct sql_problem *problem)
+{
+    const struct sql_field *field = &schema->fields[index];
+    struct sql_value value;
+    if (!sql_field_at(row, schema->field_count, index, field->type, &value))
+        return describe(field, "it lies outside the row", problem);
+    return sql_put_value(out, field->type, &value, problem);
+}

@@ -1,0 +1,87 @@
+#include "spark/sql/type.h"
+
+#include "spark/sql/spelling.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+int sql_fail(struct sql_problem *problem, int error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem->text, sizeof problem->text, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+struct sql_type *sql_type_new(struct arena *arena, enum sql_kind kind)
+{
+    struct sql_type *type = arena_array(arena, 1, sizeof *type);
+    if (type)
+        type->kind = kind;
+    return type;
+}
+
+struct sql_type *sql_struct_new(struct arena *arena, size_t field_count)
+{
+    struct sql_type *type = sql_type_new(arena, SQL_STRUCT);
+    struct sql_field *fields = arena_array(arena, field_count, sizeof *fields);
+    if (!type || !fields)
+        return NULL;
+    type->fields = fields;
+    type->field_count = field_count;
+    return type;
+}
+
+static struct bytes copy_of(struct arena *arena, struct bytes bytes)
+{
+    const char *copy = arena_copy(arena, bytes.start, bytes.size);
+    return copy ? (struct bytes){(const uint8_t *)copy, bytes.size} : bytes_of("");
+}
+
+void sql_set_field(struct arena *arena, struct sql_type *parent, size_t index, struct bytes name,
+                   const struct sql_type *type)
+{
+    struct builder label = {.start = NULL};
+    sql_put_string(&label, name);
+    put_byte(&label, ':');
+    parent->fields[index] =
+        (struct sql_field){copy_of(arena, name), copy_of(arena, built(&label)), type};
+    arena->has_failed |= label.has_failed;
+    builder_free(&label);
+}
+
+const char *sql_kind_name(enum sql_kind kind)
+{
+    static const char *const names[] = {
+        [SQL_VOID] = "VOID",
+        [SQL_BOOLEAN] = "BOOLEAN",
+        [SQL_TINYINT] = "TINYINT",
+        [SQL_SMALLINT] = "SMALLINT",
+        [SQL_INT] = "INT",
+        [SQL_BIGINT] = "BIGINT",
+        [SQL_FLOAT] = "FLOAT",
+        [SQL_DOUBLE] = "DOUBLE",
+        [SQL_DECIMAL] = "DECIMAL",
+        [SQL_DATE] = "DATE",
+        [SQL_TIME] = "TIME",
+        [SQL_TIMESTAMP] = "TIMESTAMP",
+        [SQL_TIMESTAMP_NTZ] = "TIMESTAMP_NTZ",
+        [SQL_YEAR_MONTH] = "INTERVAL",
+        [SQL_DAY_TIME] = "INTERVAL",
+        [SQL_INTERVAL] = "INTERVAL",
+        [SQL_STRING] = "STRING",
+        [SQL_BINARY] = "BINARY",
+        [SQL_VARIANT] = "VARIANT",
+        [SQL_ARRAY] = "ARRAY",
+        [SQL_MAP] = "MAP",
+        [SQL_STRUCT] = "STRUCT",
+    };
+    return names[kind];
+}
+
+const char *sql_unit_name(enum sql_unit unit)
+{
+    static const char *const names[] = {"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"};
+    return names[unit];
+}
