@@ -28,7 +28,8 @@ static json_t *info_json(const struct state *state, const struct state_counts *c
 static size_t padded_size(const struct state *state)
 {
     json_auto_t *widest =
-        info_json(state, &(struct state_counts){INT64_MAX, INT64_MAX, {INT64_MAX, INT64_MAX}});
+        info_json(state, &(struct state_counts){
+                             INT64_MAX, INT64_MAX, {.bytes = INT64_MAX, .table_files = INT64_MAX}});
     size_t size = json_dumpb(widest, NULL, 0, FORMAT);
     return size > 0 ? size + 1 : 0;
 }

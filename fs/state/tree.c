@@ -21,9 +21,12 @@ static const struct state_child {
     {"keys", S_IFDIR, keys_make},
 };
 
-enum {
-    STATE_CHILD_COUNT = sizeof state_children / sizeof *state_children
-};
+/* An unkeyed state lacks the last. */
+static size_t child_count(const struct view_node *directory)
+{
+    return (sizeof state_children / sizeof *state_children) -
+           ((const struct state_node *)directory)->state->is_unkeyed;
+}
 
 static int look_up_in_state(struct view_node *directory, const char *name, struct caller caller,
                             struct view_node **found)
@@ -32,7 +35,7 @@ static int look_up_in_state(struct view_node *directory, const char *name, struc
     const struct state_node *state = (struct state_node *)directory;
     if (!state_node_is_current(directory))
         return -ESTALE;
-    for (size_t i = 0; i < STATE_CHILD_COUNT; i++)
+    for (size_t i = 0; i < child_count(directory); i++)
         if (strcmp(name, state_children[i].name) == 0)
             return state_children[i].make(state, found);
     return -ENOENT;
@@ -42,7 +45,7 @@ static int next_in_state(struct view_node *directory, void *handle, uint64_t cur
                          struct caller caller, struct view_entry *entry)
 {
     (void)handle, (void)caller;
-    if (cursor >= STATE_CHILD_COUNT)
+    if (cursor >= child_count(directory))
         return state_node_result((struct state_node *)directory, -ENOENT);
     return view_entry_set(entry, state_children[cursor].name, state_children[cursor].type,
                           cursor + 1);
@@ -51,11 +54,70 @@ static int next_in_state(struct view_node *directory, void *handle, uint64_t cur
 static const struct view state_view = {
     .scans = true, .look_up = look_up_in_state, .next = next_in_state, .free = state_node_free};
 
-/* ---- An operator ---- */
-
 static struct file_name state_file_name(const struct state *state)
 {
     return file_name_of(state->name.text, 0);
+}
+
+static int find_state(const struct state_node *parent, struct state *states, size_t count,
+                      const char *name, struct view_node **found)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (states[i].is_opaque || strcmp(state_file_name(&states[i]).text, name) != 0)
+            continue;
+        struct state_node *child = state_node_new(parent, &state_view, S_IFDIR);
+        if (!child)
+            return -ENOMEM;
+        child->state = &states[i];
+        *found = &child->node;
+        return 0;
+    }
+    return -ENOENT;
+}
+
+/* ---- An operator's unkeyed states ---- */
+
+/*
+ * They are one level further down, so that a glob for the entries of all states gives only entries
+ * with keys. If a keyed state has the folder's name, the folder gets an escape that no state has.
+ */
+static const char *unkeyed_folder_name(const struct state_operator *op)
+{
+    return operator_state(op, bytes_of("unkeyed")) ? "%75nkeyed" : "unkeyed";
+}
+
+static int look_up_in_unkeyed(struct view_node *directory, const char *name, struct caller caller,
+                              struct view_node **found)
+{
+    (void)caller;
+    const struct state_node *parent = (struct state_node *)directory;
+    int error = state_node_result(parent, 0);
+    return error ? error
+                 : find_state(parent, parent->op->unkeyed, parent->op->unkeyed_count, name, found);
+}
+
+static int next_in_unkeyed(struct view_node *directory, void *handle, uint64_t cursor,
+                           struct caller caller, struct view_entry *entry)
+{
+    (void)handle, (void)caller;
+    const struct state_node *parent = (struct state_node *)directory;
+    for (; cursor < parent->op->unkeyed_count; cursor++) {
+        const struct state *state = &parent->op->unkeyed[cursor];
+        if (operator_unkeyed_state(parent->op, state->name.text) == state)
+            return view_entry_set(entry, state_file_name(state).text, S_IFDIR, cursor + 1);
+    }
+    return state_node_result(parent, -ENOENT);
+}
+
+static const struct view unkeyed_view = {
+    .look_up = look_up_in_unkeyed, .next = next_in_unkeyed, .free = state_node_free};
+
+/* ---- An operator ---- */
+
+static int load_operator(const struct state_node *node)
+{
+    bool is_readable = operator_check_readable(node->op) == 0 && operator_load(node->op) == 0;
+    return is_readable ? 0 : -EIO;
 }
 
 static int look_up_in_operator(struct view_node *directory, const char *name, struct caller caller,
@@ -63,18 +125,15 @@ static int look_up_in_operator(struct view_node *directory, const char *name, st
 {
     (void)caller;
     const struct state_node *parent = (struct state_node *)directory;
-    int error = state_node_result(parent, operator_load(parent->op) ? -EIO : 0);
-    for (size_t i = 0; !error && i < parent->op->state_count; i++) {
-        if (strcmp(state_file_name(&parent->op->states[i]).text, name) != 0)
-            continue;
-        struct state_node *child = state_node_new(parent, &state_view, S_IFDIR);
-        if (!child)
-            return -ENOMEM;
-        child->state = &parent->op->states[i];
-        *found = &child->node;
-        return 0;
-    }
-    return error ? error : -ENOENT;
+    const struct state_operator *op = parent->op;
+    int error = state_node_result(parent, load_operator(parent));
+    if (error)
+        return error;
+    if (!op->has_unkeyed || strcmp(name, unkeyed_folder_name(op)) != 0)
+        return find_state(parent, op->states, op->state_count, name, found);
+    struct state_node *child = state_node_new(parent, &unkeyed_view, S_IFDIR);
+    *found = child ? &child->node : NULL;
+    return child ? 0 : -ENOMEM;
 }
 
 static int next_in_operator(struct view_node *directory, void *handle, uint64_t cursor,
@@ -82,12 +141,15 @@ static int next_in_operator(struct view_node *directory, void *handle, uint64_t 
 {
     (void)handle, (void)caller;
     const struct state_node *parent = (struct state_node *)directory;
-    if (operator_load(parent->op) < 0)
+    const struct state_operator *op = parent->op;
+    if (load_operator(parent) < 0)
         return state_node_result(parent, -EIO);
-    if (cursor >= parent->op->state_count)
-        return state_node_result(parent, -ENOENT);
-    return view_entry_set(entry, state_file_name(&parent->op->states[cursor]).text, S_IFDIR,
-                          cursor + 1);
+    if (cursor < op->state_count)
+        return view_entry_set(entry, state_file_name(&op->states[cursor]).text, S_IFDIR,
+                              cursor + 1);
+    if (cursor == op->state_count && op->has_unkeyed)
+        return view_entry_set(entry, unkeyed_folder_name(op), S_IFDIR, cursor + 1);
+    return state_node_result(parent, -ENOENT);
 }
 
 static const struct view operator_view = {.scans = true,
@@ -99,18 +161,23 @@ static const struct view operator_view = {.scans = true,
 
 static struct file_name operator_file_name(const struct state_operator *op)
 {
-    return file_name_of(operator_label(op), 0);
+    return file_name_of(op->uid.text.size > 0 ? op->uid.text : bytes_of(op->label), 0);
 }
 
-/* An operator is listed under its uid, or else its id, but a lookup accepts either. */
+static bool is_shown(const struct state_operator *op)
+{
+    return op->is_keyed || op->has_unkeyed;
+}
+
+/* An operator is listed under its label, but a lookup accepts its id and its uid too. */
 static struct state_operator *find_operator(struct snapshot *snapshot, const char *name)
 {
     struct state_operator *alias = NULL;
     for (size_t i = 0; i < snapshot->operator_count; i++) {
         struct state_operator *op = &snapshot->operators[i];
-        if (op->is_keyed && strcmp(operator_file_name(op).text, name) == 0)
+        if (is_shown(op) && strcmp(operator_file_name(op).text, name) == 0)
             return op;
-        if (op->is_keyed && operator_is_called(op, bytes_of(name)))
+        if (is_shown(op) && operator_is_called(op, bytes_of(name)))
             alias = op;
     }
     return alias;
@@ -138,7 +205,7 @@ static int next_in_snapshot(struct view_node *directory, void *handle, uint64_t 
     const struct state_node *parent = (struct state_node *)directory;
     for (; cursor < parent->snapshot->operator_count; cursor++) {
         const struct state_operator *op = &parent->snapshot->operators[cursor];
-        if (op->is_keyed)
+        if (is_shown(op))
             return view_entry_set(entry, operator_file_name(op).text, S_IFDIR, cursor + 1);
     }
     return state_node_result(parent, -ENOENT);

@@ -1,4 +1,5 @@
-/* One snapshot as a tree: OPERATOR/STATE/ with info.json, entries.jsonl and keys/. */
+/* One snapshot as a tree: OPERATOR/STATE/ with info.json, entries.jsonl and keys/. Unkeyed states
+ * are in OPERATOR/unkeyed/. */
 #ifndef BLOCKFS_FS_STATE_TREE_H
 #define BLOCKFS_FS_STATE_TREE_H
 

@@ -4,8 +4,12 @@
 #include "flink/engine/folders.h"
 #include "flink/engine/snapshot.h"
 #include "flink/engine/states.h"
+#include "flink/engine/verify.h"
 
 const struct state_engine flink_engine = {
+    .partition_word = "subtask",
+    .group_word = "key_group",
+
     .find_place = flink_find_place,
     .next_checkpoint = flink_next_checkpoint,
     .last_checkpoint = flink_last_checkpoint,
@@ -23,6 +27,8 @@ const struct state_engine flink_engine = {
     .check_partition = flink_check_partition,
     .describe = flink_describe,
     .measure = flink_measure,
+
+    .verify = flink_verify,
 
     .select_key = flink_select_key,
     .key_json = flink_key_json,

@@ -83,8 +83,10 @@ static void describe_operator(struct flink_snapshot *snapshot, size_t index,
                                   .engine_data = own};
     for (size_t i = 0; i < metadata->subtask_count; i++) {
         op->is_keyed |= metadata->subtasks[i].keyed.format != KEYED_NONE;
-        if (metadata->subtasks[i].raw_keyed_size > 0)
-            op->omitted_state = "raw keyed state, such as timers kept on the heap";
+        if (metadata->subtasks[i].keyed.format == KEYED_GROUPS)
+            op->refusal = "it uses the heap state backend; take a canonical savepoint instead";
+        if (metadata->subtasks[i].keyed.format == KEYED_CHANGELOG)
+            op->refusal = "it uses the changelog state backend; take a savepoint instead";
     }
 }
 
@@ -327,25 +329,15 @@ static bool list_states(struct flink_snapshot *snapshot, struct state_operator *
     return true;
 }
 
-static bool list_unkeyed(struct flink_snapshot *snapshot, struct state_operator *op)
-{
-    const struct operator_metadata *metadata = ((struct flink_operator *)op->engine_data)->metadata;
-    struct builder all = {.start = NULL};
-    for (size_t i = 0; i < metadata->subtask_count; i++)
-        put_bytes(&all, metadata->subtasks[i].unkeyed,
-                  metadata->subtasks[i].unkeyed_count * sizeof(struct unkeyed_state));
-    op->unkeyed_count = all.size / sizeof(struct unkeyed_state);
-    op->unkeyed = move_to_arena(&all, &snapshot->arena);
-    return op->unkeyed != NULL;
-}
-
 int flink_load_operator(struct state_operator *op)
 {
     struct flink_snapshot *snapshot = (struct flink_snapshot *)op->snapshot;
     const struct flink_operator *own = op->engine_data;
+    if (op->refusal)
+        return 0;
     bool has_memory = list_partitions(snapshot, op);
     int error = has_memory ? load_headers(snapshot, own->subtasks, op->partition_count) : 0;
-    if (!error && !(has_memory && list_states(snapshot, op) && list_unkeyed(snapshot, op)))
+    if (!error && !(has_memory && list_states(snapshot, op)))
         return log_failure(-ENOMEM, "cannot read %s", snapshot->path);
     return error;
 }

@@ -9,19 +9,13 @@
  */
 #include "flink/formats/metadata.h"
 
-#include "base/order.h"
-
-#include <stdlib.h>
-#include <sys/param.h>
-
 #define METADATA_MAGIC 0x4960672d
 
 enum {
     OLDEST_VERSION = 3,
     NAMED_VERSION = 5,
     NEWEST_VERSION = 6,
-    MAX_KEY_GROUPS = 32768,
-    BROADCAST_MODE = 2
+    MAX_KEY_GROUPS = 32768
 };
 
 enum handle_tag {
@@ -50,6 +44,7 @@ struct metadata_parser {
     struct arena *arena;
     int32_t version;
     const char *refusal;
+    struct subtask_metadata *subtask; /* that is being read */
 };
 
 static void refuse(struct metadata_parser *parser, const char *reason)
@@ -124,31 +119,21 @@ static struct stream_handle take_stream(struct metadata_parser *parser)
     return (struct stream_handle){.kind = HANDLE_NONE};
 }
 
-static int compare_starts(const void *first, const void *second)
+static void keep_opaque(struct metadata_parser *parser, struct stream_handle handle)
 {
-    const struct unkeyed_state *a = first;
-    const struct unkeyed_state *b = second;
-    return ORDER(a->size, b->size);
-}
-
-/*
- * On entry each `size` holds the offset at which that state starts. A state ends where the next one
- * starts, and the last at `end`.
- */
-static void turn_starts_into_sizes(struct subtask_metadata *subtask, uint64_t end)
-{
-    qsort(subtask->unkeyed, subtask->unkeyed_count, sizeof *subtask->unkeyed, compare_starts);
-    for (size_t i = subtask->unkeyed_count; i-- > 0;) {
-        uint64_t start = MIN(subtask->unkeyed[i].size, end);
-        subtask->unkeyed[i].size = end - start;
-        end = start;
-    }
+    if (handle.kind <= HANDLE_INLINE)
+        return;
+    struct opaque_stream *kept = arena_array(parser->arena, 1, sizeof *kept);
+    if (!kept)
+        return;
+    *kept = (struct opaque_stream){parser->subtask->opaque, handle};
+    parser->subtask->opaque = kept;
 }
 
 /*
  * i32 0; or i32 1, tag, n x (utf name, u8 mode, n x i64 offset), [merged: utf, utf, bool], stream
  */
-static void take_unkeyed(struct metadata_parser *parser, struct subtask_metadata *subtask)
+static void take_unkeyed(struct metadata_parser *parser, struct unkeyed_handle *unkeyed)
 {
     struct cursor *in = &parser->in;
     uint8_t tag = take_i32(in) != 0 ? take_u8(in) : TAG_NONE;
@@ -156,21 +141,19 @@ static void take_unkeyed(struct metadata_parser *parser, struct subtask_metadata
         return;
     if (tag != TAG_UNKEYED && tag != TAG_MERGED_UNKEYED)
         refuse_tag(parser);
-    subtask->unkeyed = take_array(parser, 7, sizeof *subtask->unkeyed, &subtask->unkeyed_count);
-    for (size_t i = 0; i < subtask->unkeyed_count; i++) {
-        subtask->unkeyed[i].name = take_name(in, parser->arena);
-        subtask->unkeyed[i].kind = take_u8(in) == BROADCAST_MODE ? "BROADCAST" : "OPERATOR";
-        struct cursor offsets = cursor_over(take_bytes(in, take_count(in, 8) * 8));
-        subtask->unkeyed[i].size = offsets.rest.size > 0 ? take_unsigned(&offsets, 8) : UINT64_MAX;
+    unkeyed->states = take_array(parser, 7, sizeof *unkeyed->states, &unkeyed->count);
+    for (size_t i = 0; i < unkeyed->count; i++) {
+        unkeyed->states[i].name = take_name(in, parser->arena);
+        uint8_t mode = take_u8(in);
+        unkeyed->states[i].mode = mode <= MODE_BROADCAST ? mode : cursor_fail(in);
+        unkeyed->states[i].offsets = take_bytes(in, take_count(in, 8) * 8);
     }
     if (tag == TAG_MERGED_UNKEYED) {
         take_utf(in);
         take_utf(in);
         take_bool(in);
     }
-    uint64_t end = take_stream(parser).size;
-    if (subtask->unkeyed)
-        turn_starts_into_sizes(subtask, end);
+    unkeyed->stream = take_stream(parser);
 }
 
 static void take_files(struct metadata_parser *parser, struct keyed_handle *keyed)
@@ -185,6 +168,7 @@ static void take_files(struct metadata_parser *parser, struct keyed_handle *keye
     for (size_t i = earlier; i < earlier + count; i++) {
         files[i].name = take_name(&parser->in, parser->arena);
         files[i].handle = take_stream(parser);
+        keyed->size += files[i].handle.size;
     }
     keyed->files = files;
     keyed->file_count += count;
@@ -211,7 +195,7 @@ static void take_rocksdb(struct metadata_parser *parser, bool is_old, struct key
 static void take_key_groups(struct metadata_parser *parser, uint8_t tag, struct keyed_handle *keyed)
 {
     struct cursor *in = &parser->in;
-    keyed->format = tag == TAG_CANONICAL ? KEYED_CANONICAL : KEYED_HEAP;
+    keyed->format = tag == TAG_CANONICAL ? KEYED_CANONICAL : KEYED_GROUPS;
     keyed->first_group = (uint32_t)take_i32(in);
     keyed->group_count = (uint32_t)take_count(in, 8);
     keyed->offsets = take_bytes(in, (uint64_t)keyed->group_count * 8);
@@ -220,29 +204,93 @@ static void take_key_groups(struct metadata_parser *parser, uint8_t tag, struct 
         take_utf(in);
 }
 
-static struct keyed_handle take_keyed(struct metadata_parser *parser)
+static struct keyed_handle take_plain_keyed(struct metadata_parser *parser, uint8_t tag)
 {
     struct keyed_handle keyed = {.format = KEYED_NONE};
-    uint8_t tag = take_u8(&parser->in);
     if (tag == TAG_ROCKSDB || tag == TAG_OLD_ROCKSDB)
         take_rocksdb(parser, tag == TAG_OLD_ROCKSDB, &keyed);
     else if (tag == TAG_CANONICAL || tag == TAG_KEY_GROUPS || tag == TAG_KEY_GROUPS_WITH_ID)
         take_key_groups(parser, tag, &keyed);
-    else if ((tag >= TAG_CHANGELOG && tag <= TAG_CHANGELOG_FILES) ||
-             tag == TAG_CHANGELOG_FILES_WITH_ID || tag == TAG_CHANGELOG_WITH_ID)
-        refuse(parser,
-               "it is a checkpoint of the changelog state backend; take a savepoint instead");
     else if (tag != TAG_NONE)
         refuse_tag(parser);
+    keyed.size += keyed.stream.size;
     return keyed;
 }
 
 /*
- * [from 6: tag]. Tags 1 and 2: 3 x i32, n x i64, i64, stream. Tags 3 and 4: i32, i64, stream, blob.
+ * Returns their size. Both forms start with i32 first group, i32 groups.
+ *
+ *     in memory   2 x i64, n x (i32 group, blob), utf
+ *     in files    n x (i64 offset, stream), i64 size, i64, utf, [utf]
  */
-static void skip_channels(struct metadata_parser *parser)
+static uint64_t take_changes(struct metadata_parser *parser)
 {
     struct cursor *in = &parser->in;
+    uint8_t tag = take_u8(in);
+    uint64_t size = 0;
+    if (tag == TAG_CHANGELOG_BYTES) {
+        take_bytes(in, 4 + 4 + 8 + 8);
+        for (size_t count = take_count(in, 8); count > 0; count--) {
+            take_i32(in);
+            size += take_blob(in).size;
+        }
+    } else if (tag == TAG_CHANGELOG_FILES || tag == TAG_CHANGELOG_FILES_WITH_ID) {
+        take_bytes(in, 4 + 4);
+        for (size_t count = take_count(in, 9); count > 0; count--) {
+            take_i64(in);
+            keep_opaque(parser, take_stream(parser));
+        }
+        size = take_size(in);
+        take_i64(in);
+    } else {
+        refuse_tag(parser);
+    }
+    take_utf(in);
+    if (tag == TAG_CHANGELOG_FILES_WITH_ID)
+        take_utf(in);
+    return size;
+}
+
+/* i32 first group, i32 groups, i64, n x keyed, n x changes since those, i64, [i64], utf */
+static struct keyed_handle take_changelog(struct metadata_parser *parser, uint8_t tag)
+{
+    struct cursor *in = &parser->in;
+    struct keyed_handle changelog = {.format = KEYED_CHANGELOG};
+    take_bytes(in, 4 + 4 + 8);
+    for (size_t count = take_count(in, 1); count > 0 && !in->has_failed; count--) {
+        struct keyed_handle base = take_plain_keyed(parser, take_u8(in));
+        changelog.size += base.size;
+        keep_opaque(parser, base.stream);
+        for (size_t i = 0; i < base.file_count; i++)
+            keep_opaque(parser, base.files[i].handle);
+    }
+    for (size_t count = take_count(in, 1); count > 0 && !in->has_failed; count--)
+        changelog.size += take_changes(parser);
+    take_bytes(in, tag == TAG_CHANGELOG_WITH_ID ? 8 + 8 : 8);
+    take_utf(in);
+    return changelog;
+}
+
+static struct keyed_handle take_keyed(struct metadata_parser *parser, uint32_t groups)
+{
+    uint8_t tag = take_u8(&parser->in);
+    if (tag == TAG_CHANGELOG || tag == TAG_CHANGELOG_WITH_ID)
+        return take_changelog(parser, tag);
+    struct keyed_handle keyed = take_plain_keyed(parser, tag);
+    if (keyed.format != KEYED_NONE &&
+        (groups > MAX_KEY_GROUPS || (uint64_t)keyed.first_group + keyed.group_count > groups))
+        cursor_fail(&parser->in);
+    return keyed;
+}
+
+/*
+ * [from 6: tag]. Tags 1 and 2: 3 x i32, n x i64, i64 size, stream. Tags 3 and 4: i32, i64 size,
+ * stream, blob. Returns the sum of the sizes.
+ */
+static uint64_t take_channels(struct metadata_parser *parser)
+{
+    struct cursor *in = &parser->in;
+    uint64_t size = 0;
     for (size_t count = take_count(in, 1); count > 0 && !in->has_failed; count--) {
         uint8_t tag = parser->version >= NEWEST_VERSION ? take_u8(in) : 1;
         bool is_merged = tag == 3 || tag == 4;
@@ -250,11 +298,12 @@ static void skip_channels(struct metadata_parser *parser)
             refuse_tag(parser);
         take_bytes(in, is_merged ? 4 : 12);
         take_bytes(in, is_merged ? 0 : take_count(in, 8) * 8);
-        take_i64(in);
-        take_stream(parser);
+        size += take_size(in);
+        keep_opaque(parser, take_stream(parser));
         if (is_merged)
             take_blob(in);
     }
+    return size;
 }
 
 static void take_subtask(struct metadata_parser *parser, uint32_t groups,
@@ -264,19 +313,13 @@ static void take_subtask(struct metadata_parser *parser, uint32_t groups,
     if (index < 0) /* a subtask that has finished has no state */
         return;
     subtask->index = (uint32_t)index;
-    take_unkeyed(parser, subtask);
-    take_unkeyed(parser, &(struct subtask_metadata){.index = 0});
-    subtask->keyed = take_keyed(parser);
-    if (subtask->keyed.format == KEYED_HEAP)
-        refuse(parser,
-               "it was written by the heap state backend; take a canonical savepoint instead");
-    if (subtask->keyed.format != KEYED_NONE &&
-        (groups > MAX_KEY_GROUPS ||
-         (uint64_t)subtask->keyed.first_group + subtask->keyed.group_count > groups))
-        cursor_fail(&parser->in);
-    subtask->raw_keyed_size = take_keyed(parser).stream.size;
-    skip_channels(parser);
-    skip_channels(parser);
+    parser->subtask = subtask;
+    take_unkeyed(parser, &subtask->unkeyed);
+    take_unkeyed(parser, &subtask->raw_unkeyed);
+    subtask->keyed = take_keyed(parser, groups);
+    subtask->raw_keyed = take_keyed(parser, groups);
+    subtask->input_size = take_channels(parser);
+    subtask->output_size = take_channels(parser);
 }
 
 static void take_operator(struct metadata_parser *parser, struct operator_metadata *op)
@@ -291,14 +334,26 @@ static void take_operator(struct metadata_parser *parser, struct operator_metada
         op->id[i] = take_u8(in);
     op->parallelism = (uint32_t)take_i32(in);
     op->max_parallelism = (uint32_t)take_i32(in);
-    take_stream(parser);
+    op->coordinator = take_stream(parser);
     if (bytes_start_with(in->rest, (struct bytes){(const uint8_t *)"\xff\xff\xff\xff", 4})) {
         take_i32(in); /* the whole operator has finished, and has no state */
+        op->is_finished = true;
         return;
     }
     op->subtasks = take_array(parser, 4, sizeof *op->subtasks, &op->subtask_count);
     for (size_t i = 0; i < op->subtask_count && !in->has_failed; i++)
         take_subtask(parser, op->max_parallelism, &op->subtasks[i]);
+}
+
+uint64_t operator_size(const struct operator_metadata *op)
+{
+    uint64_t size = op->coordinator.size;
+    for (size_t i = 0; i < op->subtask_count; i++) {
+        const struct subtask_metadata *subtask = &op->subtasks[i];
+        size += subtask->keyed.size + subtask->raw_keyed.size + subtask->unkeyed.stream.size +
+                subtask->raw_unkeyed.stream.size + subtask->input_size + subtask->output_size;
+    }
+    return size;
 }
 
 const char *metadata_parse(struct bytes bytes, struct arena *arena, struct metadata *metadata)

@@ -34,26 +34,56 @@ enum keyed_format {
     KEYED_NONE,
     KEYED_ROCKSDB,
     KEYED_CANONICAL,
-    KEYED_HEAP
+    KEYED_GROUPS, /* only the stream tells whether it is canonical, the heap backend's, or raw */
+    KEYED_CHANGELOG
 };
 
 struct keyed_handle {
     enum keyed_format format;
     uint32_t first_group;
     uint32_t group_count;
-    struct stream_handle
-        stream;           /* the state header, and in a canonical savepoint all the rest too */
-    struct bytes offsets; /* canonical: an i64 for each group */
-    size_t file_count;    /* RocksDB */
+    struct stream_handle stream; /* the state header, and unless it is RocksDB's, all the rest */
+    struct bytes offsets;        /* unless it is RocksDB's: an i64 for each group */
+    size_t file_count;           /* RocksDB */
     struct database_file *files;
+    uint64_t size; /* of all that it refers to, as Flink counts it */
+};
+
+/* How a restore hands an unkeyed state to the new subtasks. */
+enum unkeyed_mode {
+    MODE_SPLIT,
+    MODE_UNION,
+    MODE_BROADCAST
+};
+
+struct unkeyed_offsets {
+    struct name name;
+    enum unkeyed_mode mode;
+    struct bytes offsets; /* an i64 for each element, or one for a whole broadcast state */
+};
+
+/* Flink's OperatorStateHandle. */
+struct unkeyed_handle {
+    struct stream_handle stream;
+    size_t count;
+    struct unkeyed_offsets *states;
+};
+
+/* A stream of which we read nothing, but which a restore needs. */
+struct opaque_stream {
+    struct opaque_stream *next;
+    struct stream_handle handle;
 };
 
 struct subtask_metadata {
     uint32_t index;
     struct keyed_handle keyed;
-    uint64_t raw_keyed_size; /* timers that were kept on the heap */
-    size_t unkeyed_count;
-    struct unkeyed_state *unkeyed;
+    struct keyed_handle raw_keyed; /* mostly timers that were kept on the heap */
+    struct unkeyed_handle unkeyed;
+    struct unkeyed_handle raw_unkeyed;
+    uint64_t input_size; /* of the records in flight at an unaligned checkpoint */
+    uint64_t output_size;
+    struct opaque_stream *opaque; /* of those records, and of the changelog backend */
 };
 
 struct operator_metadata {
@@ -62,6 +92,8 @@ struct operator_metadata {
     struct name uid;
     uint32_t parallelism;
     uint32_t max_parallelism;
+    struct stream_handle coordinator;
+    bool is_finished;
     size_t subtask_count;
     struct subtask_metadata *subtasks;
 };
@@ -78,6 +110,9 @@ struct metadata {
  * only shows in the arena's has_failed.
  */
 const char *metadata_parse(struct bytes bytes, struct arena *arena, struct metadata *metadata);
+
+/* All bytes of the operator's state, as Flink counts them. */
+uint64_t operator_size(const struct operator_metadata *op);
 
 /* Flink 2.0 brought both version 5 and a new Kryo. */
 static inline bool metadata_is_of_flink_2(const struct metadata *metadata)

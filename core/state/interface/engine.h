@@ -1,13 +1,15 @@
 /*
- * What an engine provides so that `state list`, `dump`, `diff` and `mount` work on its state. To
- * add an engine, fill one of these in, and list it in engines/engines.c.
+ * What an engine provides so that `state list`, `dump`, `diff`, `check` and `mount` work on its
+ * state. To add an engine, fill one of these in, and list it in engines/engines.c.
  *
  * An engine never writes to a snapshot. Its calls are thread-safe, though each scan is used by one
  * thread at a time. Those that return an int fail with a negative errno, and log the cause.
+ * Those marked as optional may be NULL.
  */
 #ifndef BLOCKFS_STATE_INTERFACE_ENGINE_H
 #define BLOCKFS_STATE_INTERFACE_ENGINE_H
 
+#include "state/interface/findings.h"
 #include "state/interface/place.h"
 #include "state/interface/reader.h"
 
@@ -21,6 +23,10 @@ struct database_place {
 };
 
 struct state_engine {
+    /* The engine's own words, which name fields in JSON. */
+    const char *partition_word; /* such as "subtask" */
+    const char *group_word;     /* such as "key_group"; NULL if each partition is one group */
+
     /* ---- Folders ---- */
 
     /*
@@ -36,7 +42,7 @@ struct state_engine {
     struct timespec (*job_changed)(const char *job); /* when checkpoints last came or went */
     const char *checkpoint_prefix;                   /* of their names in the mount */
 
-    /* For PLACE_DATABASES. False unless `folder` is, or stands for, a single database. */
+    /* Only for PLACE_DATABASES. False unless `folder` is, or stands for, a single database. */
     bool (*find_database)(const char *folder, struct database_place *database);
 
     /* ---- Snapshots ---- */
@@ -49,13 +55,13 @@ struct state_engine {
 
     /* ---- Operators and states ---- */
 
-    /* Whether a user who types `name` means the operator with this id. */
+    /* Optional. Whether a user who types `name` means this id, though it is spelled otherwise. */
     bool (*id_matches)(const char *id, struct bytes name);
 
     /* Called with the snapshot's load_lock held, and again later if it fails. */
     int (*load_operator)(struct state_operator *op);
 
-    /* Opens the partition's files, only to see that it can. */
+    /* Optional. Opens the partition's files, only to see that it can. */
     int (*check_partition)(const struct state_operator *op, const struct partition *partition);
 
     /* A new object with the fields of `state list` that follow "state", or NULL without memory. */
@@ -64,6 +70,21 @@ struct state_engine {
     /* See state_measure(). */
     int (*measure)(const struct state *state, const struct partition *partition,
                    struct state_size *size);
+
+    /* ---- `state check` ---- */
+
+    /*
+     * Reads all that a restore needs, and goes on after each problem. No operator is loaded yet.
+     * An error that is logged during either call becomes a finding, so it need not be added too.
+     */
+    void (*verify)(struct snapshot *snapshot, struct findings *findings);
+
+    /*
+     * Optional. Says what becomes of the state of `before` in a job whose operator of that id is
+     * `after`. Both are loaded. One is NULL if only the other snapshot has the operator.
+     */
+    void (*compare)(const struct state_operator *before, const struct state_operator *after,
+                    struct findings *findings);
 
     /* ---- Keys: see state_select_key() and state_key_json() ---- */
 
@@ -84,8 +105,12 @@ struct state_engine {
     /* Returns 1 with an entry that lives until the next call, or 0. Groups come in order. */
     int (*next_entry)(struct state_scan *scan, struct raw_entry *entry);
 
-    /* The part of the last entry's key that select_key() would have made. */
+    /* The user's key within the last entry's key, as it is stored. */
     struct bytes (*entry_key)(struct state_scan *scan, const struct raw_entry *entry);
+
+    /* Only for a selection with `is_matched_by_engine`. Whether the last entry has its key. */
+    bool (*key_matches)(struct state_scan *scan, const struct raw_entry *entry,
+                        struct selection selection);
 
     /* Decodes the last entry. next_row() is false after its last row, and before any start. */
     void (*start_rows)(struct state_scan *scan, const struct raw_entry *entry, struct row *row);

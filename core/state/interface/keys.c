@@ -119,8 +119,8 @@ struct file_name key_file_name(const struct state *state, uint32_t group, struct
     struct selection sought;
     put_key_text(state, key, &text);
     bool is_found_by_text = state_select_key(state, built(&text), &encoded, &sought) &&
-                            bytes_equal(sought.key, key) && group >= sought.first_group &&
-                            group < sought.end_group;
+                            (sought.is_matched_by_engine || bytes_equal(sought.key, key)) &&
+                            group >= sought.first_group && group < sought.end_group;
     struct file_name name = is_found_by_text ? file_name_of(built(&text), group)
                                              : file_name_tagged(built(&text), group, key);
     builder_free(&text);
@@ -152,7 +152,7 @@ int key_of_file_name(const struct state *state, const char *name, struct builder
     uint32_t group;
     if (file_name_number(name, &group)) {
         int error = find_tagged(state, name, group, key);
-        *selection = (struct selection){group, group + 1, true, built(key)};
+        *selection = (struct selection){group, group + 1, true, built(key), false};
         return error;
     }
     struct builder text = {.start = NULL};

@@ -10,14 +10,19 @@
 #include <stdlib.h>
 
 /* Finishes a snapshot that the engine has opened, unless that gave an error. */
-static int adopt(const struct state_place *place, int error, struct snapshot *const *snapshot)
+static int adopt(const struct state_place *place, int error, struct snapshot **snapshot)
 {
     if (error)
         return error;
     (*snapshot)->engine = place->engine;
     (*snapshot)->references = 1;
     pthread_mutex_init(&(*snapshot)->load_lock, NULL);
-    return 0;
+    error = snapshot_label_operators(*snapshot);
+    if (error) {
+        snapshot_release(*snapshot);
+        *snapshot = NULL;
+    }
+    return error;
 }
 
 int place_open_checkpoint(const struct state_place *job, int64_t number, struct snapshot **snapshot)
@@ -37,6 +42,26 @@ int place_open(const struct state_place *place, struct snapshot **snapshot)
     if (last < 0)
         return log_refusal(-ENOENT, "%s has only unfinished checkpoints, or none", place->path);
     return place_open_checkpoint(place, last, snapshot);
+}
+
+int place_open_at(const struct state_place *place, int64_t number, struct snapshot **snapshot)
+{
+    if (number == LAST_CHECKPOINT)
+        return place_open(place, snapshot);
+    if (place->kind != PLACE_JOB)
+        return log_refusal(-EINVAL, "%s has no numbered checkpoints; name the job's folder",
+                           place->path);
+    const struct state_engine *engine = place->engine;
+    if (engine->next_checkpoint(place->path, number - 1) == number)
+        return place_open_checkpoint(place, number, snapshot);
+    int64_t first = engine->next_checkpoint(place->path, -1);
+    if (first < 0)
+        return log_refusal(-ENOENT, "%s has only unfinished checkpoints, or none", place->path);
+    const char *prefix = engine->checkpoint_prefix;
+    return log_refusal(-ENOENT, "%s has no %s; its first is %s, and its last is %s", place->path,
+                       checkpoint_name_of(prefix, number).text,
+                       checkpoint_name_of(prefix, first).text,
+                       checkpoint_name_of(prefix, engine->last_checkpoint(place->path)).text);
 }
 
 struct checkpoint_name checkpoint_name_of(const char *prefix, int64_t number)

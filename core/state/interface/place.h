@@ -22,6 +22,11 @@ struct state_place {
 /* Opens the snapshot, or a job's last checkpoint. The caller gets one reference. */
 int place_open(const struct state_place *place, struct snapshot **snapshot);
 
+#define LAST_CHECKPOINT (-1)
+
+/* The same, unless `number` asks for another checkpoint of a job, which this checks to be there. */
+int place_open_at(const struct state_place *place, int64_t number, struct snapshot **snapshot);
+
 /* The same for one finished checkpoint of a PLACE_JOB. */
 int place_open_checkpoint(const struct state_place *job, int64_t number,
                           struct snapshot **snapshot);

@@ -48,13 +48,16 @@ struct bytes reader_entry_key(const struct reader *reader, const struct raw_entr
 
 static bool is_selected(const struct reader *reader, const struct raw_entry *entry)
 {
-    return !reader->selection.has_key ||
-           bytes_equal(reader_entry_key(reader, entry), reader->selection.key);
+    if (!reader->selection.has_key)
+        return true;
+    if (reader->selection.is_matched_by_engine)
+        return engine_of(reader->state)->key_matches(reader->scan, entry, reader->selection);
+    return bytes_equal(reader_entry_key(reader, entry), reader->selection.key);
 }
 
 int reader_next_entry(struct reader *reader, struct raw_entry *entry)
 {
-    const struct state_operator *op = reader->state->owner;
+    const struct state *state = reader->state;
     for (;;) {
         if (cancel_check() < 0)
             return -EINTR;
@@ -64,9 +67,9 @@ int reader_next_entry(struct reader *reader, struct raw_entry *entry)
         if (result > 0)
             continue;
         leave_partition(reader);
-        if (reader->next_partition == op->partition_count)
+        if (reader->next_partition == state->partition_count)
             return 0;
-        result = enter_partition(reader, &op->partitions[reader->next_partition]);
+        result = enter_partition(reader, &state->partitions[reader->next_partition]);
         if (result < 0)
             return result;
         reader->next_partition++;
@@ -77,11 +80,10 @@ int reader_next_row(struct reader *reader)
 {
     const struct state_engine *engine = engine_of(reader->state);
     while (!reader->scan || !engine->next_row(reader->scan, &reader->row)) {
-        struct raw_entry entry;
-        int result = reader_next_entry(reader, &entry);
+        int result = reader_next_entry(reader, &reader->entry);
         if (result <= 0)
             return result;
-        engine->start_rows(reader->scan, &entry, &reader->row);
+        engine->start_rows(reader->scan, &reader->entry, &reader->row);
     }
     if (row_is_out_of_memory(&reader->row))
         return log_failure(-ENOMEM, "cannot decode state %s", reader->state->name.json);
@@ -99,17 +101,32 @@ static void put_operator(const struct state_operator *op, struct builder *out)
 static inline void put_field(struct builder *out, const char *label, const struct builder *json)
 {
     put_string(out, label);
-    put_bytes(out, json->start, json->size);
+    if (json->size > 0)
+        put_bytes(out, json->start, json->size);
+    else
+        put_string(out, "null");
+}
+
+static inline void put_number(struct builder *out, const char *name, bool applies, uint32_t number)
+{
+    put_string(out, ",\"");
+    put_string(out, name);
+    put_string(out, "\":");
+    if (applies)
+        put_decimal(out, number);
+    else
+        put_string(out, "null");
 }
 
 void reader_put_fields(const struct reader *reader, struct builder *out)
 {
     const struct row *row = &reader->row;
+    const struct state_engine *engine = engine_of(reader->state);
+    uint32_t task = reader->scan->partition->number;
     put_operator(reader->state->owner, out);
-    put_string(out, ",\"subtask\":");
-    put_decimal(out, reader->scan->partition->number);
-    put_string(out, ",\"key_group\":");
-    put_decimal(out, row->key_group);
+    put_number(out, engine->partition_word, task != NO_TASK, task);
+    if (engine->group_word)
+        put_number(out, engine->group_word, !reader->state->is_unkeyed, row->key_group);
     put_string(out, ",\"state\":");
     put_string(out, reader->state->name.json);
     put_string(out, ",\"kind\":\"");

@@ -14,6 +14,9 @@ struct selection {
     uint32_t end_group;
     bool has_key;
     struct bytes key; /* as it is stored; borrowed for the life of the reader */
+
+    /* `key` is in a form of the engine's choice instead, such as JSON, for its key_matches(). */
+    bool is_matched_by_engine;
 };
 
 #define EVERYTHING ((struct selection){.end_group = UINT32_MAX})
@@ -38,7 +41,8 @@ struct state_scan {
 };
 
 struct reader {
-    struct row row; /* after reader_next_row() */
+    struct row row;         /* after reader_next_row() */
+    struct raw_entry entry; /* that the row is from */
 
     const struct state *state;
     struct selection selection;

@@ -17,7 +17,10 @@
 
 struct state_engine;
 
-/* The share of an operator's keyed state that one task held. Flink calls it a subtask. */
+/* The number of a partition that belongs to the operator as a whole, and to none of its tasks. */
+#define NO_TASK UINT32_MAX
+
+/* The share of an operator's state that one task held. Flink calls it a subtask. */
 struct partition {
     uint32_t number; /* as the engine counts its tasks */
     uint32_t first_group;
@@ -25,22 +28,24 @@ struct partition {
     bool has_table_files; /* it is a RocksDB database */
 };
 
-/* A keyed state: the entries that an operator keeps under one name, in all of its partitions. */
+/*
+ * The entries that an operator keeps under one name, in all of its partitions.
+ *
+ * An unkeyed state, such as a source's offsets, has partitions of its own, each of which is one
+ * group. The key of its rows is null. That of its raw entries pairs them up in a diff.
+ */
 struct state {
     struct state_operator *owner;
     struct name name;
+    bool is_unkeyed;
+    bool is_opaque; /* only its size is known, so it is never scanned; implies is_unkeyed */
     bool has_ttl;
     bool has_text_key;  /* people type its keys bare, and not as JSON */
     bool has_exact_key; /* state_select_key() can encode every key, and is sure of its group */
     const void *engine_data;
+    const struct partition *partitions; /* for a keyed state, operator_load() sets both */
+    size_t partition_count;
     _Atomic uint64_t dump_size; /* the state mount notes it here once measured; zero until then */
-};
-
-/* State that has no keys, such as a source's offsets. Only its size is known. */
-struct unkeyed_state {
-    struct name name;
-    const char *kind; /* static, such as "BROADCAST" */
-    uint64_t size;
 };
 
 struct state_operator {
@@ -50,16 +55,21 @@ struct state_operator {
     struct name name; /* for display, and not unique; it may be empty too */
     uint32_t group_count;
     bool is_keyed;
-    const char *omitted_state; /* a static phrase for what it has that we cannot show, or NULL */
+    bool has_unkeyed;      /* state that is not opaque */
+    uint64_t stored_bytes; /* all that it takes in the snapshot, or zero if that is not known */
+    const char *refusal;   /* a static phrase for why its keyed state cannot be read, or NULL */
     void *engine_data;
+
+    /* For people, and unique: the uid, or else the name, or else the id. Not set by the engine. */
+    char *label;
 
     /* The rest is valid once operator_load() has succeeded. */
     bool is_loaded;
     struct partition *partitions; /* in the order of their groups */
     size_t partition_count;
-    struct state *states; /* in the order of their names */
+    struct state *states; /* the keyed ones, in the order of their names */
     size_t state_count;
-    struct unkeyed_state *unkeyed; /* a name is repeated for each task that has such a state */
+    struct state *unkeyed; /* in any order; two of different kinds may have one name */
     size_t unkeyed_count;
 };
 
@@ -78,6 +88,9 @@ struct snapshot {
 struct state_size {
     uint64_t bytes; /* of table files, or where there are none, of the entries uncompressed */
     uint64_t table_files;
+    uint64_t bytes_saved; /* of `bytes`, what compression keeps out of the snapshot's files */
+    uint64_t entries;     /* rows of a dump */
+    bool has_entries;     /* set only by an engine that counts them while it measures */
 };
 
 /* The last release closes the snapshot. Releasing NULL does nothing. */
@@ -90,19 +103,26 @@ bool snapshot_exists(const struct snapshot *snapshot);
 /* Loads every operator and opens one partition, which shows whether the snapshot can be read. */
 int snapshot_check(struct snapshot *snapshot);
 
-/* Whether `name` is the operator's id, its uid, or a uid from which the engine derives that id. */
+/* Gives each operator its label. For place.c, once the engine has opened the snapshot. */
+int snapshot_label_operators(struct snapshot *snapshot);
+
+/* NULL if it has no operator with this id. */
+struct state_operator *snapshot_operator(const struct snapshot *snapshot, const char *id);
+
+/* Whether `name` is its label, its id, its uid, or a uid from which the engine derives that id. */
 bool operator_is_called(const struct state_operator *op, struct bytes name);
 
-/* The uid, or else the id. It is followed by a NUL. */
-struct bytes operator_label(const struct state_operator *op);
+/* Fails if the operator has a `refusal`. */
+int operator_check_readable(const struct state_operator *op);
 
 /* Finds its partitions and states, and checks that their files are there. Only done once. */
 int operator_load(struct state_operator *op);
 
-/* Finds a state of a loaded operator, or returns NULL. */
+/* Each finds a state of a loaded operator, or returns NULL. The second passes over opaque ones. */
 const struct state *operator_state(const struct state_operator *op, struct bytes name);
+const struct state *operator_unkeyed_state(const struct state_operator *op, struct bytes name);
 
-/* Adds what one of its operator's partitions has of the state to `size`. */
+/* Adds what one of its partitions has of the state to `size`. */
 int state_measure(const struct state *state, const struct partition *partition,
                   struct state_size *size);
 

@@ -29,11 +29,10 @@ json_t *state_json(const struct state *state)
 /* One partition at a time, so that each database is opened once. */
 int state_count(const struct state *state, struct state_counts *counts)
 {
-    const struct state_operator *op = state->owner;
     int result = 0;
     *counts = (struct state_counts){.entries = 0};
-    for (const struct partition *partition = op->partitions;
-         result == 0 && partition < op->partitions + op->partition_count; partition++) {
+    for (const struct partition *partition = state->partitions;
+         result == 0 && partition < state->partitions + state->partition_count; partition++) {
         struct reader reader = reader_start(state, groups_of(partition));
         while ((result = reader_next_row(&reader)) > 0) {
             counts->entries++;

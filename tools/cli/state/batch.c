@@ -25,6 +25,10 @@ static void put_part(struct builder *out, const struct builder *json)
 static void put_identity(const struct reader *reader, struct builder *out)
 {
     const struct row *row = &reader->row;
+    if (reader->state->is_unkeyed) {
+        put_bytes(out, reader->entry.key.start, reader->entry.key.size);
+        return;
+    }
     put_part(out, &row->key);
     put_part(out, &row->namespace);
     put_part(out, &row->item);
@@ -102,9 +106,9 @@ void batch_free(struct diff_batch *batch)
     builder_free(&batch->index);
 }
 
-int batch_load_group(struct diff_batch *batch, const struct state *state, uint32_t group)
+int batch_load(struct diff_batch *batch, const struct state *state, struct selection groups)
 {
-    struct reader reader = reader_start(state, one_group(group));
+    struct reader reader = reader_start(state, groups);
     int result = 0;
     batch->packed.size = 0;
     while (state && (result = reader_next_row(&reader)) > 0)

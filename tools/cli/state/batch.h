@@ -33,10 +33,10 @@ struct diff_batch {
 void batch_free(struct diff_batch *batch);
 
 /*
- * If both snapshots have the same number of key groups, each group is a batch. A NULL state has no
- * rows.
+ * An unkeyed state is one batch. So is each key group, if both snapshots have the same number of
+ * them. A NULL state has no rows.
  */
-int batch_load_group(struct diff_batch *batch, const struct state *state, uint32_t group);
+int batch_load(struct diff_batch *batch, const struct state *state, struct selection groups);
 
 /*
  * If they do not, the rows are first spread over scratch files by a hash of their identity, and

@@ -12,9 +12,10 @@ static const struct subcommand {
     const char *options; /* the letters that query_read() is to accept */
     int (*run)(const struct query *query);
 } subcommands[] = {
-    {"list", "josn", state_list},
-    {"dump", "joskt", state_dump},
-    {"diff", "jos", state_diff},
+    {"list", "josnbl", state_list},
+    {"dump", "josktab", state_dump},
+    {"diff", "josabl", state_diff},
+    {"check", "jfb", state_check},
     {0},
 };
 
@@ -35,7 +36,7 @@ static int run_subcommand(const struct subcommand *subcommand, int argc, char **
 static int run(int argc, char **argv)
 {
     if (argc < 2)
-        return cli_usage(&state_command, "state needs one of list, dump, diff and mount");
+        return cli_usage(&state_command, "state needs one of list, dump, diff, check and mount");
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
         return cli_help(&state_command);
     if (strcmp(argv[1], "mount") == 0)
@@ -43,39 +44,47 @@ static int run(int argc, char **argv)
     for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
         if (strcmp(argv[1], subcommand->name) == 0)
             return run_subcommand(subcommand, argc - 1, argv + 1);
-    return cli_usage(&state_command, "'%s' is none of list, dump, diff and mount", argv[1]);
+    return cli_usage(&state_command, "'%s' is none of list, dump, diff, check and mount", argv[1]);
 }
 
 const struct command state_command = {
     .name = "state",
-    .summary = "list, dump, compare or mount Flink's keyed state",
-    .help = "Usage: blockfs state list [--json] [--top N] SNAPSHOT [LATER]\n"
-            "       blockfs state dump [--key KEY] [--ttl STATE=DURATION]... SNAPSHOT\n"
-            "       blockfs state diff SNAPSHOT LATER\n"
-            "       blockfs state mount SNAPSHOT MNT [-f] [-o OPTIONS]\n"
-            "\n"
-            "  list   operators, states, types and sizes; with LATER, their growth\n"
-            "  dump   one JSON object for each entry\n"
-            "  diff   one JSON object for each entry that was added, removed or changed\n"
-            "  mount  read-only, as MNT/OPERATOR/STATE/keys/KEY; 'blockfs umount' ends it\n"
-            "\n"
-            "SNAPSHOT is a savepoint, a chk-N, its _metadata, a job's checkpoint folder, or the\n"
-            "folder above that. list and dump also take a running job's local directory, or any\n"
-            "RocksDB database. mount shows everything, so it takes no --operator or --state.\n"
-            "\n"
-            "Options:\n"
-            "  --operator UID        read only the operator with this uid, id or name\n"
-            "  --state NAME          read only the states of this name\n"
-            "  --key KEY             only this key. Give a string without quotes, and any\n"
-            "                        other key as JSON\n"
-            "  --ttl STATE=DURATION  say of each entry of STATE whether it has expired by now\n"
-            "  --top N               list the N largest keys instead\n"
-            "  --json                one object per line\n"
-            "  -f, --foreground      stay in the foreground, and log to standard error\n"
-            "  -o, --options LIST    FUSE's mount options, such as allow_other\n"
-            "  -h, --help            show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs state dump /data/checkpoints --operator customers --key carol\n",
+    .summary = "list, dump, compare, check or mount a streaming job's state",
+    .help =
+        "Usage: blockfs state list [--json] [--top N] SNAPSHOT [LATER]\n"
+        "       blockfs state dump [--all] [--key KEY] [--ttl STATE=DURATION]... SNAPSHOT\n"
+        "       blockfs state diff [--all] SNAPSHOT LATER\n"
+        "       blockfs state check [--json] SNAPSHOT [--for LATER]\n"
+        "       blockfs state mount SNAPSHOT MNT [-f] [-o OPTIONS]\n"
+        "\n"
+        "  list   operators, states, types and sizes; with LATER, their growth\n"
+        "  dump   one JSON object for each entry\n"
+        "  diff   one JSON object for each entry that was added, removed or changed\n"
+        "  check  whether all files are there and readable; exits with 1 if a restore would fail\n"
+        "  mount  read-only, as MNT/OPERATOR/STATE/keys/KEY; 'blockfs umount' ends it\n"
+        "\n"
+        "SNAPSHOT is a savepoint, a chk-N, its _metadata, a job's checkpoint folder, or the\n"
+        "folder above that. list and dump also take a running job's local directory, or any\n"
+        "RocksDB database. check and mount read everything, so they take no --operator\n"
+        "or --state.\n"
+        "\n"
+        "Options:\n"
+        "  --operator UID        read only the operator with this uid, id or name\n"
+        "  --state NAME          read only the states of this name\n"
+        "  --all                 also the state that has no keys, such as a source's offsets\n"
+        "  --batch N             the job's checkpoint of this number, and not its last\n"
+        "  --later-batch M       the same for LATER, which is SNAPSHOT's job if left out\n"
+        "  --for LATER           a snapshot of the new job: say what it could not restore\n"
+        "  --key KEY             only this key. Give a string without quotes, and any\n"
+        "                        other key as JSON\n"
+        "  --ttl STATE=DURATION  say of each entry of STATE whether it has expired by now\n"
+        "  --top N               list the N largest keys instead\n"
+        "  --json                one object per line\n"
+        "  -f, --foreground      stay in the foreground, and log to standard error\n"
+        "  -o, --options LIST    FUSE's mount options, such as allow_other\n"
+        "  -h, --help            show this help\n"
+        "\n"
+        "Example:\n"
+        "  blockfs state dump /data/checkpoints --operator customers --key carol\n",
     .run = run,
 };

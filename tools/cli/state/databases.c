@@ -90,6 +90,8 @@ static int visit_all(struct visit *visit)
 {
     const char *folder = visit->place->path;
     const struct query *query = visit->query;
+    if (query->batches[0] != LAST_CHECKPOINT)
+        return cli_fail("%s is no job's folder, so it has no checkpoints for --batch", folder);
     if (query->key || query->ttl_count > 0 || query->top)
         return cli_fail("%s is no snapshot and has no types, which --key, --ttl and --top need",
                         folder);

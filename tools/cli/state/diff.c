@@ -50,18 +50,13 @@ static int compare_batches(struct diff *diff)
     return flush_lines(&diff->lines) ? 0 : -EINTR;
 }
 
-static int compare_by_group(struct diff *diff, const struct state *before,
-                            const struct state *after, uint32_t groups)
+static int compare_selection(struct diff *diff, const struct state *before,
+                             const struct state *after, struct selection groups)
 {
-    int error = 0;
-    for (uint32_t group = 0; group < groups && !error; group++) {
-        error = batch_load_group(&diff->before, before, group);
-        if (!error)
-            error = batch_load_group(&diff->after, after, group);
-        if (!error)
-            error = compare_batches(diff);
-    }
-    return error;
+    int error = batch_load(&diff->before, before, groups);
+    if (!error)
+        error = batch_load(&diff->after, after, groups);
+    return error ? error : compare_batches(diff);
 }
 
 static int compare_by_hash(struct diff *diff, const struct state *before, const struct state *after)
@@ -82,47 +77,48 @@ static int compare_by_hash(struct diff *diff, const struct state *before, const 
     return error;
 }
 
-static uint32_t group_count(const struct state *state)
-{
-    return state->owner->group_count;
-}
-
-static struct state_operator *find_operator(struct snapshot *snapshot,
-                                            const struct state_operator *like)
-{
-    for (size_t i = 0; i < snapshot->operator_count; i++)
-        if (strcmp(snapshot->operators[i].id, like->id) == 0)
-            return &snapshot->operators[i];
-    return NULL;
-}
-
+/* Either state may be NULL. */
 static int compare_state(struct diff *diff, const struct state *before, const struct state *after)
 {
-    if (after && group_count(before) != group_count(after))
+    const struct state *either = before ? before : after;
+    uint32_t groups = either->owner->group_count;
+    if (either->is_unkeyed)
+        return compare_selection(diff, before, after, EVERYTHING);
+    if (after && after->owner->group_count != groups)
         return compare_by_hash(diff, before, after);
-    return compare_by_group(diff, before, after, group_count(before));
+    int error = 0;
+    for (uint32_t group = 0; group < groups && !error; group++)
+        error = compare_selection(diff, before, after, one_group(group));
+    return error;
 }
 
 /*
  * Is called for the operators of the earlier snapshot, and then for those of the later one. The
  * second pass skips the states that the first has compared.
  */
+static int pair_state(struct diff *diff, const struct state *state,
+                      const struct state_operator *other_op, bool is_earlier)
+{
+    const struct state *same = NULL;
+    if (other_op)
+        same = (state->is_unkeyed ? operator_unkeyed_state : operator_state)(other_op,
+                                                                             state->name.text);
+    if (is_earlier)
+        return compare_state(diff, state, same);
+    return same && query_has_operator(diff->query, other_op) ? 0 : compare_state(diff, same, state);
+}
+
 static int compare_operator(struct diff *diff, const struct state_operator *op,
                             struct snapshot *other, bool is_earlier)
 {
-    struct state_operator *other_op = find_operator(other, op);
+    struct state_operator *other_op = snapshot_operator(other, op->id);
     int error = other_op ? operator_load(other_op) : 0;
-    for (const struct state *state = op->states; state < op->states + op->state_count && !error;
-         state++) {
-        const struct state *same = other_op ? operator_state(other_op, state->name.text) : NULL;
-        if (!query_has_state(diff->query, state->name.text))
-            continue;
-        if (is_earlier)
-            error = compare_state(diff, state, same);
-        else if (!same || !query_has_operator(diff->query, other_op))
-            error = same ? compare_state(diff, same, state)
-                         : compare_by_group(diff, NULL, state, group_count(state));
-    }
+    for (size_t i = 0; i < op->state_count && !error; i++)
+        if (query_has_state(diff->query, op->states[i].name.text))
+            error = pair_state(diff, &op->states[i], other_op, is_earlier);
+    for (size_t i = 0; i < op->unkeyed_count && !error; i++)
+        if (query_reads_unkeyed(diff->query, &op->unkeyed[i]))
+            error = pair_state(diff, &op->unkeyed[i], other_op, is_earlier);
     return error;
 }
 
@@ -131,7 +127,6 @@ static int compare_snapshots(const struct query *query, struct snapshot *snapsho
     struct diff diff = {.query = query};
     int error = 0;
     for (size_t side = 0; side < 2; side++) {
-        query_note_omitted_state(query, snapshots[side]);
         for (size_t i = 0; i < snapshots[side]->operator_count && !error; i++)
             if (query_has_operator(query, &snapshots[side]->operators[i]))
                 error = compare_operator(&diff, &snapshots[side]->operators[i], snapshots[1 - side],
@@ -145,18 +140,21 @@ static int compare_snapshots(const struct query *query, struct snapshot *snapsho
 
 int state_diff(const struct query *query)
 {
-    if (query->operand_count != 2)
-        return cli_usage(query->command, "state diff needs two snapshots");
+    if (query_snapshot_count(query) != 2)
+        return cli_usage(query->command,
+                         "state diff needs two snapshots, or a job and --later-batch");
     struct snapshot *snapshots[2] = {NULL, NULL};
     int status = STATUS_DONE;
     for (size_t i = 0; i < 2 && status == STATUS_DONE; i++) {
         struct state_place place;
-        if (place_find(query->operands[i], &place) < 0 ||
-            query_open(query, &place, &snapshots[i]) < 0)
+        if (place_find(query_path(query, i), &place) < 0 ||
+            query_open(query, i, &place, &snapshots[i]) < 0)
             status = STATUS_FAILED;
     }
     if (status == STATUS_DONE)
         status = query_check_names(query, snapshots[0], snapshots[1]);
+    for (size_t i = 0; i < 2 && status == STATUS_DONE; i++)
+        status = query_check_readable(query, snapshots[i]);
     if (status == STATUS_DONE)
         status = compare_snapshots(query, snapshots);
     snapshot_release(snapshots[0]);

@@ -90,7 +90,8 @@ static void dump_key(struct dump *dump, const struct state *state, struct select
     struct builder key = {.start = NULL};
     struct selection expected;
     if (state_select_key(state, dump->key, &key, &expected)) {
-        struct selection sought = {groups.first_group, groups.end_group, true, expected.key};
+        struct selection sought = {groups.first_group, groups.end_group, true, expected.key,
+                                   expected.is_matched_by_engine};
         dump_rows(dump, state, state->has_exact_key ? selection_within(sought, expected) : sought);
     } else if (!state->has_exact_key) {
         dump_rows(dump, state, groups);
@@ -106,6 +107,9 @@ static void dump_operator(struct dump *dump, const struct state_operator *op)
             if (query_has_state(dump->query, op->states[j].name.text))
                 (dump->query->key ? dump_key : dump_rows)(dump, &op->states[j],
                                                           groups_of(&op->partitions[i]));
+    for (size_t i = 0; i < op->unkeyed_count && !dump->must_stop; i++)
+        if (query_reads_unkeyed(dump->query, &op->unkeyed[i]))
+            dump_rows(dump, &op->unkeyed[i], EVERYTHING);
 }
 
 static void dump_operators(struct dump *dump, struct snapshot *snapshot)
@@ -160,15 +164,15 @@ int state_dump(const struct query *query)
         return STATUS_FAILED;
     if (place.kind == PLACE_DATABASES)
         return databases_dump(query, &place);
-    if (query_open(query, &place, &snapshot) < 0)
+    if (query_open(query, 0, &place, &snapshot) < 0)
         return STATUS_FAILED;
     int status = query_check_names(query, snapshot, NULL);
     if (status == STATUS_DONE)
         status = check_ttls(query, snapshot);
-    if (status == STATUS_DONE) {
-        query_note_omitted_state(query, snapshot);
+    if (status == STATUS_DONE)
+        status = query_check_readable(query, snapshot);
+    if (status == STATUS_DONE)
         status = dump_snapshot(query, snapshot);
-    }
     snapshot_release(snapshot);
     return status;
 }

@@ -1,9 +1,12 @@
 /* blockfs state list: a row for each state, with its size, or its growth between two snapshots. */
 #include "engines/engines.h"
+#include "state/interface/engine.h"
 #include "state/interface/summary.h"
 #include "tools/cli/common/interrupt.h"
 #include "tools/cli/common/report.h"
 #include "tools/cli/state/subcommands.h"
+
+#include <sys/param.h>
 
 static const struct column columns[] = {
     {"OPERATOR", "label", COLUMN_TEXT, false},
@@ -12,6 +15,9 @@ static const struct column columns[] = {
     {"BEFORE", "bytes_before", COLUMN_SIZE, true},
     {"SIZE", "bytes", COLUMN_SIZE, false},
     {"GROWTH", "growth", COLUMN_NUMBER, true},
+    {"STORED", "stored_bytes", COLUMN_SIZE, true},
+    {"ENTRIES", "entries", COLUMN_NUMBER, true},
+    {"LARGEST", "largest_share", COLUMN_TEXT, true},
     {"FILES", "table_files", COLUMN_NUMBER, true},
     {"TTL", "ttl", COLUMN_TEXT, false},
     {"KEY", "key_type", COLUMN_TEXT, false},
@@ -25,25 +31,27 @@ static const struct column columns[] = {
 struct state_listing {
     const struct query *query;
     json_t *rows;
+    uint64_t operator_bytes; /* that the rows of the current operator account for */
     bool is_out_of_memory;
 };
 
-/*
- * Returns the state's row in the listing, which is `row` unless it already has one. Takes over the
- * reference to `row`.
- */
-static json_t *keep_row(struct state_listing *listing, const struct state_operator *op,
-                        const char *family, struct name name, json_t *row)
+/* Returns `row`, whose reference goes to the listing, or NULL without memory. */
+static json_t *add_row(struct state_listing *listing, const struct state_operator *op,
+                       const char *identity, json_t *row)
 {
-    json_auto_t *identity = json_sprintf("%s %s %s", op->id, family, name.json);
-    json_t *kept = json_object_get(listing->rows, json_string_value(identity));
     if (!listing->query->json)
-        json_object_set_new(row, "label", json_string(label_text(op)));
-    if (kept) {
-        json_decref(row);
-        return kept;
-    }
-    return json_object_set_new(listing->rows, json_string_value(identity), row) == 0 ? row : NULL;
+        json_object_set_new(row, "label", json_string(op->label));
+    return json_object_set_new(listing->rows, identity, row) == 0 ? row : NULL;
+}
+
+/* Finds or adds it. Keyed and unkeyed states can have one name, and so can opaque ones. */
+static json_t *row_of(struct state_listing *listing, const struct state *state)
+{
+    json_auto_t *text = json_sprintf("%s %d %d %s", state->owner->id, state->is_unkeyed,
+                                     state->is_opaque, state->name.json);
+    const char *identity = json_string_value(text);
+    json_t *row = json_object_get(listing->rows, identity);
+    return row ? row : add_row(listing, state->owner, identity, state_json(state));
 }
 
 static json_int_t number_in(const json_t *row, const char *field)
@@ -63,38 +71,66 @@ static void add_to(struct state_listing *listing, json_t *row, const char *field
     set_number(listing, row, field, (json_int_t)sum);
 }
 
-static int add_keyed(struct state_listing *listing, const struct state *state,
+static void add_partition(struct state_listing *listing, json_t *row, const char *word,
+                          uint32_t task, const struct state_size *size)
+{
+    if (!json_object_get(row, "partitions"))
+        json_object_set_new(row, "partitions", json_array());
+    /* clang-format off */
+    json_t *partition = json_pack("{so sI so*}",
+        word, task == NO_TASK ? json_null() : json_integer(task),
+        "bytes", (json_int_t)size->bytes,
+        "entries", size->has_entries ? json_integer((json_int_t)size->entries) : NULL);
+    /* clang-format on */
+    listing->is_out_of_memory |=
+        json_array_append_new(json_object_get(row, "partitions"), partition) < 0;
+}
+
+static int add_state(struct state_listing *listing, const struct state *state,
                      const struct partition *partition)
 {
-    struct state_size size = {0, 0};
+    struct state_size size = {.bytes = 0};
+    if (!query_has_state(listing->query, state->name.text))
+        return 0;
     int error = state_measure(state, partition, &size);
-    json_t *row = keep_row(listing, state->owner, "keyed", state->name, state_json(state));
+    json_t *row = row_of(listing, state);
+    if (size.bytes_saved > 0 && !json_object_get(row, "stored_bytes"))
+        set_number(listing, row, "stored_bytes", number_in(row, "bytes"));
     add_to(listing, row, "bytes", size.bytes);
+    if (json_object_get(row, "stored_bytes"))
+        add_to(listing, row, "stored_bytes", size.bytes - size.bytes_saved);
     if (partition->has_table_files)
         add_to(listing, row, "table_files", size.table_files);
+    if (size.has_entries)
+        add_to(listing, row, "entries", size.entries);
+    add_partition(listing, row, engine_of(state)->partition_word, partition->number, &size);
+    listing->operator_bytes += size.bytes - size.bytes_saved;
     return error;
 }
 
-static void add_unkeyed(struct state_listing *listing, const struct state_operator *op,
-                        const struct unkeyed_state *state)
+/* What the operator's files hold beside its states: headers, lengths, and RocksDB's own files. */
+static void add_overhead(struct state_listing *listing, const struct state_operator *op)
 {
     json_t *row = operator_json(op);
-    listing->is_out_of_memory |=
-        json_object_update_new(
-            row, json_pack("{so ss}", "state", name_json(state->name), "kind", state->kind)) < 0;
-    add_to(listing, keep_row(listing, op, state->kind, state->name, row), "bytes", state->size);
+    json_t *rest = json_pack("{ss ss sI}", "state", "overhead", "kind", "OVERHEAD", "bytes",
+                             (json_int_t)(op->stored_bytes - listing->operator_bytes));
+    listing->is_out_of_memory |= json_object_update_new(row, rest) < 0;
+    listing->is_out_of_memory |= !add_row(listing, op, op->id, row);
 }
 
+/* One partition after another, so that each database is opened once. */
 static int add_operator(struct state_listing *listing, const struct state_operator *op)
 {
     int error = 0;
+    listing->operator_bytes = 0;
     for (size_t i = 0; i < op->partition_count && !interrupt_pending(); i++)
         for (size_t j = 0; j < op->state_count && !error; j++)
-            if (query_has_state(listing->query, op->states[j].name.text))
-                error = add_keyed(listing, &op->states[j], &op->partitions[i]);
+            error = add_state(listing, &op->states[j], &op->partitions[i]);
     for (size_t i = 0; i < op->unkeyed_count; i++)
-        if (query_has_state(listing->query, op->unkeyed[i].name.text))
-            add_unkeyed(listing, op, &op->unkeyed[i]);
+        for (size_t j = 0; j < op->unkeyed[i].partition_count && !error; j++)
+            error = add_state(listing, &op->unkeyed[i], &op->unkeyed[i].partitions[j]);
+    if (!listing->query->state_name && op->stored_bytes > listing->operator_bytes)
+        add_overhead(listing, op);
     return error;
 }
 
@@ -110,7 +146,7 @@ static int add_snapshot(struct state_listing *listing, struct snapshot *snapshot
 /* A state that is gone stays in the list, with no bytes. */
 static int add_growth(struct state_listing *listing, struct snapshot *snapshot)
 {
-    struct state_listing earlier = {listing->query, json_object(), false};
+    struct state_listing earlier = {.query = listing->query, .rows = json_object()};
     int error = add_snapshot(&earlier, snapshot);
     const char *identity;
     json_t *row;
@@ -121,6 +157,9 @@ static int add_growth(struct state_listing *listing, struct snapshot *snapshot)
         set_number(listing, row, "bytes_before", number_in(row, "bytes"));
         set_number(listing, row, "bytes", 0);
         json_object_del(row, "table_files");
+        json_object_del(row, "stored_bytes");
+        json_object_del(row, "entries");
+        json_array_clear(json_object_get(row, "partitions"));
     }
     listing->is_out_of_memory |=
         earlier.is_out_of_memory || json_object_update_missing(listing->rows, earlier.rows) < 0;
@@ -131,22 +170,38 @@ static int add_growth(struct state_listing *listing, struct snapshot *snapshot)
     return error;
 }
 
+/* For the table: the largest partition's share of the entries, or else of the bytes. */
+static void add_largest_share(json_t *row)
+{
+    const char *field = json_object_get(row, "entries") ? "entries" : "bytes";
+    const json_t *partitions = json_object_get(row, "partitions");
+    json_int_t largest = 0;
+    for (size_t i = 0; i < json_array_size(partitions); i++)
+        largest = MAX(largest, number_in(json_array_get(partitions, i), field));
+    if (json_array_size(partitions) > 1 && largest > 0)
+        json_object_set_new(
+            row, "largest_share",
+            json_sprintf("%.0f%%", 100 * (double)largest / (double)number_in(row, field)));
+}
+
 static int print_rows(const struct state_listing *listing)
 {
     struct report report = report_start(columns, listing->query->json);
     const char *identity;
     json_t *row;
-    json_object_foreach(listing->rows, identity, row)
+    json_object_foreach(listing->rows, identity, row) {
+        if (!listing->query->json)
+            add_largest_share(row);
         report_add(&report, json_incref(row));
+    }
     return report_finish(&report, STATUS_DONE);
 }
 
 static int list_states(const struct query *query, struct snapshot *snapshot,
                        struct snapshot *earlier)
 {
-    struct state_listing listing = {query, json_object(), false};
+    struct state_listing listing = {.query = query, .rows = json_object()};
     int status = STATUS_FAILED;
-    query_note_omitted_state(query, snapshot);
     if (add_snapshot(&listing, snapshot) == 0 && (!earlier || add_growth(&listing, earlier) == 0) &&
         !interrupt_pending())
         status = listing.is_out_of_memory ? cli_fail("out of memory") : print_rows(&listing);
@@ -159,8 +214,9 @@ static int list_snapshots(const struct query *query, const struct state_place pl
     struct snapshot *earlier = NULL;
     struct snapshot *snapshot = NULL;
     int status = STATUS_FAILED;
-    if ((query->operand_count == 1 || query_open(query, &places[0], &earlier) == 0) &&
-        query_open(query, &places[query->operand_count - 1], &snapshot) == 0)
+    size_t last = query_snapshot_count(query) - 1;
+    if ((last == 0 || query_open(query, 0, &places[0], &earlier) == 0) &&
+        query_open(query, last, &places[last], &snapshot) == 0)
         status = query_check_names(query, snapshot, earlier);
     if (status == STATUS_DONE)
         status = query->top ? state_top(query, snapshot) : list_states(query, snapshot, earlier);
@@ -172,12 +228,13 @@ static int list_snapshots(const struct query *query, const struct state_place pl
 int state_list(const struct query *query)
 {
     struct state_place places[2];
-    if (query->operand_count < 1 || query->operand_count > (query->top ? 1 : 2))
+    size_t count = query_snapshot_count(query);
+    if (count < 1 || count > (query->top ? 1 : 2))
         return cli_usage(query->command, "state list needs one snapshot, or without --top two");
-    for (size_t i = 0; i < query->operand_count; i++)
-        if (place_find(query->operands[i], &places[i]) < 0)
+    for (size_t i = 0; i < count; i++)
+        if (place_find(query_path(query, i), &places[i]) < 0)
             return STATUS_FAILED;
-    if (query->operand_count == 1 && places[0].kind == PLACE_DATABASES)
+    if (count == 1 && places[0].kind == PLACE_DATABASES)
         return databases_list(query, &places[0]);
     return list_snapshots(query, places);
 }

@@ -30,6 +30,17 @@ static int read_top(struct query *query, const char *text)
     return CLI_PROCEED;
 }
 
+static int read_batch(const struct query *query, int64_t *batch, const char *option)
+{
+    const char *problem;
+    if (*batch != LAST_CHECKPOINT)
+        return cli_usage(query->command, "--%s can be given only once", option);
+    *batch = strtonum(optarg, 0, INT64_MAX, &problem);
+    if (problem)
+        return cli_usage(query->command, "--%s takes a number from 0 up, not '%s'", option, optarg);
+    return CLI_PROCEED;
+}
+
 static int read_once(const struct query *query, const char **value, const char *option)
 {
     if (*value)
@@ -47,6 +58,14 @@ static int read_option(struct query *query, const struct option *option)
         return read_once(query, &query->state_name, option->name);
     case 'k':
         return read_once(query, &query->key, option->name);
+    case 'f':
+        return read_once(query, &query->new_job, option->name);
+    case 'b':
+    case 'l':
+        return read_batch(query, &query->batches[option->val == 'l'], option->name);
+    case 'a':
+        query->wants_all = true;
+        return CLI_PROCEED;
     case 't':
         return read_ttl(query, optarg);
     case 'n':
@@ -64,9 +83,13 @@ int query_read(struct query *query, const struct command *command, const char *a
         {"operator", required_argument, NULL, 'o'}, {"state", required_argument, NULL, 's'},
         {"key", required_argument, NULL, 'k'},      {"ttl", required_argument, NULL, 't'},
         {"top", required_argument, NULL, 'n'},      {"json", no_argument, NULL, 'j'},
+        {"batch", required_argument, NULL, 'b'},    {"later-batch", required_argument, NULL, 'l'},
+        {"for", required_argument, NULL, 'f'},      {"all", no_argument, NULL, 'a'},
         {"help", no_argument, NULL, 'h'},           {0},
     };
-    *query = (struct query){.command = command, .ttls = calloc((size_t)argc, sizeof *query->ttls)};
+    *query = (struct query){.command = command,
+                            .batches = {LAST_CHECKPOINT, LAST_CHECKPOINT},
+                            .ttls = calloc((size_t)argc, sizeof *query->ttls)};
     if (!query->ttls)
         return cli_fail("out of memory");
     int status = CLI_PROCEED;
@@ -104,10 +127,21 @@ bool query_has_state(const struct query *query, struct bytes name)
     return !query->state_name || bytes_equal(name, bytes_of(query->state_name));
 }
 
-int query_open(const struct query *query, const struct state_place *place,
+size_t query_snapshot_count(const struct query *query)
+{
+    bool names_job_once = query->operand_count == 1 && query->batches[1] != LAST_CHECKPOINT;
+    return names_job_once ? 2 : query->operand_count;
+}
+
+const char *query_path(const struct query *query, size_t side)
+{
+    return query->operands[side < query->operand_count ? side : 0];
+}
+
+int query_open(const struct query *query, size_t side, const struct state_place *place,
                struct snapshot **snapshot)
 {
-    int error = place_open(place, snapshot);
+    int error = place_open_at(place, query->batches[side], snapshot);
     if (error)
         return error;
     for (size_t i = 0; i < (*snapshot)->operator_count && !error; i++)
@@ -162,12 +196,50 @@ int query_check_names(const struct query *query, struct snapshot *snapshot, stru
     return STATUS_DONE;
 }
 
-void query_note_omitted_state(const struct query *query, struct snapshot *snapshot)
+bool query_reads_unkeyed(const struct query *query, const struct state *state)
 {
-    for (size_t i = 0; !query->state_name && i < snapshot->operator_count; i++) {
+    return !state->is_opaque && !query->key && (query->wants_all || query->state_name) &&
+           query_has_state(query, state->name.text);
+}
+
+/* What the selected operators have of the selected states. */
+struct selected {
+    bool has_keyed;
+    bool has_unkeyed;
+    bool has_opaque;
+};
+
+static void add_selected(const struct query *query, const struct state_operator *op,
+                         struct selected *selected)
+{
+    for (size_t i = 0; i < op->state_count; i++)
+        selected->has_keyed |= query_has_state(query, op->states[i].name.text);
+    for (const struct state *state = op->unkeyed; state != op->unkeyed + op->unkeyed_count; state++)
+        if (query_has_state(query, state->name.text))
+            *(state->is_opaque ? &selected->has_opaque : &selected->has_unkeyed) = true;
+}
+
+int query_check_readable(const struct query *query, struct snapshot *snapshot)
+{
+    struct selected selected = {false, false, false};
+    for (size_t i = 0; i < snapshot->operator_count; i++) {
         const struct state_operator *op = &snapshot->operators[i];
-        if (op->omitted_state && query_has_operator(query, op))
-            cli_note("operator %s also has %s, which is not shown", label_text(op),
-                     op->omitted_state);
+        if (query_has_operator(query, op))
+            add_selected(query, op, &selected);
     }
+    bool wants_only_unkeyed = query->state_name && selected.has_unkeyed;
+    for (size_t i = 0; i < snapshot->operator_count && !wants_only_unkeyed; i++)
+        if (query_has_operator(query, &snapshot->operators[i]) &&
+            operator_check_readable(&snapshot->operators[i]) < 0)
+            return STATUS_FAILED;
+    if (selected.has_keyed)
+        return STATUS_DONE;
+    if (query->state_name && selected.has_opaque && !selected.has_unkeyed)
+        return cli_fail("only the size of '%s' is known, which 'blockfs state list' shows",
+                        query->state_name);
+    if (selected.has_unkeyed && (query->key || query->top))
+        cli_note("the selected state has no keys");
+    else if (selected.has_unkeyed && !query->state_name && !query->wants_all)
+        cli_note("there is only state without keys, which --all or --state NAME shows");
+    return STATUS_DONE;
 }

@@ -16,7 +16,10 @@ struct query {
     const char *operator_name;
     const char *state_name;
     const char *key;
+    const char *new_job; /* the snapshot that --for names */
+    int64_t batches[2];  /* of the first and the later snapshot, or LAST_CHECKPOINT */
     size_t top;
+    bool wants_all;
     bool json;
     struct ttl *ttls;
     size_t ttl_count;
@@ -32,11 +35,14 @@ int query_read(struct query *query, const struct command *command, const char *a
                char **argv);
 void query_free(struct query *query);
 
-/*
- * Opens the snapshot of a place, and loads the operators that the query selects. Failures are
- * logged.
- */
-int query_open(const struct query *query, const struct state_place *place,
+/* One or two, counting the one that --later-batch stands for. */
+size_t query_snapshot_count(const struct query *query);
+
+/* The path of the first snapshot, or for a `side` of 1, of the later one. */
+const char *query_path(const struct query *query, size_t side);
+
+/* Opens that snapshot at its place, and loads the selected operators. Failures are logged. */
+int query_open(const struct query *query, size_t side, const struct state_place *place,
                struct snapshot **snapshot);
 
 bool query_has_operator(const struct query *query, const struct state_operator *op);
@@ -48,13 +54,13 @@ bool query_has_state(const struct query *query, struct bytes name);
  */
 int query_check_names(const struct query *query, struct snapshot *snapshot, struct snapshot *other);
 
-/* Prints a note for each selected operator that has state which the engine cannot show. */
-void query_note_omitted_state(const struct query *query, struct snapshot *snapshot);
+/* Whether dump and diff are to read this unkeyed state, which they do only when asked. */
+bool query_reads_unkeyed(const struct query *query, const struct state *state);
 
-/* The operator's label as a string, for tables and messages. */
-static inline const char *label_text(const struct state_operator *op)
-{
-    return (const char *)operator_label(op).start;
-}
+/*
+ * For the commands that read entries. Fails with a message if the query selects state that cannot
+ * be read, and says so if it selects only operators whose state is left out.
+ */
+int query_check_readable(const struct query *query, struct snapshot *snapshot);
 
 #endif

@@ -7,6 +7,7 @@
 int state_list(const struct query *query);
 int state_dump(const struct query *query);
 int state_diff(const struct query *query);
+int state_check(const struct query *query);
 int state_mount(const struct command *command, int argc, char **argv);
 
 /* `list --top`, on a snapshot that query_open() has opened. */

@@ -110,7 +110,7 @@ static json_t *candidate_json(const struct ranked_key *candidate, bool is_for_ta
         "key", key_json(candidate),
         "file", key_file_name(state, candidate->group, built(&candidate->key)).text,
         "bytes", (json_int_t)candidate->size,
-        "label", is_for_table ? label_text(state->owner) : NULL);
+        "label", is_for_table ? state->owner->label : NULL);
     /* clang-format on */
     return json_object_update_new(row, rest) == 0 && !candidate->key.has_failed ? json_incref(row)
                                                                                 : NULL;
@@ -127,6 +127,8 @@ static int print_ranking(struct ranking *ranking, bool json)
 
 int state_top(const struct query *query, struct snapshot *snapshot)
 {
+    if (query_check_readable(query, snapshot) != STATUS_DONE)
+        return STATUS_FAILED;
     struct ranking ranking = {.wanted = query->top,
                               .candidates = calloc(2 * query->top, sizeof(struct ranked_key))};
     if (!ranking.candidates)

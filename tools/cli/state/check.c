@@ -1,0 +1,142 @@
+/* blockfs state check: whether a snapshot is whole, and what a new job could not restore from it.
+ */
+#include "base/json_text.h"
+#include "engines/engines.h"
+#include "state/interface/engine.h"
+#include "state/interface/summary.h"
+#include "tools/cli/common/interrupt.h"
+#include "tools/cli/common/report.h"
+#include "tools/cli/state/subcommands.h"
+
+#include <blockfs/log.h>
+
+static const struct column columns[] = {
+    {"SEVERITY", "severity", COLUMN_TEXT, false},
+    {"OPERATOR", "label", COLUMN_TEXT, true},
+    {"STATE", "state", COLUMN_TEXT, true},
+    {"PROBLEM", "message", COLUMN_TEXT, false},
+    {0},
+};
+
+struct check {
+    struct findings findings;
+    const struct query *query;
+    struct report report;
+    json_t *unreadable; /* the errors logged so far, as one file can fail for many states */
+    size_t errors;
+};
+
+/* The log's handler gets no argument of ours. */
+static struct check check;
+
+static json_t *subject_json(const struct findings *findings)
+{
+    json_t *row = findings->op
+                      ? operator_json(findings->op)
+                      : json_pack("{sn sn sn}", "operator_id", "operator", "operator_name");
+    json_object_set_new(row, "state",
+                        findings->state ? name_json(findings->state->name) : json_null());
+    if (findings->op && !check.query->json)
+        json_object_set_new(row, "label", json_text(findings->op->label));
+    return row;
+}
+
+static void add_finding(struct findings *findings, enum severity severity, const char *problem,
+                        const char *message)
+{
+    /* clang-format off */
+    json_t *row = json_pack("{ss ss so}",
+        "severity", severity == SEVERITY_ERROR ? "error" : "warning",
+        "problem", problem,
+        "message", json_text(message));
+    /* clang-format on */
+    check.report.out_of_memory |= json_object_update_new(row, subject_json(findings)) < 0;
+    check.errors += severity == SEVERITY_ERROR;
+    report_add(&check.report, row);
+}
+
+static void add_logged(enum bfs_log_level level, const char *line)
+{
+    if (level != BFS_LOG_ERROR) {
+        cli_note("%s", line);
+    } else if (!json_object_get(check.unreadable, line)) {
+        json_object_set_new_nocheck(check.unreadable, line, json_true());
+        add_finding(&check.findings, SEVERITY_ERROR, "unreadable", line);
+    }
+}
+
+static void set_subject(const struct state_operator *op)
+{
+    check.findings.op = op;
+    check.findings.state = NULL;
+}
+
+/* An operator that cannot be loaded has been reported by that failure. */
+static void compare_operators(struct state_operator *before, struct state_operator *after)
+{
+    set_subject(before ? before : after);
+    if ((!before || operator_load(before) == 0) && (!after || operator_load(after) == 0))
+        check.findings.op->snapshot->engine->compare(before, after, &check.findings);
+}
+
+static void compare_snapshots(struct snapshot *before, struct snapshot *after)
+{
+    for (size_t i = 0; i < before->operator_count; i++)
+        compare_operators(&before->operators[i], snapshot_operator(after, before->operators[i].id));
+    for (size_t i = 0; i < after->operator_count; i++)
+        if (!snapshot_operator(before, after->operators[i].id))
+            compare_operators(NULL, &after->operators[i]);
+}
+
+static void compare_with(struct snapshot *snapshot, const char *path)
+{
+    struct state_place place;
+    struct snapshot *later;
+    set_subject(NULL);
+    if (place_find(path, &place) < 0 || place_open(&place, &later) < 0)
+        return;
+    if (later->engine != snapshot->engine)
+        add_finding(&check.findings, SEVERITY_ERROR, "other_engine",
+                    "the two snapshots are of different engines");
+    else if (!snapshot->engine->compare)
+        add_finding(&check.findings, SEVERITY_ERROR, "not_compared",
+                    "--for does not work on this engine's state");
+    else
+        compare_snapshots(snapshot, later);
+    set_subject(NULL);
+    snapshot_release(later);
+}
+
+static void check_snapshot(const struct query *query)
+{
+    struct state_place place;
+    struct snapshot *snapshot;
+    if (place_find(query->operands[0], &place) < 0 ||
+        place_open_at(&place, query->batches[0], &snapshot) < 0)
+        return;
+    snapshot->engine->verify(snapshot, &check.findings);
+    if (query->new_job && !interrupt_pending())
+        compare_with(snapshot, query->new_job);
+    snapshot_release(snapshot);
+}
+
+int state_check(const struct query *query)
+{
+    if (query->operand_count != 1)
+        return cli_usage(query->command,
+                         "state check needs one snapshot; give a second with --for");
+    check = (struct check){.findings.add = add_finding,
+                           .query = query,
+                           .report = report_start(columns, query->json),
+                           .unreadable = json_object()};
+    bfs_log_set_handler(add_logged);
+    check_snapshot(query);
+    bfs_log_set_handler(NULL);
+    json_decref(check.unreadable);
+    int status = report_finish(
+        &check.report, check.errors > 0 || interrupt_pending() ? STATUS_FAILED : STATUS_DONE);
+    if (status == STATUS_DONE && !query->json)
+        puts(query->new_job ? "The snapshot is whole, and nothing was found that stops the restore."
+                            : "The snapshot is whole.");
+    return status;
+}
