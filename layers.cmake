@@ -42,6 +42,7 @@ layer(core/spark/index USES core/base)
 layer(core/spark/codec USES core/spark/index)
 layer(core/spark/stream USES core/spark/codec core/block)
 layer(core/spark/sql USES core/state/encoding)
+layer(core/spark/rows USES core/spark/sql)
 
 # The store.
 layer(core/store/common USES core/base)
@@ -60,7 +61,10 @@ layer(core/fsck USES core/store/catalog)
 
 # What the commands do with Spark's directories.
 layer(core/spark/scan USES core/spark/stream core/client core/store/disk)
-layer(core/spark/skew USES core/spark/scan)
+layer(core/spark/shuffle USES core/spark/scan core/spark/rows)
+layer(core/spark/keys USES core/spark/shuffle)
+layer(core/spark/events USES core/spark/codec core/block)
+layer(core/spark/skew USES core/spark/keys core/spark/events)
 layer(core/spark/verify USES core/spark/scan)
 layer(core/spark/gc USES core/client)
 
@@ -76,7 +80,7 @@ layer(core/engines USES core/flink/engine)
 # The mounts.
 layer(fs/session USES core/client core/store/common LIBRARIES fuse PkgConfig::PROGRAM_LIBS)
 layer(fs/view USES fs/session)
-layer(fs/views USES fs/view core/store/ops core/spark/stream)
+layer(fs/views USES fs/view core/store/ops core/spark/stream core/spark/rows)
 layer(fs/driver USES fs/views)
 layer(fs/state USES fs/view core/engines)
 

@@ -14,7 +14,10 @@ bool builder_grow(struct builder *builder, size_t more)
     if (more <= builder->capacity - builder->size)
         return true;
     size_t capacity = MAX(MAX(builder->size + more, builder->capacity * 2), FIRST_CAPACITY);
-    uint8_t *start = more < SIZE_MAX / 4 ? realloc(builder->start, capacity) : NULL;
+    if (builder->limit > 0)
+        capacity = MIN(capacity, builder->limit);
+    bool fits = more < SIZE_MAX / 4 && builder->size + more <= capacity;
+    uint8_t *start = fits ? realloc(builder->start, capacity) : NULL;
     if (start) {
         builder->start = start;
         builder->capacity = capacity;

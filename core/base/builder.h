@@ -20,6 +20,7 @@ struct builder {
     size_t size;
     size_t capacity;
     bool has_failed;
+    size_t limit; /* of its capacity, unless zero */
 };
 
 /* Makes room for `more` bytes after `size`. */

@@ -153,13 +153,19 @@ static void on_setxattr(fuse_req_t req, fuse_ino_t id, const char *name, const c
 {
     struct driver *driver = driver_of(req);
     struct vfs_xattr xattr = {name, value, size};
-    reply_status(req, is_view_id(id) ? -EROFS : vfs_setxattr(driver->store, id, xattr, flags));
+    if (is_view_id(id))
+        views_setxattr(&driver->views, req, id, name, size > 0 ? value : "", size, flags);
+    else
+        reply_status(req, vfs_setxattr(driver->store, id, xattr, flags));
 }
 
 static void on_removexattr(fuse_req_t req, fuse_ino_t id, const char *name)
 {
     struct driver *driver = driver_of(req);
-    reply_status(req, is_view_id(id) ? -EROFS : vfs_removexattr(driver->store, id, name));
+    if (is_view_id(id))
+        views_setxattr(&driver->views, req, id, name, NULL, 0, 0);
+    else
+        reply_status(req, vfs_removexattr(driver->store, id, name));
 }
 
 void attributes_install(struct fuse_lowlevel_ops *ops)

@@ -162,6 +162,15 @@ void views_listxattr(struct views *views, fuse_req_t req, fuse_ino_t id, size_t 
     free(names);
 }
 
+void views_setxattr(struct views *views, fuse_req_t req, fuse_ino_t id, const char *name,
+                    const char *value, size_t size, int flags)
+{
+    struct view_node *node = view_table_node(views->table, id);
+    reply_status(req, node->view->setxattr
+                          ? node->view->setxattr(node, caller_of(req), name, value, size, flags)
+                          : -EROFS);
+}
+
 void views_opendir(struct views *views, fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
     struct view_file *directory;

@@ -32,6 +32,11 @@ void views_readlink(struct views *views, fuse_req_t req, fuse_ino_t id);
 void views_getxattr(struct views *views, fuse_req_t req, fuse_ino_t id, const char *name,
                     size_t size);
 void views_listxattr(struct views *views, fuse_req_t req, fuse_ino_t id, size_t size);
+
+/* A value of NULL removes the attribute. */
+void views_setxattr(struct views *views, fuse_req_t req, fuse_ino_t id, const char *name,
+                    const char *value, size_t size, int flags);
+
 void views_opendir(struct views *views, fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi);
 void views_readdir(struct views *views, fuse_req_t req, fuse_ino_t id, size_t size, uint64_t cursor,
                    bool is_plus, const struct fuse_file_info *fi);

@@ -98,6 +98,10 @@ struct view {
     ssize_t (*getxattr)(struct view_node *node, const char *name, char *value, size_t size);
     ssize_t (*listxattr)(struct view_node *node, char *names, size_t size);
 
+    /* Optional, for a setting of the view. A value of NULL removes it. */
+    int (*setxattr)(struct view_node *node, struct caller caller, const char *name,
+                    const char *value, size_t size, int flags);
+
     void (*free)(struct view_node *node);
 };
 

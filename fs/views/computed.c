@@ -43,12 +43,14 @@ int computed_start(struct computed *computed, const struct mount_info *mount)
 {
     return_large_allocations();
     charge_use_quota((struct quota){claim, unclaim, mount->store});
-    *computed = (struct computed){mount, decoding_new(mount->store, mount->store_path)};
-    return computed->decoding ? 0 : -ENOMEM;
+    struct decoding *decoding = decoding_new(mount->store, mount->store_path);
+    *computed = (struct computed){mount, decoding, {decoding, schemas_new(mount->store)}};
+    return decoding && computed->rows.schemas ? 0 : -ENOMEM;
 }
 
 void computed_stop(struct computed *computed)
 {
+    schemas_free(computed->rows.schemas);
     decoding_free(computed->decoding);
 }
 
@@ -80,7 +82,7 @@ static int make_spark_view(void *context, const struct caller *caller, struct vi
 {
     (void)caller;
     const struct computed *computed = context;
-    return managers_view_make(computed->mount->store, ALL_BLOCK_TYPES, &spark_manager_view,
+    return managers_view_make(computed->mount->store, ALL_BLOCK_TYPES, &spark_manager_view, NULL,
                               fixed_dir_stat(computed->mount->started), node);
 }
 
@@ -89,8 +91,17 @@ static int make_reducers_view(void *context, const struct caller *caller, struct
     (void)caller;
     const struct computed *computed = context;
     return managers_view_make(computed->mount->store, 1U << BFS_TYPE_SHUFFLE,
-                              &reducers_manager_view, fixed_dir_stat(computed->mount->started),
-                              node);
+                              &reducers_manager_view, NULL,
+                              fixed_dir_stat(computed->mount->started), node);
+}
+
+static int make_rows_view(void *context, const struct caller *caller, struct view_node **node)
+{
+    (void)caller;
+    const struct computed *computed = context;
+    return managers_view_make(computed->mount->store, 1U << BFS_TYPE_SHUFFLE,
+                              &reducers_manager_view, &computed->rows,
+                              fixed_dir_stat(computed->mount->started), node);
 }
 
 static int make_decoded_view(void *context, const struct caller *caller, struct view_node **node)
@@ -112,11 +123,9 @@ static int make_views_folder(void *context, const struct caller *caller, struct 
 {
     (void)caller;
     static const struct fixed_dir_child children[] = {
-        {"apps", S_IFDIR, make_apps_view},
-        {"decoded", S_IFDIR, make_decoded_view},
-        {"reducers", S_IFDIR, make_reducers_view},
-        {"spark", S_IFDIR, make_spark_view},
-        {0},
+        {"apps", S_IFDIR, make_apps_view},         {"decoded", S_IFDIR, make_decoded_view},
+        {"reducers", S_IFDIR, make_reducers_view}, {"rows", S_IFDIR, make_rows_view},
+        {"spark", S_IFDIR, make_spark_view},       {0},
     };
     struct computed *computed = context;
     return fixed_dir_make(children, computed, computed->mount->started, node);

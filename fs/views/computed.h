@@ -7,6 +7,7 @@
 
 #include "fs/view/view.h"
 #include "fs/views/mount_info.h"
+#include "fs/views/rows_file.h"
 #include "store/ops/vfs.h"
 
 /* The root lists this name. No other computed name is listed in a stored directory. */
@@ -16,6 +17,7 @@
 struct computed {
     const struct mount_info *mount;
     struct decoding *decoding;
+    struct rows_context rows;
 };
 
 /*

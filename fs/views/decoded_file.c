@@ -88,8 +88,8 @@ static struct cached_table *cache_slot(struct decoding *decoding,
     return &decoding->tables[version->parts[0] % CACHED_TABLES];
 }
 
-static struct seek_table *find_in_cache(struct decoding *decoding,
-                                        const struct view_version *version)
+struct seek_table *decoding_find_table(struct decoding *decoding,
+                                       const struct view_version *version)
 {
     pthread_mutex_lock(&decoding->lock);
     const struct cached_table *cached = cache_slot(decoding, version);
@@ -99,9 +99,11 @@ static struct seek_table *find_in_cache(struct decoding *decoding,
     return table;
 }
 
-static void add_to_cache(struct decoding *decoding, const struct view_version *version,
+void decoding_keep_table(struct decoding *decoding, const struct view_version *version,
                          const struct seek_table *table)
 {
+    if (table->size < WORTH_CACHING_BYTES)
+        return;
     pthread_mutex_lock(&decoding->lock);
     struct cached_table *cached = cache_slot(decoding, version);
     if (charge_set(&cached->charge, seek_table_bytes(table)) == 0) {
@@ -225,8 +227,8 @@ static int scan_stream(struct decoded_file *file, struct vfs_name at, const stru
     sources_free(&for_checking);
     if (error == 0)
         error = build_table(file, stream, damage);
-    if (error == 0 && file->table->size >= WORTH_CACHING_BYTES)
-        add_to_cache(file->decoding, &file->node.version, file->table);
+    if (error == 0)
+        decoding_keep_table(file->decoding, &file->node.version, file->table);
     return error;
 }
 
@@ -243,7 +245,7 @@ static int find_sources(struct decoded_file *file, struct vfs_name at, struct da
 
 static int find_seek_table(struct decoded_file *file, struct vfs_name at, struct damage *damage)
 {
-    file->table = find_in_cache(file->decoding, &file->node.version);
+    file->table = decoding_find_table(file->decoding, &file->node.version);
     if (file->table)
         return 0;
     struct sources_replay replay = {.sources = &file->sources};
@@ -294,4 +296,9 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
         sizeof *file + seek_table_bytes(file->table) + sources_bytes(&file->sources);
     *found = &file->node;
     return 0;
+}
+
+void decoded_file_expect_open(struct view_node *node)
+{
+    sources_expect_open(&((struct decoded_file *)node)->sources);
 }

@@ -3,6 +3,7 @@
 #define BLOCKFS_FS_VIEWS_DECODED_FILE_H
 
 #include "fs/view/view.h"
+#include "spark/stream/seek_table.h"
 #include "store/ops/vfs.h"
 
 /*
@@ -18,11 +19,20 @@ struct decoding;
 struct decoding *decoding_new(struct bfs_store *store, const char *spool_folder);
 void decoding_free(struct decoding *decoding);
 
+/* The cache. Finding gives a copy for the caller to free, or NULL. Small files are not kept. */
+struct seek_table *decoding_find_table(struct decoding *decoding,
+                                       const struct view_version *version);
+void decoding_keep_table(struct decoding *decoding, const struct view_version *version,
+                         const struct seek_table *table);
+
 /*
  * `at` is a name in a block directory, and `manager` names that for the log. If the scan finds
  * damage, it logs it and fails with -EIO.
  */
 int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const char *manager,
                          struct view_node **found);
+
+/* As sources_expect_open(), for a caller whose own scan has made the lookup take long. */
+void decoded_file_expect_open(struct view_node *node);
 
 #endif

@@ -9,6 +9,7 @@ struct managers_dir {
     struct bfs_store *store;
     unsigned types;
     const struct view *inside;
+    const struct rows_context *rows;
 };
 
 /* We pass on the mode of the manager's own directory, because `rsync -a` gives it to the copy. */
@@ -54,6 +55,7 @@ static int look_up(struct view_node *directory, const char *name, struct caller 
     *manager = (struct manager_node){
         .node = {.view = managers->inside, .stat = stat},
         .store = managers->store,
+        .rows = managers->rows,
     };
     strlcpy(manager->manager, name, sizeof manager->manager);
     *found = &manager->node;
@@ -80,12 +82,13 @@ static const struct view managers_view = {
     .look_up = look_up, .next = next, .changed = changed, .free = view_free};
 
 int managers_view_make(struct bfs_store *store, unsigned types, const struct view *inside,
-                       struct stat stat, struct view_node **node)
+                       const struct rows_context *rows, struct stat stat, struct view_node **node)
 {
     struct managers_dir *managers = malloc(sizeof *managers);
     if (!managers)
         return -ENOMEM;
-    *managers = (struct managers_dir){{.view = &managers_view, .stat = stat}, store, types, inside};
+    *managers =
+        (struct managers_dir){{.view = &managers_view, .stat = stat}, store, types, inside, rows};
     *node = &managers->node;
     return 0;
 }

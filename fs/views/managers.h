@@ -11,18 +11,19 @@ struct manager_node {
     struct view_node node;
     struct bfs_store *store;
     char manager[BFS_NAME_MAX + 1];
-    struct vfs_app app; /* its name is empty outside views/apps */
+    struct vfs_app app;              /* its name is empty outside views/apps */
+    const struct rows_context *rows; /* NULL outside views/rows */
 };
 
 #define ALL_BLOCK_TYPES ((1U << BFS_TYPE_COUNT) - 1)
 
 /*
  * Makes a directory of the managers that have blocks of `types`, a mask of 1 << type. Each of them
- * is a plain manager_node whose view is `inside`, with the owner and mode of the manager's own
- * directory.
+ * is a plain manager_node whose view is `inside` and which has `rows`, with the owner and mode of
+ * the manager's own directory.
  */
 int managers_view_make(struct bfs_store *store, unsigned types, const struct view *inside,
-                       struct stat stat, struct view_node **node);
+                       const struct rows_context *rows, struct stat stat, struct view_node **node);
 
 /* Attributes for any directory that shows a part of the manager. -ENOENT or -EACCES. */
 int managers_view_stat(struct bfs_store *store, unsigned types, const char *manager,

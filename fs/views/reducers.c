@@ -1,7 +1,9 @@
 #include "fs/views/reducers.h"
 
+#include "base/xattr_value.h"
 #include "fs/views/managers.h"
 #include "fs/views/range.h"
+#include "fs/views/rows_file.h"
 #include "spark/index/index.h"
 
 #include <errno.h>
@@ -147,6 +149,7 @@ static struct shuffle_dir folder_below(const struct manager_node *above, int32_t
 {
     struct shuffle_dir folder = {.owner.store = above->store,
                                  .owner.app = above->app,
+                                 .owner.rows = above->rows,
                                  .shuffle = shuffle,
                                  .reducer = reducer};
     memcpy(folder.owner.manager, above->manager, sizeof above->manager);
@@ -175,12 +178,18 @@ static int look_up_segment(struct view_node *directory, const char *name, struct
     int error = maps_start(&maps, &folder->owner, folder->shuffle, &caller);
     if (error == 0)
         error = maps_find_index(&maps, &id);
+    struct vfs_name at = {maps.block_dir, name, &caller};
     if (error == 0)
-        error = range_look_up(maps.store, (struct vfs_name){maps.block_dir, name, &caller}, found);
-    if (error < 0 || (*found)->stat.st_size > 0)
+        error = range_look_up(maps.store, at, found);
+    if (error < 0)
         return error;
+    bool is_empty = (*found)->stat.st_size == 0;
+    if (!is_empty && !folder->owner.rows)
+        return 0;
     (*found)->view->free(*found);
-    return -ENOENT;
+    return is_empty ? -ENOENT
+                    : rows_file_look_up(folder->owner.rows, at, folder->owner.manager,
+                                        folder->shuffle, found);
 }
 
 /* A segment whose index is damaged is listed, so that its EIO is seen. */
@@ -221,6 +230,14 @@ static const struct view reducer_view = {
     .free = view_free,
 };
 
+static const struct view rows_reducer_view = {
+    .scans = true,
+    .look_up = look_up_segment,
+    .next = next_segment,
+    .changed = changed,
+    .free = view_free,
+};
+
 /* ---- A shuffle ---- */
 
 /*
@@ -247,8 +264,8 @@ static int look_up_reducer(struct view_node *directory, const char *name, struct
         parse_number(name, &reducer) ? find_reducer(shuffle, (uint64_t)reducer, &caller) : -ENOENT;
     if (error < 0)
         return error;
-    return make_folder(folder_below(&shuffle->owner, shuffle->shuffle, reducer), &reducer_view,
-                       &caller, found);
+    return make_folder(folder_below(&shuffle->owner, shuffle->shuffle, reducer),
+                       shuffle->owner.rows ? &rows_reducer_view : &reducer_view, &caller, found);
 }
 
 static int next_reducer(struct view_node *directory, void *handle, uint64_t cursor,
@@ -266,6 +283,57 @@ static const struct view shuffle_view = {
     .free = view_free,
 };
 
+static int find_schema_place(const struct shuffle_dir *shuffle, const struct caller *caller,
+                             struct schema_place *place)
+{
+    struct maps maps;
+    int error = maps_start(&maps, &shuffle->owner, shuffle->shuffle, caller);
+    *place = (struct schema_place){maps.block_dir, shuffle->shuffle};
+    return error;
+}
+
+static ssize_t get_schema(struct view_node *node, const char *name, char *value, size_t size)
+{
+    const struct shuffle_dir *shuffle = (struct shuffle_dir *)node;
+    struct schema_place place;
+    char *text;
+    if (strcmp(name, SCHEMA_ATTRIBUTE) != 0 || find_schema_place(shuffle, NULL, &place) < 0)
+        return -ENODATA;
+    int error = schemas_get(shuffle->owner.rows->schemas, place, &text);
+    ssize_t length = error ? error : xattr_give_text(text, value, size);
+    free(text);
+    return length;
+}
+
+static ssize_t list_schema(struct view_node *node, char *names, size_t size)
+{
+    bool is_set = get_schema(node, SCHEMA_ATTRIBUTE, NULL, 0) >= 0;
+    return is_set ? xattr_give(SCHEMA_ATTRIBUTE, sizeof SCHEMA_ATTRIBUTE, names, size) : 0;
+}
+
+/* The kernel has checked that the caller may write to the folder, which has the manager's mode. */
+static int set_schema(struct view_node *node, struct caller caller, const char *name,
+                      const char *value, size_t size, int flags)
+{
+    const struct shuffle_dir *shuffle = (struct shuffle_dir *)node;
+    struct schema_place place;
+    int error =
+        strcmp(name, SCHEMA_ATTRIBUTE) == 0 ? find_schema_place(shuffle, &caller, &place) : -EROFS;
+    return error ? error
+                 : schemas_set(shuffle->owner.rows->schemas, place,
+                               (struct bytes){(const uint8_t *)value, size}, caller.uid, flags);
+}
+
+static const struct view rows_shuffle_view = {
+    .look_up = look_up_reducer,
+    .next = next_reducer,
+    .changed = changed,
+    .getxattr = get_schema,
+    .listxattr = list_schema,
+    .setxattr = set_schema,
+    .free = view_free,
+};
+
 /* ---- A manager, or an application ---- */
 
 static int look_up_shuffle(struct view_node *directory, const char *name, struct caller caller,
@@ -279,7 +347,8 @@ static int look_up_shuffle(struct view_node *directory, const char *name, struct
         error = maps_next(&maps);
     if (error < 0)
         return error;
-    return make_folder(folder_below(owner, shuffle, 0), &shuffle_view, &caller, found);
+    return make_folder(folder_below(owner, shuffle, 0),
+                       owner->rows ? &rows_shuffle_view : &shuffle_view, &caller, found);
 }
 
 /* The cursor is the lowest shuffle id that has not been listed yet. */

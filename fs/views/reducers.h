@@ -4,8 +4,11 @@
 
 #include "fs/view/view.h"
 
-/* The view of MANAGER/. Give it to managers_view_make(). If the manager_node has an
- * application, it shows all managers of that instead. */
+/*
+ * The view of MANAGER/. Give it to managers_view_make(). If the manager_node has an application, it
+ * shows all managers of that instead. If it has `rows`, each segment shows as its rows, as in
+ * views/rows.
+ */
 extern const struct view reducers_manager_view;
 
 #endif

@@ -15,6 +15,7 @@ extern const struct command status_command;
 extern const struct command cat_command;
 extern const struct command verify_command;
 extern const struct command skew_command;
+extern const struct command rows_command;
 extern const struct command state_command;
 extern const struct command gc_command;
 extern const struct command fsck_command;
@@ -22,9 +23,9 @@ extern const struct command bench_command;
 
 /* In the order of the help. */
 static const struct command *const commands[] = {
-    &mount_command,  &umount_command, &import_command, &id_command,   &info_command,
-    &status_command, &cat_command,    &verify_command, &skew_command, &state_command,
-    &gc_command,     &fsck_command,   &bench_command,  NULL,
+    &mount_command,  &umount_command, &import_command, &id_command,    &info_command,
+    &status_command, &cat_command,    &verify_command, &skew_command,  &rows_command,
+    &state_command,  &gc_command,     &fsck_command,   &bench_command, NULL,
 };
 
 static int print_overview(void)

@@ -183,7 +183,7 @@ static struct block_set narrow(struct block_set set, const char *folder)
     return kept > 0 ? (struct block_set){set.files, kept} : set;
 }
 
-int block_query_set_path(struct block_query *query, const char *path)
+static int set_path(struct block_query *query, const char *path)
 {
     char given[PATH_MAX];
     parent_path_of(path, given);
@@ -217,4 +217,16 @@ int block_query_run(const struct block_query *query, struct block_scan *scan, st
         return reporter_fail(query->reporter, -ENOTUNIQ, "both %s and %s could be meant",
                              pair[0].path, pair[1].path);
     return 0;
+}
+
+int block_query_take_words(struct block_query *query, char **words, size_t count)
+{
+    const char *last = words[count - 1];
+    const char *name = basename(last);
+    if ((!bfs_block_id_of_file(name, &query->id) && bfs_block_id_parse(name, &query->id) < 0) ||
+        bfs_block_id_print(&query->id, query->name, sizeof query->name) < 0)
+        return -EINVAL;
+    query->directories = words;
+    query->directory_count = count - 1;
+    return name != last || count == 1 ? set_path(query, last) : 0;
 }

@@ -14,18 +14,21 @@ struct block_query {
     struct bfs_block_id id;
     char name[BFS_NAME_MAX + 1]; /* `id` as Spark prints it */
 
-    /* Both are empty unless block_query_set_path() has been called. */
+    /* Both are empty unless the block was given by its path. */
     char folder[PATH_MAX];       /* the directory that the path ends in */
     char manager_path[PATH_MAX]; /* the manager's directory that `folder` is, or is a sub-directory
                                     of */
 };
 
 /*
- * Limits the query to the manager in which `path` lies. The whole of the manager's directory is
+ * Takes a command's operands: directories, and then a block's name or path. Returns -EINVAL, which
+ * is not reported, if that is no block's name, and may fail as realpath() does.
+ *
+ * A path limits the query to the manager in which it lies. The whole of the manager's directory is
  * searched, because a range has no file, and its index may be in another sub-directory. That
- * directory is appended to `directories`, which must have room for it. Fails as realpath() does.
+ * directory takes the last word's place in `words`.
  */
-int block_query_set_path(struct block_query *query, const char *path);
+int block_query_take_words(struct block_query *query, char **words, size_t count);
 
 /*
  * Fills in `*scan`, which the caller frees whatever the result, and gives the set of its files that

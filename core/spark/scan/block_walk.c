@@ -165,8 +165,7 @@ static int visit_file(const struct block_walker *walk, const FTSENT *file)
 
 static bool is_passed_over(const struct block_walker *walk, const FTSENT *folder)
 {
-    return strcmp(folder->fts_name, "lost+found") == 0 ||
-           (strcmp(folder->fts_name, "reducers") == 0 && is_reducers_of_app(folder->fts_path)) ||
+    return strcmp(folder->fts_name, "lost+found") == 0 || repeats_shuffles(folder->fts_path) ||
            strcmp(folder->fts_name, WATCH_KEPT_FOLDER) == 0 ||
            (walk->list->scope.is_one_manager && !is_spark_subdir(folder->fts_path));
 }

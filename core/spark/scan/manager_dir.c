@@ -170,12 +170,16 @@ static char *path_on_mount(const char *folder, struct mount_root *root, char rea
     return real + strlen(root->path);
 }
 
-bool is_reducers_of_app(const char *folder)
+bool repeats_shuffles(const char *folder)
 {
+    const char *name = last_component(folder);
+    if (strcmp(name, "reducers") != 0 && strcmp(name, "rows") != 0)
+        return false;
     char real[PATH_MAX];
     struct mount_root root;
     const char *below = path_on_mount(folder, &root, real);
-    return below && fnmatch("/views/apps/*/reducers", below, FNM_PATHNAME) == 0;
+    return below && (fnmatch("/views/apps/*/reducers", below, FNM_PATHNAME) == 0 ||
+                     strcmp(below, "/views/rows") == 0);
 }
 
 bool manager_dir_is_decoded(const struct manager_dir *dir)
@@ -183,7 +187,7 @@ bool manager_dir_is_decoded(const struct manager_dir *dir)
     char real[PATH_MAX];
     struct mount_root root;
     const char *below = path_on_mount(dir->path, &root, real);
-    return below && starts_with(below, "/views/decoded/");
+    return below && (starts_with(below, "/views/decoded/") || starts_with(below, "/views/rows/"));
 }
 
 /*

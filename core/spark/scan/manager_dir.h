@@ -38,8 +38,8 @@ struct manager_dir *manager_dir_new(const char *path);
 void manager_dir_free_all(struct manager_dir *dirs);
 
 /*
- * Whether the directory is in a mount's views/decoded. The data files there are decompressed, so
- * the indexes' offsets do not apply to them.
+ * Whether the directory is in a mount's views/decoded or views/rows. The data files there are
+ * decompressed, so the indexes' offsets do not apply to them.
  */
 bool manager_dir_is_decoded(const struct manager_dir *dir);
 
@@ -54,7 +54,8 @@ bool manager_dir_source(const struct manager_dir *dir, const struct reporter *re
 bool manager_dir_watched_source(const struct manager_dir *dir, const struct reporter *reporter,
                                 char source[PATH_MAX]);
 
-/* Whether it is views/apps/APP/reducers on a mount, which only repeats the shuffle beside it. */
-bool is_reducers_of_app(const char *folder);
+/* Whether it is a mount's views/rows or views/apps/APP/reducers, which repeat what is beside them.
+ */
+bool repeats_shuffles(const char *folder);
 
 #endif

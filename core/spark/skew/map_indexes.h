@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_SPARK_SKEW_MAP_INDEXES_H
 #define BLOCKFS_SPARK_SKEW_MAP_INDEXES_H
 
-#include "spark/scan/block_walk.h"
+#include "spark/scan/block_scan.h"
 
 #define ANY_SHUFFLE (-1)
 
@@ -18,6 +18,8 @@ struct map_index {
     int64_t map;
     uint64_t size;
     struct timespec modified;
+    const struct block_set *set; /* with the map's data file, if the scan took those */
+    bool is_left_out;            /* it is damaged or gone, as shuffle_stats_measure() found */
 };
 
 /* In the order of shuffle and then map. Among the indexes of one map, the newest is first. */
@@ -27,14 +29,17 @@ struct map_indexes {
 };
 
 /*
- * Takes the indexes of `shuffle`, or of ANY_SHUFFLE, from a list that holds only indexes. A manager
+ * Takes the indexes of `shuffle`, or of ANY_SHUFFLE, from a scan. A manager
  * whose application is not known counts as an application by itself, unless `is_one_app` puts all
  * such managers together. Fails with -ENOMEM.
  */
-int map_indexes_gather(const struct block_list *list, long shuffle, bool is_one_app,
+int map_indexes_gather(const struct block_scan *scan, long shuffle, bool is_one_app,
                        struct map_indexes *indexes);
 
 /* How many indexes, from the one at `first` on, belong to the same shuffle as that one. */
 size_t map_indexes_in_shuffle(const struct map_indexes *indexes, size_t first);
+
+/* The same for its application. */
+size_t map_indexes_in_app(const struct map_indexes *indexes, size_t first);
 
 #endif

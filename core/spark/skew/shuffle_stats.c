@@ -119,7 +119,7 @@ static void find_repeats(struct shuffle_stats *stats)
     qsort(all, kept, sizeof *all, compare_sets);
     stats->identical_count = kept;
     uint64_t span = (uint64_t)(stats->indexes[stats->index_count - 1].map - stats->indexes->map);
-    stats->may_repeat_maps = kept > 0 || span >= stats->index_count;
+    stats->may_repeat_maps = !stats->has_distinct_maps && (kept > 0 || span >= stats->index_count);
 }
 
 static void add_heat(struct shuffle_stats *stats, size_t i, const uint64_t *offsets)
@@ -140,6 +140,7 @@ static int add_maps(struct shuffle_stats *stats, struct index_offsets *offsets)
         if (problem && problem[0])
             error = reporter_fail(stats->reporter, -EIO, "%s is left out: %s",
                                   stats->indexes[i].path, problem);
+        stats->indexes[i].is_left_out = problem != NULL;
         if (problem)
             continue;
         for (size_t reducer = 0; reducer < stats->reducers; reducer++)

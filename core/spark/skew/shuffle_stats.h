@@ -44,6 +44,7 @@ struct shuffle_stats {
      * with the same index. Neither is proof.
      */
     bool may_repeat_maps;
+    bool has_distinct_maps;       /* the caller may set this first, if an event log shows it */
     struct map_digest *identical; /* maps with equal indexes, grouped together */
     size_t identical_count;
 

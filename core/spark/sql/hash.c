@@ -42,12 +42,12 @@ static uint32_t hash_bytes(uint32_t hash, struct bytes bytes)
     return finish(hash, bytes.size);
 }
 
-/* Both zeros hash alike, and so do all NaNs. */
-static uint64_t normal_real(uint64_t bits, uint64_t sign, uint64_t infinity)
+uint64_t sql_normal_real(enum sql_kind kind, uint64_t bits)
 {
-    uint64_t magnitude = bits & (sign - 1);
+    uint64_t infinity = kind == SQL_FLOAT ? UINT64_C(0xff) << 23 : UINT64_C(0x7ff) << 52;
+    uint64_t magnitude = bits & (kind == SQL_FLOAT ? INT32_MAX : INT64_MAX);
     if (magnitude > infinity)
-        return (infinity | infinity >> 1);
+        return infinity | infinity >> 1;
     return magnitude == 0 ? 0 : bits;
 }
 
@@ -59,9 +59,9 @@ static uint32_t hash_word(const struct sql_type *type, uint64_t word, uint32_t s
     case SQL_SMALLINT:
         return hash_int(seed, (uint32_t)(int16_t)word);
     case SQL_FLOAT:
-        return hash_int(seed, (uint32_t)normal_real(word, UINT32_C(1) << 31, 0x7f800000));
+        return hash_int(seed, (uint32_t)sql_normal_real(SQL_FLOAT, word));
     case SQL_DOUBLE:
-        return hash_long(seed, normal_real(word, UINT64_C(1) << 63, UINT64_C(0x7ff) << 52));
+        return hash_long(seed, sql_normal_real(SQL_DOUBLE, word));
     default:
         return sql_width(type) == 8 ? hash_long(seed, word) : hash_int(seed, (uint32_t)word);
     }

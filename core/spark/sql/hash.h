@@ -22,6 +22,9 @@ bool sql_hash_value(const struct sql_type *type, const struct sql_value *value, 
 bool sql_hash_columns(const struct sql_type *schema, struct bytes row, const size_t *columns,
                       size_t count, uint32_t *hash);
 
+/* The bits by which a FLOAT or a DOUBLE is hashed: those of 0.0 for -0.0, and one NaN for all. */
+uint64_t sql_normal_real(enum sql_kind kind, uint64_t bits);
+
 /* Spark's pmod(hash, count). `count` is 1 to INT32_MAX. */
 static inline uint32_t sql_partition(uint32_t hash, uint32_t count)
 {

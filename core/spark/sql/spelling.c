@@ -78,6 +78,21 @@ void sql_put_string(struct builder *out, struct bytes text)
     put_byte(out, '"');
 }
 
+void sql_put_for_terminal(struct builder *out, struct bytes json)
+{
+    for (size_t at = 0, size; at < json.size; at += size) {
+        uint32_t character;
+        size = utf8_decode(json.start + at, json.size - at, &character);
+        size += size == 0;
+        if (character == '\n' || character == UTF8_REPLACEMENT || !utf8_needs_escape(character)) {
+            put_bytes(out, json.start + at, size);
+        } else {
+            put_string(out, "\\u");
+            put_hex(out, (struct bytes){(uint8_t[]){character >> 8, character & 0xff}, 2});
+        }
+    }
+}
+
 void sql_put_base64(struct builder *out, struct bytes bytes)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

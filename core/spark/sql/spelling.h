@@ -9,6 +9,12 @@
 /* What is not UTF-8 becomes U+FFFD, as it does in Java. */
 void sql_put_string(struct builder *out, struct bytes text);
 
+/*
+ * Appends JSON that these functions wrote, with an escape for each character that to_json leaves
+ * as it is, but that could steer a terminal. It still means the same.
+ */
+void sql_put_for_terminal(struct builder *out, struct bytes json);
+
 void sql_put_base64(struct builder *out, struct bytes bytes);
 
 /* "INTERVAL '1-2' YEAR TO MONTH" for months, or "INTERVAL '1 02' DAY TO HOUR" for microseconds. */

@@ -30,21 +30,44 @@ static void drop_every_other(struct seek_table *table)
         table->points[i] = table->points[2 * i];
 }
 
-static int scan(struct decoder *decoder, enum codec codec, struct seek_table *table,
+int seek_draft_start(struct seek_draft *draft)
+{
+    *draft = (struct seek_draft){malloc(bytes_for(MAX_POINTS)), MIN_SPACING};
+    if (!draft->table)
+        return -ENOMEM;
+    draft->table->size = 0;
+    draft->table->count = 1;
+    draft->table->points[0] = (struct seek_point){0, 0};
+    return 0;
+}
+
+void seek_draft_add(struct seek_draft *draft, uint64_t size, bool can_restart, uint64_t stored)
+{
+    struct seek_table *table = draft->table;
+    if (table->count == MAX_POINTS) {
+        drop_every_other(table);
+        draft->spacing *= 2;
+    }
+    if (can_restart && table->size - table->points[table->count - 1].plain >= draft->spacing)
+        table->points[table->count++] = (struct seek_point){table->size, stored};
+    table->size += size;
+}
+
+struct seek_table *seek_draft_end(struct seek_draft *draft)
+{
+    struct seek_table *shrunk =
+        draft->table ? realloc(draft->table, seek_table_bytes(draft->table)) : NULL;
+    return shrunk ? shrunk : draft->table;
+}
+
+static int scan(struct decoder *decoder, enum codec codec, struct seek_draft *draft,
                 struct damage *damage)
 {
-    uint64_t spacing = MIN_SPACING;
     struct piece piece;
     int result;
     while ((result = decoder_next(decoder, UINT64_MAX, &piece, damage)) > 0) {
-        if (table->count == MAX_POINTS) {
-            drop_every_other(table);
-            spacing *= 2;
-        }
-        if (piece.can_restart && table->size - table->points[table->count - 1].plain >= spacing)
-            table->points[table->count++] = (struct seek_point){table->size, piece.stored_offset};
-        table->size += piece.size;
-        if (codec == CODEC_ZSTD && table->size > MAX_DECODED_FOR_SIZE)
+        seek_draft_add(draft, piece.size, piece.can_restart, piece.stored_offset);
+        if (codec == CODEC_ZSTD && draft->table->size > MAX_DECODED_FOR_SIZE)
             return -EFBIG;
     }
     return result;
@@ -54,23 +77,18 @@ int seek_table_build(const struct stream *stream, struct quota memory, struct se
                      struct damage *damage)
 {
     struct decoder *decoder = decoder_new_within(memory);
-    struct seek_table *built = malloc(bytes_for(MAX_POINTS));
-    int error = decoder && built ? 0 : -ENOMEM;
+    struct seek_draft draft;
+    int error = seek_draft_start(&draft) == 0 && decoder ? 0 : -ENOMEM;
     if (!error) {
-        built->size = 0;
-        built->count = 1;
-        built->points[0] = (struct seek_point){0, 0};
         decoder_start(decoder, stream->stored, stream->codec, 0);
-        error = scan(decoder, stream->codec, built, damage);
+        error = scan(decoder, stream->codec, &draft, damage);
     }
     decoder_free(decoder);
-    if (error) {
-        free(built);
-        return error;
-    }
-    struct seek_table *shrunk = realloc(built, seek_table_bytes(built));
-    *table = shrunk ? shrunk : built;
-    return 0;
+    if (error)
+        free(draft.table);
+    else
+        *table = seek_draft_end(&draft);
+    return error;
 }
 
 struct seek_point seek_table_find(const struct seek_table *table, uint64_t plain)

@@ -24,6 +24,19 @@ struct seek_table {
 int seek_table_build(const struct stream *stream, struct quota memory, struct seek_table **table,
                      struct damage *damage);
 
+/* A table in the making, for any bytes that are computed from others in order. */
+struct seek_draft {
+    struct seek_table *table;
+    uint64_t spacing;
+};
+
+/* Fails with -ENOMEM, and the end then gives NULL. */
+int seek_draft_start(struct seek_draft *draft);
+struct seek_table *seek_draft_end(struct seek_draft *draft);
+
+/* Adds `size` bytes. If `can_restart`, they can be computed again from `stored` on. */
+void seek_draft_add(struct seek_draft *draft, uint64_t size, bool can_restart, uint64_t stored);
+
 size_t seek_table_bytes(const struct seek_table *table);
 
 /* The last point at or before a decoded offset. */

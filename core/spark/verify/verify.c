@@ -1,15 +1,10 @@
 #include "spark/verify/verify.h"
 
+#include "base/cores.h"
+
 #include <errno.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/param.h>
-
-enum {
-    MAX_THREADS = 256
-};
 
 /* What the threads share. Each takes the next set that nobody has taken. */
 struct verify_job {
@@ -20,11 +15,12 @@ struct verify_job {
     atomic_size_t next;
 };
 
-static void check_sets(struct verify_job *job, bool shows_progress)
+static void check_sets(void *context, size_t thread)
 {
+    struct verify_job *job = context;
     struct verifier *verifier = verifier_new(job->scan, job->recheck, job->trusts_checksums);
     for (size_t i; (i = job->next++) < job->scan->count;) {
-        if (shows_progress)
+        if (thread == 0)
             job->scan->list.reporter->progress("Verifying: %zu of %zu", i, job->scan->count);
         job->verdicts[i] = verifier ? verifier_check(verifier, &job->scan->sets[i])
                                     : (struct verdict){.is_out_of_memory = true};
@@ -32,25 +28,10 @@ static void check_sets(struct verify_job *job, bool shows_progress)
     verifier_free(verifier);
 }
 
-static void *help(void *job)
-{
-    check_sets(job, false);
-    return NULL;
-}
-
 static void check_on_all_cores(struct verify_job *job)
 {
-    cpu_set_t cores;
-    int wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) - 1 : 0;
-    pthread_t threads[MAX_THREADS];
-    int started = 0;
     json_object_seed(0);
-    while (started < MIN(wanted, MAX_THREADS) &&
-           pthread_create(&threads[started], NULL, help, job) == 0)
-        started++;
-    check_sets(job, true);
-    while (started > 0)
-        pthread_join(threads[--started], NULL);
+    run_on_cores(SIZE_MAX, check_sets, job);
     job->scan->list.reporter->end_progress();
 }
 

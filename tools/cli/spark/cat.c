@@ -120,16 +120,10 @@ static int run(int argc, char **argv)
     if (optind == argc)
         return cli_usage(&cat_command, "cat needs a block's path, or a directory and a name");
     const char *last = argv[argc - 1];
-    const char *name = basename(last);
-    if ((!bfs_block_id_of_file(name, &query.id) && bfs_block_id_parse(name, &query.id) < 0) ||
-        bfs_block_id_print(&query.id, query.name, sizeof query.name) < 0)
+    int error = block_query_take_words(&query, argv + optind, (size_t)(argc - optind));
+    if (error == -EINVAL)
         return cli_usage(&cat_command, "'%s' is not a block's name, such as shuffle_0_0_1", last);
-    query.directories = argv + optind;
-    query.directory_count = (size_t)(argc - optind - 1);
-    bool is_path = name != last || query.directory_count == 0;
-    if (is_path && block_query_set_path(&query, last) < 0)
-        return STATUS_FAILED;
-    return print(&query, decodes);
+    return error ? STATUS_FAILED : print(&query, decodes);
 }
 
 const struct command cat_command = {

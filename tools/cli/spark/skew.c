@@ -1,7 +1,7 @@
 /* blockfs skew: how the bytes of each shuffle spread over its reducers. */
 #include "spark/scan/block_scan.h"
 #include "tools/cli/common/cli.h"
-#include "tools/cli/common/report.h"
+#include "tools/cli/spark/shuffle_options.h"
 #include "tools/cli/spark/skew_output.h"
 
 #include <errno.h>
@@ -23,9 +23,14 @@ struct skew {
     double factor;
     long shuffle;
     const char *svg_path;
+    bool wants_keys;
+    const char *events_path;
+    struct row_format format;
 
     struct map_indexes indexes;
-    FILE *svg;
+    struct event_logs logs;
+    struct picture svg;
+    size_t measured; /* shuffles so far */
 };
 
 static int start_picture(struct skew *skew)
@@ -37,51 +42,80 @@ static int start_picture(struct skew *skew)
     if (shuffles > MAX_PANELS)
         return cli_fail("%zu shuffles are more than the %d of one picture; pick one with --shuffle",
                         shuffles, MAX_PANELS);
-    skew->svg = fopen(skew->svg_path, "we");
-    if (!skew->svg)
+    skew->svg =
+        (struct picture){fopen(skew->svg_path, "we"), skew->events_path != NULL, skew->wants_keys};
+    if (!skew->svg.out)
         return cli_fail("cannot write %s: %s", skew->svg_path, strerror(errno));
-    skew_svg_start(skew->svg, shuffles);
+    skew_svg_start(&skew->svg, shuffles);
     return STATUS_DONE;
 }
 
 static int end_picture(const struct skew *skew, int status)
 {
-    skew_svg_end(skew->svg);
-    bool has_failed = ferror(skew->svg);
-    has_failed |= fclose(skew->svg) != 0;
+    skew_svg_end(skew->svg.out);
+    bool has_failed = ferror(skew->svg.out);
+    has_failed |= fclose(skew->svg.out) != 0;
     return has_failed ? cli_fail("cannot write %s: %s", skew->svg_path, strerror(errno)) : status;
 }
 
-static void show(const struct skew *skew, const struct shuffle_stats *stats, size_t number,
-                 struct report *rows)
+static int show(const struct skew *skew, const struct shuffle_stats *stats,
+                const struct causes *causes)
 {
-    if (skew->svg)
-        skew_svg_panel(skew->svg, number, stats);
-    if (skew->json) {
-        report_add(rows, skew_json(stats));
-        return;
-    }
-    if (number > 0)
+    if (skew->svg.out)
+        skew_svg_panel(&skew->svg, skew->measured, stats, causes);
+    if (!skew->json && skew->measured > 0)
         putchar('\n');
-    skew_print(stats, isatty(STDOUT_FILENO));
+    bool has_memory = skew->json ? skew_print_json(stats, causes)
+                                 : skew_print(stats, causes, isatty(STDOUT_FILENO));
+    return has_memory ? STATUS_DONE : cli_fail("out of memory");
+}
+
+static int measure_shuffle(const struct skew *skew, struct shuffle_stats stats,
+                           struct causes causes)
+{
+    struct hot_keys keys = {.count = 0};
+    causes.keys = skew->wants_keys ? &keys : NULL;
+    causes.schema = skew->format.schema;
+    if (causes.logged)
+        causes_drop_replaced(&stats, causes.logged);
+    bool has_failed = shuffle_stats_measure(&stats, skew->factor, skew->svg.out != NULL) < 0;
+    if (stats.maps > 0 && skew->wants_keys)
+        has_failed |= causes_find_keys(&stats, causes.logged, causes.schema, &keys) < 0;
+    if (stats.maps > 0)
+        has_failed |= show(skew, &stats, &causes) != STATUS_DONE;
+    hot_keys_free(&keys);
+    shuffle_stats_free(&stats);
+    return has_failed ? STATUS_FAILED : STATUS_DONE;
+}
+
+static int measure_app(struct skew *skew, size_t first, size_t end)
+{
+    struct history history = {.reporter = &cli_reporter};
+    bool has_failed =
+        skew->events_path && causes_read_history(&skew->indexes, first, &skew->logs, &history) < 0;
+    for (size_t number = 0; first < end; number++, skew->measured++) {
+        struct shuffle_stats stats = {.reporter = &cli_reporter,
+                                      .indexes = skew->indexes.all + first,
+                                      .index_count = map_indexes_in_shuffle(&skew->indexes, first)};
+        struct causes causes = {.history = NULL};
+        if (number < history.shuffle_count)
+            causes = (struct causes){&history, .logged = &history.shuffles[number]};
+        first += stats.index_count;
+        has_failed |= measure_shuffle(skew, stats, causes) != STATUS_DONE;
+    }
+    arena_free(&history.arena);
+    return has_failed ? STATUS_FAILED : STATUS_DONE;
 }
 
 static int measure_all(struct skew *skew)
 {
     int status = STATUS_DONE;
-    struct report rows = report_start(NULL, true);
-    for (size_t done = 0, number = 0; done < skew->indexes.count; number++) {
-        struct shuffle_stats stats = {.reporter = &cli_reporter,
-                                      .indexes = skew->indexes.all + done,
-                                      .index_count = map_indexes_in_shuffle(&skew->indexes, done)};
-        done += stats.index_count;
-        if (shuffle_stats_measure(&stats, skew->factor, skew->svg != NULL) < 0)
+    for (size_t first = 0, end; first < skew->indexes.count; first = end) {
+        end = first + map_indexes_in_app(&skew->indexes, first);
+        if (measure_app(skew, first, end) != STATUS_DONE)
             status = STATUS_FAILED;
-        if (stats.maps > 0)
-            show(skew, &stats, number, &rows);
-        shuffle_stats_free(&stats);
     }
-    return report_finish(&rows, skew->svg ? end_picture(skew, status) : status);
+    return skew->svg.out ? end_picture(skew, status) : status;
 }
 
 static void mention_unlabelled(const struct skew *skew)
@@ -91,14 +125,16 @@ static void mention_unlabelled(const struct skew *skew)
         cli_note("managers of no known application are shown apart; --one-app adds them together");
 }
 
-static int measure(struct skew *skew, const struct block_list *list)
+static int measure(struct skew *skew, const struct block_scan *scan)
 {
-    if (map_indexes_gather(list, skew->shuffle, skew->is_one_app, &skew->indexes) < 0)
+    const struct block_list *list = &scan->list;
+    if (map_indexes_gather(scan, skew->shuffle, skew->is_one_app, &skew->indexes) < 0)
         return cli_fail("out of memory");
     int status = STATUS_DONE;
     if (skew->indexes.count == 0)
-        status = list->count > 0 ? cli_fail("found no index file of shuffle %ld", skew->shuffle)
-                                 : cli_fail("found no index file of a shuffle");
+        status = list->count > 0 && skew->shuffle != ANY_SHUFFLE
+                     ? cli_fail("found no index file of shuffle %ld", skew->shuffle)
+                     : cli_fail("found no index file of a shuffle");
     if (status == STATUS_DONE && skew->svg_path)
         status = start_picture(skew);
     if (status == STATUS_DONE) {
@@ -121,9 +157,15 @@ static int take_option(struct skew *skew, int option, char **argv)
                              "--factor needs a number from 1 up, such as 2.5, not '%s'", optarg);
         return CLI_PROCEED;
     case 'n':
-        skew->shuffle = strtol(optarg, &end, 10);
-        if (end == optarg || *end != '\0' || skew->shuffle < 0)
-            return cli_usage(&skew_command, "--shuffle needs a shuffle's number, not '%s'", optarg);
+        return take_shuffle_option(&skew_command, optarg, &skew->shuffle);
+    case 'S':
+        skew->wants_keys = true;
+        return take_schema_option(&skew_command, optarg, &skew->format);
+    case 'k':
+        skew->wants_keys = true;
+        return CLI_PROCEED;
+    case 'e':
+        skew->events_path = optarg;
         return CLI_PROCEED;
     case 's':
         skew->svg_path = optarg;
@@ -137,57 +179,75 @@ static int take_option(struct skew *skew, int option, char **argv)
     }
 }
 
+static int scan_and_measure(struct skew *skew, char **directories, size_t count)
+{
+    if (count == 0)
+        return cli_usage(&skew_command, "skew needs a directory");
+    if (skew->format.schema && skew->shuffle == ANY_SHUFFLE)
+        return cli_usage(&skew_command, "--schema is that of one shuffle, so it needs --shuffle");
+    if (skew->events_path && event_logs_find(skew->events_path, &cli_reporter, &skew->logs) < 0)
+        return STATUS_FAILED;
+    struct walk_scope scope = {"shuffle_", .wants_only_indexes = !skew->wants_keys};
+    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope = scope}};
+    scan.sought = count > 1 ? "index file" : NULL;
+    int status =
+        block_scan_run(&scan, directories, count) < 0 ? STATUS_FAILED : measure(skew, &scan);
+    block_scan_free(&scan);
+    return status;
+}
+
 static int run(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"factor", required_argument, NULL, 'f'},
-        {"shuffle", required_argument, NULL, 'n'},
-        {"svg", required_argument, NULL, 's'},
-        {"json", no_argument, NULL, 'j'},
-        {"one-app", no_argument, NULL, 'o'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"factor", required_argument, NULL, 'f'}, {"shuffle", required_argument, NULL, 'n'},
+        {"svg", required_argument, NULL, 's'},    {"json", no_argument, NULL, 'j'},
+        {"one-app", no_argument, NULL, 'o'},      {"keys", no_argument, NULL, 'k'},
+        {"events", required_argument, NULL, 'e'}, {"schema", required_argument, NULL, 'S'},
+        {"help", no_argument, NULL, 'h'},         {0},
     };
     struct skew skew = {.factor = 5, .shuffle = ANY_SHUFFLE};
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        int status = take_option(&skew, option, argv);
-        if (status != CLI_PROCEED)
-            return status;
-    }
-    if (optind == argc)
-        return cli_usage(&skew_command, "skew needs a directory");
-    struct block_scan scan = {
-        .list = {.reporter = &cli_reporter, .scope.wants_only_indexes = true}};
-    scan.sought = argc - optind > 1 ? "index file" : NULL;
-    int error = block_scan_run(&scan, argv + optind, (size_t)(argc - optind));
-    int status = error < 0 ? STATUS_FAILED : measure(&skew, &scan.list);
-    block_scan_free(&scan);
+    int status = CLI_PROCEED;
+    for (int option;
+         status == CLI_PROCEED && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
+        status = take_option(&skew, option, argv);
+    if (status == CLI_PROCEED)
+        status = scan_and_measure(&skew, argv + optind, (size_t)(argc - optind));
+    arena_free(&skew.format.arena);
+    arena_free(&skew.logs.arena);
     return status;
 }
 
 const struct command skew_command = {
     .name = "skew",
     .summary = "show how each shuffle spreads over its reducers",
-    .help = "Usage: blockfs skew [--json] [--svg FILE] [--factor N] [--one-app]\n"
-            "                    [--shuffle N] DIR...\n"
+    .help = "Usage: blockfs skew [--json] [--svg FILE] [--factor N] [--one-app] [--keys]\n"
+            "                    [--events LOG] [--shuffle N [--schema DDL]] DIR...\n"
             "\n"
             "Reads the shuffle indexes below the DIRs, which may come from any number of\n"
             "nodes, and shows each shuffle's hot reducers and the maps that feed them.\n"
             "Managers are added together by application, which comes from user.blockfs.app\n"
             "or an application_* folder in the path. Copies of a map count once. A map that\n"
-            "Spark computed again has a new id and counts twice; a note says when that may be.\n"
+            "Spark computed again has a new id, and counts twice unless you give --events;\n"
+            "a note says when that may be.\n"
             "\n"
             "Options:\n"
-            "  --factor N   a reducer is hot above N times the median of the other non-empty\n"
-            "               ones (5), or as the only non-empty one of several\n"
-            "  --one-app    add together the managers whose application is not known\n"
-            "  --shuffle N  only this shuffle\n"
-            "  --svg FILE   draw a heat map of maps by reducers\n"
-            "  --json       one object per shuffle: app, shuffle, maps, reducer_bytes,\n"
-            "               hot_reducers and more\n"
-            "  -h, --help   show this help\n"
+            "  --keys        find a SQL shuffle's key, and count its commonest values in\n"
+            "                each hot reducer; this reads the data files too\n"
+            "  --events LOG  name the stage, the query and the columns, from Spark's event\n"
+            "                log: a file, a rolling folder, or the folder above many\n"
+            "  --schema DDL  the shuffle's columns, as for 'blockfs rows'; implies --keys.\n"
+            "                Without it, a date or a decimal shows as it is stored\n"
+            "  --factor N    a reducer is hot above N times the median of the other\n"
+            "                non-empty ones (5), or as the only non-empty one of several\n"
+            "  --one-app     add together the managers whose application is not known\n"
+            "  --shuffle N   only this shuffle\n"
+            "  --svg FILE    draw a heat map of maps by reducers\n"
+            "  --json        one object per shuffle: app, shuffle, maps, reducer_bytes,\n"
+            "                hot_reducers, hot_keys, query and more\n"
+            "  -h, --help    show this help\n"
             "\n"
             "Example:\n"
-            "  blockfs skew --svg skew.svg node1/shuffle node2/shuffle\n",
+            "  blockfs skew --svg skew.svg node1/shuffle node2/shuffle\n"
+            "  blockfs skew --keys --events /var/log/spark /mnt/blocks/views/apps/app-1\n",
     .run = run,
 };

@@ -21,6 +21,8 @@ enum {
     TITLE_CHARACTERS = 64,
     HOT_LABEL_WIDTH = 44,
     TICKS = 12,
+    LINE_HEIGHT = 18,
+    LINE_CHARACTERS = 120,
 };
 
 #define HOT_COLOUR "#c2410c"
@@ -41,12 +43,9 @@ static const char *tail_of(const char *text)
     return text;
 }
 
-static void put_name(FILE *out, const char *name)
+static void put_text(FILE *out, const char *text, size_t most)
 {
-    const char *text = tail_of(name);
-    if (text != name)
-        fputs("&#8230;", out);
-    while (*text) {
+    for (size_t count = 0; *text && count < most; count++) {
         uint32_t character = utf8_next(&text);
         if (character >= ' ' && character < 0x7f && character != '<' && character != '>' &&
             character != '&')
@@ -55,6 +54,16 @@ static void put_name(FILE *out, const char *name)
             fprintf(out, "&#%" PRIu32 ";",
                     is_xml_character(character) ? character : UTF8_REPLACEMENT);
     }
+    if (*text)
+        fputs("&#8230;", out);
+}
+
+static void put_name(FILE *out, const char *name)
+{
+    const char *text = tail_of(name);
+    if (text != name)
+        fputs("&#8230;", out);
+    put_text(out, text, TITLE_CHARACTERS);
 }
 
 static void label(FILE *out, double x, double y, const char *anchor, const char *text)
@@ -217,9 +226,50 @@ static void draw_axes(FILE *out, const struct shuffle_stats *stats)
             HEAT_TOP + HEAT_HEIGHT / 2);
 }
 
-void skew_svg_start(FILE *out, size_t panels)
+/* A viewer shows the whole of a long line when the pointer is on it. */
+static void draw_line(FILE *out, size_t number, const char *colour, struct builder *text)
 {
-    size_t height = panels * PANEL_HEIGHT;
+    fprintf(out, "<text x='%d' y='%zu' fill='%s'>", LEFT, 48 + number * LINE_HEIGHT, colour);
+    put_text(out, builder_string(text), LINE_CHARACTERS);
+    if (text->size > LINE_CHARACTERS) {
+        fputs("<title>", out);
+        put_text(out, builder_string(text), SIZE_MAX);
+        fputs("</title>", out);
+    }
+    fputs("</text>\n", out);
+    text->size = 0;
+}
+
+static void draw_causes(FILE *out, const struct causes *causes)
+{
+    struct builder text = {.start = NULL};
+    const struct hot_keys *keys = causes->keys;
+    causes_put_query(&text, causes);
+    if (causes->logged)
+        draw_line(out, 1, "#222", &text);
+    if (keys && keys->count > 0) {
+        put_string(&text, "reducer ");
+        put_decimal(&text, keys->all->reducer);
+        put_string(&text, ": ");
+        causes_put_hot_key(&text, causes, keys->all);
+        put_string(&text, causes->schema ? "" : " (types inferred)");
+    } else if (keys) {
+        causes_put_key(&text, causes);
+    }
+    if (keys)
+        draw_line(out, causes->logged ? 2 : 1, keys->count > 0 ? HOT_COLOUR : "#222", &text);
+    builder_free(&text);
+}
+
+static size_t height_of_causes(const struct picture *picture)
+{
+    return (size_t)(picture->has_query + picture->has_keys) * LINE_HEIGHT;
+}
+
+void skew_svg_start(const struct picture *picture, size_t panels)
+{
+    FILE *out = picture->out;
+    size_t height = panels * (PANEL_HEIGHT + height_of_causes(picture));
     fprintf(out,
             "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%zu' viewBox='0 0 %d %zu' "
             "font-family='sans-serif' font-size='12' fill='#222' shape-rendering='crispEdges'>\n",
@@ -227,16 +277,22 @@ void skew_svg_start(FILE *out, size_t panels)
     fill(out, (struct box){0, 0, WIDTH, (double)height}, "white");
 }
 
-void skew_svg_panel(FILE *out, size_t number, const struct shuffle_stats *stats)
+void skew_svg_panel(const struct picture *picture, size_t number, const struct shuffle_stats *stats,
+                    const struct causes *causes)
 {
-    fprintf(out, "<g transform='translate(0 %zu)'>\n", number * PANEL_HEIGHT);
+    FILE *out = picture->out;
+    size_t lines = height_of_causes(picture);
+    fprintf(out, "<g transform='translate(0 %zu)'>\n", number * (PANEL_HEIGHT + lines));
     draw_title(out, stats);
+    draw_causes(out, causes);
+    if (lines > 0)
+        fprintf(out, "<g transform='translate(0 %zu)'>\n", lines);
     if (stats->max > 0) {
         draw_bars(out, stats);
         draw_heat(out, stats);
     }
     draw_axes(out, stats);
-    fputs("</g>\n", out);
+    fputs(lines > 0 ? "</g>\n</g>\n" : "</g>\n", out);
 }
 
 void skew_svg_end(FILE *out)

@@ -1,16 +1,19 @@
 /* A shuffle's figures as JSON, and as text. */
 #include "base/json_text.h"
+#include "spark/sql/spelling.h"
 #include "tools/cli/common/cli.h"
 #include "tools/cli/common/size_text.h"
 #include "tools/cli/spark/skew_output.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
     BARS_SHOWN = 24,
     BAR_WIDTH = 50,
     HOT_SHOWN = 10,
+    KEYS_SHOWN = 5,
     IDENTICAL_SHOWN = 12,
     EMPTY_RUNS_SHOWN = 12
 };
@@ -47,7 +50,7 @@ static json_t *identical_json(const struct shuffle_stats *stats)
     return sets;
 }
 
-json_t *skew_json(const struct shuffle_stats *stats)
+static json_t *figures_json(const struct shuffle_stats *stats)
 {
     json_t *bytes = json_array();
     json_t *empty = json_array();
@@ -82,11 +85,68 @@ json_t *skew_json(const struct shuffle_stats *stats)
     /* clang-format on */
 }
 
-static void print_hot(const struct shuffle_stats *stats, const struct hot_reducer *hot)
+bool skew_print_json(const struct shuffle_stats *stats, const struct causes *causes)
+{
+    json_auto_t *figures = figures_json(stats);
+    char *object = json_dumps(figures, JSON_COMPACT);
+    if (!object)
+        return false;
+    struct builder line = {.start = NULL};
+    struct builder safe = {.start = NULL};
+    put_bytes(&line, object, strlen(object) - 1);
+    causes_put_json(&line, causes);
+    put_string(&line, "}\n");
+    sql_put_for_terminal(&safe, built(&line));
+    bool has_memory = !line.has_failed && !safe.has_failed;
+    if (has_memory)
+        fwrite(safe.start, 1, safe.size, stdout);
+    free(object);
+    builder_free(&line);
+    builder_free(&safe);
+    return has_memory;
+}
+
+/* The words of the causes are put together in `text`, and then printed. */
+struct page {
+    const struct causes *causes;
+    struct builder text;
+};
+
+static void print_text(struct page *page)
+{
+    cli_put_text(builder_string(&page->text), stdout);
+    page->text.size = 0;
+}
+
+static void print_hot_keys(struct page *page, size_t reducer)
+{
+    const struct hot_keys *keys = page->causes->keys;
+    size_t count = 0;
+    for (size_t i = 0; i < keys->count; i++) {
+        if (keys->all[i].reducer != reducer || count++ >= KEYS_SHOWN)
+            continue;
+        fputs(count == 1 ? "; " : "\n       ", stdout);
+        causes_put_hot_key(&page->text, page->causes, &keys->all[i]);
+        print_text(page);
+    }
+    if (count > KEYS_SHOWN)
+        printf("\n       and %zu more with 1%% or more", count - KEYS_SHOWN);
+    puts(count == 0 ? "; no key has 1% of it" : "");
+}
+
+static void print_hot(const struct shuffle_stats *stats, struct page *page,
+                      const struct hot_reducer *hot)
 {
     uint64_t bytes = stats->reducer_bytes[hot->reducer];
-    printf("  hot: reducer %zu has %s, %.0f%% of all; most from map", hot->reducer,
-           size_text(bytes).text, 100.0 * (double)bytes / (double)stats->total);
+    double percent = 100.0 * (double)bytes / (double)stats->total;
+    if (page->causes->keys && page->causes->keys->key.count > 0) {
+        printf("  hot: reducer %zu has %.0f%% of all", hot->reducer, percent);
+        print_hot_keys(page, hot->reducer);
+        printf("       %s; most from map", size_text(bytes).text);
+    } else {
+        printf("  hot: reducer %zu has %s, %.0f%% of all; most from map", hot->reducer,
+               size_text(bytes).text, percent);
+    }
     for (int i = 0; i < TOP_MAPS && hot->top_maps[i].bytes > 0; i++)
         printf("%s %" PRId64 " (%s)", i > 0 ? "," : "", hot->top_maps[i].map,
                size_text(hot->top_maps[i].bytes).text);
@@ -101,7 +161,7 @@ static bool is_hotter(const struct shuffle_stats *stats, const struct hot_reduce
     return first != second ? first > second : a < b;
 }
 
-static void print_hottest(const struct shuffle_stats *stats)
+static void print_hottest(const struct shuffle_stats *stats, struct page *page)
 {
     const struct hot_reducer *last = NULL;
     for (size_t shown = 0; shown < MIN(stats->hot_count, HOT_SHOWN); shown++) {
@@ -110,7 +170,7 @@ static void print_hottest(const struct shuffle_stats *stats)
             if ((!last || is_hotter(stats, last, hot)) && (!next || is_hotter(stats, hot, next)))
                 next = hot;
         if (next)
-            print_hot(stats, next);
+            print_hot(stats, page, next);
         last = next;
     }
     if (stats->hot_count > HOT_SHOWN)
@@ -185,20 +245,58 @@ static void print_bars(const struct shuffle_stats *stats)
         print_bar(stats, first, MIN(first + step, stats->reducers));
 }
 
-void skew_print(const struct shuffle_stats *stats, bool draws_bars)
+static void print_title(const struct shuffle_stats *stats, struct page *page)
 {
+    const struct history *history = page->causes->history;
     printf("Shuffle %d", stats->indexes->shuffle);
+    causes_put_query(&page->text, page->causes);
+    bool has_query = page->text.size > 0;
+    if (has_query) {
+        fputs(", ", stdout);
+        print_text(page);
+        fputs("\n  application ", stdout);
+        sql_put_string(&page->text, bytes_of(history->app_name ? history->app_name : ""));
+        print_text(page);
+    }
     if (stats->indexes->group) {
-        fputs(stats->indexes->has_app ? " of " : " in ", stdout);
+        const char *before_app = has_query ? ", " : " of ";
+        fputs(stats->indexes->has_app ? before_app : " in ", stdout);
         cli_put_text(stats->indexes->group, stdout);
     }
+    if (history && !has_query)
+        fputs("\n  the event log does not have its tasks", stdout);
+}
+
+static void print_replaced(const struct logged_shuffle *logged)
+{
+    size_t count = 0;
+    for (size_t i = 0; logged && i < logged->map_count; i++)
+        count += logged->maps[i].is_replaced;
+    if (count > 0)
+        printf("  computed again: %zu map%s, counted once\n", count, count == 1 ? "" : "s");
+}
+
+bool skew_print(const struct shuffle_stats *stats, const struct causes *causes, bool draws_bars)
+{
+    struct page page = {.causes = causes};
+    print_title(stats, &page);
     printf("\n  %s from %zu map%s to %zu reducer%s; median %s, maximum %s\n",
            size_text(stats->total).text, stats->maps, stats->maps == 1 ? "" : "s", stats->reducers,
            stats->reducers == 1 ? "" : "s", size_text((uint64_t)stats->median).text,
            size_text(stats->max).text);
-    print_hottest(stats);
+    print_hottest(stats, &page);
+    if (causes->keys) {
+        fputs("  ", stdout);
+        causes_put_key(&page.text, causes);
+        print_text(&page);
+        putchar('\n');
+    }
     print_empty(stats);
+    print_replaced(causes->logged);
     print_repeats(stats);
     if (draws_bars && stats->max > 0)
         print_bars(stats);
+    bool has_memory = !page.text.has_failed;
+    builder_free(&page.text);
+    return has_memory;
 }

@@ -1,0 +1,40 @@
+#include "base/cores.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/param.h>
+
+enum {
+    MAX_THREADS = 256
+};
+
+struct thread {
+    pthread_t id;
+    void (*work)(void *context, size_t number);
+    void *context;
+    size_t number;
+};
+
+static void *start(void *argument)
+{
+    const struct thread *thread = argument;
+    thread->work(thread->context, thread->number);
+    return NULL;
+}
+
+void run_on_cores(size_t most, void (*work)(void *context, size_t number), void *context)
+{
+    cpu_set_t cores;
+    size_t wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    wanted = MIN(wanted, MIN(most, MAX_THREADS));
+    struct thread threads[MAX_THREADS];
+    size_t count = 1;
+    for (; count < wanted; count++) {
+        threads[count] = (struct thread){.work = work, .context = context, .number = count};
+        if (pthread_create(&threads[count].id, NULL, start, &threads[count]) != 0)
+            break;
+    }
+    work(context, 0);
+    while (--count > 0)
+        pthread_join(threads[count].id, NULL);
+}

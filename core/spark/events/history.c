@@ -1,0 +1,175 @@
+#include "spark/events/history.h"
+
+#include "base/order.h"
+#include "spark/events/plans.h"
+#include "spark/events/tasks.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Without an id to go by, a log may disagree on one map in this many. */
+enum {
+    TOLERANCE = 10
+};
+
+static bool is_of_other_id(const struct history *history, const struct task_survey *survey)
+{
+    return history->app && survey->app_id && strcmp(history->app, survey->app_id) != 0;
+}
+
+static bool fits(const struct history *history, const struct task_survey *survey)
+{
+    if (is_of_other_id(history, survey) || survey->has_old_map_ids)
+        return false;
+    if (history->app && survey->app_id)
+        return survey->disagreeing <= survey->agreeing;
+    return survey->agreeing > 0 && survey->disagreeing * TOLERANCE <= survey->agreeing;
+}
+
+static int refuse(const struct history *history, const struct event_log *log,
+                  const struct task_survey *survey)
+{
+    const struct reporter *reporter = history->reporter;
+    if (is_of_other_id(history, survey))
+        return reporter_fail(reporter, -ENOENT, "%s is the log of another application: %s, not %s",
+                             log->path, survey->app_id, history->app);
+    if (survey->has_old_map_ids)
+        return reporter_fail(reporter, -ENOTSUP,
+                             "%s: with spark.shuffle.useOldFetchProtocol, maps name no tasks",
+                             log->path);
+    if (survey->disagreeing > 0)
+        return reporter_fail(reporter, -ENOENT,
+                             "%s is the log of another application: %zu of the maps are not what "
+                             "its tasks of those ids wrote",
+                             log->path, survey->disagreeing);
+    return reporter_fail(reporter, -ENOENT,
+                         "%s has no task that wrote these maps: it is the log of another "
+                         "application, or does not reach them yet",
+                         log->path);
+}
+
+/* Two runs of one job write maps of the same sizes, and then only the times tell them apart. */
+static int compare_surveys(const struct task_survey *a, const struct task_survey *b)
+{
+    int order = ORDER(a->timely, b->timely);
+    order = order ? order : ORDER(b->disagreeing, a->disagreeing);
+    return order ? order : ORDER(a->agreeing, b->agreeing);
+}
+
+static int choose_log(struct history *history, const struct event_logs *logs,
+                      const struct event_log **best)
+{
+    struct task_survey leading = {.agreeing = 0};
+    const struct event_log *equal = NULL;
+    *best = NULL;
+    for (const struct event_log *log = logs->first; log; log = log->next) {
+        struct log_reading reading = {.log = log};
+        struct task_survey survey;
+        int error = survey_tasks(history, &reading, &survey);
+        if (error && error != -EMEDIUMTYPE)
+            reporter_note(history->reporter, "%s", reading.failure);
+        if (error || !fits(history, &survey))
+            continue;
+        int order = *best ? compare_surveys(&survey, &leading) : 1;
+        if (order > 0) {
+            *best = log;
+            leading = survey;
+            equal = NULL;
+        } else if (order == 0 && !(survey.app_id && leading.app_id &&
+                                   strcmp(survey.app_id, leading.app_id) == 0)) {
+            equal = log;
+        }
+    }
+    if (!*best)
+        return reporter_fail(history->reporter, -ENOENT, "no log in %s is that of %s", logs->path,
+                             history->app ? history->app : "the application that wrote these maps");
+    if (equal)
+        return reporter_fail(history->reporter, -ENOTUNIQ,
+                             "both %s and %s fit these maps; give the right one", (*best)->path,
+                             equal->path);
+    return 0;
+}
+
+/* Of the maps of one partition, the one that counts comes first. */
+static int compare_attempts(const void *first, const void *second)
+{
+    const struct logged_map *a = first;
+    const struct logged_map *b = second;
+    int order = ORDER(a->task.partition, b->task.partition);
+    order = order ? order : ORDER(b->task.has_succeeded, a->task.has_succeeded);
+    return order ? order : ORDER(b->id, a->id);
+}
+
+static int compare_ids(const void *first, const void *second)
+{
+    return ORDER(((const struct logged_map *)first)->id, ((const struct logged_map *)second)->id);
+}
+
+/* A map may run again in a later stage, so only its partition says which one it replaces. */
+static void mark_replaced(struct logged_shuffle *shuffle)
+{
+    struct logged_map *maps = shuffle->maps;
+    qsort(maps, shuffle->map_count, sizeof *maps, compare_attempts);
+    shuffle->knows_all_maps = shuffle->map_count > 0 && maps[0].task.partition >= 0;
+    for (size_t i = 1, kept = 0; i < shuffle->map_count; i++) {
+        kept = maps[i].task.partition == maps[kept].task.partition ? kept : i;
+        maps[i].is_replaced = maps[i].task.partition >= 0 && maps[i].id != maps[kept].id;
+    }
+    qsort(maps, shuffle->map_count, sizeof *maps, compare_ids);
+}
+
+static void sum_up(struct logged_shuffle *shuffle)
+{
+    size_t strange = 0;
+    for (size_t i = 0; i < shuffle->map_count; i++)
+        strange += shuffle->maps[i].task.has_other_output;
+    if (2 * strange > shuffle->map_count)
+        return;
+    mark_replaced(shuffle);
+    for (size_t i = 0; i < shuffle->map_count; i++) {
+        const struct logged_task *task = &shuffle->maps[i].task;
+        if (shuffle->stage < 0 && !task->has_other_output)
+            shuffle->stage = task->stage;
+        if (shuffle->accumulator < 0 && !task->has_other_output)
+            shuffle->accumulator = task->accumulator;
+    }
+}
+
+static int read_log(struct history *history, const struct event_log *log)
+{
+    const struct reporter *reporter = history->reporter;
+    struct log_reading reading = {.log = log};
+    struct task_survey survey;
+    int error = survey_tasks(history, &reading, &survey);
+    if (!error && !fits(history, &survey))
+        return refuse(history, log, &survey);
+    for (size_t i = 0; !error && i < history->shuffle_count; i++)
+        sum_up(&history->shuffles[i]);
+    if (reading.long_lines > 0)
+        reporter_note(reporter, "%s: lines beyond the limit of %d MiB are passed over: %zu",
+                      log->path, LOG_MAX_LINE >> 20, reading.long_lines);
+    if (reading.is_cut_short && !log->is_in_progress)
+        reporter_note(reporter, "%s is cut short", log->path);
+    if (!error)
+        error = read_plans(history, &reading);
+    if (error)
+        return reporter_fail(reporter, error, "%s", reading.failure);
+    history->app_id = survey.app_id;
+    history->app_name = survey.app_name;
+    return history->arena.has_failed ? reporter_fail(reporter, -ENOMEM, "out of memory") : 0;
+}
+
+int history_read(struct history *history, const struct event_logs *logs)
+{
+    for (size_t i = 0; i < history->shuffle_count; i++) {
+        struct logged_shuffle *shuffle = &history->shuffles[i];
+        shuffle->stage = shuffle->accumulator = shuffle->execution = -1;
+    }
+    const struct event_log *log = logs->first;
+    history->reporter->progress("Reading the event log");
+    int error = log->next ? choose_log(history, logs, &log) : 0;
+    if (!error)
+        error = read_log(history, log);
+    history->reporter->end_progress();
+    return error;
+}

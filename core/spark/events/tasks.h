@@ -1,0 +1,24 @@
+/* The first pass over a log: its application, and the tasks that have the ids of some maps. */
+#ifndef BLOCKFS_SPARK_EVENTS_TASKS_H
+#define BLOCKFS_SPARK_EVENTS_TASKS_H
+
+#include "spark/events/history.h"
+#include "spark/events/log_lines.h"
+
+/* The strings are in the history's arena, or NULL. */
+struct task_survey {
+    const char *app_id;
+    const char *app_name;
+    bool has_old_map_ids; /* they are partitions' numbers, not tasks' */
+    size_t agreeing;      /* maps whose task wrote as many bytes as they have */
+    size_t disagreeing;
+    size_t timely;
+};
+
+/*
+ * Sets each map's `task`. It stops as soon as all are known, or the log is plainly another
+ * application's. Set the reading's `log` first. Fails as log_read() does.
+ */
+int survey_tasks(struct history *history, struct log_reading *reading, struct task_survey *survey);
+
+#endif

@@ -1,0 +1,304 @@
+#include "spark/keys/search.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_READINGS = 5,    /* of one column */
+    PLENTY_OF_KEYS = 64,  /* so many do not all fall right by chance, even among two reducers */
+    STEPS = 12 * 1000000, /* for each pattern */
+};
+
+/* How likely it may be that a wrong choice explains the sample, where it has only a few keys. */
+#define MOST_CHANCE (1.0 / 32)
+
+/* Which columns may follow one another. The stricter ones reach longer keys in their steps. */
+enum pattern {
+    PLANNED,
+    LEADING,   /* 0, 1, 2 and so on, as an aggregate has them */
+    ASCENDING, /* in the order of the row */
+    ANY_ORDER,
+    PATTERN_COUNT
+};
+
+/* One way to hash a column, and its value in the row that is tried first. */
+struct reading {
+    struct key_part part;
+    struct sql_value probe;
+};
+
+struct search {
+    const struct key_question *question;
+    struct key_answer *answer;
+    size_t column_count;
+    struct reading *readings; /* by column, the likeliest first */
+    size_t *first_reading;    /* of each column, and then their number */
+    struct sampled_row probe;
+    size_t last_misfit; /* a row that refutes one choice tends to refute the next */
+    enum pattern pattern;
+    int64_t steps[PATTERN_COUNT];
+    struct key trial;
+    bool has_rival; /* a second choice explains the sample, with other values */
+};
+
+static const struct sql_type *plain_type(enum sql_kind kind)
+{
+    static const struct sql_type types[] = {{.kind = SQL_TINYINT}, {.kind = SQL_SMALLINT},
+                                            {.kind = SQL_INT},     {.kind = SQL_BIGINT},
+                                            {.kind = SQL_FLOAT},   {.kind = SQL_DOUBLE}};
+    return &types[kind - SQL_TINYINT];
+}
+
+/* The types whose hashes differ for these slots. Any other is stored and hashed as one of them. */
+static size_t types_of_slots(const struct search *search, size_t column,
+                             const struct sql_type *types[MOST_READINGS])
+{
+    uint64_t bits = 0;
+    bool has_odd_float = false;
+    bool has_odd_double = false;
+    for (size_t i = 0; i < search->question->sample->count; i++) {
+        struct sql_value value;
+        if (!sql_field_at(sample_at(search->question->sample, i).bytes, search->column_count,
+                          column, plain_type(SQL_BIGINT), &value) ||
+            value.is_null)
+            continue;
+        bits |= value.word;
+        /* -0.0, and the NaN that x86 computes. */
+        has_odd_float |= value.word == UINT32_C(0x80000000) || value.word == UINT32_C(0xffc00000);
+        has_odd_double |= value.word == UINT64_C(1) << 63 || value.word == UINT64_C(0xfff8) << 48;
+    }
+    size_t count = 0;
+    if (has_odd_double || (has_odd_float && bits <= UINT32_MAX))
+        types[count++] = plain_type(has_odd_double ? SQL_DOUBLE : SQL_FLOAT);
+    if (bits <= UINT32_MAX)
+        types[count++] = plain_type(SQL_INT);
+    types[count++] = plain_type(SQL_BIGINT);
+    if (bits >> 7 == 1 || bits >> 15 == 1)
+        types[count++] = plain_type(bits >> 7 == 1 ? SQL_TINYINT : SQL_SMALLINT);
+    return count;
+}
+
+static size_t types_of_column(const struct search *search, size_t column,
+                              const struct sql_type *types[MOST_READINGS])
+{
+    const struct row_format *format = search->question->format;
+    types[0] = format->schema->fields[column].type;
+    /* A column of nulls changes no hash, so only a plan can tell that it is a part of the key. */
+    if (types[0]->kind == SQL_VOID)
+        return search->question->planned ? 1 : 0;
+    return format->is_guessed && sql_width(types[0]) > 0 ? types_of_slots(search, column, types)
+                                                         : 1;
+}
+
+/* A null says nothing about its column, so the row with the fewest is tried first. */
+static struct sampled_row choose_probe(const struct sample *sample, size_t column_count)
+{
+    struct sampled_row best = sample_at(sample, 0);
+    size_t fewest = SIZE_MAX;
+    for (size_t i = 0; i < sample->count && fewest > 0; i++) {
+        struct sampled_row row = sample_at(sample, i);
+        size_t nulls = row.bytes.size < sql_fixed_size(column_count) ? SIZE_MAX : 0;
+        for (size_t at = 0; nulls < SIZE_MAX && at < sql_null_bits_size(column_count); at += 8)
+            nulls += (size_t)__builtin_popcountll(sql_word_at(row.bytes.start + at));
+        best = nulls < fewest ? row : best;
+        fewest = nulls < fewest ? nulls : fewest;
+    }
+    return best;
+}
+
+static void list_readings(struct search *search)
+{
+    size_t count = 0;
+    for (size_t column = 0; column < search->column_count; column++) {
+        const struct sql_type *types[MOST_READINGS];
+        size_t type_count = types_of_column(search, column, types);
+        for (size_t i = 0; i < type_count; i++) {
+            struct reading *reading = &search->readings[count];
+            reading->part = (struct key_part){column, types[i], false};
+            count += key_part_value(&reading->part, search->column_count, search->probe.bytes,
+                                    &reading->probe);
+        }
+        search->first_reading[column + 1] = count;
+    }
+}
+
+static bool explains_sample(struct search *search)
+{
+    const struct sample *sample = search->question->sample;
+    for (size_t tried = 0, i = search->last_misfit; tried < sample->count; tried++) {
+        struct sampled_row row = sample_at(sample, i);
+        search->steps[search->pattern] -= (int64_t)search->trial.count;
+        if (!key_explains(&search->trial, row.bytes, row.reducer, search->question->reducers)) {
+            search->last_misfit = i;
+            return false;
+        }
+        i = i + 1 < sample->count ? i + 1 : 0;
+    }
+    return true;
+}
+
+static bool has_column(const struct key *key, size_t count, size_t column)
+{
+    for (size_t i = 0; i < count; i++)
+        if (key->parts[i].column == column)
+            return true;
+    return false;
+}
+
+static bool have_same_values(const struct sample *sample, const struct key *a, const struct key *b)
+{
+    for (size_t i = 0; i < sample->count; i++) {
+        uint64_t first;
+        uint64_t second;
+        if (!key_fingerprint(a, sample_at(sample, i).bytes, &first) ||
+            !key_fingerprint(b, sample_at(sample, i).bytes, &second) || first != second)
+            return false;
+    }
+    return true;
+}
+
+static void take_trial(struct search *search)
+{
+    struct key_answer *answer = search->answer;
+    if (answer->key.count == 0)
+        answer->key = search->trial;
+    bool has_other_columns = false;
+    for (size_t i = 0; i < search->trial.count; i++)
+        has_other_columns |=
+            !has_column(&answer->key, answer->key.count, search->trial.parts[i].column);
+    if (!has_other_columns)
+        return;
+    if (!have_same_values(search->question->sample, &answer->key, &search->trial))
+        search->has_rival = true;
+    else if (answer->twin.count == 0)
+        answer->twin = search->trial;
+}
+
+/* The columns [first, end) that may come at `place` in the key. */
+static void find_columns(const struct search *search, size_t place, size_t *first, size_t *end)
+{
+    *first = 0;
+    *end = search->column_count;
+    if (search->pattern == PLANNED || search->pattern == LEADING) {
+        *first =
+            search->pattern == LEADING ? place : search->question->planned->parts[place].column;
+        *end = *first + 1;
+    } else if (search->pattern == ASCENDING && place > 0) {
+        *first = search->trial.parts[place - 1].column + 1;
+    }
+}
+
+/* `seed` is the probe's hash of the parts before `place`. */
+/* NOLINTNEXTLINE(misc-no-recursion): KEY_MAX_PARTS bounds it. */
+static void extend(struct search *search, size_t place, uint32_t seed)
+{
+    size_t first;
+    size_t end;
+    find_columns(search, place, &first, &end);
+    struct key_part *part = &search->trial.parts[place];
+    for (size_t i = search->first_reading[first];
+         i < search->first_reading[end] && search->steps[search->pattern] > 0; i++) {
+        const struct reading *reading = &search->readings[i];
+        search->steps[search->pattern] -= 1 + (int64_t)reading->probe.bytes.size / 16;
+        if (search->pattern == ANY_ORDER && has_column(&search->trial, place, reading->part.column))
+            continue;
+        *part = reading->part;
+        part->is_widened = search->pattern == PLANNED && part->type->kind >= SQL_TINYINT &&
+                           part->type->kind <= SQL_INT &&
+                           search->question->planned->parts[place].is_widened;
+        uint32_t hash = seed;
+        if (!key_part_hash(part, &reading->probe, &hash))
+            continue;
+        if (place + 1 < search->trial.count)
+            extend(search, place + 1, hash);
+        else if (sql_partition(hash, search->question->reducers) == search->probe.reducer &&
+                 explains_sample(search))
+            take_trial(search);
+    }
+}
+
+static void try_pattern(struct search *search, enum pattern pattern, size_t count)
+{
+    search->pattern = pattern;
+    search->trial.count = count;
+    extend(search, 0, SQL_HASH_SEED);
+}
+
+/* Counts no further than `most`, which is at most PLENTY_OF_KEYS. */
+static size_t distinct_values(const struct sample *sample, const struct key *key, size_t most)
+{
+    uint64_t seen[PLENTY_OF_KEYS];
+    size_t count = 0;
+    for (size_t i = 0; i < sample->count && count < most; i++) {
+        size_t at = 0;
+        if (!key_fingerprint(key, sample_at(sample, i).bytes, &seen[count]))
+            continue;
+        while (seen[at] != seen[count])
+            at++;
+        count += at == count;
+    }
+    return count;
+}
+
+/*
+ * A wrong choice puts each of its distinct values in the right reducer with a chance of one in
+ * `reducers`. Only those made of columns with as few values as the key have a chance worth
+ * counting.
+ */
+static bool could_be_chance(const struct search *search)
+{
+    const struct sample *sample = search->question->sample;
+    const struct key *key = &search->answer->key;
+    size_t values = distinct_values(sample, key, PLENTY_OF_KEYS);
+    if (values == PLENTY_OF_KEYS)
+        return false;
+    size_t rivals = 0;
+    for (size_t i = 0; i < search->first_reading[search->column_count]; i++) {
+        struct key single = {search->column_count, 1, {search->readings[i].part}};
+        rivals += distinct_values(sample, &single, values + 1) <= values;
+    }
+    return pow((double)rivals, (double)key->count) >
+           MOST_CHANCE * pow(search->question->reducers, (double)values);
+}
+
+static enum key_verdict find_key(struct search *search)
+{
+    const struct key *found = &search->answer->key;
+    const struct key *planned = search->question->planned;
+    if (planned) {
+        try_pattern(search, PLANNED, planned->count);
+        return found->count > 0 ? KEY_FOUND : KEY_UNEXPLAINED;
+    }
+    if (search->question->reducers == 1)
+        return KEY_UNCERTAIN;
+    for (size_t count = 1;
+         found->count == 0 && count <= search->column_count && count <= KEY_MAX_PARTS; count++)
+        for (enum pattern pattern = LEADING; pattern < PATTERN_COUNT; pattern++)
+            try_pattern(search, pattern, count);
+    if (found->count == 0)
+        return KEY_UNEXPLAINED;
+    return search->has_rival || could_be_chance(search) ? KEY_UNCERTAIN : KEY_FOUND;
+}
+
+int key_search(const struct key_question *question, struct key_answer *answer)
+{
+    size_t count = question->format->schema->field_count;
+    struct search search = {question,
+                            answer,
+                            count,
+                            calloc(count * MOST_READINGS + 1, sizeof *search.readings),
+                            calloc(count + 1, sizeof *search.first_reading),
+                            choose_probe(question->sample, count),
+                            .steps = {STEPS, STEPS, STEPS, 3 * (int64_t)STEPS},
+                            .trial.column_count = count};
+    *answer = (struct key_answer){.verdict = KEY_UNEXPLAINED};
+    bool has_memory = search.readings && search.first_reading;
+    if (has_memory) {
+        list_readings(&search);
+        answer->verdict = find_key(&search);
+    }
+    free(search.readings);
+    free(search.first_reading);
+    return has_memory ? 0 : -ENOMEM;
+}

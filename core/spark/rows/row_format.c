@@ -1,0 +1,76 @@
+#include "spark/rows/row_format.h"
+
+#include "spark/rows/guess.h"
+#include "spark/sql/ddl.h"
+#include "spark/sql/row_json.h"
+#include "spark/sql/schema_json.h"
+
+#include <errno.h>
+
+/* Without a byte order mark, and the white space in front. */
+static struct bytes trimmed(struct bytes text)
+{
+    size_t at = bytes_start_with(text, bytes_of("\ufeff")) ? 3 : 0;
+    while (at < text.size && text.start[at] && strchr(" \t\r\n", text.start[at]))
+        at++;
+    return at > 0 ? (struct bytes){text.start + at, text.size - at} : text;
+}
+
+int row_format_parse(struct row_format *format, struct bytes text, struct sql_problem *problem)
+{
+    const struct sql_type *schema;
+    int error = text.size <= SQL_MAX_DDL_SIZE && bytes_start_with(trimmed(text), bytes_of("{"))
+                    ? sql_parse_json_type(trimmed(text), &format->arena, &schema, problem)
+                    : sql_parse_schema(text, &format->arena, &schema, problem);
+    if (error)
+        return error;
+    if (schema->kind != SQL_STRUCT)
+        return sql_fail(problem, -EINVAL, "it is no struct");
+    format->schema = schema;
+    return 0;
+}
+
+int row_format_put(const struct row_format *format, struct builder *out, struct bytes row,
+                   struct sql_problem *problem)
+{
+    size_t start = out->size;
+    int error =
+        (format->is_guessed ? guess_put_row : sql_put_row)(out, format->schema, row, problem);
+    if (error) {
+        struct sql_problem cause = *problem;
+        return sql_fail(problem, error, "%s: %s",
+                        format->is_guessed ? "a row is damaged"
+                                           : "a row is damaged, or the schema does not fit it",
+                        cause.text);
+    }
+    put_byte(out, '\n');
+    if (!out->has_failed)
+        return 0;
+    out->size = start;
+    return sql_fail(problem, -ENOMEM, "out of memory");
+}
+
+int row_format_fit(struct row_format *format, const struct sample *sample,
+                   struct sql_problem *problem)
+{
+    if (!format->schema) {
+        format->is_guessed = true;
+        return guess_schema(sample, &format->arena, &format->schema, problem);
+    }
+    /* Only the verdict is wanted, so the text gets no room. */
+    struct builder nowhere = {.limit = 1};
+    struct sql_problem cause;
+    size_t misfits = 0;
+    for (size_t i = 0; i < sample->count; i++)
+        misfits += sql_put_row(&nowhere, format->schema, sample_at(sample, i).bytes, &cause) < 0;
+    builder_free(&nowhere);
+    if (misfits == 0)
+        return 0;
+    size_t count = guess_column_count(sample);
+    if (count != format->schema->field_count)
+        return sql_fail(problem, -EBADMSG,
+                        "the schema does not fit the rows: it has %zu columns, and they have %zu",
+                        format->schema->field_count, count);
+    return sql_fail(problem, -EBADMSG, "the schema does not fit the rows%s: %s",
+                    misfits < sample->count ? ", or some are damaged" : "", cause.text);
+}

@@ -1,0 +1,18 @@
+/* Takes a sample from the starts of blocks that lie all over a selection. */
+#ifndef BLOCKFS_SPARK_SHUFFLE_SAMPLING_H
+#define BLOCKFS_SPARK_SHUFFLE_SAMPLING_H
+
+#include "spark/rows/sample.h"
+#include "spark/shuffle/selection.h"
+
+/*
+ * Adds rows of at most `most_blocks` blocks that are not empty: 256 or 64 KiB from each, and at
+ * least one. The same blocks give the same sample. A failure is described in `problem`.
+ */
+int sample_selection(struct sample *sample, const struct selection *selection, size_t most_blocks,
+                     struct sql_problem *problem);
+
+/* A step that visits each of `count` places once, and spreads its first visits evenly. */
+uint64_t spreading_step(uint64_t count);
+
+#endif

@@ -1,0 +1,38 @@
+/* The blocks that hold some reducers' rows, each row once. They borrow from a scan. */
+#ifndef BLOCKFS_SPARK_SHUFFLE_SELECTION_H
+#define BLOCKFS_SPARK_SHUFFLE_SELECTION_H
+
+#include "spark/shuffle/block_rows.h"
+
+struct map_output {
+    const struct block_set *set;
+    int64_t map;
+};
+
+/*
+ * The segments of `maps` for the reducers [first, end), reducer by reducer, and then `others`. The
+ * segments are not listed, since there are maps times reducers of them.
+ */
+struct selection {
+    int32_t shuffle;
+    uint32_t first, end;
+    uint32_t reducers; /* that each of the maps has */
+    struct map_output *maps;
+    size_t map_count;
+    struct row_block *others;
+    size_t other_count;
+};
+
+uint64_t selection_count(const struct selection *selection);
+struct row_block selection_at(const struct selection *selection, uint64_t index);
+
+/*
+ * Set `shuffle`, `first` and `end`, which is UINT32_MAX for all reducers, and zero the rest. This
+ * takes the maps' outputs, and segments and batches that are files of their own. Push-merged files
+ * repeat those, so they count only where there is nothing else. A failure has been reported. Call
+ * selection_free() whatever the result.
+ */
+int selection_find(struct selection *selection, const struct block_scan *scan);
+void selection_free(struct selection *selection);
+
+#endif

@@ -1,0 +1,124 @@
+#include "spark/skew/causes.h"
+
+#include "spark/index/index.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+static ssize_t read_index(void *index, void *bytes, size_t size, uint64_t offset)
+{
+    return bfs_buffer_read(index, bytes, size, offset);
+}
+
+static uint64_t stated_size(const struct map_index *index)
+{
+    struct bfs_buffer *file;
+    uint64_t size;
+    const char *damage;
+    if (bfs_buffer_open(index->path, &file) < 0)
+        return UINT64_MAX;
+    int error = index_stated_size(
+        &(struct index_file){read_index, file, .size = bfs_buffer_size(file)}, &size, &damage);
+    bfs_buffer_free(file);
+    return error ? UINT64_MAX : size;
+}
+
+/* A mount names an application that has no id after its process, and no log has that name. */
+static const char *id_of(const struct map_index *index)
+{
+    return index->has_app && fnmatch("pid-[0-9]*-*", index->group, 0) != 0 ? index->group : NULL;
+}
+
+static void forget(struct history *history)
+{
+    for (size_t i = 0; i < history->shuffle_count; i++)
+        history->shuffles[i] = (struct logged_shuffle){.stage = -1};
+}
+
+int causes_read_history(const struct map_indexes *indexes, size_t first,
+                        const struct event_logs *logs, struct history *history)
+{
+    size_t count = map_indexes_in_app(indexes, first);
+    const struct map_index *all = indexes->all + first;
+    size_t shuffles = 0;
+    for (size_t done = 0; done < count; done += map_indexes_in_shuffle(indexes, first + done))
+        shuffles++;
+    struct logged_map *maps = arena_array(&history->arena, count, sizeof *maps);
+    history->shuffles = arena_array(&history->arena, shuffles, sizeof *history->shuffles);
+    if (!maps || !history->shuffles)
+        return reporter_fail(history->reporter, -ENOMEM, "out of memory");
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || all[i].shuffle != all[i - 1].shuffle)
+            history->shuffles[history->shuffle_count++].maps = &maps[i];
+        history->shuffles[history->shuffle_count - 1].map_count++;
+        maps[i] = (struct logged_map){all[i].map, stated_size(&all[i]),
+                                      .modified_ms = all[i].modified.tv_sec * 1000 +
+                                                     all[i].modified.tv_nsec / 1000000};
+    }
+    history->app = id_of(all);
+    int error = history_read(history, logs);
+    if (error)
+        forget(history);
+    return error;
+}
+
+void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuffle *logged)
+{
+    if (logged->map_count != stats->index_count)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < logged->map_count; i++)
+        if (!logged->maps[i].is_replaced)
+            stats->indexes[kept++] = stats->indexes[i];
+    stats->index_count = kept;
+    stats->has_distinct_maps = logged->knows_all_maps;
+}
+
+/* Returns false, and says why, if the plan shows that no columns are the key. */
+static bool consult_plan(const struct exchange *exchange, struct key *planned,
+                         struct hot_keys *keys)
+{
+    if (exchange->kind == EXCHANGE_NOT_BY_HASH)
+        return sql_fail(&keys->why_none, false, "the rows are not placed by the hash of a key");
+    if (exchange->kind == EXCHANGE_BY_EXPRESSION)
+        return sql_fail(&keys->why_none, false, "the key is an expression, which no column holds");
+    if (exchange->key_count > KEY_MAX_PARTS)
+        return sql_fail(&keys->why_none, false, "the key has more than the limit of %d columns",
+                        KEY_MAX_PARTS);
+    for (; exchange->kind == EXCHANGE_BY_COLUMNS && planned->count < exchange->key_count;
+         planned->count++) {
+        const struct exchange_key *key = &exchange->keys[planned->count];
+        planned->parts[planned->count] =
+            (struct key_part){key->column, NULL, key->is_cast_to_bigint};
+    }
+    return true;
+}
+
+int causes_find_keys(const struct shuffle_stats *stats, const struct logged_shuffle *logged,
+                     const struct sql_type *schema, struct hot_keys *keys)
+{
+    struct key planned = {.count = 0};
+    if (logged && !consult_plan(&logged->exchange, &planned, keys))
+        return 0;
+    uint32_t reducers = (uint32_t)stats->reducers;
+    struct selection shuffle = {
+        stats->indexes->shuffle, 0, reducers, reducers,
+        .maps = arena_array(&keys->arena, stats->index_count, sizeof *shuffle.maps)};
+    uint32_t *hot = arena_array(&keys->arena, stats->hot_count, sizeof *hot);
+    if (!shuffle.maps || !hot)
+        return reporter_fail(stats->reporter, -ENOMEM, "out of memory");
+    for (const struct map_index *index = stats->indexes;
+         index < stats->indexes + stats->index_count; index++)
+        if (!index->is_left_out)
+            shuffle.maps[shuffle.map_count++] = (struct map_output){index->set, index->map};
+    for (size_t i = 0; i < stats->hot_count; i++)
+        hot[i] = (uint32_t)stats->hot[i].reducer;
+    struct hot_key_question question = {stats->reporter,
+                                        &shuffle,
+                                        hot,
+                                        stats->hot_count,
+                                        schema,
+                                        planned.count > 0 ? &planned : NULL,
+                                        logged ? logged->exchange.column_count : 0};
+    return hot_keys_find(&question, keys);
+}

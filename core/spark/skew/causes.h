@@ -1,0 +1,24 @@
+/* Why a shuffle is skewed: the query that wrote it, and the keys that fill its hot reducers. */
+#ifndef BLOCKFS_SPARK_SKEW_CAUSES_H
+#define BLOCKFS_SPARK_SKEW_CAUSES_H
+
+#include "spark/events/history.h"
+#include "spark/keys/hot_keys.h"
+#include "spark/skew/shuffle_stats.h"
+
+/*
+ * Reads the log of the application whose first index is at `first`. The history's shuffles are in
+ * the order of the indexes. A failure has been reported, and leaves shuffles of which nothing is
+ * known, or none without memory. Free the history's arena whatever the result.
+ */
+int causes_read_history(const struct map_indexes *indexes, size_t first,
+                        const struct event_logs *logs, struct history *history);
+
+/* Call it before shuffle_stats_measure(). It takes out the maps that Spark has computed again. */
+void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuffle *logged);
+
+/* `logged` and `schema` may be NULL. It ends as hot_keys_find() does. */
+int causes_find_keys(const struct shuffle_stats *stats, const struct logged_shuffle *logged,
+                     const struct sql_type *schema, struct hot_keys *keys);
+
+#endif

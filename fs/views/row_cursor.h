@@ -1,0 +1,49 @@
+/*
+ * Reads a decoded file's rows as lines of JSON, one at a time. Its buffers are charged to a user
+ * before they grow. One thread uses it at a time. Nothing here logs.
+ */
+#ifndef BLOCKFS_FS_VIEWS_ROW_CURSOR_H
+#define BLOCKFS_FS_VIEWS_ROW_CURSOR_H
+
+#include "fs/view/charge.h"
+#include "fs/view/view.h"
+#include "spark/rows/row_format.h"
+#include "spark/rows/row_reader.h"
+#include "spark/stream/seek_table.h"
+
+struct row_cursor {
+    struct builder line;
+    struct seek_point at; /* of that line: `plain` in the JSON, `stored` in the decoded file */
+    struct sql_problem problem; /* the cause of an -EBADMSG */
+
+    struct view_node *decoded;
+    void *handle;
+    uint64_t fetched;
+    struct row_reader reader;
+    struct row_format format;
+    uint64_t format_bytes;
+    struct charge charge;
+    uint8_t window[64 << 10];
+};
+
+/*
+ * Starts with an empty line at offset zero. `decoded` is borrowed. Without `schema`, the first rows
+ * give a guess. The cursor is NULL only without memory, and must be closed whatever the result.
+ */
+int row_cursor_open(struct view_node *decoded, const char *schema, struct caller caller,
+                    struct row_cursor **cursor);
+void row_cursor_close(struct row_cursor *cursor);
+
+/* Leaves an empty line at a place where a line has been before. */
+void row_cursor_seek(struct row_cursor *cursor, struct seek_point point);
+
+/*
+ * Returns 1 with the next line, and 0 at the end. Fails with -EBADMSG, -ENOMEM, or as the decoded
+ * file's read does, and may then be called again.
+ */
+int row_cursor_next(struct row_cursor *cursor);
+
+/* The same, but it waits while other readers have all the memory for decoders. */
+int row_cursor_wait_for_next(struct row_cursor *cursor);
+
+#endif
