@@ -36,12 +36,15 @@ static bool take_own_length(struct cursor *in, size_t length)
     return !in->has_failed;
 }
 
+/* A key with a part in hex counts as undecoded, so that its bytes are shown too. */
 static bool decode_key_part(const struct type *type, bool has_length, struct cursor *in,
-                            struct builder *field)
+                            struct builder *field, bool *is_whole)
 {
     struct cursor start = *in;
     field->size = 0;
-    if (value_decode(type, in, field) &&
+    enum value_outcome outcome = value_take(type, in, field);
+    *is_whole &= outcome == VALUE_DECODED;
+    if (outcome != VALUE_UNDECODED &&
         (!has_length || take_own_length(in, taken_since(&start, in).size)))
         return true;
     set_null(field);
@@ -52,10 +55,12 @@ static bool decode_key(const struct state_schema *schema, struct cursor *in, str
 {
     bool has_lengths = schema->kind != STATE_TIMER && schema->key->width == 0 &&
                        schema->namespace->width == 0 && schema->namespace->kind != TYPE_UNKNOWN;
-    return decode_key_part(schema->key, has_lengths, in, &row->key) &&
-           decode_key_part(schema->namespace, has_lengths, in, &row->namespace) &&
-           (schema->kind != STATE_MAP || decode_key_part(schema->item, false, in, &row->item)) &&
-           cursor_is_done(in);
+    bool is_whole = true;
+    return decode_key_part(schema->key, has_lengths, in, &row->key, &is_whole) &&
+           decode_key_part(schema->namespace, has_lengths, in, &row->namespace, &is_whole) &&
+           (schema->kind != STATE_MAP ||
+            decode_key_part(schema->item, false, in, &row->item, &is_whole)) &&
+           cursor_is_done(in) && is_whole;
 }
 
 void row_start(struct row_decoder *decoder, const struct state_schema *schema,
@@ -74,35 +79,49 @@ void row_start(struct row_decoder *decoder, const struct state_schema *schema,
     row->key_bytes = decode_key(schema, &key, row) ? (struct bytes){NULL, 0} : entry->key;
 }
 
-static bool ends_value(const struct row_decoder *decoder)
+/*
+ * A list's elements can contain commas themselves, so only decoding finds the end of one. Without
+ * any comma ahead, it must be the last.
+ */
+static enum value_outcome take_element(struct row_decoder *decoder, struct row *row)
 {
-    const struct bytes *rest = &decoder->rest.rest;
-    return rest->size == 0 || (decoder->schema->kind == STATE_LIST && rest->size > 1 &&
-                               rest->start[0] == LIST_SEPARATOR);
+    struct cursor *in = &decoder->rest;
+    struct cursor after = *in;
+    enum value_outcome outcome = value_take(decoder->schema->value, &after, &row->value);
+    if (outcome != VALUE_UNDECODED &&
+        (after.rest.size == 0 || (after.rest.size > 1 && after.rest.start[0] == LIST_SEPARATOR))) {
+        *in = after;
+        return outcome;
+    }
+    struct bytes rest = take_bytes(in, in->rest.size);
+    row->value.size = 0;
+    row->is_rest_of_list = rest.size > 0 && memchr(rest.start, LIST_SEPARATOR, rest.size);
+    return row->is_rest_of_list ? VALUE_UNDECODED
+                                : value_decode_all(decoder->schema->value, rest, &row->value);
 }
 
-/*
- * A list's elements can contain commas themselves, so only decoding finds the end of one. After one
- * that cannot be decoded, the rest of the list is given as bytes.
- */
 static bool decode_value(struct row_decoder *decoder, struct row *row)
 {
     const struct state_schema *schema = decoder->schema;
     struct cursor *in = &decoder->rest;
+    struct bytes with_timestamp = in->rest;
     row->has_timestamp = schema->has_ttl && in->rest.size >= TIMESTAMP_SIZE;
     row->timestamp = row->has_timestamp ? take_i64(in) : 0;
     struct cursor start = *in;
-    if (row->has_timestamp == schema->has_ttl && value_decode(schema->value, in, &row->value) &&
-        ends_value(decoder)) {
-        if (schema->value->kind == TYPE_KRYO)
-            row->value_bytes = taken_since(&start, in);
-        take_bytes(in, in->rest.size > 0);
-        return true;
-    }
-    set_null(&row->value);
-    row->value_bytes = start.rest;
-    in->rest.size = 0;
-    return false;
+    enum value_outcome outcome = VALUE_UNDECODED;
+    if (row->has_timestamp != schema->has_ttl)
+        take_bytes(in, in->rest.size);
+    else if (schema->kind == STATE_LIST)
+        outcome = take_element(decoder, row);
+    else
+        outcome = value_decode_all(schema->value, take_bytes(in, in->rest.size), &row->value);
+    if (outcome == VALUE_UNDECODED)
+        set_null(&row->value);
+    if (outcome != VALUE_DECODED || schema->value->kind == TYPE_KRYO)
+        row->value_bytes = row->is_rest_of_list ? with_timestamp : taken_since(&start, in);
+    row->has_timestamp &= !row->is_rest_of_list;
+    take_bytes(in, in->rest.size > 0);
+    return outcome == VALUE_DECODED;
 }
 
 /*
@@ -131,7 +150,7 @@ bool row_next(struct row_decoder *decoder, struct row *row)
         return false;
     row->value.size = 0;
     row->value_bytes = (struct bytes){NULL, 0};
-    row->has_timestamp = false;
+    row->has_timestamp = row->is_rest_of_list = false;
     if (kind == STATE_LIST) {
         row->item.size = 0;
         put_decimal(&row->item, decoder->count);

@@ -3,7 +3,7 @@
 
 #include "base/utf8.h"
 #include "flink/serializers/murmur.h"
-#include "flink/serializers/value.h"
+#include "flink/serializers/sql_row.h"
 
 #include <bsd/sys/endian.h>
 #include <jansson.h>

@@ -4,23 +4,34 @@
 
 #include "flink/serializers/type.h"
 
-/*
- * Decodes one value, and appends it. If the type is unknown or the bytes do not fit it, this
- * returns false and leaves both the cursor and `out` as they were: nothing is guessed.
- */
-bool value_decode(const struct type *type, struct cursor *in, struct builder *out);
+/* The end of an unknown field is searched for only if at most this much of its value is left. */
+#define VALUE_MAX_SEARCH 16384
+
+enum value_outcome {
+    VALUE_UNDECODED,
+    VALUE_PARTLY_DECODED, /* some of it is {"@hex": …} */
+    VALUE_DECODED,
+};
 
 /*
- * The decoders that value.c calls for two of the types. After a failure, the cursor and `out` are
- * in an undefined state.
+ * Decodes one value, and appends it. If the type is unknown or the bytes do not fit it, this leaves
+ * both the cursor and `out` as they were: nothing is guessed.
  */
-bool kryo_decode(const struct type *type, struct cursor *in, struct builder *out);
-bool sql_row_decode(const struct type *type, struct bytes row, struct builder *out);
+enum value_outcome value_take(const struct type *type, struct cursor *in, struct builder *out);
 
-/* The size of the part of a SQL row that comes before its slots. */
-static inline size_t sql_row_header_size(size_t columns)
+static inline bool value_decode(const struct type *type, struct cursor *in, struct builder *out)
 {
-    return (columns + 71) / 64 * 8;
+    return value_take(type, in, out) != VALUE_UNDECODED;
 }
+
+/*
+ * The same for bytes that are exactly one value. Knowing its end, this can also step over a field
+ * that has no length, if only one place for that field's end fits the fields after it.
+ */
+enum value_outcome value_decode_all(const struct type *type, struct bytes bytes,
+                                    struct builder *out);
+
+/* Steps over one value. If its end cannot be found, this is false and the cursor stays. */
+bool value_skip(const struct type *type, struct cursor *in);
 
 #endif

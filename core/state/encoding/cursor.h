@@ -76,6 +76,12 @@ bool take_bool(struct cursor *in);
 /* Unsigned LEB128, of up to 32 bits. */
 uint32_t take_var(struct cursor *in);
 
+/* Kryo and Avro put the sign in the lowest bit, so that small negative numbers are short too. */
+static inline int64_t zigzag_decode(uint64_t number)
+{
+    return (int64_t)(number >> 1 ^ -(number & 1));
+}
+
 /*
  * Reads an i32 count of items. Fails if too few bytes are left for that many items of at least
  * `item_size` bytes, so that damage cannot cause a huge allocation.

@@ -45,15 +45,21 @@ static uint32_t take_character(struct cursor *in, bool may_pair,
     return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
 }
 
-void json_put_utf16(struct builder *out, struct cursor *in, size_t count,
-                    uint16_t (*take_unit)(struct cursor *in))
+void json_put_unquoted(struct builder *out, struct cursor *in, size_t count,
+                       uint16_t (*take_unit)(struct cursor *in))
 {
-    put_byte(out, '"');
     while (count > 0 && !in->has_failed) {
         uint32_t character = take_character(in, count > 1, take_unit);
         put_escaped(out, character);
         count -= character < 0x10000 ? 1 : 2;
     }
+}
+
+void json_put_utf16(struct builder *out, struct cursor *in, size_t count,
+                    uint16_t (*take_unit)(struct cursor *in))
+{
+    put_byte(out, '"');
+    json_put_unquoted(out, in, count, take_unit);
     put_byte(out, '"');
 }
 
@@ -110,10 +116,20 @@ void json_put_float(struct builder *out, uint32_t bits)
     put_real(out, number, true);
 }
 
+struct name name_in_arena(struct bytes text, struct arena *arena)
+{
+    struct builder json = {.start = NULL};
+    bool is_utf8 = json_put_utf8(&json, text);
+    struct name name = {{(uint8_t *)arena_copy(arena, text.start, text.size), text.size},
+                        arena_copy(arena, json.start, json.size)};
+    arena->has_failed |= json.has_failed;
+    builder_free(&json);
+    return is_utf8 && !arena->has_failed ? name : EMPTY_NAME;
+}
+
 struct name take_name(struct cursor *in, struct arena *arena)
 {
     struct builder text = {.start = NULL};
-    struct builder json = {.start = NULL};
     struct cursor units = cursor_over(take_utf(in));
     while (units.rest.size > 0) {
         uint32_t character = take_character(&units, true, take_utf_unit);
@@ -121,11 +137,8 @@ struct name take_name(struct cursor *in, struct arena *arena)
     }
     if (units.has_failed)
         cursor_fail(in);
-    json_put_utf8(&json, built(&text));
-    struct name name = {{(uint8_t *)arena_copy(arena, text.start, text.size), text.size},
-                        arena_copy(arena, json.start, json.size)};
-    arena->has_failed |= text.has_failed || json.has_failed;
+    arena->has_failed |= text.has_failed;
+    struct name name = in->has_failed ? EMPTY_NAME : name_in_arena(built(&text), arena);
     builder_free(&text);
-    builder_free(&json);
-    return in->has_failed || arena->has_failed ? (struct name){bytes_of(""), "\"\""} : name;
+    return name;
 }

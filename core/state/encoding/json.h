@@ -12,6 +12,10 @@
 void json_put_utf16(struct builder *out, struct cursor *in, size_t count,
                     uint16_t (*take_unit)(struct cursor *in));
 
+/* The same without the quotes, for a piece of a longer string. */
+void json_put_unquoted(struct builder *out, struct cursor *in, size_t count,
+                       uint16_t (*take_unit)(struct cursor *in));
+
 /* Returns false if the text is not UTF-8. */
 bool json_put_utf8(struct builder *out, struct bytes text);
 
@@ -26,6 +30,11 @@ struct name {
     struct bytes text; /* UTF-8, with '?' for a lone surrogate, as Java encodes it */
     const char *json;  /* quoted; also what messages show */
 };
+
+#define EMPTY_NAME ((struct name){bytes_of(""), "\"\""})
+
+/* A copy of the text. The name is empty if the text is not UTF-8, or if the arena fails. */
+struct name name_in_arena(struct bytes text, struct arena *arena);
 
 /*
  * Reads what writeUTF() wrote, into the arena. The name is empty if the cursor or the arena fails.

@@ -39,4 +39,8 @@ void row_put_value(const struct row *row, const char *prefix, struct builder *ou
         json_put_hex(out, row->value_bytes);
     else
         put_string(out, "null");
+    if (row->is_rest_of_list) {
+        put_label(out, prefix, "rest_of_list");
+        put_string(out, "true");
+    }
 }

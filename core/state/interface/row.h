@@ -25,7 +25,13 @@ struct row {
     struct builder value;
     bool has_timestamp; /* of the last access, in a state with a TTL */
     int64_t timestamp;
-    bool is_decoded; /* all of it; a part that is not decoded is null */
+    bool is_decoded; /* all of it; a part that is not decoded is null, or {"@hex": …} */
+
+    /*
+     * The row stands for one or more elements of a list, which could not be told apart. Each has
+     * its own time of last access, so the row has none.
+     */
+    bool is_rest_of_list;
 
     /* These borrow from the entry, and start at NULL unless they are to be shown in hex. */
     struct bytes value_bytes;
@@ -34,7 +40,10 @@ struct row {
     size_t bytes_left; /* of the entry, from which further rows will come */
 };
 
-/* Appends ,"value":…,"ttl_timestamp":…,"value_hex":… with a prefix before each name. */
+/*
+ * Appends ,"value":…,"ttl_timestamp":…,"value_hex":… and, if it is true, ,"rest_of_list":true with
+ * a prefix before each name.
+ */
 void row_put_value(const struct row *row, const char *prefix, struct builder *out);
 
 bool row_is_out_of_memory(const struct row *row);

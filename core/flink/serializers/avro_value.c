@@ -1,0 +1,161 @@
+/*
+ * Avro's binary encoding, straight to JSON. libavro's own reader allocates whatever a length in the
+ * data asks for and recurses as deeply as the data nests, so damage would end the process.
+ *
+ * NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it.
+ */
+#include "flink/serializers/avro.h"
+#include "flink/serializers/decoding.h"
+#include "state/encoding/decimal.h"
+
+enum {
+    MAX_DEPTH = 8 * TYPE_MAX_DEPTH, /* a record that contains itself nests beyond its type */
+    VALUES_AT_LEAST = 1 << 16,
+    VALUES_PER_BYTE = 64
+};
+
+struct avro_reading {
+    struct decoding *decoding;
+    unsigned depth;
+    size_t values_left; /* a null or an empty record takes no bytes */
+};
+
+static bool read_node(struct avro_reading *reading, const struct avro_node *node);
+
+static int64_t take_long(struct cursor *in)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = take_u8(in);
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return zigzag_decode(number);
+    }
+    return cursor_fail(in);
+}
+
+static struct bytes take_sized(struct cursor *in)
+{
+    return take_bytes(in, (uint64_t)take_long(in));
+}
+
+static bool put_binary(struct builder *out, const struct avro_node *node, struct bytes bytes)
+{
+    put_byte(out, '"');
+    if (!node->is_decimal || !put_big_scaled(out, bytes, node->scale, DECIMAL_PLAIN))
+        put_hex(out, bytes);
+    put_byte(out, '"');
+    return true;
+}
+
+static bool read_record(struct avro_reading *reading, const struct avro_node *node)
+{
+    struct builder *out = reading->decoding->out;
+    put_byte(out, '{');
+    for (size_t i = 0; i < node->count; i++) {
+        put_comma(reading->decoding, i);
+        put_string(out, node->parts[i].name.json);
+        put_byte(out, ':');
+        if (!read_node(reading, node->parts[i].node))
+            return false;
+    }
+    put_byte(out, '}');
+    return true;
+}
+
+/* A negative count is followed by the block's size in bytes. */
+static uint64_t take_block_count(struct cursor *in)
+{
+    int64_t count = take_long(in);
+    if (count >= 0)
+        return (uint64_t)count;
+    take_long(in);
+    return -(uint64_t)count;
+}
+
+static bool read_blocks(struct avro_reading *reading, const struct avro_node *node)
+{
+    struct cursor *in = reading->decoding->in;
+    struct builder *out = reading->decoding->out;
+    bool is_map = node->kind == AVRO_MAP;
+    size_t index = 0;
+    put_byte(out, is_map ? '{' : '[');
+    for (uint64_t left = 0; left > 0 || (left = take_block_count(in)) > 0; left--) {
+        put_comma(reading->decoding, index++);
+        if (is_map && !json_put_utf8(out, take_sized(in)))
+            return false;
+        put_string(out, is_map ? ":" : "");
+        if (!read_node(reading, node->parts[0].node))
+            return false;
+    }
+    put_byte(out, is_map ? '}' : ']');
+    return true;
+}
+
+static bool read_choice(struct avro_reading *reading, const struct avro_node *node)
+{
+    uint64_t index = (uint64_t)take_long(reading->decoding->in);
+    if (index >= node->count)
+        return false;
+    if (node->kind == AVRO_UNION)
+        return read_node(reading, node->parts[index].node);
+    put_string(reading->decoding->out, node->parts[index].name.json);
+    return true;
+}
+
+static bool read_any(struct avro_reading *reading, const struct avro_node *node)
+{
+    struct cursor *in = reading->decoding->in;
+    struct builder *out = reading->decoding->out;
+    switch (node->kind) {
+    case AVRO_NULL:
+        return put_null(reading->decoding);
+    case AVRO_BOOLEAN:
+        put_string(out, take_bool(in) ? "true" : "false");
+        return true;
+    case AVRO_INT32:
+    case AVRO_INT64:
+        put_decimal(out, take_long(in));
+        return true;
+    case AVRO_FLOAT:
+        json_put_float(out, (uint32_t)take_little_endian(in, 4));
+        return true;
+    case AVRO_DOUBLE:
+        json_put_double(out, take_little_endian(in, 8));
+        return true;
+    case AVRO_STRING:
+        return json_put_utf8(out, take_sized(in));
+    case AVRO_BYTES:
+        return put_binary(out, node, take_sized(in));
+    case AVRO_FIXED:
+        return put_binary(out, node, take_bytes(in, node->size));
+    case AVRO_RECORD:
+        return read_record(reading, node);
+    case AVRO_ARRAY:
+    case AVRO_MAP:
+        return read_blocks(reading, node);
+    default:
+        return read_choice(reading, node);
+    }
+}
+
+static bool read_node(struct avro_reading *reading, const struct avro_node *node)
+{
+    if (reading->depth >= MAX_DEPTH || reading->values_left == 0)
+        return give_up(reading->decoding);
+    reading->values_left--;
+    reading->depth++;
+    bool is_good = read_any(reading, node);
+    reading->depth--;
+    return is_good && !reading->decoding->in->has_failed;
+}
+
+bool avro_decode(struct decoding *decoding, const struct type *type)
+{
+    struct avro_reading reading = {.decoding = decoding,
+                                   .values_left =
+                                       VALUES_AT_LEAST + VALUES_PER_BYTE * decoding->in->rest.size};
+    return read_node(&reading, type->avro->root);
+}
+
+/* NOLINTEND(misc-no-recursion) */
