@@ -94,7 +94,7 @@ int row_cursor_wait_for_next(struct row_cursor *cursor)
 }
 
 /* A builder takes up to twice what it holds. */
-static int take_sample(struct row_cursor *cursor, struct sample *sample)
+static int take_sample(struct row_cursor *cursor, struct row_sample *sample)
 {
     int error = 0;
     while (!error && sample->count < ROWS_SAMPLED && sample->bytes.size < BYTES_SAMPLED) {
@@ -105,14 +105,14 @@ static int take_sample(struct row_cursor *cursor, struct sample *sample)
         if (result == -EAGAIN)
             error = decoder_use_wait();
         else if ((error = charge_for(cursor, 2 * (sample->bytes.size + row.size))) == 0)
-            error = sample_add(sample, row, 0);
+            error = row_sample_add(sample, row, 0);
     }
     return error;
 }
 
 static int find_format(struct row_cursor *cursor, const char *schema)
 {
-    struct sample sample = {.count = 0};
+    struct row_sample sample = {.count = 0};
     int error = take_sample(cursor, &sample);
     size_t columns = schema ? 0 : guess_column_count(&sample);
     cursor->format_bytes =
@@ -124,7 +124,7 @@ static int find_format(struct row_cursor *cursor, const char *schema)
         error = row_format_parse(&cursor->format, bytes_of(schema), &cursor->problem);
     if (!error)
         error = row_format_fit(&cursor->format, &sample, &cursor->problem);
-    sample_free(&sample);
+    row_sample_free(&sample);
     return error ? error : charge_for(cursor, 0);
 }
 

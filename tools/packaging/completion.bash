@@ -7,7 +7,7 @@ _blockfs() {
     if ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
         choices="help --version $("$program" help | sed -n 's/^  \([a-z]\+\) .*/\1/p')"
     elif ((COMP_CWORD == 2)) && [[ $command == state ]]; then
-        choices='list dump diff mount'
+        choices='list dump diff check mount'
     elif [[ $command == mount && $previous == @(-o|--options) ]]; then
         choices=$("$program" help mount | sed -n 's/^ \{6\}\([a-z_]\+=\?\).*/\1/p')
     elif [[ $word == -* ]]; then

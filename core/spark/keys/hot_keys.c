@@ -21,7 +21,7 @@ static struct selection reducer_of(const struct hot_key_question *question, size
 }
 
 /* Another column can equal the key everywhere but in the hot reducers, so they have a share. */
-static int take_sample(const struct hot_key_question *question, struct sample *sample,
+static int take_sample(const struct hot_key_question *question, struct row_sample *sample,
                        struct sql_problem *problem)
 {
     int error = sample_selection(sample, question->shuffle, BLOCKS_SAMPLED, problem);
@@ -34,7 +34,7 @@ static int take_sample(const struct hot_key_question *question, struct sample *s
     return error;
 }
 
-static int search(const struct hot_key_question *question, const struct sample *sample,
+static int search(const struct hot_key_question *question, const struct row_sample *sample,
                   struct hot_keys *keys)
 {
     static const char *const reasons[] = {
@@ -73,7 +73,7 @@ static int compare_keys(const void *first, const void *second)
     return order ? order : strcmp(a->values, b->values);
 }
 
-static int count_keys(const struct hot_key_question *question, struct sample *sample,
+static int count_keys(const struct hot_key_question *question, struct row_sample *sample,
                       struct hot_keys *keys)
 {
     struct builder found = {.start = NULL};
@@ -96,7 +96,7 @@ static int count_keys(const struct hot_key_question *question, struct sample *sa
 }
 
 /* A row of a hot reducer that refutes the key joins the sample, and the search starts again. */
-static int find_and_confirm(const struct hot_key_question *question, struct sample *sample,
+static int find_and_confirm(const struct hot_key_question *question, struct row_sample *sample,
                             struct hot_keys *keys)
 {
     for (int round = 0; round < MOST_ROUNDS; round++) {
@@ -112,7 +112,7 @@ static int find_and_confirm(const struct hot_key_question *question, struct samp
 
 int hot_keys_find(const struct hot_key_question *question, struct hot_keys *keys)
 {
-    struct sample sample = {.count = 0};
+    struct row_sample sample = {.count = 0};
     int error = take_sample(question, &sample, &keys->why_none);
     bool expects_rows = sample.count > 0 || question->schema || question->planned;
     if (error == -EMEDIUMTYPE && !expects_rows)
@@ -121,7 +121,7 @@ int hot_keys_find(const struct hot_key_question *question, struct hot_keys *keys
         sql_fail(&keys->why_none, 0, "there are no rows");
     else if (!error)
         error = find_and_confirm(question, &sample, keys);
-    sample_free(&sample);
+    row_sample_free(&sample);
     if (!error)
         return 0;
     keys->key.count = 0;

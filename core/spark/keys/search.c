@@ -1,11 +1,12 @@
 #include "spark/keys/search.h"
 
+#include "spark/keys/readings.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    MOST_READINGS = 5,    /* of one column */
     PLENTY_OF_KEYS = 64,  /* so many do not all fall right by chance, even among two reducers */
     STEPS = 12 * 1000000, /* for each pattern */
 };
@@ -42,62 +43,13 @@ struct search {
     bool has_rival; /* a second choice explains the sample, with other values */
 };
 
-static const struct sql_type *plain_type(enum sql_kind kind)
-{
-    static const struct sql_type types[] = {{.kind = SQL_TINYINT}, {.kind = SQL_SMALLINT},
-                                            {.kind = SQL_INT},     {.kind = SQL_BIGINT},
-                                            {.kind = SQL_FLOAT},   {.kind = SQL_DOUBLE}};
-    return &types[kind - SQL_TINYINT];
-}
-
-/* The types whose hashes differ for these slots. Any other is stored and hashed as one of them. */
-static size_t types_of_slots(const struct search *search, size_t column,
-                             const struct sql_type *types[MOST_READINGS])
-{
-    uint64_t bits = 0;
-    bool has_odd_float = false;
-    bool has_odd_double = false;
-    for (size_t i = 0; i < search->question->sample->count; i++) {
-        struct sql_value value;
-        if (!sql_field_at(sample_at(search->question->sample, i).bytes, search->column_count,
-                          column, plain_type(SQL_BIGINT), &value) ||
-            value.is_null)
-            continue;
-        bits |= value.word;
-        /* -0.0, and the NaN that x86 computes. */
-        has_odd_float |= value.word == UINT32_C(0x80000000) || value.word == UINT32_C(0xffc00000);
-        has_odd_double |= value.word == UINT64_C(1) << 63 || value.word == UINT64_C(0xfff8) << 48;
-    }
-    size_t count = 0;
-    if (has_odd_double || (has_odd_float && bits <= UINT32_MAX))
-        types[count++] = plain_type(has_odd_double ? SQL_DOUBLE : SQL_FLOAT);
-    if (bits <= UINT32_MAX)
-        types[count++] = plain_type(SQL_INT);
-    types[count++] = plain_type(SQL_BIGINT);
-    if (bits >> 7 == 1 || bits >> 15 == 1)
-        types[count++] = plain_type(bits >> 7 == 1 ? SQL_TINYINT : SQL_SMALLINT);
-    return count;
-}
-
-static size_t types_of_column(const struct search *search, size_t column,
-                              const struct sql_type *types[MOST_READINGS])
-{
-    const struct row_format *format = search->question->format;
-    types[0] = format->schema->fields[column].type;
-    /* A column of nulls changes no hash, so only a plan can tell that it is a part of the key. */
-    if (types[0]->kind == SQL_VOID)
-        return search->question->planned ? 1 : 0;
-    return format->is_guessed && sql_width(types[0]) > 0 ? types_of_slots(search, column, types)
-                                                         : 1;
-}
-
 /* A null says nothing about its column, so the row with the fewest is tried first. */
-static struct sampled_row choose_probe(const struct sample *sample, size_t column_count)
+static struct sampled_row choose_probe(const struct row_sample *sample, size_t column_count)
 {
-    struct sampled_row best = sample_at(sample, 0);
+    struct sampled_row best = row_sample_at(sample, 0);
     size_t fewest = SIZE_MAX;
     for (size_t i = 0; i < sample->count && fewest > 0; i++) {
-        struct sampled_row row = sample_at(sample, i);
+        struct sampled_row row = row_sample_at(sample, i);
         size_t nulls = row.bytes.size < sql_fixed_size(column_count) ? SIZE_MAX : 0;
         for (size_t at = 0; nulls < SIZE_MAX && at < sql_null_bits_size(column_count); at += 8)
             nulls += (size_t)__builtin_popcountll(sql_word_at(row.bytes.start + at));
@@ -112,7 +64,7 @@ static void list_readings(struct search *search)
     size_t count = 0;
     for (size_t column = 0; column < search->column_count; column++) {
         const struct sql_type *types[MOST_READINGS];
-        size_t type_count = types_of_column(search, column, types);
+        size_t type_count = readings_of_column(search->question, column, types);
         for (size_t i = 0; i < type_count; i++) {
             struct reading *reading = &search->readings[count];
             reading->part = (struct key_part){column, types[i], false};
@@ -125,9 +77,9 @@ static void list_readings(struct search *search)
 
 static bool explains_sample(struct search *search)
 {
-    const struct sample *sample = search->question->sample;
+    const struct row_sample *sample = search->question->sample;
     for (size_t tried = 0, i = search->last_misfit; tried < sample->count; tried++) {
-        struct sampled_row row = sample_at(sample, i);
+        struct sampled_row row = row_sample_at(sample, i);
         search->steps[search->pattern] -= (int64_t)search->trial.count;
         if (!key_explains(&search->trial, row.bytes, row.reducer, search->question->reducers)) {
             search->last_misfit = i;
@@ -146,13 +98,14 @@ static bool has_column(const struct key *key, size_t count, size_t column)
     return false;
 }
 
-static bool have_same_values(const struct sample *sample, const struct key *a, const struct key *b)
+static bool have_same_values(const struct row_sample *sample, const struct key *a,
+                             const struct key *b)
 {
     for (size_t i = 0; i < sample->count; i++) {
         uint64_t first;
         uint64_t second;
-        if (!key_fingerprint(a, sample_at(sample, i).bytes, &first) ||
-            !key_fingerprint(b, sample_at(sample, i).bytes, &second) || first != second)
+        if (!key_fingerprint(a, row_sample_at(sample, i).bytes, &first) ||
+            !key_fingerprint(b, row_sample_at(sample, i).bytes, &second) || first != second)
             return false;
     }
     return true;
@@ -180,13 +133,16 @@ static void find_columns(const struct search *search, size_t place, size_t *firs
 {
     *first = 0;
     *end = search->column_count;
-    if (search->pattern == PLANNED || search->pattern == LEADING) {
-        *first =
-            search->pattern == LEADING ? place : search->question->planned->parts[place].column;
-        *end = *first + 1;
-    } else if (search->pattern == ASCENDING && place > 0) {
+    if (search->pattern == PLANNED)
+        *first = search->question->planned->parts[place].column;
+    else if (search->pattern != ANY_ORDER && place > 0)
         *first = search->trial.parts[place - 1].column + 1;
-    }
+    /* Columns of nulls have no readings, and are passed over. */
+    while (search->pattern == LEADING && *first < *end &&
+           search->first_reading[*first] == search->first_reading[*first + 1])
+        ++*first;
+    if (search->pattern <= LEADING && *first < *end)
+        *end = *first + 1;
 }
 
 /* `seed` is the probe's hash of the parts before `place`. */
@@ -226,13 +182,13 @@ static void try_pattern(struct search *search, enum pattern pattern, size_t coun
 }
 
 /* Counts no further than `most`, which is at most PLENTY_OF_KEYS. */
-static size_t distinct_values(const struct sample *sample, const struct key *key, size_t most)
+static size_t distinct_values(const struct row_sample *sample, const struct key *key, size_t most)
 {
     uint64_t seen[PLENTY_OF_KEYS];
     size_t count = 0;
     for (size_t i = 0; i < sample->count && count < most; i++) {
         size_t at = 0;
-        if (!key_fingerprint(key, sample_at(sample, i).bytes, &seen[count]))
+        if (!key_fingerprint(key, row_sample_at(sample, i).bytes, &seen[count]))
             continue;
         while (seen[at] != seen[count])
             at++;
@@ -248,7 +204,7 @@ static size_t distinct_values(const struct sample *sample, const struct key *key
  */
 static bool could_be_chance(const struct search *search)
 {
-    const struct sample *sample = search->question->sample;
+    const struct row_sample *sample = search->question->sample;
     const struct key *key = &search->answer->key;
     size_t values = distinct_values(sample, key, PLENTY_OF_KEYS);
     if (values == PLENTY_OF_KEYS)

@@ -16,7 +16,7 @@ enum key_verdict {
 };
 
 struct key_question {
-    const struct sample *sample; /* not empty */
+    const struct row_sample *sample; /* not empty */
     const struct row_format *format;
     uint32_t reducers;
     const struct key *planned; /* the key's columns, without types, if the plan is known; or NULL */

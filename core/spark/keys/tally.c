@@ -130,7 +130,8 @@ static void fail(struct job *job, int error, const struct block_rows *rows, stru
 {
     pthread_mutex_lock(&job->lock);
     if (!job->error && error == -EDOM)
-        error = sample_add(job->tally->misfits, row, job->tally->reducer->first) ? -ENOMEM : error;
+        error =
+            row_sample_add(job->tally->misfits, row, job->tally->reducer->first) ? -ENOMEM : error;
     if (!job->error)
         job->error = block_rows_explain(rows, error, job->problem);
     pthread_mutex_unlock(&job->lock);

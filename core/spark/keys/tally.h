@@ -20,7 +20,7 @@ struct tally {
     const struct selection *reducer; /* the segments of one, and their number of reducers */
     struct arena *arena;             /* for the keys' values */
     struct builder *hot_keys;        /* gains each key with 1% of the bytes */
-    struct sample *misfits;          /* gains a row that the key does not explain */
+    struct row_sample *misfits;      /* gains a row that the key does not explain */
 };
 
 /*

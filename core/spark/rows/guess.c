@@ -106,11 +106,11 @@ static size_t columns_of(struct bytes row)
 }
 
 /* Boyer and Moore's majority vote. */
-size_t guess_column_count(const struct sample *sample)
+size_t guess_column_count(const struct row_sample *sample)
 {
     size_t leader = 0;
     for (size_t i = 0, lead = 0; i < sample->count; i++) {
-        size_t count = columns_of(sample_at(sample, i).bytes);
+        size_t count = columns_of(row_sample_at(sample, i).bytes);
         leader = lead == 0 ? count : leader;
         lead = count == leader ? lead + 1 : lead - 1;
     }
@@ -184,8 +184,8 @@ static const struct sql_type *schema_of(const struct column *columns, size_t cou
     return arena->has_failed ? NULL : schema;
 }
 
-int guess_schema(const struct sample *sample, struct arena *arena, const struct sql_type **schema,
-                 struct sql_problem *problem)
+int guess_schema(const struct row_sample *sample, struct arena *arena,
+                 const struct sql_type **schema, struct sql_problem *problem)
 {
     size_t count = guess_column_count(sample);
     if (count > GUESS_MAX_COLUMNS)
@@ -194,7 +194,7 @@ int guess_schema(const struct sample *sample, struct arena *arena, const struct 
     struct column *columns = calloc(count + 1, sizeof *columns);
     size_t fitting = 0;
     for (size_t i = 0; columns && i < sample->count; i++) {
-        struct bytes row = sample_at(sample, i).bytes;
+        struct bytes row = row_sample_at(sample, i).bytes;
         if (has_layout(row, count, columns)) {
             observe(row, count, columns);
             fitting++;

@@ -50,7 +50,7 @@ int row_format_put(const struct row_format *format, struct builder *out, struct 
     return sql_fail(problem, -ENOMEM, "out of memory");
 }
 
-int row_format_fit(struct row_format *format, const struct sample *sample,
+int row_format_fit(struct row_format *format, const struct row_sample *sample,
                    struct sql_problem *problem)
 {
     if (!format->schema) {
@@ -62,7 +62,8 @@ int row_format_fit(struct row_format *format, const struct sample *sample,
     struct sql_problem cause;
     size_t misfits = 0;
     for (size_t i = 0; i < sample->count; i++)
-        misfits += sql_put_row(&nowhere, format->schema, sample_at(sample, i).bytes, &cause) < 0;
+        misfits +=
+            sql_put_row(&nowhere, format->schema, row_sample_at(sample, i).bytes, &cause) < 0;
     builder_free(&nowhere);
     if (misfits == 0)
         return 0;

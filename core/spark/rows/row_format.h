@@ -18,7 +18,7 @@ struct row_format {
 int row_format_parse(struct row_format *format, struct bytes text, struct sql_problem *problem);
 
 /* Checks the schema against the rows, or guesses one if there is none. -EBADMSG. */
-int row_format_fit(struct row_format *format, const struct sample *sample,
+int row_format_fit(struct row_format *format, const struct row_sample *sample,
                    struct sql_problem *problem);
 
 /* Appends the row as a line of JSON, or nothing. -EBADMSG. */

@@ -8,7 +8,7 @@ struct entry {
     uint32_t reducer;
 };
 
-int sample_add(struct sample *sample, struct bytes row, uint32_t reducer)
+int row_sample_add(struct row_sample *sample, struct bytes row, uint32_t reducer)
 {
     struct entry entry = {sample->bytes.size, row.size, reducer};
     /* The extra byte gives even a row of no columns an address. */
@@ -21,13 +21,13 @@ int sample_add(struct sample *sample, struct bytes row, uint32_t reducer)
     return 0;
 }
 
-struct sampled_row sample_at(const struct sample *sample, size_t index)
+struct sampled_row row_sample_at(const struct row_sample *sample, size_t index)
 {
     const struct entry *entry = (const struct entry *)sample->entries.start + index;
     return (struct sampled_row){{sample->bytes.start + entry->offset, entry->size}, entry->reducer};
 }
 
-void sample_free(struct sample *sample)
+void row_sample_free(struct row_sample *sample)
 {
     builder_free(&sample->bytes);
     builder_free(&sample->entries);

@@ -4,21 +4,21 @@
 
 #include "base/builder.h"
 
-struct sample {
+struct row_sample {
     size_t count;
     struct builder bytes;
     struct builder entries;
 };
 
 struct sampled_row {
-    struct bytes bytes; /* until the next sample_add() */
+    struct bytes bytes; /* until the next row_sample_add() */
     uint32_t reducer;
 };
 
 /* Fails with -ENOMEM. */
-int sample_add(struct sample *sample, struct bytes row, uint32_t reducer);
+int row_sample_add(struct row_sample *sample, struct bytes row, uint32_t reducer);
 
-struct sampled_row sample_at(const struct sample *sample, size_t index);
-void sample_free(struct sample *sample);
+struct sampled_row row_sample_at(const struct row_sample *sample, size_t index);
+void row_sample_free(struct row_sample *sample);
 
 #endif

@@ -264,6 +264,17 @@ int block_scan_run(struct block_scan *scan, char *const directories[], size_t co
     return 0;
 }
 
+int block_scan_refuse_decoded(const struct block_scan *scan)
+{
+    for (const struct manager_dir *dir = scan->list.dirs; dir; dir = dir->next)
+        if (manager_dir_is_decoded(dir))
+            return reporter_fail(scan->list.reporter, -EMEDIUMTYPE,
+                                 "%s shows blocks decompressed; give them as they are stored, by "
+                                 "a path without views/decoded or views/rows",
+                                 dir->path);
+    return 0;
+}
+
 void block_scan_free(struct block_scan *scan)
 {
     block_list_free(&scan->list);

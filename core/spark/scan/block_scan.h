@@ -37,6 +37,10 @@ struct block_scan {
 int block_scan_run(struct block_scan *scan, char *const directories[], size_t count);
 void block_scan_free(struct block_scan *scan);
 
+/* Fails with -EMEDIUMTYPE, and reports it, if some blocks were found in a view that decodes them.
+ */
+int block_scan_refuse_decoded(const struct block_scan *scan);
+
 /* The set's file of that kind, or NULL. A pending file (NAME.UUID) does not count. */
 const struct found_block *block_set_file(const struct block_set *set, enum bfs_block_kind kind);
 

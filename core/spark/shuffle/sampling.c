@@ -27,7 +27,7 @@ uint64_t spreading_step(uint64_t count)
     return step;
 }
 
-static int sample_block(struct sample *sample, struct block_rows *rows, struct row_block block)
+static int sample_block(struct row_sample *sample, struct block_rows *rows, struct row_block block)
 {
     int result = block_rows_open(rows, block, MOST_CHECKED);
     for (size_t i = 0; result == 0 && i < ROWS_PER_BLOCK && rows->reader.offset < BYTES_PER_BLOCK;
@@ -35,22 +35,21 @@ static int sample_block(struct sample *sample, struct block_rows *rows, struct r
         struct bytes row;
         if ((result = row_reader_next(&rows->reader, &row)) <= 0)
             break;
-        result = sample_add(sample, row, (uint32_t)block.id.shuffle.reducer);
+        result = row_sample_add(sample, row, (uint32_t)block.id.shuffle.reducer);
     }
     return result;
 }
 
-int sample_selection(struct sample *sample, const struct selection *selection, size_t most_blocks,
-                     struct sql_problem *problem)
+int sample_selection(struct row_sample *sample, const struct selection *selection,
+                     size_t most_blocks, struct sql_problem *problem)
 {
     struct block_rows rows = {.decoder = NULL};
     uint64_t count = selection_count(selection);
     uint64_t step = spreading_step(count);
-    size_t most_bytes = sample->bytes.size + MOST_BYTES;
     int error = 0;
     for (uint64_t visits = 0, at = 0, taken = 0; !error && visits < count; visits++) {
         if (taken == most_blocks || (taken > 0 && visits > MOST_VISITS) ||
-            sample->bytes.size > most_bytes)
+            sample->bytes.size > MOST_BYTES)
             break;
         size_t before = sample->count;
         error = sample_block(sample, &rows, selection_at(selection, at));

@@ -7,10 +7,11 @@
 
 /*
  * Adds rows of at most `most_blocks` blocks that are not empty: 256 or 64 KiB from each, and at
- * least one. The same blocks give the same sample. A failure is described in `problem`.
+ * least one, until the sample has 32 MiB. The same blocks give the same sample. A failure is
+ * described in `problem`.
  */
-int sample_selection(struct sample *sample, const struct selection *selection, size_t most_blocks,
-                     struct sql_problem *problem);
+int sample_selection(struct row_sample *sample, const struct selection *selection,
+                     size_t most_blocks, struct sql_problem *problem);
 
 /* A step that visits each of `count` places once, and spreads its first visits evenly. */
 uint64_t spreading_step(uint64_t count);

@@ -236,7 +236,9 @@ int selection_find(struct selection *selection, const struct block_scan *scan)
                               .candidates = calloc(scan->list.count + 1, sizeof(struct candidate))};
     if (!finding.candidates)
         return reporter_fail(finding.reporter, -ENOMEM, "out of memory");
-    int error = gather(&finding, scan);
+    int error = block_scan_refuse_decoded(scan);
+    if (!error)
+        error = gather(&finding, scan);
     qsort(finding.candidates, finding.count, sizeof *finding.candidates, compare_candidates);
     if (!error && finding.count == 0)
         error = reporter_fail(finding.reporter, -ENOENT, "found no file of shuffle %d",

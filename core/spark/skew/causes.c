@@ -74,17 +74,22 @@ void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuff
     stats->has_distinct_maps = logged->knows_all_maps;
 }
 
+static bool refuse(struct hot_keys *keys, const char *reason)
+{
+    sql_fail(&keys->why_none, 0, "%s", reason);
+    return false;
+}
+
 /* Returns false, and says why, if the plan shows that no columns are the key. */
 static bool consult_plan(const struct exchange *exchange, struct key *planned,
                          struct hot_keys *keys)
 {
     if (exchange->kind == EXCHANGE_NOT_BY_HASH)
-        return sql_fail(&keys->why_none, false, "the rows are not placed by the hash of a key");
+        return refuse(keys, "the rows are not placed by the hash of a key");
     if (exchange->kind == EXCHANGE_BY_EXPRESSION)
-        return sql_fail(&keys->why_none, false, "the key is an expression, which no column holds");
+        return refuse(keys, "the key is an expression, which no column holds");
     if (exchange->key_count > KEY_MAX_PARTS)
-        return sql_fail(&keys->why_none, false, "the key has more than the limit of %d columns",
-                        KEY_MAX_PARTS);
+        return refuse(keys, "the key has more than the limit of 64 columns");
     for (; exchange->kind == EXCHANGE_BY_COLUMNS && planned->count < exchange->key_count;
          planned->count++) {
         const struct exchange_key *key = &exchange->keys[planned->count];

@@ -38,12 +38,9 @@ static void check_on_all_cores(struct verify_job *job)
 int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verdict **verdicts)
 {
     const struct reporter *reporter = scan->list.reporter;
-    for (const struct manager_dir *dir = scan->list.dirs; dir; dir = dir->next)
-        if (manager_dir_is_decoded(dir))
-            return reporter_fail(reporter, -EMEDIUMTYPE,
-                                 "%s shows blocks decompressed; verify them as they are stored, by "
-                                 "that path without views/decoded",
-                                 dir->path);
+    int error = block_scan_refuse_decoded(scan);
+    if (error)
+        return error;
     struct verify_job job = {
         .scan = scan,
         .trusts_checksums = trusts_checksums,

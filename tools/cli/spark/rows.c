@@ -56,7 +56,7 @@ static void mention_guess(const struct sql_type *schema)
 static int print(struct row_format *format, const struct selection *selection,
                  const struct selection *whole)
 {
-    struct sample sample = {.count = 0};
+    struct row_sample sample = {.count = 0};
     struct sql_problem problem;
     int error = 0;
     /* Damage elsewhere does not matter here, and that within the selection is met again. */
@@ -67,7 +67,7 @@ static int print(struct row_format *format, const struct selection *selection,
     bool has_rows = sample.count > 0;
     if (has_rows)
         error = row_format_fit(format, &sample, &problem);
-    sample_free(&sample);
+    row_sample_free(&sample);
     if (has_rows && !error && format->is_guessed)
         mention_guess(format->schema);
     if (has_rows && !error)

@@ -190,8 +190,10 @@ static int scan_and_measure(struct skew *skew, char **directories, size_t count)
     struct walk_scope scope = {"shuffle_", .wants_only_indexes = !skew->wants_keys};
     struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope = scope}};
     scan.sought = count > 1 ? "index file" : NULL;
-    int status =
-        block_scan_run(&scan, directories, count) < 0 ? STATUS_FAILED : measure(skew, &scan);
+    int error = block_scan_run(&scan, directories, count);
+    if (!error && skew->wants_keys)
+        error = block_scan_refuse_decoded(&scan);
+    int status = error ? STATUS_FAILED : measure(skew, &scan);
     block_scan_free(&scan);
     return status;
 }

@@ -1,0 +1,212 @@
+/* Spark SQL's types and values as text. Whole rows are compared with Spark's in the mount suite. */
+#include "spark/events/exchange.h"
+#include "spark/rows/row_reader.h"
+#include "spark/sql/ddl.h"
+#include "spark/sql/java_real.h"
+#include "spark/sql/row_json.h"
+#include "spark/sql/spelling.h"
+#include "tests/support/dice.h"
+#include "tests/support/files.h"
+#include "tests/support/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *taken(struct builder *builder)
+{
+    const char *copy = text("%s", builder_string(builder));
+    builder_free(builder);
+    return copy;
+}
+
+/* The schema in its plain form, or else the problem. */
+static const char *parsed(const char *ddl)
+{
+    struct arena arena = {.allocations = NULL};
+    struct builder out = {.start = NULL};
+    struct sql_problem problem;
+    const struct sql_type *schema;
+    if (sql_parse_schema(bytes_of(ddl), &arena, &schema, &problem) == 0)
+        sql_put_schema(&out, schema);
+    else
+        put_string(&out, problem.text);
+    arena_free(&arena);
+    return taken(&out);
+}
+
+Test(sql, ddl_is_read_as_people_type_it)
+{
+    static const char *const cases[][2] = {
+        {"\ufeff a Long NOT null,\r\n\tb:integer -- why\n, /* , */ c\u00a0dec;",
+         "a BIGINT, b INT, c DECIMAL(10,0)"},
+        {"`a``b c` varchar(9) COMMENT 'it''s, \\' >' not null, é char(1)",
+         "`a``b c` STRING, `é` STRING"},
+        {"struct<a:map<short,array<struct<>>>>", "a MAP<SMALLINT, ARRAY<STRUCT<>>>"},
+        {"(struct struct<x int not null comment \"y\">, date date)",
+         "struct STRUCT<x: INT>, date DATE"},
+        {"a interval, b interval year, c interval hour to second",
+         "a INTERVAL, b INTERVAL YEAR, c INTERVAL HOUR TO SECOND"},
+        {"a string collate utf8_binary, b string collate system.builtin.unicode_ci",
+         "a STRING, b STRING COLLATE UNICODE_CI"},
+        {"a numeric ( 38 , 2 ) default f(1, ')'), b timestamp without time zone",
+         "a DECIMAL(38,2), b TIMESTAMP_NTZ"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        assert_text(parsed(cases[i][0]), cases[i][1]);
+        assert_text(parsed(cases[i][1]), cases[i][1]);
+    }
+}
+
+Test(sql, bad_ddl_is_refused_with_its_place)
+{
+    static const char *const cases[][2] = {
+        {"a int,\n b strng", "a type at line 2, column 4, but found 'strng'"},
+        {"a int b int", "',' or the end at line 1, column 7"},
+        {"a decimal(39)", "a precision of 1 to 38"},
+        {"a decimal(2,3)", "a scale"},
+        {"a interval day to month", "a smaller unit"},
+        {"a array<int", "'>', but the text ends"},
+        {"`a int", "'`', but the text ends"},
+        {"a int /* b int", "the end of a comment"},
+        {"", "empty"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_contains(parsed(cases[i][0]), cases[i][1]);
+    const char *type = "INT";
+    for (int depth = 1; depth < SQL_MAX_DEPTH; depth++)
+        type = text("ARRAY<%s>", type);
+    assert_text(parsed(text("a %s", type)), text("a %s", type));
+    assert_contains(parsed(text("a ARRAY<%s>", type)), "at most 100 deep");
+}
+
+Test(sql, reals_are_spelled_as_java_17_spells_them)
+{
+    char *rest = (char *)read_file(FIXTURES_DIR "/spark-sql/reals.tsv");
+    size_t count = 0;
+    for (; rest[0]; count++) {
+        struct builder out = {.start = NULL};
+        const char *bits = strsep(&rest, "\t");
+        if (count % 2 == 0)
+            java_put_double(&out, strtoull(bits, NULL, 16));
+        else
+            java_put_float(&out, (uint32_t)strtoul(bits, NULL, 16));
+        const char *expected = strsep(&rest, "\t\n");
+        if (strcmp(builder_string(&out), expected) != 0)
+            cr_assert_fail("%s is %s, not %s", bits, expected, builder_string(&out));
+        builder_free(&out);
+    }
+    assert_number(count, 4200);
+}
+
+Test(sql, any_real_reads_back)
+{
+    struct builder out = {.start = NULL};
+    for (int round = 0; round < 5000; round++) {
+        union {
+            uint64_t bits;
+            double number;
+        } real;
+        dice_fill((uint8_t *)&real, sizeof real);
+        if (round % 2 == 0)
+            real.number = (double)dice_size(1, SIZE_MAX / 2) / (double)dice_size(1, SIZE_MAX / 2);
+        out.size = 0;
+        java_put_double(&out, real.bits);
+        holds(!isfinite(real.number) || strtod(builder_string(&out), NULL) == real.number);
+    }
+    builder_free(&out);
+}
+
+Test(sql, text_cannot_steer_a_terminal)
+{
+    struct builder json = {.start = NULL};
+    struct builder safe = {.start = NULL};
+    sql_put_string(&json, bytes_of("\x1b[0m\x7f\xc2\x9b\u2028é\xff"));
+    sql_put_for_terminal(&safe, built(&json));
+    assert_text(taken(&safe), "\"\\u001B[0m\\u007f\\u009b\\u2028é\ufffd\"");
+    builder_free(&json);
+}
+
+/* A row of one variant: two elements of an array that share their bytes, nested again and again. */
+Test(sql, a_variant_cannot_multiply_its_text)
+{
+    struct builder variant = {.start = NULL};
+    put_bytes(&variant, (uint8_t[]){5 * 40 + 1, 0, 0, 0}, 4);
+    for (int depth = 0; depth < 40; depth++)
+        put_bytes(&variant, (uint8_t[]){3, 2, 0, 0, 0}, 5);
+    put_bytes(&variant, (uint8_t[]){0, 1, 0, 0}, 4);
+    struct builder out = {.start = NULL};
+    struct sql_problem problem;
+    assert_number(sql_put_value(&out, &(struct sql_type){.kind = SQL_VARIANT},
+                                &(struct sql_value){.bytes = built(&variant)}, &problem),
+                  -EBADMSG);
+    assert_between(out.capacity, 1, 4096);
+    builder_free(&out);
+    builder_free(&variant);
+}
+
+/* Gives the bytes in pieces of any size, and now and then asks to be called again. */
+static int fetch_some(void *context, struct bytes *piece)
+{
+    struct bytes *rest = context;
+    if (rest->size == 0)
+        return 0;
+    if (dice_between(0, 9) == 0)
+        return -EAGAIN;
+    *piece = (struct bytes){rest->start, dice_size(1, rest->size)};
+    *rest = (struct bytes){rest->start + piece->size, rest->size - piece->size};
+    return 1;
+}
+
+Test(sql, rows_are_the_same_however_the_bytes_come)
+{
+    for (int round = 0; round < 300; round++) {
+        struct builder written = {.start = NULL};
+        struct builder copy = {.start = NULL};
+        for (size_t rows = dice_between(1, 30); rows > 0; rows--) {
+            uint8_t row[800];
+            size_t size = 8 * (dice_size(1, 101) - 1);
+            dice_fill(row, size);
+            put_big_endian(&written, size, ROW_LENGTH_SIZE);
+            put_bytes(&written, row, size);
+        }
+        size_t cut = dice_between(0, 3);
+        struct bytes rest = {written.start, written.size - cut};
+        struct row_reader reader = {fetch_some, .context = &rest};
+        struct bytes row;
+        int result;
+        while ((result = row_reader_next(&reader, &row)) > 0 || result == -EAGAIN)
+            if (result > 0)
+                put_bytes(&copy, row.start - ROW_LENGTH_SIZE, ROW_LENGTH_SIZE + row.size);
+        holds(result == (cut > 0 ? -EBADMSG : 0) && reader.offset == copy.size);
+        holds(bytes_start_with(built(&written), built(&copy)) &&
+              (cut > 0 || copy.size == written.size));
+        builder_free(&written);
+        builder_free(&copy);
+        builder_free(&reader.joined);
+    }
+}
+
+Test(sql, a_plan_gives_columns_of_any_name)
+{
+    struct arena arena = {.allocations = NULL};
+    struct exchange exchange;
+    const char *words = "hashpartitioning(cast(f(a#1, b#2)#9 as bigint), x, y]\n#4L, 8), "
+                        "REPARTITION_BY_COL, 1024, [plan_id=7]";
+    exchange_parse(
+        text("Exchange %s", words),
+        text("(1) Exchange\nInput [3]: [x, y]\n#4L, f(a#1, b#2)#9, #1st#5]\nArguments: %s\n",
+             words),
+        &arena, &exchange);
+    assert_text(exchange.partitioning, "hashpartitioning(cast(f(a, b) as bigint), x, y]\n, 8)");
+    assert_number(exchange.column_count, 3);
+    assert_text(text("%s|%s|%s", exchange.columns[0], exchange.columns[1], exchange.columns[2]),
+                "x, y]\n|f(a, b)|#1st");
+    assert_number(exchange.kind, EXCHANGE_BY_COLUMNS);
+    cr_assert(exchange.keys[0].column == 1 && exchange.keys[0].is_cast_to_bigint);
+    cr_assert(exchange.key_count == 2 && exchange.keys[1].column == 0);
+
+    exchange_parse(text("Exchange %s", words), "a plan in another format", &arena, &exchange);
+    cr_assert(exchange.kind == EXCHANGE_UNKNOWN && !exchange.columns);
+    arena_free(&arena);
+}

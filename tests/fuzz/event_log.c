@@ -1,0 +1,79 @@
+/* The input is an event log, which is asked about tasks 0 to 15. It is also read as a plan's text.
+ */
+#include "spark/events/history.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SHUFFLES = 8,
+    MAPS = 2
+};
+
+static void hear(const char *format, va_list arguments)
+{
+    (void)format;
+    (void)arguments;
+}
+
+static void show_progress(const char *format, ...)
+{
+    (void)format;
+}
+
+static void end_progress(void)
+{
+}
+
+static void check_exchange(const struct exchange *exchange)
+{
+    require(exchange->kind != EXCHANGE_BY_COLUMNS || exchange->key_count > 0);
+    for (size_t i = 0; i < exchange->key_count; i++)
+        require(exchange->keys[i].column < exchange->column_count);
+}
+
+static void read_as_log(const char *path, struct history *history)
+{
+    struct logged_map maps[SHUFFLES][MAPS];
+    struct logged_shuffle shuffles[SHUFFLES];
+    for (int i = 0; i < SHUFFLES; i++) {
+        for (int map = 0; map < MAPS; map++)
+            maps[i][map] = (struct logged_map){i * MAPS + map, .bytes = UINT64_MAX};
+        shuffles[i] = (struct logged_shuffle){maps[i], .map_count = MAPS};
+    }
+    history->shuffles = shuffles;
+    history->shuffle_count = SHUFFLES;
+    struct event_logs logs = {.first = NULL};
+    require(event_logs_find(path, history->reporter, &logs) == 0);
+    history_read(history, &logs);
+    for (int i = 0; i < SHUFFLES; i++) {
+        check_exchange(&shuffles[i].exchange);
+        require(!maps[i][0].is_replaced || !maps[i][1].is_replaced);
+    }
+    history->shuffles = NULL;
+    arena_free(&logs.arena);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct reporter reporter = {hear, show_progress, end_progress};
+    int fd = memfd_create("log", 0);
+    require(fd >= 0 && write(fd, data, size) == (ssize_t)size);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct history history = {.reporter = &reporter};
+    read_as_log(path, &history);
+    close(fd);
+
+    char *node = arena_copy(&history.arena, data, size);
+    char *plan = node + strcspn(node, "\n");
+    if (*plan)
+        *plan++ = '\0';
+    struct exchange exchange;
+    exchange_parse(node, plan, &history.arena, &exchange);
+    check_exchange(&exchange);
+    arena_free(&history.arena);
+    return 0;
+}

@@ -1,0 +1,273 @@
+/* blockfs skew --keys and --events: on what Spark wrote, and on shuffles that are made to mislead.
+ */
+#include "spark/sql/hash.h"
+#include "tests/mount/cli_rows.h"
+#include "tests/mount/sql_samples.h"
+#include "tests/support/dice.h"
+
+#include <stdio.h>
+
+#define SKEW "blockfs skew --json "
+
+MountTest(keys, are_found_without_a_schema)
+{
+    assert_text(
+        fields_of(sh(SKEW "--keys " SQL_BLOCKS), "key_columns key_types key_types_inferred"),
+        "[1] [\"STRING\"] true\n[0] [\"STRING\"] true\n[2, 1] [\"INT\", \"INT\"] true\n"
+        "null null true\n[0] [\"BIGINT\"] true");
+    assert_contains(
+        sh(SKEW "--keys --shuffle 2 " SQL_BLOCKS),
+        "\"hot_keys\":[{\"reducer\":3,\"key\":[19782,null],\"rows\":1200,\"bytes\":81600,");
+    assert_contains(sh("blockfs skew --keys --shuffle 2 " SQL_BLOCKS),
+                    "_c2 = 19782 (or \"2024-02-29\" as a DATE), _c1 = null");
+    assert_contains(sh("blockfs skew --keys --shuffle 3 " SQL_BLOCKS),
+                    "no key: no choice of columns");
+}
+
+MountTest(keys, are_typed_by_a_schema)
+{
+    const char *out = sh(SKEW "--keys --shuffle 2 " SCHEMA_OF(2) " " SQL_BLOCKS);
+    assert_text(fields_of(out, "key_types key_types_inferred"), "[\"DATE\", \"INT\"] false");
+    assert_contains(out, "\"key\":[\"2024-02-29\",null],\"rows\":1200");
+    assert_contains(sh_fails(1, SKEW "--keys --shuffle 0 " SCHEMA_OF(2) " " SQL_BLOCKS),
+                    "does not fit");
+    assert_contains(sh_fails(2, SKEW "--keys " SCHEMA_OF(2) " " SQL_BLOCKS), "needs --shuffle");
+}
+
+MountTest(keys, are_not_sought_in_other_blocks)
+{
+    assert_text(
+        fields_of(sh(SKEW "--keys --shuffle 0 \"$SAMPLES/lz4\""), "key_columns hot_keys no_key"),
+        "null [] this is an RDD's shuffle, not Spark SQL's");
+    assert_contains(sh_fails(1, SKEW "--keys " ENCRYPTED), "encrypted");
+}
+
+enum {
+    REDUCERS = 8,
+    COLUMNS = 3
+};
+
+/* One uncompressed map, with columns of BIGINT. The hash is checked against Spark's above. */
+struct shuffle {
+    struct builder segments[REDUCERS];
+};
+
+static uint32_t reducer_of(uint64_t key)
+{
+    uint32_t hash = SQL_HASH_SEED;
+    sql_hash_value(&(struct sql_type){.kind = SQL_BIGINT}, &(struct sql_value){.word = key}, &hash);
+    return sql_partition(hash, REDUCERS);
+}
+
+static void add_row(struct shuffle *shuffle, uint32_t reducer, const uint64_t values[COLUMNS])
+{
+    struct builder *segment = &shuffle->segments[reducer];
+    put_big_endian(segment, sql_fixed_size(COLUMNS), 4);
+    put_big_endian(segment, 0, 8);
+    for (size_t i = 0; i < COLUMNS; i++)
+        put_bytes(segment, &(uint64_t){htole64(values[i])}, 8);
+}
+
+static void write_map(struct shuffle *shuffle, int map)
+{
+    FILE *data = fopen(text("shuffle_0_%d_0.data", map), "w");
+    FILE *index = fopen(text("shuffle_0_%d_0.index", map), "w");
+    cr_assert(data && index);
+    for (size_t reducer = 0; reducer <= REDUCERS; reducer++) {
+        fwrite(&(uint64_t){htobe64((uint64_t)ftell(data))}, 8, 1, index);
+        if (reducer == REDUCERS || shuffle->segments[reducer].size == 0)
+            continue;
+        fwrite(shuffle->segments[reducer].start, 1, shuffle->segments[reducer].size, data);
+        builder_free(&shuffle->segments[reducer]);
+    }
+    must(fclose(data));
+    must(fclose(index));
+}
+
+/* The first key above `key` in that reducer. */
+static uint64_t next_in(uint32_t reducer, uint64_t key)
+{
+    while (reducer_of(++key) != reducer)
+        continue;
+    return key;
+}
+
+MountTest(keys, are_confirmed_on_every_row_of_a_hot_reducer)
+{
+    struct shuffle shuffle = {0};
+    for (uint64_t i = 0; i < 9000; i++) {
+        uint64_t key = i < 1000 ? i : 7;
+        uint64_t twin = i == 8990 ? next_in((reducer_of(7) + 1) % REDUCERS, 0) : key;
+        add_row(&shuffle, reducer_of(key), (uint64_t[]){twin, key, 1});
+    }
+    write_map(&shuffle, 0);
+    const char *out = sh(SKEW "--keys .");
+    assert_text(fields_of(out, "key_columns equal_columns"), "[1] null");
+    assert_contains(out, "\"key\":[7],\"rows\":8001,");
+}
+
+MountTest(keys, are_not_named_where_chance_could_explain_them)
+{
+    struct shuffle shuffle = {0};
+    for (uint64_t i = 0; i < 500; i++)
+        add_row(&shuffle, reducer_of(1), (uint64_t[]){i, i * i, 1});
+    write_map(&shuffle, 0);
+    assert_contains(fields_of(sh(SKEW "--keys ."), "key_columns no_key"),
+                    "null there are too few keys");
+}
+
+/* The frequent keys come last, where no sample looks, and lie just above and below 1%. */
+MountTest(keys, are_counted_exactly_wherever_they_lie)
+{
+    enum {
+        ROWS = 60000,
+        KEYS = 30
+    };
+    struct shuffle shuffle = {0};
+    uint64_t keys[KEYS];
+    size_t counts[KEYS];
+    size_t rare = ROWS;
+    uint64_t key = dice_size(1, 1000000);
+    for (size_t i = 0; i < KEYS; i++) {
+        keys[i] = key = next_in(0, key);
+        rare -= counts[i] = i < 4 ? ROWS / 100 - 2 + i : dice_size(1, ROWS / 50);
+    }
+    for (int map = 0; map < 3; map++) {
+        for (uint64_t i = 0; i < 300; i++)
+            add_row(&shuffle, 1 + i % 7, (uint64_t[]){i, 0, next_in(1 + i % 7, 50 * i)});
+        for (size_t i = (size_t)map; i < rare; i += 3)
+            add_row(&shuffle, 0, (uint64_t[]){i, 0, key = next_in(0, key)});
+        for (size_t i = 0; i < KEYS; i++)
+            for (size_t row = (size_t)map; row < counts[i]; row += 3)
+                add_row(&shuffle, 0, (uint64_t[]){row, 0, keys[i]});
+        write_map(&shuffle, map);
+    }
+    const char *out = sh(SKEW "--keys .");
+    for (size_t i = 0; i < KEYS; i++) {
+        const char *start = text("\"key\":[%lu],", keys[i]);
+        holds(counts[i] < ROWS / 100 ? !strstr(out, start)
+                                     : strstr(out, text("%s\"rows\":%zu,\"bytes\":%zu,", start,
+                                                        counts[i], 36 * counts[i])) != NULL);
+    }
+}
+
+#define QUERY_FIELDS "stage query app_name partitioning columns"
+#define BY_DAY "5 by day reports hashpartitioning(day, region, 16) [\"note\", \"region\", \"day\"]"
+
+static const char *query_by(const char *log)
+{
+    return fields_of(sh(SKEW "--shuffle 2 --events %s " SQL_BLOCKS, log), QUERY_FIELDS);
+}
+
+static void unpack_log(void)
+{
+    sh("cp " SQL_EVENTS "/*/events_1_* rdd_0_0; blockfs cat -d rdd_0_0 > log; rm rdd_0_0");
+}
+
+MountTest(events, are_read_in_every_form)
+{
+    unpack_log();
+    sh("mkdir -p many/eventlog_v2_a; split -n l/12 -d log; touch "
+       "many/eventlog_v2_a/appstatus_a.inprogress;"
+       "for i in {0..11}; do mv x$(printf %%02d $i) many/eventlog_v2_a/events_$((i + 1))_a; done;"
+       "echo notes > many/README; sed 's/Bytes Written\":/&1/; s/local-/other-/' log > many/other;"
+       "(printf '\\357\\273\\277'; sed 's/$/\\r/; s/\\([a-zA-Z]\"\\):/\\1 : /g' log) > edited;"
+       "head -c -20000 log > log.inprogress; head -c -9 " SQL_EVENTS
+       "/*/events_1_* > log.zstd.inprogress");
+    const char *logs[] = {SQL_EVENTS, SQL_EVENTS "/*",      SQL_EVENTS "/*/events_1_*",
+                          "log",      "many/eventlog_v2_a", "many",
+                          "edited",   "log.inprogress",     "log.zstd.inprogress"};
+    for (size_t i = 0; i < sizeof logs / sizeof *logs; i++)
+        assert_text(query_by(logs[i]), BY_DAY);
+}
+
+MountTest(events, and_keys_make_one_answer)
+{
+    const char *out = sh("blockfs skew --keys --svg out.svg --events " SQL_EVENTS " " SQL_BLOCKS);
+    assert_contains(out, "Shuffle 0, stage 1, \"daily report\": hashpartitioning(customer, 16)\n");
+    assert_contains(
+        out,
+        "hot: reducer 7 has 59% of all; customer = \"ACME <Corp.>\" is 1,200 rows, 99% of it\n");
+    assert_contains(out, "no key: the rows are not placed by the hash of a key");
+    assert_contains(read_file("out.svg"),
+                    "stage 1, \"daily report\": hashpartitioning(customer, 16)<");
+    assert_contains(read_file("out.svg"), "customer = \"ACME &#60;Corp.&#62;\" is 1,200 rows");
+}
+
+MountTest(events, stay_text)
+{
+    unpack_log();
+    sh("sed -i 's/\"by day\"/\"<a>\\\\u001b[2J\\\\u009b\\\\n\"/; s/region#/\\\\u001b\\&#/g' log");
+    const char *command = "blockfs skew --keys --svg out.svg --shuffle 2 --events log " SQL_BLOCKS;
+    const char *outputs[] = {sh("%s", command), sh("%s --json", command), read_file("out.svg")};
+    for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
+        assert_contains(outputs[i], "[2J");
+        cr_assert(!strchr(outputs[i], '\x1b') && !strstr(outputs[i], "\xc2\x9b"), "%s", outputs[i]);
+    }
+    cr_assert_not(strstr(outputs[2], "<a>"));
+}
+
+MountTest(events, count_a_recomputed_map_once)
+{
+    unpack_log();
+    sh("mkdir d; cp " SQL_BLOCKS
+       "/*/shuffle_2_* d; for end in data index; do cp d/shuffle_2_{7,900}_0.$end; done;"
+       "grep '\"Task ID\":7,' log | sed 's/\"Task ID\":7,\"Index\":1/\"Task ID\":900,\"Index\":0/' "
+       "> again; cat again >> log");
+    assert_text(fields_of(sh(SKEW "d"), "maps may_repeat_maps"), "4 true");
+    const char *out = sh(SKEW "--keys --events log d");
+    assert_text(fields_of(out, "maps may_repeat_maps replaced_maps"), "3 false [7]");
+    assert_contains(out, "\"rows\":1200,");
+}
+
+MountTest(events, of_another_application_are_refused)
+{
+    unpack_log();
+    assert_contains(sh_fails(1, SKEW "--events log \"$SAMPLES/sql\""),
+                    "the log of another application");
+    sh("cp -r " SQL_BLOCKS
+       " application_1_2; mkdir two; cp log two/a; sed s/local-/other-/ log > two/b");
+    assert_contains(sh_fails(1, SKEW "--events log application_1_2"), ", not application_1_2");
+    assert_contains(sh_fails(1, SKEW "--events two application_1_2"),
+                    "no log in two is that of application_1_2");
+    assert_contains(sh_fails(1, SKEW "--events two --shuffle 2 " SQL_BLOCKS),
+                    "both two/a and two/b fit");
+    sh("sed -i 's/other-[0-9]*/application_1_2/' two/b");
+    assert_text(fields_of(sh(SKEW "--events two --shuffle 2 application_1_2"), QUERY_FIELDS),
+                BY_DAY);
+}
+
+MountTest(events, name_what_is_wrong_with_a_log)
+{
+    unpack_log();
+    sh("gzip -k log; mkdir empty; sed 's/\"children\":/&&/' log > broken;"
+       "(head -1 log; head -c 65M /dev/zero; echo; cat log) > long");
+    static const char *const cases[][2] = {
+        {"absent", "No such file"},
+        {"empty", "found no event log"},
+        {"log.gz", "is no Spark event log"},
+        {"/dev/null", "no regular file"},
+        {"broken", "is damaged"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_contains(sh_fails(1, SKEW "--events %s " SQL_BLOCKS, cases[i][0]), cases[i][1]);
+    assert_contains(sh(SKEW "--events long " SQL_BLOCKS " 2>&1"),
+                    "beyond the limit of 64 MiB are passed over: 1");
+    assert_text(query_by("long"), BY_DAY);
+}
+
+MountTest(events, fit_an_application_on_a_watched_disk)
+{
+    const char *app = sh("basename " SQL_EVENTS "/* | cut -d_ -f3");
+    sh("mkdir spark; cp -r " SQL_BLOCKS
+       " spark/blockmgr-a; setfattr -n user.blockfs.app -v %s spark/blockmgr-a",
+       app);
+    mount_new("mnt", text("watch=%s", scratch_path("spark")));
+    assert_contains(sh("blockfs skew --keys --events " SQL_EVENTS " mnt/views/apps/%s", app),
+                    "customer = \"ACME <Corp.>\" is 1,200 rows");
+    must(set_attribute("mnt/views/rows/blockmgr-a/2", "schema",
+                       "note string, region int, day date"));
+    sh("cat mnt/views/rows/blockmgr-a/2/3/* | cmp - <(blockfs rows " SCHEMA_OF(
+           2) " --shuffle 2 --reducer 3 mnt/views/apps/%s)",
+       app);
+}
