@@ -125,6 +125,40 @@ public final class Pipelines {
         numbers.keyBy(n -> n, Types.LONG).process(new Squares()).uid("squares");
     }
 
+    /** Kryo writes it, as it has no default constructor, and nothing says where its fields end. */
+    static final class Secret {
+        final String text;
+
+        Secret(long number) {
+            text = "secret " + number;
+        }
+    }
+
+    static final class Mixed extends KeyedProcessFunction<String, Long, Long> {
+        public void processElement(Long number, Context context, Collector<Long> out) throws Exception {
+            RuntimeContext states = getRuntimeContext();
+            keep(states, "last", Types.LONG, number);
+            keep(states, "secret", Types.GENERIC(Secret.class), new Secret(number));
+            keep(states, "second secret", Types.GENERIC(Secret.class), new Secret(-number));
+            states.getListState(new ListStateDescriptor<>("numbers", Types.LONG)).add(number);
+            states.getMapState(new MapStateDescriptor<>("names", Types.LONG, Types.STRING)).put(number, "#" + number);
+            states.getState(new ValueStateDescriptor<>("empty", Types.LONG)).value();
+            context.timerService().registerEventTimeTimer(number);
+        }
+    }
+
+    static void mixed(DataStream<Long> numbers) {
+        numbers.keyBy(n -> "key " + n % 10).process(new Mixed()).uid("mixed");
+    }
+
+    static void unkeyed(DataStream<Long> numbers) throws Exception {
+        Unkeyed.build(numbers);
+    }
+
+    static void asynchronous(DataStream<Long> numbers) throws Exception {
+        Class.forName("AsyncState").getMethod("build", DataStream.class).invoke(null, numbers);
+    }
+
     static void sql(DataStream<Long> numbers) {
         StreamTableEnvironment tables = StreamTableEnvironment.create(numbers.getExecutionEnvironment());
         tables.createTemporaryView(

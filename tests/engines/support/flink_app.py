@@ -16,17 +16,24 @@ ODD_NAMES = ["", ".", "..", "%", "%2F", "/", "😀", "n" * 300]
 
 
 @cache
-def jvm():
-    classes = new_folder("classes")
-    run("javac", "-nowarn", "-cp", JARS, "-d", classes, *Path(__file__).parent.glob("*.java"))
+def classes():
+    folder = new_folder("classes")
+    here = Path(__file__).parent
+    sources = [*here.glob("*.java"), *(here.glob("flink2/*.java") if IS_FLINK_2 else [])]
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-nowarn", "-cp", JARS, "-d", folder, *sources)
+    return folder
+
+
+@cache
+def jvm(main):
     opened = [f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in ("lang", "util")]
-    command = ["java", *JVM_OPTIONS, *opened, "-cp", f"{classes}:{JARS}", "Jobs"]
+    command = ["java", *JVM_OPTIONS, *opened, "-cp", f"{classes()}:{JARS}", main]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-def ask(*words):
-    print(*words, sep="\t", file=jvm().stdin, flush=True)
-    for line in jvm().stdout:
+def ask(*words, main="Jobs"):
+    print(*words, sep="\t", file=jvm(main).stdin, flush=True)
+    for line in jvm(main).stdout:
         if line.startswith("= "):
             return line[2:-1]
     jvm.cache_clear()
