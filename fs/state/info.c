@@ -15,8 +15,9 @@ static json_t *info_json(const struct state *state, const struct state_counts *c
 {
     json_auto_t *info = state_json(state);
     /* clang-format off */
-    json_t *rest = json_pack("{sI sI sI sI}",
+    json_t *rest = json_pack("{sI sb sI sI sI}",
         "entries", (json_int_t)counts->entries,
+        "entries_exact", (int)!counts->has_uncounted,
         "undecoded", (json_int_t)counts->undecoded,
         "bytes", (json_int_t)counts->size.bytes,
         "table_files", (json_int_t)counts->size.table_files);
@@ -27,9 +28,9 @@ static json_t *info_json(const struct state *state, const struct state_counts *c
 /* Zero without memory. */
 static size_t padded_size(const struct state *state)
 {
-    json_auto_t *widest =
-        info_json(state, &(struct state_counts){
-                             INT64_MAX, INT64_MAX, {.bytes = INT64_MAX, .table_files = INT64_MAX}});
+    json_auto_t *widest = info_json(
+        state, &(struct state_counts){
+                   INT64_MAX, INT64_MAX, true, {.bytes = INT64_MAX, .table_files = INT64_MAX}});
     size_t size = json_dumpb(widest, NULL, 0, FORMAT);
     return size > 0 ? size + 1 : 0;
 }

@@ -8,6 +8,12 @@
 #define CANONICAL "\"$STATES\"/canonical-2.2"
 #define NATIVE "\"$STATES\"/native-2.2"
 #define FLINK_1 "\"$STATES\"/canonical-snappy-1.20"
+#define HEAP "\"$STATES\"/heap-2.2"
+#define HEAP_1 "\"$STATES\"/heap-1.20"
+#define FORST "\"$STATES\"/forst-2.2"
+#define UNKEYED "\"$STATES\"/unkeyed-2.2"
+#define UNKEYED_LATER "\"$STATES\"/unkeyed-later-2.2"
+#define UNKEYED_1 "\"$STATES\"/unkeyed-1.20"
 
 /* Each one also checks that no scratch folder is left. */
 #define StateTest(suite, name)                                                     \

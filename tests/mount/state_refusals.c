@@ -18,6 +18,9 @@ static void assert_refused(const char *snapshot, const char *cause)
     assert_contains(sh_fails(1, "blockfs state list %s", snapshot), cause);
     assert_contains(sh_fails(1, "blockfs state dump %s", snapshot), cause);
     assert_contains(sh_fails(1, "blockfs state diff " CANONICAL " %s", snapshot), cause);
+    struct outcome check = sh_try("blockfs state check %s", snapshot);
+    assert_number(check.status, 1);
+    assert_contains(check.out, cause);
     require_mounts();
     assert_contains(sh_fails(1, "mkdir -p state; blockfs state mount %s state", snapshot), cause);
 }

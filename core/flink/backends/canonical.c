@@ -17,7 +17,8 @@
 
 enum {
     MAX_SECTION_ENTRIES = 512,
-    BOUND_SIZE = 48
+    BOUND_SIZE = 48,
+    LENGTHS_SIZE = 8 /* of an entry's key and value */
 };
 
 /* Consecutive entries of one state. */
@@ -51,7 +52,7 @@ struct canonical_scan {
 
 static const struct keyed_handle *keyed_of(const struct canonical *canonical)
 {
-    return &canonical->source.subtask.metadata->keyed;
+    return canonical->source.subtask.keyed;
 }
 
 /* Where the first group that is not empty starts, of those from `index` on. */
@@ -63,17 +64,15 @@ static uint64_t next_offset(const struct keyed_handle *keyed, uint32_t index)
     return keyed->stream.size;
 }
 
-uint64_t canonical_header_size(const struct keyed_handle *keyed)
+uint64_t stream_header_size(const struct keyed_handle *keyed)
 {
     return next_offset(keyed, 0);
 }
 
 static int report(const struct canonical *canonical, int error, const char *damage)
 {
-    struct handle_label file =
-        handle_label(canonical->source.subtask.folder, &keyed_of(canonical)->stream);
-    return damage ? log_refusal(-EIO, "%s is damaged: %s", file.text, damage)
-                  : log_failure(error, "cannot read %s", file.text);
+    return handle_report(canonical->source.subtask.folder, &keyed_of(canonical)->stream, error,
+                         damage);
 }
 
 /* Returns 0 for a group that is empty. */
@@ -177,12 +176,12 @@ static void close_canonical(struct source *source)
 
 static int open_canonical(struct subtask subtask, struct source **source)
 {
-    const struct keyed_handle *keyed = &subtask.metadata->keyed;
+    const struct keyed_handle *keyed = subtask.keyed;
     struct canonical *canonical =
         calloc(1, sizeof *canonical + keyed->group_count * sizeof(struct group_index));
     if (!canonical)
         return log_failure(-ENOMEM, "cannot read %s", subtask.folder);
-    canonical->source = (struct source){&canonical_format, subtask};
+    canonical->source = (struct source){subtask};
     pthread_mutex_init(&canonical->lock, NULL);
     int error = handle_open(subtask.folder, &keyed->stream, &canonical->stream);
     if (error)
@@ -190,6 +189,29 @@ static int open_canonical(struct subtask subtask, struct source **source)
     else
         *source = &canonical->source;
     return error;
+}
+
+/*
+ * A group's states are compressed together, so each is taken to have shrunk as much as the whole
+ * group has, lengths and all.
+ */
+static void measure_group(const struct canonical *canonical, uint32_t index, size_t state,
+                          struct state_size *size)
+{
+    const struct keyed_handle *keyed = keyed_of(canonical);
+    uint64_t own = 0;
+    uint64_t all = 0;
+    size_t count;
+    for (const struct section *section = sections_of(&canonical->groups[index], &count);
+         count-- > 0; section++) {
+        own += section->start.state == state ? section->bytes : 0;
+        all += section->bytes + (section->entries * LENGTHS_SIZE);
+    }
+    size->bytes += own;
+    uint64_t stored =
+        next_offset(keyed, index + 1) - be64dec(keyed->offsets.start + ((size_t)index * 8));
+    if (own > 0 && stored < all)
+        size->bytes_saved += own - (uint64_t)((double)own * (double)stored / (double)all);
 }
 
 static int measure(struct source *source, size_t state, struct state_size *size)
@@ -200,11 +222,9 @@ static int measure(struct source *source, size_t state, struct state_size *size)
     int error = 0;
     for (uint32_t i = 0; i < keyed->group_count && !error; i++) {
         const struct group_index *group;
-        size_t count;
         error = map_group(canonical, keyed->first_group + i, &reader, &group);
-        for (const struct section *section = sections_of(group, &count); !error && count-- > 0;
-             section++)
-            size->bytes += section->start.state == state ? section->bytes : 0;
+        if (!error && group->sections.size > 0)
+            measure_group(canonical, i, state, size);
     }
     group_reader_free(&reader);
     return error ? report(canonical, error, reader.damage) : 0;

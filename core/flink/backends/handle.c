@@ -13,6 +13,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A header has about a kilobyte for each state. */
+#define MAX_HEADER_SIZE (UINT64_C(64) << 20)
+
 /* Where a URI's last shared/, taskowned/ or chk-N/ begins; NULL if it has none. */
 static const char *tail_of(const char *uri)
 {
@@ -93,4 +96,44 @@ int handle_open(const char *folder, const struct stream_handle *handle, struct b
     if (error)
         return log_failure(error, "cannot read %s", handle_label(folder, handle).text);
     return buffer_take_part(file, handle->offset, handle->size, bytes);
+}
+
+int handle_check(const char *folder, const struct stream_handle *handle)
+{
+    char path[PATH_MAX];
+    return handle->kind <= HANDLE_INLINE ? 0 : handle_locate(folder, handle, path);
+}
+
+int handle_report(const char *folder, const struct stream_handle *handle, int error,
+                  const char *damage)
+{
+    struct handle_label file = handle_label(folder, handle);
+    return damage ? log_refusal(-EIO, "%s is damaged: %s", file.text, damage)
+                  : log_failure(error, "cannot read %s", file.text);
+}
+
+int handle_read(const char *folder, const struct stream_handle *handle, uint64_t start,
+                uint64_t size, struct builder *bytes)
+{
+    struct bfs_buffer *stream;
+    int error = handle_open(folder, handle, &stream);
+    if (error)
+        return error;
+    bytes->size = 0;
+    ssize_t count =
+        builder_grow(bytes, size) ? bfs_buffer_read(stream, bytes->start, size, start) : -ENOMEM;
+    bfs_buffer_free(stream);
+    if (count < 0 || (uint64_t)count < size)
+        return handle_report(folder, handle, (int)count, count < 0 ? NULL : "it is cut short");
+    bytes->size = size;
+    return 0;
+}
+
+int handle_read_header(const char *folder, const struct stream_handle *handle, uint64_t size,
+                       struct builder *bytes)
+{
+    if (size > handle->size || size > MAX_HEADER_SIZE)
+        return handle_report(folder, handle, -EIO,
+                             "a state header is larger than its file, or than 64 MiB");
+    return handle_read(folder, handle, 0, size, bytes);
 }

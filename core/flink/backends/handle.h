@@ -16,6 +16,19 @@
 /* Finds the file of a handle that is not inline, and checks its size. -ENOENT or -EIO. */
 int handle_locate(const char *folder, const struct stream_handle *handle, char path[PATH_MAX]);
 
+/* The same for any handle, without the path. */
+int handle_check(const char *folder, const struct stream_handle *handle);
+
+/* Each replaces `bytes` by a part of the handle's. A header is at the start, and has a limit. */
+int handle_read(const char *folder, const struct stream_handle *handle, uint64_t start,
+                uint64_t size, struct builder *bytes);
+int handle_read_header(const char *folder, const struct stream_handle *handle, uint64_t size,
+                       struct builder *bytes);
+
+/* Logs that its file has this `damage`, or if that is NULL, that a read failed with `error`. */
+int handle_report(const char *folder, const struct stream_handle *handle, int error,
+                  const char *damage);
+
 /* The caller frees the buffer. That of an inline handle borrows its bytes from the metadata. */
 int handle_open(const char *folder, const struct stream_handle *handle, struct bfs_buffer **bytes);
 

@@ -27,15 +27,6 @@ struct rocks_scan {
     struct builder sought;
 };
 
-/* RocksDB's own names are all of this form, and none of it can lead out of a folder. */
-static bool is_plain_name(struct bytes name)
-{
-    static const char allowed[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-";
-    return name.size > 0 && name.start[0] != '.' &&
-           strspn((const char *)name.start, allowed) == name.size;
-}
-
 static int copy_to(FILE *file, const struct bfs_buffer *bytes)
 {
     char chunk[64 * 1024];
@@ -70,7 +61,7 @@ static int place_file(const struct rocks_source *source, const struct database_f
     const char *folder = source->source.subtask.folder;
     char path[PATH_MAX];
     char original[PATH_MAX];
-    if (!is_plain_name(file->name.text) ||
+    if (!scratch_name_is_plain(file->name.text) ||
         snprintf(path, sizeof path, "%s/%s", source->scratch,
                  (const char *)file->name.text.start) >= PATH_MAX)
         return log_refusal(-EIO, "%s/" METADATA_NAME " is damaged: no RocksDB file is called %s",
@@ -108,7 +99,7 @@ static int report(const struct rocks_source *source, int error, const struct roc
 {
     const struct subtask *subtask = &source->source.subtask;
     const struct database_file *file =
-        error == -EIO ? file_named_in(&subtask->metadata->keyed, cause->text) : NULL;
+        error == -EIO ? file_named_in(subtask->keyed, cause->text) : NULL;
     if (!file)
         return log_refusal(error, "cannot read %s: %s", subtask->folder, cause->text);
     return log_refusal(error, "cannot read %s, which holds RocksDB's %s: %s",
@@ -127,7 +118,7 @@ static void close_source(struct source *base)
 
 static int open_database(struct rocks_source *source)
 {
-    const struct keyed_handle *keyed = &source->source.subtask.metadata->keyed;
+    const struct keyed_handle *keyed = source->source.subtask.keyed;
     int error = scratch_make(source->scratch);
     for (size_t i = 0; i < keyed->file_count && !error; i++)
         error = place_file(source, &keyed->files[i]);
@@ -143,7 +134,7 @@ static int open_source(struct subtask subtask, struct source **opened)
     struct rocks_source *source = calloc(1, sizeof *source);
     if (!source)
         return log_failure(-ENOMEM, "cannot read %s", subtask.folder);
-    source->source = (struct source){&rocks_format, subtask};
+    source->source = (struct source){subtask};
     int error = open_database(source);
     if (error)
         close_source(&source->source);

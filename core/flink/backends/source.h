@@ -1,7 +1,7 @@
 /*
  * A source is one subtask's keyed state, opened for reading: a RocksDB database, or the stream of a
- * canonical savepoint. A source is thread-safe, and a scan is for one thread at a time. Failures
- * are logged with the file at fault.
+ * canonical savepoint, of the heap backend, or of timers kept on the heap. A source is thread-safe,
+ * and a scan is for one thread at a time. Failures are logged with the file at fault.
  */
 #ifndef BLOCKFS_FLINK_SOURCE_H
 #define BLOCKFS_FLINK_SOURCE_H
@@ -13,8 +13,11 @@
 struct subtask {
     const char *folder; /* of the snapshot */
     const struct subtask_metadata *metadata;
-    const struct state_header *header;
-    size_t group_width; /* bytes of the key group at the start of each key */
+    const struct keyed_handle *keyed; /* the metadata's managed or raw one */
+    const struct source_format *format;
+    const struct state_header *header; /* for raw timers, the base of a timer_header */
+    uint32_t group_count;              /* of the operator */
+    size_t group_width;                /* bytes of the key group at the start of each key */
 };
 
 /*
@@ -26,11 +29,11 @@ struct scan_request {
     uint32_t first_group;
     uint32_t end_group;
     struct bytes prefix; /* of what follows the group; borrowed for the life of the scan */
+    bool fails_early;    /* as in a selection */
 };
 
 /* Each format's own structs start with these. */
 struct source {
-    const struct source_format *format;
     struct subtask subtask;
 };
 
@@ -57,6 +60,7 @@ struct source_format {
 
 extern const struct source_format rocks_format;
 extern const struct source_format canonical_format;
+extern const struct source_format heap_format;
 
 /* Splits the key group off a stored key. */
 static inline struct raw_entry raw_entry_of(const struct subtask *subtask, struct bytes key,
@@ -68,9 +72,9 @@ static inline struct raw_entry raw_entry_of(const struct subtask *subtask, struc
 }
 
 /*
- * How many bytes at the start of a canonical stream to read for its state header: all that come
- * before the first entry, or the whole stream if it has none.
+ * How many bytes at the start of a canonical or heap backend's stream to read for its state header:
+ * all that come before the first entry, or the whole stream if it has none.
  */
-uint64_t canonical_header_size(const struct keyed_handle *keyed);
+uint64_t stream_header_size(const struct keyed_handle *keyed);
 
 #endif

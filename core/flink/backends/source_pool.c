@@ -29,19 +29,17 @@ static void close_idle_beyond(struct source_pool *pool, size_t allowed)
             continue;
         }
         *link = pooled->next;
-        pooled->source->format->close(pooled->source);
+        pooled->source->subtask.format->close(pooled->source);
         free(pooled);
     }
 }
 
 static int open_source(const struct subtask *subtask, struct pooled_source **opened)
 {
-    const struct source_format *format =
-        subtask->metadata->keyed.format == KEYED_ROCKSDB ? &rocks_format : &canonical_format;
     *opened = calloc(1, sizeof **opened);
     if (!*opened)
         return log_failure(-ENOMEM, "cannot read %s", subtask->folder);
-    int error = format->open(*subtask, &(*opened)->source);
+    int error = subtask->format->open(*subtask, &(*opened)->source);
     if (error)
         free(*opened);
     return error;
@@ -51,7 +49,7 @@ static int acquire_locked(struct source_pool *pool, const struct subtask *subtas
                           struct source **source)
 {
     struct pooled_source **link = &pool->sources;
-    while (*link && (*link)->source->subtask.metadata != subtask->metadata)
+    while (*link && (*link)->source->subtask.keyed != subtask->keyed)
         link = &(*link)->next;
     struct pooled_source *pooled = *link;
     int error = pooled ? 0 : open_source(subtask, &pooled);

@@ -2,7 +2,8 @@
 
 #include "flink/backends/handle.h"
 #include "flink/engine/folders.h"
-#include "flink/engine/snapshot.h"
+#include "flink/engine/operators.h"
+#include "flink/engine/restore.h"
 #include "flink/engine/states.h"
 #include "flink/engine/verify.h"
 
@@ -29,6 +30,7 @@ const struct state_engine flink_engine = {
     .measure = flink_measure,
 
     .verify = flink_verify,
+    .compare = flink_compare,
 
     .select_key = flink_select_key,
     .key_json = flink_key_json,

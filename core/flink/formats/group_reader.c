@@ -182,6 +182,34 @@ int group_reader_seek(struct group_reader *reader, struct group_position positio
     return error || position.skip <= reader->chunk.size ? error : damaged(reader, cut_short);
 }
 
+static int read_snappy_stream(struct group_reader *reader)
+{
+    for (uint64_t start = reader->next_chunk; reader->next_chunk < reader->end;) {
+        int error = load_chunk(reader);
+        if (error)
+            return error;
+        if (reader->position.chunk > start &&
+            bytes_equal(built(&reader->stored), bytes_of("sNaPpY"))) {
+            reader->next_chunk = reader->position.chunk;
+            break;
+        }
+        put_bytes(&reader->entry, reader->chunk.start, reader->chunk.size);
+    }
+    return reader->entry.has_failed ? -ENOMEM : 0;
+}
+
+int group_reader_read_all(struct group_reader *reader, struct bytes *bytes)
+{
+    int error = 0;
+    reader->entry.size = 0;
+    if (reader->is_compressed)
+        error = read_snappy_stream(reader);
+    else if (reader->next_chunk < reader->end)
+        error = read_stored(reader, reader->end - reader->next_chunk, &reader->entry);
+    *bytes = built(&reader->entry);
+    return error;
+}
+
 int group_reader_next(struct group_reader *reader, struct group_entry *entry)
 {
     reader->entry.size = 0;

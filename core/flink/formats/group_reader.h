@@ -1,6 +1,6 @@
 /*
- * Reads the entries of one key group of a canonical savepoint. A reader is for one thread at a
- * time. Nothing here logs.
+ * Reads the entries of one key group of a canonical savepoint, or any range of a stream whole. A
+ * reader is for one thread at a time. Nothing here logs.
  */
 #ifndef BLOCKFS_FLINK_GROUP_READER_H
 #define BLOCKFS_FLINK_GROUP_READER_H
@@ -53,6 +53,12 @@ int group_reader_seek(struct group_reader *reader, struct group_position positio
  * does.
  */
 int group_reader_next(struct group_reader *reader, struct group_entry *entry);
+
+/*
+ * Instead of entries, gives all uncompressed bytes, which live until the next call. It stops early
+ * where a second Snappy stream opens, and leaves `next_chunk` there.
+ */
+int group_reader_read_all(struct group_reader *reader, struct bytes *bytes);
 
 void group_reader_free(struct group_reader *reader);
 

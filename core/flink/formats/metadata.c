@@ -143,7 +143,9 @@ static void take_unkeyed(struct metadata_parser *parser, struct unkeyed_handle *
         refuse_tag(parser);
     unkeyed->states = take_array(parser, 7, sizeof *unkeyed->states, &unkeyed->count);
     for (size_t i = 0; i < unkeyed->count; i++) {
+        struct cursor at_name = *in;
         unkeyed->states[i].name = take_name(in, parser->arena);
+        unkeyed->states[i].stored_name = taken_since(&at_name, in);
         uint8_t mode = take_u8(in);
         unkeyed->states[i].mode = mode <= MODE_BROADCAST ? mode : cursor_fail(in);
         unkeyed->states[i].offsets = take_bytes(in, take_count(in, 8) * 8);
@@ -306,6 +308,13 @@ static uint64_t take_channels(struct metadata_parser *parser)
     return size;
 }
 
+static bool has_same_groups(const struct keyed_handle *keyed, const struct keyed_handle *raw)
+{
+    return keyed->format == KEYED_NONE || keyed->format == KEYED_CHANGELOG ||
+           raw->format == KEYED_NONE ||
+           (keyed->first_group == raw->first_group && keyed->group_count == raw->group_count);
+}
+
 static void take_subtask(struct metadata_parser *parser, uint32_t groups,
                          struct subtask_metadata *subtask)
 {
@@ -318,6 +327,9 @@ static void take_subtask(struct metadata_parser *parser, uint32_t groups,
     take_unkeyed(parser, &subtask->raw_unkeyed);
     subtask->keyed = take_keyed(parser, groups);
     subtask->raw_keyed = take_keyed(parser, groups);
+    if (subtask->raw_keyed.format == KEYED_CHANGELOG ||
+        !has_same_groups(&subtask->keyed, &subtask->raw_keyed))
+        cursor_fail(&parser->in);
     subtask->input_size = take_channels(parser);
     subtask->output_size = take_channels(parser);
 }
@@ -337,12 +349,26 @@ static void take_operator(struct metadata_parser *parser, struct operator_metada
     op->coordinator = take_stream(parser);
     if (bytes_start_with(in->rest, (struct bytes){(const uint8_t *)"\xff\xff\xff\xff", 4})) {
         take_i32(in); /* the whole operator has finished, and has no state */
-        op->is_finished = true;
         return;
     }
     op->subtasks = take_array(parser, 4, sizeof *op->subtasks, &op->subtask_count);
     for (size_t i = 0; i < op->subtask_count && !in->has_failed; i++)
         take_subtask(parser, op->max_parallelism, &op->subtasks[i]);
+}
+
+bool keyed_group_range(const struct keyed_handle *keyed, uint32_t group, struct stream_range *range)
+{
+    struct cursor offsets = cursor_over(keyed->offsets);
+    take_bytes(&offsets, (uint64_t)(group - keyed->first_group) * 8);
+    range->start = take_unsigned(&offsets, 8);
+    range->end = offsets.rest.size > 0 ? take_unsigned(&offsets, 8) : keyed->stream.size;
+    return !offsets.has_failed && range->start <= range->end && range->end <= keyed->stream.size;
+}
+
+const char *unkeyed_mode_name(enum unkeyed_mode mode)
+{
+    static const char *const names[] = {"SPLIT", "UNION", "BROADCAST"};
+    return names[mode];
 }
 
 uint64_t operator_size(const struct operator_metadata *op)

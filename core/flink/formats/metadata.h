@@ -58,6 +58,7 @@ enum unkeyed_mode {
 
 struct unkeyed_offsets {
     struct name name;
+    struct bytes stored_name; /* as writeUTF() wrote it, length and all */
     enum unkeyed_mode mode;
     struct bytes offsets; /* an i64 for each element, or one for a whole broadcast state */
 };
@@ -93,7 +94,6 @@ struct operator_metadata {
     uint32_t parallelism;
     uint32_t max_parallelism;
     struct stream_handle coordinator;
-    bool is_finished;
     size_t subtask_count;
     struct subtask_metadata *subtasks;
 };
@@ -110,6 +110,21 @@ struct metadata {
  * only shows in the arena's has_failed.
  */
 const char *metadata_parse(struct bytes bytes, struct arena *arena, struct metadata *metadata);
+
+struct stream_range {
+    uint64_t start;
+    uint64_t end;
+};
+
+/*
+ * Where one of the handle's groups lies, in a stream that has every group. False if the offsets
+ * are out of order, or beyond the stream.
+ */
+bool keyed_group_range(const struct keyed_handle *keyed, uint32_t group,
+                       struct stream_range *range);
+
+/* "SPLIT" and so on. The string is static. */
+const char *unkeyed_mode_name(enum unkeyed_mode mode);
 
 /* All bytes of the operator's state, as Flink counts them. */
 uint64_t operator_size(const struct operator_metadata *op);

@@ -27,6 +27,12 @@ struct state_engine {
     const char *partition_word; /* such as "subtask" */
     const char *group_word;     /* such as "key_group"; NULL if each partition is one group */
 
+    /*
+     * A group may not fit in memory. A diff then goes through scratch files, and `list --top` adds
+     * up only those entries of a key that follow one another.
+     */
+    bool has_large_groups;
+
     /* ---- Folders ---- */
 
     /*

@@ -69,6 +69,7 @@ static void merge_repeats(struct group_keys *keys)
 
 int keys_of_next_group(const struct state *state, struct selection groups, struct group_keys *keys)
 {
+    groups.fails_early = true;
     struct reader reader = reader_start(state, groups);
     struct raw_entry entry;
     int result;
@@ -152,7 +153,8 @@ int key_of_file_name(const struct state *state, const char *name, struct builder
     uint32_t group;
     if (file_name_number(name, &group)) {
         int error = find_tagged(state, name, group, key);
-        *selection = (struct selection){group, group + 1, true, built(key), false};
+        *selection = (struct selection){
+            .first_group = group, .end_group = group + 1, .has_key = true, .key = built(key)};
         return error;
     }
     struct builder text = {.start = NULL};

@@ -17,6 +17,12 @@ struct selection {
 
     /* `key` is in a form of the engine's choice instead, such as JSON, for its key_matches(). */
     bool is_matched_by_engine;
+
+    /*
+     * A scan that has to pass over entries fails only at its end, to give all the others first.
+     * One that may be left early sets this, and then fails at once.
+     */
+    bool fails_early;
 };
 
 #define EVERYTHING ((struct selection){.end_group = UINT32_MAX})

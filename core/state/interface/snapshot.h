@@ -65,6 +65,7 @@ struct state_operator {
 
     /* The rest is valid once operator_load() has succeeded. */
     bool is_loaded;
+    const char *omitted_state;    /* a static phrase for keyed state that no dump shows, or NULL */
     struct partition *partitions; /* in the order of their groups */
     size_t partition_count;
     struct state *states; /* the keyed ones, in the order of their names */

@@ -36,6 +36,7 @@ int state_count(const struct state *state, struct state_counts *counts)
         struct reader reader = reader_start(state, groups_of(partition));
         while ((result = reader_next_row(&reader)) > 0) {
             counts->entries++;
+            counts->has_uncounted |= reader.row.is_rest_of_list;
             counts->undecoded += !reader.row.is_decoded;
         }
         reader_end(&reader);

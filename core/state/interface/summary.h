@@ -14,6 +14,7 @@ json_t *name_json(struct name name);                    /* a string, which may h
 struct state_counts {
     uint64_t entries; /* rows of a dump */
     uint64_t undecoded;
+    bool has_uncounted; /* a row stands for all the rest of a list, so `entries` is a lower bound */
     struct state_size size;
 };
 

@@ -39,16 +39,50 @@ static struct {
 
 static struct rocks_error load_error;
 
+enum {
+    NEWEST_MAJOR = 14,
+    NEWEST_MINOR = 15
+};
+
+static char library_name[32];
+
+static void *try_library(long major, long minor)
+{
+    int length = snprintf(library_name, sizeof library_name, "librocksdb.so.%ld", major);
+    if (minor >= 0)
+        snprintf(library_name + length, sizeof library_name - (size_t)length, ".%ld", minor);
+    return dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
+}
+
+/*
+ * Engines bring a newer RocksDB than distributions do, and only a release as new can read all that
+ * it writes. The C API stays the same, so we take the newest that the loader finds. Distributions
+ * name it by its major and minor version, and RocksDB's own build by the major one.
+ */
+static void *open_newest_library(void)
+{
+    long built_major = strtol(&ROCKSDB_LIBRARY[strlen("librocksdb.so.")], NULL, 10);
+    for (long major = NEWEST_MAJOR; major > built_major; major--) {
+        for (long minor = NEWEST_MINOR; minor >= -1; minor--) {
+            void *library = try_library(major, minor);
+            if (library)
+                return library;
+        }
+    }
+    snprintf(library_name, sizeof library_name, "%s", ROCKSDB_LIBRARY);
+    return dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
+}
+
 static void load_library(void)
 {
-    void *library = dlopen(ROCKSDB_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    void *library = open_newest_library();
     bool is_whole = library != NULL;
     if (library) {
         FUNCTIONS(RESOLVE)
     }
     if (!is_whole)
         snprintf(load_error.text, sizeof load_error.text,
-                 "only canonical savepoints can be read without librocksdb: %s", dlerror());
+                 "RocksDB's files cannot be read without librocksdb: %s", dlerror());
 }
 
 struct rocks {
@@ -66,14 +100,37 @@ struct rocks_iterator {
     bool is_fresh; /* it stands on an entry that has not been given yet */
 };
 
+/*
+ * An older RocksDB calls these corruption. Since 8.0 the files of level 0 are ordered by epoch,
+ * and no longer by their sequence numbers, which overlap once databases have been merged.
+ */
+static const char *release_needed(const char *message)
+{
+    if (strstr(message, "unsupported format_version: 6 "))
+        return "table format 6 needs librocksdb 8.6";
+    if (strstr(message, "unsupported format_version: 7 "))
+        return "table format 7 needs librocksdb 10.4";
+    if (strstr(message, "L0 file") && strstr(message, "with seqno") &&
+        strstr(library_name, ".so.7"))
+        return "tables that were merged from several databases need librocksdb 8.0";
+    return NULL;
+}
+
 /* If RocksDB has reported an error, copies its message to `error` and frees it. */
 static int check(char *message, struct rocks_error *error)
 {
     if (!message)
         return 0;
-    snprintf(error->text, sizeof error->text, "%s", message);
+    const char *needed = release_needed(message);
+    if (needed)
+        snprintf(error->text, sizeof error->text,
+                 "%s or later, and the newest here is %s; install one, or add its folder to "
+                 "LD_LIBRARY_PATH",
+                 needed, library_name);
+    else
+        snprintf(error->text, sizeof error->text, "%s", message);
     free(message);
-    return -EIO;
+    return needed ? -ENOTSUP : -EIO;
 }
 
 static int make_options(struct rocks *rocks, enum rocks_files files, struct rocks_error *error)
@@ -268,7 +325,7 @@ int rocks_open(const char *path, enum rocks_files files, struct rocks **rocks,
 {
     (void)path, (void)files, (void)rocks;
     *error = (struct rocks_error){
-        "this blockfs was built without librocksdb, so it reads only canonical savepoints"};
+        "this blockfs was built without librocksdb, so it cannot read RocksDB's files"};
     return -ENOTSUP;
 }
 

@@ -3,10 +3,12 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char root[PATH_MAX];
@@ -38,6 +40,34 @@ int scratch_make(char path[PATH_MAX])
     const char *parent;
     int error = scratch_root(&parent);
     return error ? error : make_inside(parent, "XXXXXX", path);
+}
+
+int scratch_file(FILE **file)
+{
+    const char *parent;
+    int error = scratch_root(&parent);
+    if (error)
+        return error;
+    char path[PATH_MAX + sizeof "/XXXXXX"];
+    snprintf(path, sizeof path, "%s/XXXXXX", parent);
+    int fd = mkostemp(path, O_CLOEXEC);
+    *file = fd >= 0 && unlink(path) == 0 ? fdopen(fd, "w+") : NULL;
+    if (*file)
+        return 0;
+    error = log_failure(-errno, "cannot make a file in %s", parent);
+    if (fd >= 0)
+        close(fd);
+    return error;
+}
+
+bool scratch_name_is_plain(struct bytes name)
+{
+    static const char allowed[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-";
+    for (size_t i = 0; i < name.size; i++)
+        if (!memchr(allowed, name.start[i], sizeof allowed - 1))
+            return false;
+    return name.size > 0 && name.start[0] != '.';
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)

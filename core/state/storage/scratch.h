@@ -5,7 +5,10 @@
 #ifndef BLOCKFS_FLINK_SCRATCH_H
 #define BLOCKFS_FLINK_SCRATCH_H
 
+#include "base/builder.h"
+
 #include <limits.h>
+#include <stdio.h>
 
 #define SCRATCH_PREFIX "blockfs-state."
 
@@ -14,6 +17,13 @@ int scratch_root(const char **path);
 
 /* Makes a new folder inside it. */
 int scratch_make(char path[PATH_MAX]);
+
+/* Opens a new file there for writing and reading. It has no name, so it goes when it is closed. */
+int scratch_file(FILE **file);
+
+/* Whether a name from a snapshot is one that RocksDB could give, and cannot lead out of a folder.
+ */
+bool scratch_name_is_plain(struct bytes name);
 
 /* Removes a folder and all in it, but nothing that a link points to. */
 void scratch_discard(const char *path);

@@ -94,7 +94,7 @@ public final class Restores {
         if (change.equals("key_type")) numbers = numbers.keyBy(n -> (int) (n % 3), Types.INT);
         else if (!change.equals("not_keyed")) numbers = numbers.keyBy(n -> n % 3, Types.LONG);
         var keeper = numbers.map(new Keeper(change)).uid(change.equals("operator_renamed") ? "other" : "keeper");
-        keeper.setMaxParallelism(change.equals("max_parallelism") ? 16 : 8).setParallelism(change.equals("rescaled") ? 2 : 1);
+        keeper.startNewChain().setMaxParallelism(change.equals("max_parallelism") ? 16 : 8).setParallelism(change.equals("rescaled") ? 2 : 1);
         var last = keeper.rebalance().map(n -> n).uid("last");
         if (!change.equals("max_parallelism_unset")) last.setMaxParallelism(change.equals("stateless_max_parallelism") ? 16 : 8);
         if (change.equals("operator_added")) keeper.keyBy(n -> n % 3, Types.LONG).map(new Keeper(change)).uid("added");

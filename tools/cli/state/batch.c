@@ -8,7 +8,6 @@
 #include <bsd/sys/endian.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 enum {
@@ -119,15 +118,9 @@ int batch_load(struct diff_batch *batch, const struct state *state, struct selec
 
 static int open_files(struct spool *spool)
 {
-    const char *root;
-    int error = scratch_root(&root);
-    for (size_t i = 0; i < SPOOL_BATCHES && !error; i++) {
-        char path[PATH_MAX + sizeof "/spool"];
-        snprintf(path, sizeof path, "%s/spool", root);
-        spool->files[i] = fopen(path, "w+xe");
-        if (!spool->files[i] || unlink(path) < 0)
-            error = log_failure(-errno, "cannot make %s", path);
-    }
+    int error = 0;
+    for (size_t i = 0; i < SPOOL_BATCHES && !error; i++)
+        error = scratch_file(&spool->files[i]);
     return error;
 }
 
@@ -150,7 +143,7 @@ int spool_fill(struct spool *spool, const struct state *state)
     struct builder packed = {.start = NULL};
     struct reader reader = reader_start(state, EVERYTHING);
     int result = open_files(spool);
-    while (result == 0 && (result = reader_next_row(&reader)) > 0)
+    while (state && result == 0 && (result = reader_next_row(&reader)) > 0)
         result = spool_row(spool, &reader, &packed);
     reader_end(&reader);
     builder_free(&packed);

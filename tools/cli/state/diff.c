@@ -1,5 +1,6 @@
 /* blockfs state diff: the entries that differ. Operators are paired by id, and states by name. */
 #include "engines/engines.h"
+#include "state/interface/engine.h"
 #include "tools/cli/state/batch.h"
 #include "tools/cli/state/lines.h"
 #include "tools/cli/state/subcommands.h"
@@ -84,7 +85,7 @@ static int compare_state(struct diff *diff, const struct state *before, const st
     uint32_t groups = either->owner->group_count;
     if (either->is_unkeyed)
         return compare_selection(diff, before, after, EVERYTHING);
-    if (after && after->owner->group_count != groups)
+    if (engine_of(either)->has_large_groups || (after && after->owner->group_count != groups))
         return compare_by_hash(diff, before, after);
     int error = 0;
     for (uint32_t group = 0; group < groups && !error; group++)

@@ -90,8 +90,9 @@ static void dump_key(struct dump *dump, const struct state *state, struct select
     struct builder key = {.start = NULL};
     struct selection expected;
     if (state_select_key(state, dump->key, &key, &expected)) {
-        struct selection sought = {groups.first_group, groups.end_group, true, expected.key,
-                                   expected.is_matched_by_engine};
+        struct selection sought = expected;
+        sought.first_group = groups.first_group;
+        sought.end_group = groups.end_group;
         dump_rows(dump, state, state->has_exact_key ? selection_within(sought, expected) : sought);
     } else if (!state->has_exact_key) {
         dump_rows(dump, state, groups);

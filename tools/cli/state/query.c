@@ -224,8 +224,11 @@ int query_check_readable(const struct query *query, struct snapshot *snapshot)
     struct selected selected = {false, false, false};
     for (size_t i = 0; i < snapshot->operator_count; i++) {
         const struct state_operator *op = &snapshot->operators[i];
-        if (query_has_operator(query, op))
-            add_selected(query, op, &selected);
+        if (!query_has_operator(query, op))
+            continue;
+        add_selected(query, op, &selected);
+        if (op->omitted_state && !query->state_name)
+            cli_note("operator %s also has %s, which is not shown", op->label, op->omitted_state);
     }
     bool wants_only_unkeyed = query->state_name && selected.has_unkeyed;
     for (size_t i = 0; i < snapshot->operator_count && !wants_only_unkeyed; i++)

@@ -1,0 +1,131 @@
+"""The heap backend, timers on the heap, sizes, and `check` against what Flink's own restores do."""
+# Engines: flink2 flink1
+
+import json
+import os
+import subprocess
+import unittest
+from pathlib import Path
+
+from flink_app import IS_FLINK_2, Job, accounts_after, ask, by_place, refusal, state
+from harness import main, new_folder
+
+HEAP = {"state.backend.type": "hashmap"}
+
+# Each is a change that Restores.java can make, and the problem that `check` must name, if any.
+CHANGES = {
+    "same": None,
+    "rescaled": None,
+    "operator_added": None,
+    "stateless_renamed": None,
+    "max_parallelism": "max_parallelism_changed",
+    "max_parallelism_unset": "max_parallelism_changed",
+    "stateless_max_parallelism": "max_parallelism_changed",
+    "operator_renamed": "operator_gone",
+    "source_renamed": "operator_gone",
+    "not_keyed": "state_gone",
+    "state_renamed": "state_gone",
+    "list_gone": "state_gone",
+    "key_type": "key_type_changed",
+    "value_type": "value_type_changed",
+    "list_type": "value_type_changed",
+    "map_key": "item_type_changed",
+    "broadcast_key": "item_type_changed",
+    "value_to_list": "kind_changed",
+    "value_to_reducing": "kind_changed",
+    "list_to_union": "kind_changed",
+    "ttl": "ttl_changed",
+}
+
+
+def file_bytes(snapshot):
+    """Of a savepoint with nothing inline, but for what its coordinators keep in _metadata."""
+    files = Path(snapshot.removeprefix("file:")).iterdir()
+    return sum(file.stat().st_size for file in files if file.name != "_metadata")
+
+
+def listed_bytes(snapshot):
+    rows = state("list", "--json", snapshot)
+    return sum(row.get("stored_bytes", row["bytes"]) for row in rows if row["kind"] != "COORDINATOR")
+
+
+class Backends(unittest.TestCase):
+    def check(self, settings):
+        with Job("accounts", settings | {"execution.checkpointing.data-inline-threshold": 0}) as job:
+            job.feed(0, 500)
+            canonical, native, checkpoint = job.savepoint(), job.savepoint("NATIVE"), job.checkpoint()
+        for snapshot in native, checkpoint:
+            self.assertEqual(by_place(state("dump", snapshot)), by_place(state("dump", canonical)))
+            self.assertEqual(by_place(state("dump", snapshot)).keys(), accounts_after(500).keys())
+            self.assertEqual(state("diff", canonical, snapshot), [])
+            self.assertEqual(state("check", "--json", snapshot), [])
+        for savepoint in canonical, native:
+            self.assertEqual(listed_bytes(savepoint), file_bytes(savepoint))
+
+    def test_heap(self):
+        self.check(HEAP)
+
+    def test_heap_compressed_with_wide_key_groups(self):
+        self.check(HEAP | {"execution.checkpointing.snapshot-compression": True, "pipeline.max-parallelism": 300})
+
+    def test_timers_on_the_heap_beside_rocksdb(self):
+        self.check({"state.backend.rocksdb.timer-service.factory": "HEAP"})
+
+    def test_entries_that_cannot_be_told_apart_fail_the_dump(self):
+        # With two key groups, a key's hash rules out too little.
+        with Job("mixed", HEAP | {"parallelism.default": 1, "pipeline.max-parallelism": 2}) as job:
+            job.feed(0, 20)
+            checkpoint = job.checkpoint()
+        self.assertIn("canonical savepoint", refusal("dump", "--state", "secret", checkpoint))
+        self.assertIn("canonical savepoint", refusal("list", "--top", "1", "--state", "secret", checkpoint))
+        self.assertCountEqual([e["value"] for e in state("dump", "--state", "numbers", checkpoint)], range(20))
+        self.assertEqual(state("check", "--json", checkpoint), [])
+
+    def test_records_in_flight_are_listed(self):
+        with Job("accounts", {"execution.checkpointing.unaligned.enabled": True}) as job:
+            job.feed(0, 2000, pause_milliseconds=20)
+            rows = state("list", "--json", job.checkpoint())
+        self.assertGreater(sum(row["bytes"] for row in rows if row["kind"] == "IN_FLIGHT"), 1000 * 8)
+
+    @unittest.skipUnless(IS_FLINK_2, "its RocksDB cannot merge databases")
+    def test_merged_databases_are_read_or_ask_for_a_newer_library(self):
+        with Job("squares", {"parallelism.default": 3}) as job:
+            job.feed(0, 500)
+            before = job.checkpoint()
+        settings = {"execution.state-recovery.path": before, "state.backend.rocksdb.use-ingest-db-restore-mode": True}
+        with Job("squares", settings) as job:
+            after = job.checkpoint()
+        done = subprocess.run([os.environ["BLOCKFS"], "state", "diff", before, after], capture_output=True, text=True)
+        self.assertEqual(done.stdout, "")
+        if done.returncode != 0:
+            self.assertIn("need librocksdb 8.0 or later", refusal("dump", after))
+
+
+def run_changed(change, backend, form, start="-"):
+    """Gives the job's savepoint, or None if it fails."""
+    savepoint = ask(change, backend, form, new_folder("savepoints").as_uri(), start, main="Restores")
+    return None if savepoint == "failed" else savepoint
+
+
+class Restores(unittest.TestCase):
+    def assert_agrees(self, old, change, backend, form, problem):
+        new = run_changed(change, backend, form)
+        done = subprocess.run([os.environ["BLOCKFS"], "state", "check", "--json", old, "--for", new], capture_output=True)
+        self.assertEqual({json.loads(line)["problem"] for line in done.stdout.splitlines()}, {problem} - {None})
+        self.assertEqual(done.returncode, 0 if run_changed(change, backend, form, old) else 1)
+
+    def test_each_change(self):
+        for backend, form in ("rocksdb", "CANONICAL"), ("hashmap", "NATIVE"):
+            old = run_changed("same", backend, form)
+            for change, problem in CHANGES.items():
+                with self.subTest(backend=backend, change=change):
+                    self.assert_agrees(old, change, backend, form, problem)
+
+    def test_another_backend_needs_a_canonical_savepoint(self):
+        for before, after in ("rocksdb", "hashmap"), ("hashmap", "rocksdb"):
+            for form, problem in ("CANONICAL", None), ("NATIVE", "backend_changed"):
+                with self.subTest(before=before, form=form):
+                    self.assert_agrees(run_changed("same", before, form), "same", after, "NATIVE", problem)
+
+
+main()
