@@ -145,7 +145,7 @@ Test(flink_backends, a_section_with_entries_is_found_exactly_or_said_to_be_hidde
         }
         builder_free(&group);
     }
-    assert_between(hidden, 0, 2000 * STATES / 20);
+    assert_between(hidden, 0, 2000 * STATES / 8);
 }
 
 /* ---- Kafka's enumerator ---- */

@@ -173,7 +173,7 @@ StateTest(state_samples, keys_have_the_names_that_people_would_try)
 StateTest(state_samples, a_uid_opens_where_only_its_hash_is_stored)
 {
     const char *root = state_mount(FLINK_1);
-    assert_text(sh("ls %s | grep -cx '[0-9a-f]\\{32\\}'", root), "3");
+    assert_text(sh("ls %s | grep -cx '[0-9a-f]\\{32\\}'", root), "4");
     assert_text(sh("jq -r .key %s/customers/visits/keys/carol", root), "carol");
     state_unmount();
 }

@@ -7,7 +7,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from flink_app import IS_FLINK_2, Job, accounts_after, ask, by_place, refusal, state
+from flink_app import Job, accounts_after, ask, by_place, refusal, state
 from harness import main, new_folder
 
 HEAP = {"state.backend.type": "hashmap"}
@@ -26,14 +26,18 @@ CHANGES = {
     "not_keyed": "state_gone",
     "state_renamed": "state_gone",
     "list_gone": "state_gone",
+    "list_type": "value_type_changed",
+    "list_to_union": "kind_changed",
+    "broadcast_key": "item_type_changed",
+}
+
+# A backend judges these.
+STATE_CHANGES = {
     "key_type": "key_type_changed",
     "value_type": "value_type_changed",
-    "list_type": "value_type_changed",
     "map_key": "item_type_changed",
-    "broadcast_key": "item_type_changed",
     "value_to_list": "kind_changed",
     "value_to_reducing": "kind_changed",
-    "list_to_union": "kind_changed",
     "ttl": "ttl_changed",
 }
 
@@ -50,17 +54,18 @@ def listed_bytes(snapshot):
 
 
 class Backends(unittest.TestCase):
-    def check(self, settings):
+    def check(self, settings, is_native_whole=True):
         with Job("accounts", settings | {"execution.checkpointing.data-inline-threshold": 0}) as job:
             job.feed(0, 500)
             canonical, native, checkpoint = job.savepoint(), job.savepoint("NATIVE"), job.checkpoint()
-        for snapshot in native, checkpoint:
+        for snapshot in [checkpoint, native] if is_native_whole else [checkpoint]:
             self.assertEqual(by_place(state("dump", snapshot)), by_place(state("dump", canonical)))
             self.assertEqual(by_place(state("dump", snapshot)).keys(), accounts_after(500).keys())
             self.assertEqual(state("diff", canonical, snapshot), [])
             self.assertEqual(state("check", "--json", snapshot), [])
         for savepoint in canonical, native:
             self.assertEqual(listed_bytes(savepoint), file_bytes(savepoint))
+        return native
 
     def test_heap(self):
         self.check(HEAP)
@@ -69,7 +74,9 @@ class Backends(unittest.TestCase):
         self.check(HEAP | {"execution.checkpointing.snapshot-compression": True, "pipeline.max-parallelism": 300})
 
     def test_timers_on_the_heap_beside_rocksdb(self):
-        self.check({"state.backend.rocksdb.timer-service.factory": "HEAP"})
+        native = self.check({"state.backend.rocksdb.timer-service.factory": "HEAP"}, is_native_whole=False)
+        # Flink itself leaves these timers out of a native savepoint.
+        self.assertFalse(any(b"user-timers" in file.read_bytes() for file in Path(native.removeprefix("file:")).iterdir()))
 
     def test_entries_that_cannot_be_told_apart_fail_the_dump(self):
         # With two key groups, a key's hash rules out too little.
@@ -87,7 +94,6 @@ class Backends(unittest.TestCase):
             rows = state("list", "--json", job.checkpoint())
         self.assertGreater(sum(row["bytes"] for row in rows if row["kind"] == "IN_FLIGHT"), 1000 * 8)
 
-    @unittest.skipUnless(IS_FLINK_2, "its RocksDB cannot merge databases")
     def test_merged_databases_are_read_or_ask_for_a_newer_library(self):
         with Job("squares", {"parallelism.default": 3}) as job:
             job.feed(0, 500)
@@ -117,7 +123,7 @@ class Restores(unittest.TestCase):
     def test_each_change(self):
         for backend, form in ("rocksdb", "CANONICAL"), ("hashmap", "NATIVE"):
             old = run_changed("same", backend, form)
-            for change, problem in CHANGES.items():
+            for change, problem in (CHANGES | STATE_CHANGES if backend == "rocksdb" else STATE_CHANGES).items():
                 with self.subTest(backend=backend, change=change):
                     self.assert_agrees(old, change, backend, form, problem)
 

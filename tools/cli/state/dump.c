@@ -52,7 +52,10 @@ static void put_row(struct dump *dump, const struct reader *reader, const struct
     reader_put_fields(reader, &dump->lines);
     if (ttl && reader->row.has_timestamp) {
         bool has_expired = reader->row.timestamp <= dump->now - (int64_t)ttl->milliseconds;
-        put_string(&dump->lines, has_expired ? ",\"expired\":true" : ",\"expired\":false");
+        /* The time is that of the row's first element, and any later ones may be newer. */
+        const char *if_expired = reader->row.is_rest_of_list ? "null" : "true";
+        put_string(&dump->lines, ",\"expired\":");
+        put_string(&dump->lines, has_expired ? if_expired : "false");
     }
     put_string(&dump->lines, "}\n");
     dump->rows++;
