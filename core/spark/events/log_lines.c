@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 enum {
-    HEAD_SIZE = 160 /* of a line; it holds the event's name */
+    HEAD_SIZE = 160 /* of a file; it holds the first event's name */
 };
 
 struct splitter {
@@ -46,8 +46,7 @@ struct bytes event_field(struct bytes text, const char *key)
 
 bool event_is(struct bytes line, const char *name)
 {
-    struct bytes value =
-        event_field((struct bytes){line.start, MIN(line.size, HEAD_SIZE)}, "Event");
+    struct bytes value = event_field(line, "Event");
     const uint8_t *end = value.size > 0 ? memchr(value.start + 1, '"', value.size - 1) : NULL;
     size_t size = strlen(name);
     return end && (size_t)(end - value.start) > size && memcmp(end - size, name, size) == 0;

@@ -181,38 +181,50 @@ static void try_pattern(struct search *search, enum pattern pattern, size_t coun
     extend(search, 0, SQL_HASH_SEED);
 }
 
+/* What the sample holds of a choice of columns. */
+struct variety {
+    size_t values;
+    bool is_scattered; /* some value lies in two reducers */
+};
+
 /* Counts no further than `most`, which is at most PLENTY_OF_KEYS. */
-static size_t distinct_values(const struct row_sample *sample, const struct key *key, size_t most)
+static struct variety variety_of(const struct row_sample *sample, const struct key *key,
+                                 size_t most)
 {
     uint64_t seen[PLENTY_OF_KEYS];
-    size_t count = 0;
-    for (size_t i = 0; i < sample->count && count < most; i++) {
+    uint32_t reducers[PLENTY_OF_KEYS];
+    struct variety variety = {.values = 0};
+    for (size_t i = 0; i < sample->count && variety.values < most; i++) {
+        struct sampled_row row = row_sample_at(sample, i);
         size_t at = 0;
-        if (!key_fingerprint(key, row_sample_at(sample, i).bytes, &seen[count]))
+        if (!key_fingerprint(key, row.bytes, &seen[variety.values]))
             continue;
-        while (seen[at] != seen[count])
+        reducers[variety.values] = row.reducer;
+        while (seen[at] != seen[variety.values])
             at++;
-        count += at == count;
+        variety.is_scattered |= reducers[at] != row.reducer;
+        variety.values += at == variety.values;
     }
-    return count;
+    return variety;
 }
 
 /*
  * A wrong choice puts each of its distinct values in the right reducer with a chance of one in
  * `reducers`. Only those made of columns with as few values as the key have a chance worth
- * counting.
+ * counting, and a column that is scattered has none by itself.
  */
 static bool could_be_chance(const struct search *search)
 {
     const struct row_sample *sample = search->question->sample;
     const struct key *key = &search->answer->key;
-    size_t values = distinct_values(sample, key, PLENTY_OF_KEYS);
+    size_t values = variety_of(sample, key, PLENTY_OF_KEYS).values;
     if (values == PLENTY_OF_KEYS)
         return false;
     size_t rivals = 0;
     for (size_t i = 0; i < search->first_reading[search->column_count]; i++) {
         struct key single = {search->column_count, 1, {search->readings[i].part}};
-        rivals += distinct_values(sample, &single, values + 1) <= values;
+        struct variety variety = variety_of(sample, &single, values + 1);
+        rivals += variety.values <= values && (key->count > 1 || !variety.is_scattered);
     }
     return pow((double)rivals, (double)key->count) >
            MOST_CHANCE * pow(search->question->reducers, (double)values);

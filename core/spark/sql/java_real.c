@@ -98,19 +98,21 @@ static inline wide wrapped(unsigned_wide number, int width)
 }
 
 /* In Java's int or long. With a width of 128 nothing overflows, as in big_digits(). */
-static inline void word_digits(struct digits *digits, uint64_t significand,
-                               const struct fraction *terms, int width)
+__attribute__((always_inline)) static inline void
+word_digits(struct digits *digits, uint64_t significand, const struct fraction *terms, int width)
 {
     unsigned_wide fives = power_of_five(terms->rest_fives);
     unsigned_wide rest = significand * fives << terms->rest_twos;
     unsigned_wide margin = fives << terms->margin_twos;
     unsigned_wide unit = power_of_five(terms->unit_fives) << terms->unit_twos;
     wide ten_units = (wide)(unit * 10);
-    /* The top 60 bits give the digit, or one less, without a division of 128 bits. */
-    int shift = unit >> 60 ? 64 - __builtin_clzll((uint64_t)(unit >> 60)) : 0;
-    uint64_t divisor = (uint64_t)(unit >> shift) + (shift > 0);
+    /* The top 28 bits give the digit, or one less, by a multiplication. */
+    int length = unit >> 64 ? 128 - __builtin_clzll((uint64_t)(unit >> 64))
+                            : 64 - __builtin_clzll((uint64_t)unit);
+    int shift = MAX(length - 28, 0);
+    uint64_t reciprocal = (UINT64_C(1) << 60) / ((uint64_t)(unit >> shift) + (shift > 0));
     for (bool is_first = true;; is_first = false) {
-        uint64_t digit = (uint64_t)(rest >> shift) / divisor;
+        uint64_t digit = (uint64_t)(rest >> shift) * reciprocal >> 60;
         rest -= digit * unit;
         if (rest >= unit) {
             rest -= unit;

@@ -9,7 +9,7 @@ import unittest
 from harness import PATIENCE_SECONDS, Mount, main, new_folder, run
 from pyspark.sql import functions as F
 from spark_app import App
-from sql_queries import IS_SPARK_4, REDUCERS, SETTINGS, customers, every_type, orders, run_query
+from sql_queries import IS_SPARK_4, REDUCERS, SETTINGS, TYPES, customers, every_type, orders, run_query
 
 BLOCKFS = os.environ["BLOCKFS"]
 NAME = "reports <&>"
@@ -96,9 +96,8 @@ class Queries(Application, unittest.TestCase):
 
     def test_keys_of_every_type(self):
         rows = every_type(self.spark, 100)
-        columns = [name for name in rows.columns if name.endswith(" 2")]
-        unhashable = ("names", "by_day", "by_pair", "any", "cast", "nothing")
-        keys = [name for name in columns if name.removesuffix(" 2") not in unhashable]
+        left_out = ("names", "by_day", "by_pair", "any", "cast", "nothing")  # Spark hashes no map or variant.
+        keys = [f"{name} 2" for name in TYPES if name not in left_out]
         exchange = self.query(rows.select(keys).repartition(*keys), is_adaptive=False)[-1]
         found = self.skew(exchange.shuffle, "--schema", exchange.ddl, "--events", self.app.events)
         self.assertEqual(found["key_columns"], list(range(len(keys))))
