@@ -168,7 +168,7 @@ int history_read(struct history *history, const struct event_logs *logs)
     const struct event_log *log = logs->first;
     history->reporter->progress("Reading the event log");
     int error = log->next ? choose_log(history, logs, &log) : 0;
-    if (!error)
+    if (!error && log)
         error = read_log(history, log);
     history->reporter->end_progress();
     return error;

@@ -85,9 +85,8 @@ static int visit_plan(void *context, struct bytes line)
     json_auto_t *plan = event_value(line, "sparkPlanInfo");
     if (!plan)
         return -EBADMSG;
-    search_node(&(struct plan_event){pass, line,
-                                     text && json_is_string(text) ? json_string_value(text) : ""},
-                plan);
+    const char *words = json_string_value(text);
+    search_node(&(struct plan_event){pass, line, words ? words : ""}, plan);
     return pass->found == pass->count ? LOG_ENOUGH : 0;
 }
 

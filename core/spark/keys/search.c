@@ -145,6 +145,13 @@ static void find_columns(const struct search *search, size_t place, size_t *firs
         *end = *first + 1;
 }
 
+static bool is_widened(const struct search *search, size_t place)
+{
+    const struct sql_type *type = search->trial.parts[place].type;
+    return search->pattern == PLANNED && search->question->planned->parts[place].is_widened &&
+           type && type->kind >= SQL_TINYINT && type->kind <= SQL_INT;
+}
+
 /* `seed` is the probe's hash of the parts before `place`. */
 /* NOLINTNEXTLINE(misc-no-recursion): KEY_MAX_PARTS bounds it. */
 static void extend(struct search *search, size_t place, uint32_t seed)
@@ -160,9 +167,7 @@ static void extend(struct search *search, size_t place, uint32_t seed)
         if (search->pattern == ANY_ORDER && has_column(&search->trial, place, reading->part.column))
             continue;
         *part = reading->part;
-        part->is_widened = search->pattern == PLANNED && part->type->kind >= SQL_TINYINT &&
-                           part->type->kind <= SQL_INT &&
-                           search->question->planned->parts[place].is_widened;
+        part->is_widened = is_widened(search, place);
         uint32_t hash = seed;
         if (!key_part_hash(part, &reading->probe, &hash))
             continue;

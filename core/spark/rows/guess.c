@@ -61,7 +61,9 @@ static bool is_reached(struct walk *walk, size_t offset)
 /* Returns whether the column has a variable part, which `value` then holds. */
 static bool step(struct walk *walk, size_t index, struct sql_value *value)
 {
-    sql_field_at(walk->row, walk->count, index, &bigint_type, value);
+    *value = (struct sql_value){.is_null = true};
+    if (!sql_field_at(walk->row, walk->count, index, &bigint_type, value))
+        return false;
     size_t offset = value->word >> 32;
     size_t size = (uint32_t)value->word;
     bool follows_gap = offset > walk->end && offset - walk->end <= walk->slack && offset % 8 == 0;

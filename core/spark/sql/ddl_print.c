@@ -40,7 +40,7 @@ void sql_put_type(struct builder *out, const struct sql_type *type)
         put_string(out, type->last != type->first ? sql_unit_name(type->last) : "");
     } else if (type->collation) {
         put_string(out, " COLLATE ");
-        put_string(out, type->collation);
+        put_name(out, bytes_of(type->collation));
     } else if (type->kind >= SQL_ARRAY) {
         put_byte(out, '<');
         if (type->kind == SQL_MAP) {

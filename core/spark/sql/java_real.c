@@ -8,6 +8,7 @@
 
 #include "base/order.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -216,6 +217,15 @@ static int estimate_exponent(const struct real *real)
     return (int)log - (log < (int)log);
 }
 
+static void drop_common_twos(struct fraction *terms)
+{
+    int common = MIN(MIN(terms->rest_twos, terms->unit_twos), terms->margin_twos);
+    terms->rest_twos -= common;
+    terms->unit_twos -= common;
+    terms->margin_twos -= common;
+    assert(terms->rest_twos >= 0 && terms->unit_twos >= 0 && terms->margin_twos >= 0);
+}
+
 static void find_digits(struct digits *digits, const struct real *real)
 {
     int fraction_bits = MAX(real->bits - real->exponent - 1, 0);
@@ -229,10 +239,7 @@ static void find_digits(struct digits *digits, const struct real *real)
     terms.rest_twos = top - real->bits + 1;
     terms.unit_twos = terms.unit_fives + fraction_bits;
     terms.margin_twos = top - real->precision - (real->bits == 1);
-    int common = MIN(MIN(terms.rest_twos, terms.unit_twos), terms.margin_twos);
-    terms.rest_twos -= common;
-    terms.unit_twos -= common;
-    terms.margin_twos -= common;
+    drop_common_twos(&terms);
     int width = MAX(real->bits + terms.rest_twos + bits_of_fives(terms.rest_fives),
                     terms.unit_twos + 1 + bits_of_fives(terms.unit_fives + 1));
     digits->point = exponent + 1;

@@ -59,8 +59,8 @@ struct sql_type {
     enum sql_kind kind;
     unsigned precision, scale;  /* of a decimal */
     enum sql_unit first, last;  /* of SQL_YEAR_MONTH and SQL_DAY_TIME */
-    const char *collation;      /* of a string, in upper case; NULL for UTF8_BINARY */
     bool is_hex;                /* binary that stands for an unknown type, and is shown as hex */
+    const char *collation;      /* of a string, in upper case; NULL for UTF8_BINARY */
     const struct sql_type *key; /* of a map */
     const struct sql_type *element; /* of an array, or a map's value */
     size_t field_count;

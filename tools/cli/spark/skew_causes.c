@@ -161,7 +161,7 @@ static void put_history_json(struct builder *out, const struct causes *causes)
     put_text_or_null(out, ",\"app_name\":", causes->history->app_name);
     put_text_or_null(out, ",\"partitioning\":", logged->exchange.partitioning);
     put_string(out, logged->exchange.columns ? ",\"columns\":[" : ",\"columns\":null");
-    for (size_t i = 0; i < logged->exchange.column_count; i++)
+    for (size_t i = 0; logged->exchange.columns && i < logged->exchange.column_count; i++)
         put_text_or_null(out, i > 0 ? "," : "", logged->exchange.columns[i]);
     put_string(out, logged->exchange.columns ? "]" : "");
     put_string(out, ",\"replaced_maps\":[");
