@@ -104,7 +104,6 @@ static bool decode_value(struct row_decoder *decoder, struct row *row)
 {
     const struct state_schema *schema = decoder->schema;
     struct cursor *in = &decoder->rest;
-    struct bytes with_timestamp = in->rest;
     row->has_timestamp = schema->has_ttl && in->rest.size >= TIMESTAMP_SIZE;
     row->timestamp = row->has_timestamp ? take_i64(in) : 0;
     struct cursor start = *in;
@@ -118,8 +117,7 @@ static bool decode_value(struct row_decoder *decoder, struct row *row)
     if (outcome == VALUE_UNDECODED)
         set_null(&row->value);
     if (outcome != VALUE_DECODED || schema->value->kind == TYPE_KRYO)
-        row->value_bytes = row->is_rest_of_list ? with_timestamp : taken_since(&start, in);
-    row->has_timestamp &= !row->is_rest_of_list;
+        row->value_bytes = taken_since(&start, in);
     take_bytes(in, in->rest.size > 0);
     return outcome == VALUE_DECODED;
 }

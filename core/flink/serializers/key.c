@@ -1,227 +1,207 @@
-/* NOLINTBEGIN(misc-no-recursion): it follows a type, which TYPE_MAX_DEPTH bounds. */
-#include "flink/serializers/key.h"
-
-#include "base/utf8.h"
+/*
+ * Writes what value.c reads.
+ *
+ * NOLINTBEGIN(misc-no-recursion): it follows a type, which TYPE_MAX_DEPTH bounds.
+ */
+#include "flink/serializers/key_parts.h"
 #include "flink/serializers/murmur.h"
-#include "flink/serializers/sql_row.h"
+#include "flink/serializers/pojo.h"
 
 #include <bsd/sys/endian.h>
-#include <jansson.h>
-
-enum {
-    TRUE_HASH = 1231,
-    FALSE_HASH = 1237,
-    SQL_ROW_SEED = 42,
-    SLOT_SIZE = 8,
-    POJO_PLAIN = 2
-};
 
 static bool encode(const struct type *type, const json_t *value, struct encoded_key *key);
 
-static struct bytes text_of(const json_t *string)
+static bool encode_marked(const struct type *type, enum null_marks nulls, const json_t *value,
+                          struct encoded_key *key)
 {
-    return (struct bytes){(const uint8_t *)json_string_value(string), json_string_length(string)};
+    if (nulls == NULLS_UNMARKED)
+        return encode(type, value, key);
+    put_byte(&key->bytes, json_is_null(value) == (nulls == NULLS_TRUE));
+    return json_is_null(value) || encode(type, value, key);
 }
 
-static void put_var(struct builder *out, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        put_byte(out, (unsigned)(number & 0x7f) | 0x80);
-    put_byte(out, (unsigned)number);
-}
-
-static void put_unit(struct builder *units, size_t *count, uint32_t *hash, uint32_t unit)
-{
-    put_var(units, unit);
-    ++*count;
-    *hash = *hash * 31 + unit;
-}
-
-static bool encode_string(struct bytes text, struct encoded_key *key)
-{
-    struct builder units = {.start = NULL};
-    size_t count = 0;
-    size_t at = 0;
-    uint32_t character;
-    key->hash = 0;
-    for (size_t size;
-         at < text.size && (size = utf8_decode(text.start + at, text.size - at, &character));
-         at += size) {
-        if (character >= 0x10000) {
-            put_unit(&units, &count, &key->hash, 0xd800 + ((character - 0x10000) >> 10));
-            character = 0xdc00 + (character & 0x3ff);
-        }
-        put_unit(&units, &count, &key->hash, character);
-    }
-    put_var(&key->bytes, count + 1);
-    put_bytes(&key->bytes, units.start, units.size);
-    key->bytes.has_failed |= units.has_failed;
-    builder_free(&units);
-    return at == text.size;
-}
-
-/* The bits of a boolean or a number. */
-static bool bits_of(const struct type *type, const json_t *value, uint64_t *bits)
-{
-    double real = json_number_value(value);
-    float single = (float)real;
-    uint32_t single_bits;
-    switch (type->kind) {
-    case TYPE_BOOLEAN:
-        *bits = json_is_true(value);
-        return json_is_boolean(value);
-    case TYPE_INTEGER:
-        *bits = (uint64_t)json_integer_value(value) & UINT64_MAX >> (64 - 8 * type->width);
-        return json_is_integer(value) && as_signed(*bits, type->width) == json_integer_value(value);
-    case TYPE_FLOAT:
-        memcpy(&single_bits, &single, sizeof single);
-        *bits = single_bits;
-        return json_is_number(value);
-    case TYPE_DOUBLE:
-        memcpy(bits, &real, sizeof real);
-        return json_is_number(value);
-    default:
-        return false;
-    }
-}
-
-static bool encode_number(const struct type *type, const json_t *value, struct encoded_key *key)
-{
-    uint64_t bits;
-    if (!bits_of(type, value, &bits))
-        return false;
-    put_big_endian(&key->bytes, bits, type->width);
-    key->hash =
-        (uint32_t)(type->width == 8 ? bits ^ bits >> 32 : (uint64_t)as_signed(bits, type->width));
-    if (type->kind == TYPE_BOOLEAN)
-        key->hash = bits ? TRUE_HASH : FALSE_HASH;
-    return true;
-}
-
-static bool encode_tuple(const struct type_table *fields, const json_t *value,
-                         struct encoded_key *key)
+/* Scala's case classes have the layout of a tuple, but another hash. */
+static bool encode_tuple(const struct type *type, const json_t *value, struct encoded_key *key)
 {
     uint32_t hash = 0;
-    for (size_t i = 0; i < fields->count; i++) {
-        if (!encode(&fields->parts[i], json_array_get(value, i), key))
+    for (size_t i = 0; i < type->table.count; i++) {
+        if (!encode(&type->table.parts[i], json_array_get(value, i), key))
             return false;
         hash = hash * 31 + key->hash;
     }
     key->hash = hash;
-    return json_array_size(value) == fields->count;
+    key->has_hash &= !type->serializer || strcmp(type->serializer, "Tuple") == 0;
+    return json_array_size(value) == type->table.count;
 }
 
-static bool encode_pojo(const struct type_table *fields, const json_t *value,
-                        struct encoded_key *key)
+static bool encode_java_row(const struct type *type, const json_t *value, struct encoded_key *key)
 {
-    key->has_hash = false;
-    put_byte(&key->bytes, POJO_PLAIN);
-    for (size_t i = 0; i < fields->count; i++) {
-        const json_t *field = json_object_get(value, (const char *)fields->labels[i].text.start);
-        put_byte(&key->bytes, json_is_null(field));
-        if (!json_is_null(field) && !encode(&fields->parts[i], field, key))
+    size_t mask = key->bytes.size;
+    key_put_zeros(&key->bytes, row_mask_size(type));
+    for (size_t i = 0; i < type->table.count && !key->bytes.has_failed; i++) {
+        size_t bit = i + (type->has_row_kind ? ROW_KIND_BITS : 0);
+        if (json_is_null(json_array_get(value, i)))
+            key->bytes.start[mask + bit / 8] |= (uint8_t)(0x80 >> bit % 8);
+        else if (!encode(&type->table.parts[i], json_array_get(value, i), key))
             return false;
     }
-    return json_object_size(value) == fields->count;
+    return json_is_array(value) && json_array_size(value) == type->table.count;
 }
 
-static bool encode_enum(const struct type_table *constants, const json_t *value,
-                        struct encoded_key *key)
+static bool encode_list(const struct type *type, const json_t *value, struct encoded_key *key)
 {
-    size_t index = 0;
-    while (index < constants->count && !bytes_equal(constants->labels[index].text, text_of(value)))
-        index++;
-    put_big_endian(&key->bytes, index, 4);
-    key->has_hash = false;
-    return index < constants->count;
-}
-
-static void put_zeros(struct builder *out, size_t count)
-{
-    while (count-- > 0)
-        put_byte(out, 0);
-}
-
-static uint64_t place_string(struct bytes text, struct builder *row)
-{
-    if (text.size < SLOT_SIZE) {
-        uint8_t slot[SLOT_SIZE] = {[SLOT_SIZE - 1] = (uint8_t)(0x80 + text.size)};
-        memcpy(slot, text.start, text.size);
-        return le64dec(slot);
-    }
-    uint64_t slot = (uint64_t)row->size << 32 | text.size;
-    put_bytes(row, text.start, text.size);
-    put_zeros(row, -text.size % SLOT_SIZE);
-    return slot;
-}
-
-/* Builds a BinaryRowData, whose layout is described in sql_row.c. */
-static bool fill_row(const struct type_table *columns, const json_t *value, struct builder *row)
-{
-    size_t header_size = sql_row_header_size(columns->count);
-    put_zeros(row, header_size + columns->count * SLOT_SIZE);
-    for (size_t i = 0; i < columns->count && row->start && !row->has_failed; i++) {
-        const json_t *column = json_array_get(value, i);
-        uint64_t slot = 0;
-        if (json_is_null(column))
-            row->start[1 + i / 8] |= (uint8_t)(1 << i % 8);
-        else if (columns->parts[i].kind == TYPE_SQL_STRING && json_is_string(column))
-            slot = place_string(text_of(column), row);
-        else if (!bits_of(&columns->parts[i], column, &slot))
+    put_big_endian(&key->bytes, json_array_size(value), 4);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (!encode_marked(&type->table.parts[0], type->nulls, json_array_get(value, i), key))
             return false;
-        le64enc(row->start + header_size + i * SLOT_SIZE, slot);
-    }
-    return json_array_size(value) == columns->count;
+    return json_is_array(value) && type->nulls != NULLS_MASK;
 }
 
-static bool encode_row(const struct type_table *columns, const json_t *value,
-                       struct encoded_key *key)
+static bool encode_option(const struct type *type, const json_t *value, struct encoded_key *key)
 {
-    struct builder row = {.start = NULL};
-    bool is_good = fill_row(columns, value, &row);
-    put_big_endian(&key->bytes, row.size, 4);
-    put_bytes(&key->bytes, row.start, row.size);
-    key->hash = murmur_32(built(&row), SQL_ROW_SEED);
-    key->bytes.has_failed |= row.has_failed;
-    builder_free(&row);
+    bool is_good = encode_marked(&type->table.parts[0], type->nulls, value, key);
+    key_put_zeros(&key->bytes, json_is_null(value) ? type->padding : 0);
     return is_good;
+}
+
+static bool encode_either(const struct type_table *sides, const json_t *value,
+                          struct encoded_key *key)
+{
+    const json_t *first = json_object_get(value, (const char *)sides->labels[0].text.start);
+    const json_t *second = json_object_get(value, (const char *)sides->labels[1].text.start);
+    put_byte(&key->bytes, first != NULL);
+    return json_object_size(value) == 1 &&
+           encode(&sides->parts[first == NULL], first ? first : second, key);
+}
+
+/* Appends what names the subclass, and gives its type. NULL if the snapshot has no such class. */
+static const struct type *encode_subclass(const struct type *type, struct bytes name,
+                                          struct builder *out)
+{
+    const struct type_table *table = &type->registered_subclasses;
+    size_t index = type_table_find(table, name);
+    if (index < table->count) {
+        put_byte(out, POJO_REGISTERED_SUBCLASS);
+        put_byte(out, (unsigned)index);
+    } else {
+        table = &type->other_subclasses;
+        index = type_table_find(table, name);
+        put_byte(out, POJO_SUBCLASS);
+        put_big_endian(out, name.size, 2);
+        put_bytes(out, name.start, name.size);
+    }
+    return index < table->count && table->parts[index].kind == TYPE_POJO ? &table->parts[index]
+                                                                         : NULL;
+}
+
+static bool encode_pojo(const struct type *type, const json_t *value, struct encoded_key *key)
+{
+    const json_t *subclass = json_object_get(value, POJO_CLASS_FIELD);
+    if (subclass)
+        type = encode_subclass(type, key_text_of(subclass), &key->bytes);
+    put_byte(&key->bytes, json_is_null(value) ? POJO_NULL : POJO_PLAIN);
+    if (!type || !json_is_object(value))
+        return json_is_null(value);
+    for (size_t i = 0; i < type->table.count; i++) {
+        const char *name = (const char *)type->table.labels[i].text.start;
+        if (!encode_marked(&type->table.parts[i], NULLS_TRUE, json_object_get(value, name), key))
+            return false;
+    }
+    return json_object_size(value) == type->table.count + (subclass != NULL);
+}
+
+static bool encode_enum(const struct type *type, const json_t *value, struct encoded_key *key)
+{
+    size_t index = type_table_find(&type->table, key_text_of(value));
+    if (index == type->table.count)
+        return false;
+    put_big_endian(&key->bytes, type->enum_ids ? (uint64_t)type->enum_ids[index] : index, 4);
+    return json_is_string(value);
+}
+
+/* The hashes of these are the job's own code, or depend on more than their bytes. */
+static bool encode_without_hash(const struct type *type, const json_t *value,
+                                struct encoded_key *key)
+{
+    key->has_hash = false;
+    switch (type->kind) {
+    case TYPE_ENUM:
+        return encode_enum(type, value, key);
+    case TYPE_POJO:
+        return encode_pojo(type, value, key);
+    case TYPE_JAVA_ROW:
+        return encode_java_row(type, value, key);
+    case TYPE_LIST:
+        return encode_list(type, value, key);
+    case TYPE_OPTION:
+        return encode_option(type, value, key);
+    case TYPE_EITHER:
+        return encode_either(&type->table, value, key);
+    default:
+        return false;
+    }
 }
 
 static bool encode(const struct type *type, const json_t *value, struct encoded_key *key)
 {
-    switch (type->kind) {
-    case TYPE_STRING:
-        key->hash = 0;
-        if (json_is_null(value))
-            put_var(&key->bytes, 0);
-        return json_is_null(value) || (json_is_string(value) && encode_string(text_of(value), key));
-    case TYPE_ENUM:
-        return json_is_string(value) && encode_enum(&type->table, value, key);
-    case TYPE_TUPLE:
-        return encode_tuple(&type->table, value, key);
-    case TYPE_POJO:
-        return json_is_object(value) && encode_pojo(&type->table, value, key);
-    case TYPE_ROW:
-        return json_is_array(value) && encode_row(&type->table, value, key);
-    default:
-        return encode_number(type, value, key);
-    }
+    if (type->kind == TYPE_TUPLE)
+        return encode_tuple(type, value, key);
+    if (type->kind == TYPE_ROW)
+        return key_encode_sql_row(type, value, key);
+    if (type->table.count > 0 || type->kind == TYPE_POJO)
+        return encode_without_hash(type, value, key);
+    /* Flink's IntValue and its kin do not hash as the JDK's classes do. */
+    key->has_hash &= !type->serializer || !strstr(type->serializer, "Value");
+    return key_encode_scalar(type, value, key);
 }
 
 bool key_is_text(const struct type *type)
 {
-    return type->kind == TYPE_STRING || type->kind == TYPE_ENUM;
+    switch (type->kind) {
+    case TYPE_STRING:
+    case TYPE_STRING_VALUE:
+    case TYPE_CHAR:
+    case TYPE_ENUM:
+    case TYPE_BIG_INTEGER:
+    case TYPE_BIG_DECIMAL:
+    case TYPE_INSTANT:
+    case TYPE_LOCAL_DATE:
+    case TYPE_LOCAL_TIME:
+    case TYPE_LOCAL_DATE_TIME:
+    case TYPE_DATE:
+    case TYPE_JDBC_DATE:
+    case TYPE_JDBC_TIME:
+    case TYPE_JDBC_TIMESTAMP:
+        return true;
+    default:
+        return type->kind == TYPE_KRYO && key_is_known_to_kryo(type);
+    }
 }
 
-bool key_encode(const struct type *type, struct bytes text, struct encoded_key *key)
+static bool try_value(const struct type *type, const json_t *value, struct encoded_key *key)
 {
-    const char *start = text.size > 0 ? (const char *)text.start : "";
-    json_auto_t *value = key_is_text(type)
-                             ? json_stringn_nocheck(start, text.size)
-                             : json_loadb(start, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     key->bytes.size = 0;
     key->has_hash = true;
     return value && encode(type, value, key) && !key->bytes.has_failed;
+}
+
+static bool try_as_only_field(const struct type *type, json_t *field, struct encoded_key *key)
+{
+    bool is_row = type->kind == TYPE_ROW || type->kind == TYPE_JAVA_ROW || type->kind == TYPE_TUPLE;
+    json_auto_t *row = is_row && type->table.count == 1 ? json_pack("[O]", field) : NULL;
+    return try_value(type, row, key);
+}
+
+/* A field is tried as text first, so that 7, null and "a" stay those texts in a column of text. */
+bool key_encode(const struct type *type, struct bytes text, struct encoded_key *key)
+{
+    const char *start = text.size > 0 ? (const char *)text.start : "";
+    json_auto_t *plain = json_stringn_nocheck(start, text.size);
+    if (key_is_text(type))
+        return try_value(type, plain, key);
+    json_auto_t *json = json_loadb(start, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    return try_value(type, json, key) || try_as_only_field(type, plain, key) ||
+           try_as_only_field(type, json, key);
 }
 
 /* The most negative int has no absolute value, so Flink treats that hash as zero. */

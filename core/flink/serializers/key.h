@@ -10,14 +10,17 @@
 /* Starts as all zeros. The caller frees `bytes`. */
 struct encoded_key {
     struct builder bytes;
-    bool has_hash; /* Java's hashCode() of a POJO or an enum cannot be known */
+    bool has_hash; /* Java's hashCode() of a POJO or an enum, for example, cannot be known */
     uint32_t hash;
 };
 
 /* Whether people type a key of this type as plain text. Any other is typed as JSON. */
 bool key_is_text(const struct type *type);
 
-/* False if the text is no value of the type, or if we cannot write that type. */
+/*
+ * False if the text is no value of the type, or if we cannot write that type. A row or a tuple of
+ * one field can also be typed as that field alone.
+ */
 bool key_encode(const struct type *type, struct bytes text, struct encoded_key *key);
 
 uint32_t key_group_of(uint32_t hash, uint32_t max_parallelism);

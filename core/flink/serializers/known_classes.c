@@ -114,7 +114,7 @@ static const struct known_class known_classes[] = {
     {"ScalaEnum", TYPE_ENUM, 4, PAYLOAD_SCALA_ENUM, ANY_PART_COUNT, NULLS_UNMARKED, NULL},
     OF("ScalaCaseClass",  TYPE_TUPLE, PAYLOAD_COMPOSITE_CLASS, ANY_PART_COUNT),
     OF("Tuple2CaseClass", TYPE_TUPLE, PAYLOAD_COMPOSITE_CLASS, 2),
-    OF("Traversable",     TYPE_LIST,  PAYLOAD_COMPOSITE_CLASS, 1),
+    MARKED("Traversable", TYPE_LIST,  PAYLOAD_COMPOSITE_CLASS, 1, NULLS_FALSE),
     LAID_OUT("ScalaOption", PAYLOAD_COMPOSITE, 1, "?0"),
     LAID_OUT("ScalaEither", PAYLOAD_COMPOSITE, 2, "|left:0,right:1|"),
     LAID_OUT("ScalaTry",    PAYLOAD_COMPOSITE, 2, "|success:0,failure:1|"),
@@ -143,7 +143,7 @@ static const struct known_class known_classes[] = {
     LAID_OUT("WindowKey",  PAYLOAD_COMPOSITE,    1, "{window:Long,key:0}"),
 
     /* The CEP library's. */
-    LAID_OUT("DeweyNumber",      PAYLOAD_NONE,      0, "[Int]"),
+    LAID_OUT("DeweyNumber",      PAYLOAD_NONE,      0, "{deweyNumber:[Int]}"),
     LAID_OUT("EventId",          PAYLOAD_NONE,      0, "{id:Int,timestamp:Long}"),
     LAID_OUT("NodeId",           PAYLOAD_COMPOSITE, 1, "?{eventId:EventId,pageName:String}"),
     LAID_OUT("LockableType",     PAYLOAD_COMPOSITE, 1, "{refCounter:Int,element:0}"),

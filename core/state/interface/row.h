@@ -29,7 +29,7 @@ struct row {
 
     /*
      * The row stands for one or more elements of a list, which could not be told apart. Each has
-     * its own time of last access, so the row has none.
+     * its own time of last access, and the row's is only that of the first.
      */
     bool is_rest_of_list;
 

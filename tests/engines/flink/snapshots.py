@@ -102,12 +102,12 @@ class Snapshots(unittest.TestCase):
         growth = {row["state"]: row["growth"] for row in state("list", "--json", before, after)}
         self.assertEqual((growth["count"], growth["numbers"]), (0, len(",") + 8 + 8))
 
-    def test_odd_names_sessions_and_an_unknown_serializer(self):
+    def test_odd_names_and_sessions(self):
         with Job("names") as job:
             job.feed(0, 4)
             savepoint, checkpoint = job.savepoint(), job.checkpoint()
         expected = {(name, n % 2): n for name in [*ODD_NAMES, "a\0b"] for n in (2, 3)}
-        expected |= {("unknown", 0): None, ("unknown", 1): None}
+        expected |= {("unknown", 0): "2", ("unknown", 1): "3"}
         for entries in state("dump", savepoint), through_the_mount(savepoint):
             found = {(e["state"], e["key"][0]): e["value"] for e in entries if isinstance(e["key"], list)}
             self.assertEqual(found, expected)
@@ -129,18 +129,40 @@ class Snapshots(unittest.TestCase):
             distinct = Counter(e["key"][0] for e in entries if e["kind"] == "MAP")
             self.assertEqual(distinct, {0: 25, 1: 25})
 
-    def test_other_backends_are_refused_by_name_but_their_savepoints_read(self):
-        changelog = {
+    def test_sql_types_in_keys_and_values_with_a_ttl(self):
+        with Job("TypedPipelines.sql", {"table.exec.state.ttl": "1h"}) as job:
+            job.feed(0, 4)
+            checkpoint = job.checkpoint()
+        self.assertEqual({row["ttl"] for row in state("list", "--json", checkpoint) if row["kind"] in ("MAP", "VALUE")}, {True})
+        rows = [[f"{n}.25", f"2024-02-29T12:07:0{n + 1}.000001", [n, None], {"k": [f"#{n}"]}] for n in range(4)]
+        left = state("dump", "--state", "left-records", checkpoint)
+        self.assertCountEqual([entry["item"] for entry in left], rows)
+        self.assertEqual([e["item"] for e in state("dump", "--state", "left-records", "--key", "2.25", checkpoint)], [rows[2]])
+        groups = state("dump", "--state", "accState", checkpoint)
+        self.assertCountEqual([entry["key"] for entry in groups], [[None, None], rows[1][:2], rows[2][:2], rows[3][:2]])
+        for entry in groups:
+            self.assertEqual(state("dump", "--state", "accState", "--key", json.dumps(entry["key"]), checkpoint), [entry])
+
+    def test_a_serializer_of_the_jobs_own_hides_neither_a_ttl_nor_its_neighbours(self):
+        with Job("TypedPipelines.own") as job:
+            job.feed(0, 1)
+            checkpoint = job.checkpoint()
+        self.assertTrue(state("list", "--json", "--state", "by-own", checkpoint)[0]["ttl"])
+        self.assertEqual(state("dump", "--state", "pair", checkpoint)[0]["value"], ["a", {"@hex": "0000002a"}])
+        [rest] = state("dump", "--state", "secrets", "--ttl", "secrets=1ms", checkpoint)
+        self.assertEqual((rest["rest_of_list"], rest["expired"]), (True, None))
+
+    def test_the_changelog_backend_is_refused_by_name_but_its_savepoints_read(self):
+        settings = {
             "state.changelog.enabled": True,
             "state.changelog.storage": "filesystem",
             "state.changelog.dstl.dfs.base-path": new_folder("changelog").as_uri(),
         }
-        for name, settings in ("heap", {"state.backend.type": "hashmap"}), ("changelog", changelog):
-            with self.subTest(name), Job("squares", settings) as job:
-                job.feed(0, 100)
-                savepoint = job.savepoint()
-                self.assertIn(f"{name} state backend", refusal("list", job.checkpoint()))
-                self.assertCountEqual([e["value"] for e in state("dump", savepoint)], [n * n for n in range(100)])
+        with Job("squares", settings) as job:
+            job.feed(0, 100)
+            savepoint = job.savepoint()
+            self.assertIn("changelog state backend", refusal("dump", job.checkpoint()))
+            self.assertCountEqual([e["value"] for e in state("dump", savepoint)], [n * n for n in range(100)])
 
     def test_newer_table_files_are_refused_by_name(self):
         if not IS_FLINK_2:

@@ -27,8 +27,8 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /**
- * Runs one of the {@link Pipelines} at a time on a mini-cluster. Each line of input is a command,
- * with tabs between its words, and each gets one line that starts with "= " in reply.
+ * Runs one of the {@link Pipelines}, or CLASS.METHOD, at a time on a mini-cluster. Each line of input
+ * is a command, with tabs between its words, and each gets one line that starts with "= " in reply.
  */
 public final class Jobs {
     static final AtomicLong next = new AtomicLong();
@@ -125,7 +125,8 @@ public final class Jobs {
                         .uid("hooked")
                         .setParallelism(2);
         env.fromSequence(0, 0).uid("finished").setParallelism(1).print().uid("printed").setParallelism(1);
-        Pipelines.class.getDeclaredMethod(pipeline, DataStream.class).invoke(null, numbers);
+        String[] name = (pipeline.contains(".") ? pipeline : "Pipelines." + pipeline).split("\\.");
+        Class.forName(name[0]).getDeclaredMethod(name[1], DataStream.class).invoke(null, numbers);
         cluster =
                 new MiniCluster(
                         new MiniClusterConfiguration.Builder()

@@ -1,0 +1,77 @@
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.state.MapStateDescriptor;
+import org.apache.flink.api.common.state.StateTtlConfig;
+import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.common.typeutils.SimpleTypeSerializerSnapshot;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.TypeSerializerSnapshot;
+import org.apache.flink.api.common.typeutils.base.StringSerializer;
+import org.apache.flink.api.common.typeutils.base.TypeSerializerSingleton;
+import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.api.java.typeutils.runtime.TupleSerializer;
+import org.apache.flink.core.memory.DataInputView;
+import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
+import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.util.Collector;
+
+/** Jobs whose types only a running operator shows in full. TypeSamples.java has the rest. */
+public final class TypedPipelines {
+    static void sql(DataStream<Long> numbers) {
+        var env = numbers.getExecutionEnvironment();
+        StreamTableEnvironment tables = StreamTableEnvironment.create(env);
+        tables.createTemporaryView("numbers", numbers);
+        tables.executeSql("""
+                CREATE TEMPORARY VIEW t AS SELECT CAST(f0 + 0.25 AS DECIMAL(30, 2)) AS amount,
+                    CAST('2024-02-29 12:07:0' || CAST(f0 + 1 AS STRING) || '.000001' AS TIMESTAMP(6)) AS seen,
+                    ARRAY[f0, CAST(NULL AS BIGINT)] AS several, MAP['k', ARRAY['#' || CAST(f0 AS STRING)]] AS named
+                FROM numbers""");
+        tables.toChangelogStream(tables.sqlQuery("SELECT a.* FROM t a JOIN t b ON a.amount = b.amount"));
+        tables.toChangelogStream(tables.sqlQuery("""
+                SELECT a, b, COUNT(*) FROM (SELECT CASE WHEN amount > 1 THEN amount END AS a,
+                    CASE WHEN amount > 1 THEN seen END AS b FROM t) GROUP BY a, b"""));
+    }
+
+    public static final class Own extends TypeSerializerSingleton<Integer> {
+        public boolean isImmutableType() { return true; }
+        public Integer createInstance() { return 0; }
+        public Integer copy(Integer from) { return from; }
+        public Integer copy(Integer from, Integer reuse) { return from; }
+        public int getLength() { return 4; }
+        public void serialize(Integer number, DataOutputView out) throws IOException { out.writeInt(number); }
+        public Integer deserialize(DataInputView in) throws IOException { return in.readInt(); }
+        public Integer deserialize(Integer reuse, DataInputView in) throws IOException { return in.readInt(); }
+        public void copy(DataInputView in, DataOutputView out) throws IOException { out.write(in, 4); }
+        public TypeSerializerSnapshot<Integer> snapshotConfiguration() { return new OwnSnapshot(); }
+    }
+
+    public static final class OwnSnapshot extends SimpleTypeSerializerSnapshot<Integer> {
+        public OwnSnapshot() {
+            super(Own::new);
+        }
+    }
+
+    static final class Owns extends KeyedProcessFunction<Long, Long, Long> {
+        @SuppressWarnings({"rawtypes", "unchecked"})
+        public void processElement(Long number, Context context, Collector<Long> out) throws Exception {
+            StateTtlConfig ttl = StateTtlConfig.newBuilder(Duration.ofDays(1)).build();
+            var byOwn = new MapStateDescriptor<>("by-own", new Own(), StringSerializer.INSTANCE);
+            byOwn.enableTimeToLive(ttl);
+            getRuntimeContext().getMapState(byOwn).put(42, "a");
+            var secrets = new ListStateDescriptor<>("secrets", new Own());
+            secrets.enableTimeToLive(ttl);
+            getRuntimeContext().getListState(secrets).addAll(List.of(1, 2));
+            var pairs = new TupleSerializer(Tuple2.class, new TypeSerializer[] {StringSerializer.INSTANCE, new Own()});
+            getRuntimeContext().getState(new ValueStateDescriptor<Object>("pair", pairs)).update(Tuple2.of("a", 42));
+        }
+    }
+
+    static void own(DataStream<Long> numbers) {
+        numbers.keyBy(n -> n, Types.LONG).process(new Owns()).uid("own");
+    }
+}
