@@ -76,7 +76,10 @@ layer(core/flink/connectors USES core/state/encoding)
 layer(core/flink/formats USES core/flink/serializers core/state/interface)
 layer(core/flink/backends USES core/flink/formats core/flink/connectors core/state/storage core/block)
 layer(core/flink/engine USES core/flink/backends)
-layer(core/engines USES core/flink/engine)
+layer(core/spark/state/checkpoint USES core/spark/sql core/spark/stream core/state/interface)
+layer(core/spark/state/store USES core/spark/state/checkpoint core/state/storage LIBRARIES PkgConfig::ZIP)
+layer(core/spark/state/engine USES core/spark/state/store)
+layer(core/engines USES core/flink/engine core/spark/state/engine)
 
 # The mounts.
 layer(fs/session USES core/client core/store/common LIBRARIES fuse PkgConfig::PROGRAM_LIBS)

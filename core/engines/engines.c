@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "flink/engine/engine.h"
+#include "spark/state/engine/engine.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 
 /* They are asked in this order, and the first that recognizes a path gets it. */
 static const struct state_engine *const engines[] = {
+    &spark_engine,
     &flink_engine,
     NULL,
 };

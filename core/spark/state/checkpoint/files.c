@@ -1,0 +1,132 @@
+#include "spark/state/checkpoint/files.h"
+
+#include "base/log.h"
+#include "base/order.h"
+#include "state/interface/place.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MAX_FILE_SIZE = 64 << 20,
+    NEWEST_VERSION = 2
+};
+
+struct path path_of(const char *format, ...)
+{
+    struct path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+bool path_exists(const char *path)
+{
+    return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+int file_is_damaged(const char *path, const char *why)
+{
+    return log_refusal(-EIO, "%s is damaged: %s", path, why);
+}
+
+int file_open(const char *path, struct bfs_buffer **buffer)
+{
+    int error = bfs_buffer_open(path, buffer);
+    if (error == -ENOENT)
+        return log_refusal(error, "%s is missing", path);
+    return error ? log_failure(error, "cannot read %s", path) : 0;
+}
+
+static int read_all(const struct bfs_buffer *buffer, struct builder *bytes)
+{
+    uint64_t size = bfs_buffer_size(buffer);
+    if (size > MAX_FILE_SIZE)
+        return -EFBIG;
+    if (!builder_grow(bytes, (size_t)size + 1))
+        return -ENOMEM;
+    ssize_t count = bfs_buffer_read(buffer, bytes->start + bytes->size, (size_t)size, 0);
+    if (count < 0)
+        return (int)count;
+    bytes->size += (size_t)count;
+    return 0;
+}
+
+int file_read(const char *path, struct builder *bytes)
+{
+    struct bfs_buffer *buffer;
+    int error = file_open(path, &buffer);
+    if (error)
+        return error;
+    error = read_all(buffer, bytes);
+    bfs_buffer_free(buffer);
+    if (error == -EFBIG)
+        return log_refusal(error, "%s is larger than the limit of 64 MiB", path);
+    return error ? log_failure(error, "cannot read %s", path) : 0;
+}
+
+int versioned_json_parse(const char *path, struct bytes text, json_t **object)
+{
+    size_t at = 1;
+    unsigned version = 0;
+    for (; at < text.size && at < 5 && text.start[at] >= '0' && text.start[at] <= '9'; at++)
+        version = version * 10 + (text.start[at] - '0');
+    if (version == 0 || text.start[0] != 'v')
+        return file_is_damaged(path, text.size ? "it starts with no version" : "it is empty");
+    if (version > NEWEST_VERSION)
+        return log_refusal(-ENOTSUP, "%s is in format v%u, which only a later Spark writes", path,
+                           version);
+    json_error_t cause;
+    json_t *parsed = json_loadb((const char *)text.start + at, text.size - at,
+                                JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &cause);
+    if (!json_is_object(parsed)) {
+        json_decref(parsed);
+        return file_is_damaged(path, parsed ? "it holds no JSON object" : cause.text);
+    }
+    *object = parsed;
+    return 0;
+}
+
+int versioned_json_read(const char *path, json_t **object)
+{
+    struct builder text = {.start = NULL};
+    int error = file_read(path, &text);
+    if (!error)
+        error = versioned_json_parse(path, built(&text), object);
+    builder_free(&text);
+    return error;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+int numbers_in(const char *folder, struct numbers *numbers)
+{
+    struct builder found = {.start = NULL};
+    *numbers = (struct numbers){NULL, 0};
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return errno == ENOENT ? 0 : log_failure(-errno, "cannot read %s", folder);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int64_t number = checkpoint_number("", entry->d_name);
+        if (number >= 0)
+            put_bytes(&found, &number, sizeof number);
+    }
+    closedir(listing);
+    if (found.has_failed) {
+        builder_free(&found);
+        return log_failure(-ENOMEM, "cannot read %s", folder);
+    }
+    *numbers = (struct numbers){(int64_t *)(void *)found.start, found.size / sizeof(int64_t)};
+    if (numbers->count > 0)
+        qsort(numbers->values, numbers->count, sizeof(int64_t), compare_numbers);
+    return 0;
+}

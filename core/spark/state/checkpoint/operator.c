@@ -1,0 +1,262 @@
+/*
+ *     _metadata/metadata            since Spark 4: the name, and the number of partitions
+ *     0/[STORE/]_metadata/schema
+ *
+ * An operator with column families has these instead, for each batch with which the query started:
+ *
+ *     _metadata/v2/BATCH            the same, with the state variables and the schema's path
+ *     _stateSchema/default/BATCH_UUID
+ */
+#include "spark/state/checkpoint/operator.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define NAME(text) {{(const uint8_t *)(text), sizeof(text) - 1}, "\"" text "\""}
+
+enum {
+    MAX_PARTITIONS = 1 << 20
+};
+
+static const struct name default_store = NAME("default");
+
+/* In the order in which a commit lists their ids. */
+static const struct name join_stores[JOIN_STORE_COUNT] = {
+    NAME("left-keyToNumValues"), NAME("left-keyWithIndexToValue"), NAME("right-keyToNumValues"),
+    NAME("right-keyWithIndexToValue")};
+
+static const char *text_of(struct name name)
+{
+    return (const char *)name.text.start;
+}
+
+struct path operator_store_folder(const struct stored_operator *op, uint32_t partition,
+                                  size_t store)
+{
+    bool is_join = op->store_count == JOIN_STORE_COUNT;
+    return path_of("%s/%" PRIu32 "%s%s", op->folder.text, partition, is_join ? "/" : "",
+                   is_join ? text_of(join_stores[store]) : "");
+}
+
+/* Returns `path`. The caller sees a lack of memory in the arena. */
+static const char *note_file(struct stored_operator *op, const char *path, struct arena *arena)
+{
+    op->files[op->file_count++] = arena_copy(arena, path, strlen(path));
+    return path;
+}
+
+/* ---- Stores that are one state ---- */
+
+static bool ends_in_column(const struct sql_type *schema, const char *name)
+{
+    return schema->field_count > 0 &&
+           bytes_equal(schema->fields[schema->field_count - 1].name, bytes_of(name));
+}
+
+/* Spark 3 records no name, but each operator has a schema of its own making. */
+static const char *name_by_schema(const struct stored_operator *op)
+{
+    const struct sql_type *key = op->states[0].schema.key;
+    const struct sql_type *value = op->states[0].schema.value;
+    if (op->store_count == JOIN_STORE_COUNT)
+        return "symmetricHashJoin";
+    if (ends_in_column(key, "sessionStartTime") && key->field_count > 1)
+        return "sessionWindowStateStoreSaveExec";
+    if (ends_in_column(value, "__dummy__"))
+        return "dedupe";
+    if (ends_in_column(value, "expiresAtMicros"))
+        return "dedupeWithinWatermark";
+    if (value->field_count > 0 && bytes_equal(value->fields[0].name, bytes_of("groupState")))
+        return "flatMapGroupsWithState";
+    bool is_limit = ends_in_column(key, "key") && key->fields[0].type->kind == SQL_VOID;
+    return is_limit ? "globalLimit" : "stateStoreSave";
+}
+
+static int read_store(struct stored_operator *op, size_t store, struct arena *arena)
+{
+    struct path path = path_of("%s/_metadata/schema", operator_store_folder(op, 0, store).text);
+    struct stored_schema *schemas;
+    size_t count;
+    int error = schema_file_read(note_file(op, path.text, arena), arena, &schemas, &count);
+    if (error)
+        return error;
+    if (count != 1)
+        return file_is_damaged(path.text, "it does not have one schema");
+    op->states[store] = (struct stored_state){*schemas, .store = store};
+    op->states[store].schema.name = op->store_count > 1 ? join_stores[store] : default_store;
+    return 0;
+}
+
+static int read_stores(struct stored_operator *op, struct arena *arena)
+{
+    bool is_join =
+        op->name ? strcmp(op->name, "symmetricHashJoin") == 0
+                 : path_exists(path_of("%s/0/%s", op->folder.text, text_of(join_stores[0])).text);
+    op->state_count = op->store_count = is_join ? JOIN_STORE_COUNT : 1;
+    op->states = arena_array(arena, op->state_count, sizeof *op->states);
+    int error = op->states ? 0 : log_failure(-ENOMEM, "cannot read %s", op->folder.text);
+    for (size_t store = 0; store < op->store_count && !error; store++)
+        error = read_store(op, store, arena);
+    if (error)
+        return error;
+    if (!op->name)
+        op->name = name_by_schema(op);
+    struct stored_schema *first = &op->states[0].schema;
+    if (starts_with(op->name, "sessionWindow") && first->key->field_count > 1) {
+        first->encoder = KEY_PREFIX_SCAN;
+        first->prefix_columns = first->key->field_count - 1;
+    }
+    return 0;
+}
+
+/* ---- Column families ---- */
+
+/* Returns false for a family that is none of the variables. */
+static bool describe_variable(const json_t *variables, struct stored_state *state)
+{
+    static const char *const types[] = {[KIND_VALUE] = "ValueState",
+                                        [KIND_LIST] = "ListState",
+                                        [KIND_MAP] = "MapState",
+                                        [KIND_TIMER] = "TimerState"};
+    for (size_t i = 0; i < json_array_size(variables); i++) {
+        const char *name;
+        const char *type;
+        int has_ttl = false;
+        if (json_unpack(json_array_get(variables, i), "{ss ss s?b}", "stateName", &name,
+                        "stateVariableType", &type, "ttlEnabled", &has_ttl) < 0 ||
+            strcmp(name, text_of(state->schema.name)) != 0)
+            continue;
+        state->has_ttl = has_ttl;
+        for (state->kind = 0; state->kind < KIND_INDEX; state->kind++)
+            if (strcmp(type, types[state->kind]) == 0)
+                break;
+        return true;
+    }
+    return false;
+}
+
+/* transformWithState records a schema for the default family, and never puts anything there. */
+static void add_family(struct stored_operator *op, const struct stored_schema *schema,
+                       const json_t *variables)
+{
+    struct stored_state state = {*schema, .is_column_family = true};
+    if (variables && !describe_variable(variables, &state)) {
+        if (bytes_equal(schema->name.text, default_store.text))
+            return;
+        state.kind = KIND_INDEX;
+    }
+    op->states[op->state_count++] = state;
+}
+
+/* The schema's path is absolute, and the checkpoint may have been moved since. */
+static int read_families(struct stored_operator *op, const char *path, const json_t *metadata,
+                         struct arena *arena)
+{
+    const json_t *store = json_array_get(json_object_get(metadata, "stateStoreInfo"), 0);
+    const json_t *paths = json_object_get(store, "stateSchemaFilePaths");
+    const char *latest = json_string_value(json_array_get(paths, json_array_size(paths) - 1));
+    if (!latest)
+        return file_is_damaged(path, "it names no schema");
+    struct stored_schema *schemas;
+    size_t count;
+    struct path schema = path_of("%s/_stateSchema/default/%s", op->folder.text, basename(latest));
+    int error = schema_file_read(note_file(op, schema.text, arena), arena, &schemas, &count);
+    if (error)
+        return error;
+    const char *text = json_string_value(json_object_get(metadata, "operatorPropertiesJson"));
+    json_auto_t *properties = json_loads(text ? text : "", 0, NULL);
+    if (!properties)
+        return file_is_damaged(path, "it has no properties");
+    op->store_count = 1;
+    op->states = arena_array(arena, count, sizeof *op->states);
+    for (size_t i = 0; op->states && i < count; i++)
+        add_family(op, &schemas[i], json_object_get(properties, "stateVariables"));
+    return op->states ? 0 : log_failure(-ENOMEM, "cannot read %s", path);
+}
+
+/* ---- The operator ---- */
+
+/* Leaves `declared_in` negative for an operator without column families. */
+static int find_metadata(const struct batch *batch, struct stored_operator *op, struct path *path)
+{
+    struct numbers starts;
+    *path = path_of("%s/_metadata/v2", op->folder.text);
+    int error = numbers_in(path->text, &starts);
+    op->declared_in = -1;
+    for (size_t i = 0; i < starts.count && starts.values[i] <= batch->number; i++)
+        op->declared_in = starts.values[i];
+    free(starts.values);
+    if (op->declared_in >= 0)
+        *path = path_of("%s/_metadata/v2/%" PRId64, op->folder.text, op->declared_in);
+    else if (!error && path_exists(path_of("%s/_stateSchema", op->folder.text).text))
+        return log_refusal(-ENOENT, "%s has no file for batch %" PRId64 " or an earlier one",
+                           path->text, batch->number);
+    else
+        *path = path_of("%s/_metadata/metadata", op->folder.text);
+    return error;
+}
+
+static int read_metadata(struct stored_operator *op, const char *path, struct arena *arena)
+{
+    json_auto_t *metadata = NULL;
+    const char *name;
+    int count;
+    int error = versioned_json_read(note_file(op, path, arena), &metadata);
+    if (error)
+        return error;
+    if (json_unpack(metadata, "{s{ss} s[{si}]}", "operatorInfo", "operatorName", &name,
+                    "stateStoreInfo", "numPartitions", &count) < 0)
+        return file_is_damaged(path, "it names no operator, or no store");
+    op->partition_count = (uint32_t)count;
+    op->name = arena_copy(arena, name, strlen(name));
+    if (!op->name)
+        return log_failure(-ENOMEM, "cannot read %s", path);
+    return op->declared_in < 0 ? 0 : read_families(op, path, metadata, arena);
+}
+
+static size_t grouping_columns_of(const struct stored_state *state)
+{
+    size_t count = state->schema.key->field_count;
+    if (state->schema.encoder == KEY_PREFIX_SCAN)
+        return state->schema.prefix_columns;
+    for (size_t i = 1; i < JOIN_STORE_COUNT && state->kind == KIND_VALUE; i += 2)
+        if (bytes_equal(state->schema.name.text, join_stores[i].text) &&
+            ends_in_column(state->schema.key, "index"))
+            return count - 1;
+    return state->schema.encoder == KEY_WHOLE ? count : 0;
+}
+
+/* An operator that groups by nothing runs as one task, whatever number is recorded for it. */
+static bool has_one_task(const struct stored_operator *op)
+{
+    return op->declared_in < 0 && op->store_count == 1 &&
+           (op->states[0].schema.key->field_count == 0 || strcmp(op->name, "globalLimit") == 0);
+}
+
+int operator_read(const struct batch *batch, const char *id, struct arena *arena,
+                  struct stored_operator *op)
+{
+    *op = (struct stored_operator){.id = id,
+                                   .folder = path_of("%s/state/%s", batch->folder.text, id),
+                                   .partition_count = batch->partition_count};
+    struct path path;
+    int error = find_metadata(batch, op, &path);
+    if (!error && path_exists(path.text))
+        error = read_metadata(op, path.text, arena);
+    if (!error && op->declared_in < 0)
+        error = read_stores(op, arena);
+    if (error)
+        return error;
+    for (size_t i = 0; i < op->state_count; i++)
+        op->states[i].grouping_columns = grouping_columns_of(&op->states[i]);
+    if (has_one_task(op))
+        op->partition_count = 1;
+    if (op->partition_count == 0 || op->partition_count > MAX_PARTITIONS)
+        return log_refusal(-EIO, "the number of partitions of %s is not recorded, or is above %d",
+                           op->folder.text, MAX_PARTITIONS);
+    return 0;
+}

@@ -1,0 +1,57 @@
+/*
+ * What a checkpoint says of one stateful operator, in state/OPERATOR/. Failures are logged.
+ *
+ * An operator has one store in each partition, or for a join four. A store is one state, unless it
+ * has column families, which then are the states.
+ */
+#ifndef BLOCKFS_SPARK_STATE_CHECKPOINT_OPERATOR_H
+#define BLOCKFS_SPARK_STATE_CHECKPOINT_OPERATOR_H
+
+#include "spark/state/checkpoint/batch.h"
+#include "spark/state/checkpoint/schema.h"
+
+enum {
+    JOIN_STORE_COUNT = 4
+};
+
+enum state_kind {
+    KIND_VALUE,
+    KIND_LIST,
+    KIND_MAP,
+    KIND_TIMER,
+    KIND_INDEX /* which Spark keeps for itself, such as that of a TTL */
+};
+
+struct stored_state {
+    struct stored_schema schema; /* its name is always set */
+    size_t store;
+    bool is_column_family;
+    enum state_kind kind;
+    bool has_ttl;
+
+    /* The first columns of the key that the user grouped by. Spark may have added one of its own. */
+    size_t grouping_columns;
+};
+
+struct stored_operator {
+    const char *id;
+    const char *name; /* as Spark's progress reports have it */
+    struct path folder;
+    uint32_t partition_count;
+    size_t store_count;
+    int64_t declared_in; /* the batch since which it has had these column families */
+    struct stored_state *states;
+    size_t state_count;
+    const char *files[1 + JOIN_STORE_COUNT]; /* the paths of its metadata and its schemas */
+    size_t file_count;
+};
+
+/* Reads the operator's metadata and schemas, into the arena. `id` is borrowed. */
+int operator_read(const struct batch *batch, const char *id, struct arena *arena,
+                  struct stored_operator *op);
+
+/* The folder that has the versions of a store in one partition. */
+struct path operator_store_folder(const struct stored_operator *op, uint32_t partition,
+                                  size_t store);
+
+#endif

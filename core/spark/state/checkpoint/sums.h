@@ -1,0 +1,15 @@
+/*
+ * The checksums that lie beside a checkpoint's files. Spark 4.1 writes FILE.crc for the files of a
+ * store, and Hadoop writes .FILE.crc for any file on a local disk. A copy may have lost either, and
+ * Spark then goes on without it. It refuses a file that does not match one.
+ */
+#ifndef BLOCKFS_SPARK_STATE_CHECKPOINT_SUMS_H
+#define BLOCKFS_SPARK_STATE_CHECKPOINT_SUMS_H
+
+/*
+ * Reads all of the file if it has a checksum. -ENOENT if the file is missing, and -EIO if it does
+ * not match. Failures are logged.
+ */
+int sums_verify(const char *path);
+
+#endif

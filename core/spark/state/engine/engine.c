@@ -1,0 +1,38 @@
+#include "spark/state/engine/engine.h"
+
+#include "spark/state/engine/folders.h"
+#include "spark/state/engine/key.h"
+#include "spark/state/engine/scan.h"
+#include "spark/state/engine/snapshot.h"
+#include "spark/state/engine/verify.h"
+
+const struct state_engine spark_engine = {
+    .partition_word = "partition",
+
+    .find_place = spark_find_place,
+    .next_checkpoint = spark_next_batch,
+    .last_checkpoint = spark_last_batch,
+    .job_changed = spark_batches_changed,
+    .checkpoint_prefix = "batch-",
+
+    .open_checkpoint = spark_open_batch,
+    .close = spark_close,
+    .exists = spark_exists,
+
+    .load_operator = spark_load_operator,
+    .describe = spark_describe,
+    .measure = spark_measure,
+
+    .verify = spark_verify,
+
+    .select_key = spark_select_key,
+    .key_json = spark_key_json,
+
+    .start_scan = spark_start_scan,
+    .end_scan = spark_end_scan,
+    .next_entry = spark_next_entry,
+    .entry_key = spark_entry_key,
+    .key_matches = spark_key_matches,
+    .start_rows = spark_start_rows,
+    .next_row = spark_next_row,
+};

@@ -1,0 +1,99 @@
+"""Structured Streaming queries with each kind of state, and Spark's own reading of that state."""
+
+import json
+import os
+from pathlib import Path
+
+import pyspark
+from harness import new_folder, run, wait_until
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from spark_app import App
+
+IS_SPARK_4 = pyspark.__version__ >= "4"
+BATCHES = 4
+STORE = "spark.sql.streaming.stateStore."
+ROCKSDB = {STORE + "providerClass": "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"}
+CHANGELOG = ROCKSDB | {STORE + "rocksdb.changelogCheckpointing.enabled": "true"}
+USERS = ["alice", "bob", "", "é/😀", None, "a user whose name is long", "42"]
+
+
+def events_of(batch):
+    """Each batch is ten minutes later, so that the watermark removes some of the state."""
+    for i in range(9):
+        yield {
+            "user": USERS[(batch * 2 + i * i) % len(USERS)],
+            "item": f"item-{(i + batch) % 3}",
+            "amount": 13 if (batch, i) == (2, 7) else batch * 100 + i,
+            "price": f"{batch - i}.25",
+            "time": f"2024-02-29T10:{batch}{i}:00Z",
+        }
+
+
+def start_app():
+    classes = new_folder("classes")
+    sources = ["StreamingState.java"] + ["StateVariables.java"] * IS_SPARK_4
+    jars = Path(pyspark.__file__).with_name("jars") / "*"
+    run("javac", "-proc:none", "-encoding", "UTF-8", "-cp", jars, "-d", classes,
+        *(Path(__file__).with_name(source) for source in sources))
+    return App([new_folder("local")], {
+        "spark.driver.extraClassPath": str(classes),
+        "spark.eventLog.enabled": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.streaming.noDataMicroBatches.enabled": "false",
+        STORE + "minDeltasForSnapshot": "1",
+        STORE + "maintenanceInterval": "300ms",
+    })
+
+
+def joined(events):
+    left = events.select("user", "amount", "time")
+    right = events.selectExpr("user AS buyer", "item", "time AS bought")
+    return left.join(right, F.expr("user = buyer AND bought BETWEEN time AND time + INTERVAL 2 MINUTES"), "leftOuter")
+
+
+def on_jvm(events, name, method, *arguments):
+    spark = events.sparkSession
+    return DataFrame(getattr(getattr(spark._jvm, name), method)(events._jdf, *arguments), spark)
+
+
+# Each gives its output mode, and its result.
+QUERIES = {
+    "aggregate": lambda events: ("update", events.groupBy("user").agg(
+        F.count("*"), F.sum("price"), F.avg("amount"), F.max(F.struct("time", "item")), F.collect_list("amount"))),
+    "windows": lambda events: ("append", events.dropDuplicates(["amount", "time"])
+                               .groupBy(F.window("time", "5 minutes"), "item").count()),
+    "sessions": lambda events: ("append", events.groupBy(F.session_window("time", "3 minutes"), "user").count()),
+    "within": lambda events: ("append", events.dropDuplicatesWithinWatermark(["amount"])),
+    "join": lambda events: ("append", joined(events)),
+    "groups": lambda events: ("append", on_jvm(events, "StreamingState", "flatMapGroups")),
+    "variables": lambda events: ("append", on_jvm(events, "StateVariables", "transform", False)),
+    "expiring": lambda events: ("append", on_jvm(events, "StateVariables", "transform", True)),
+}
+
+
+def run_query(app, name, settings, checkpoint):
+    """Waits for a snapshot after the second batch, so that later batches are read from one."""
+    spark, folder = app.spark, new_folder("events")
+    for key, value in settings.items():
+        spark.conf.set(key, value)
+    events = spark.readStream.schema("user STRING, item STRING, amount LONG, price DECIMAL(20, 2), time TIMESTAMP")
+    mode, result = QUERIES[name](events.json(str(folder)).withWatermark("time", "5 minutes"))
+    query = result.writeStream.outputMode(mode).format("noop").option("checkpointLocation", str(checkpoint)).start()
+    for batch in range(BATCHES):
+        (folder / ".next").write_text("\n".join(map(json.dumps, events_of(batch))))
+        os.rename(folder / ".next", folder / f"{batch}.json")
+        wait_until("the batch is committed", lambda: query.exception() or (checkpoint / f"commits/{batch}").exists())
+        assert not query.exception(), query.exception()
+        if batch == 1:
+            wait_until("there is a snapshot", lambda: any(
+                path.suffix in (".snapshot", ".zip") for path in checkpoint.glob("state/**/[0-9]*")))
+    query.stop()
+    for key in settings:
+        spark.conf.unset(key)
+
+
+def state_by_spark(spark, checkpoint, **options):
+    """The rows of the statestore source, as to_json spells them."""
+    rows = spark.read.format("statestore").options(**options).load(str(checkpoint))
+    return [line for (line,) in rows.select(F.to_json(F.struct("*"), {"ignoreNullFields": "false"})).collect()]
