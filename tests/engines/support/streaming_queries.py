@@ -1,4 +1,4 @@
-"""Structured Streaming queries with each kind of state, and Spark's own reading of that state."""
+"""Structured Streaming queries with each kind of state."""
 
 import json
 import os
@@ -42,7 +42,6 @@ def start_app():
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.streaming.noDataMicroBatches.enabled": "false",
         STORE + "minDeltasForSnapshot": "1",
-        STORE + "maintenanceInterval": "300ms",
     })
 
 
@@ -61,6 +60,7 @@ def on_jvm(events, name, method, *arguments):
 QUERIES = {
     "aggregate": lambda events: ("update", events.groupBy("user").agg(
         F.count("*"), F.sum("price"), F.avg("amount"), F.max(F.struct("time", "item")), F.collect_list("amount"))),
+    "total": lambda events: ("complete", events.agg(F.sum("amount"))),
     "windows": lambda events: ("append", events.dropDuplicates(["amount", "time"])
                                .groupBy(F.window("time", "5 minutes"), "item").count()),
     "sessions": lambda events: ("append", events.groupBy(F.session_window("time", "3 minutes"), "user").count()),
@@ -72,28 +72,40 @@ QUERIES = {
 }
 
 
-def run_query(app, name, settings, checkpoint):
-    """Waits for a snapshot after the second batch, so that later batches are read from one."""
-    spark, folder = app.spark, new_folder("events")
-    for key, value in settings.items():
-        spark.conf.set(key, value)
-    events = spark.readStream.schema("user STRING, item STRING, amount LONG, price DECIMAL(20, 2), time TIMESTAMP")
-    mode, result = QUERIES[name](events.json(str(folder)).withWatermark("time", "5 minutes"))
-    query = result.writeStream.outputMode(mode).format("noop").option("checkpointLocation", str(checkpoint)).start()
-    for batch in range(BATCHES):
+def unload_stores(app):
+    """Spark 4's stop() waits for maintenance while it holds the lock that maintenance needs."""
+    stores = app.jvm.org.apache.spark.sql.execution.streaming.state.StateStore
+    if IS_SPARK_4:
+        stores.stopMaintenanceTaskWithoutLock()
+    stores.stop()
+
+
+def run_batches(writer, batches, folder, checkpoint):
+    query = writer.start()
+    for batch in batches:
         (folder / ".next").write_text("\n".join(map(json.dumps, events_of(batch))))
         os.rename(folder / ".next", folder / f"{batch}.json")
         wait_until("the batch is committed", lambda: query.exception() or (checkpoint / f"commits/{batch}").exists())
         assert not query.exception(), query.exception()
-        if batch == 1:
-            wait_until("there is a snapshot", lambda: any(
-                path.suffix in (".snapshot", ".zip") for path in checkpoint.glob("state/**/[0-9]*")))
+    query.processAllAvailable()
+    return query
+
+
+def run_query(app, name, settings, checkpoint):
+    """Restarts it halfway with no maintenance, so that the later batches are changes upon a snapshot."""
+    spark, folder = app.spark, new_folder("events")
+    for key, value in (settings | {STORE + "maintenanceInterval": "200ms"}).items():
+        spark.conf.set(key, value)
+    events = spark.readStream.schema("user STRING, item STRING, amount LONG, price DECIMAL(20, 2), time TIMESTAMP")
+    mode, result = QUERIES[name](events.json(str(folder)).withWatermark("time", "5 minutes"))
+    writer = result.writeStream.outputMode(mode).format("noop").option("checkpointLocation", str(checkpoint))
+    query = run_batches(writer, range(BATCHES // 2), folder, checkpoint)
+    wait_until("there is a snapshot", lambda: any(
+        path.suffix in (".snapshot", ".zip") for path in checkpoint.glob("state/**/[0-9]*")))
     query.stop()
+    unload_stores(app)
+    spark.conf.set(STORE + "maintenanceInterval", "1h")
+    run_batches(writer, range(BATCHES // 2, BATCHES), folder, checkpoint).stop()
+    unload_stores(app)
     for key in settings:
         spark.conf.unset(key)
-
-
-def state_by_spark(spark, checkpoint, **options):
-    """The rows of the statestore source, as to_json spells them."""
-    rows = spark.read.format("statestore").options(**options).load(str(checkpoint))
-    return [line for (line,) in rows.select(F.to_json(F.struct("*"), {"ignoreNullFields": "false"})).collect()]

@@ -12,7 +12,7 @@
 #include "spark/state/store/records.h"
 
 enum {
-    SIZE_WIDTH = 4,
+    LENGTH_WIDTH = 4,
     RANGE_NULL = 2
 };
 
@@ -62,7 +62,7 @@ static bool strip_version(const struct entry_codec *codec, struct bytes *row)
 static bool split_key(const struct entry_codec *codec, struct bytes stored, struct bytes rows[2])
 {
     struct cursor in = cursor_over(stored);
-    rows[0] = take_bytes(&in, take_little_endian(&in, SIZE_WIDTH));
+    rows[0] = take_bytes(&in, take_little_endian(&in, LENGTH_WIDTH));
     rows[1] = in.rest;
     return codec->encoder != KEY_UNKNOWN && strip_version(codec, &rows[0]) &&
            strip_version(codec, &rows[1]);
@@ -89,7 +89,7 @@ static void put_little_endian(struct builder *out, uint64_t number, size_t width
 void entry_put_stored_prefix(const struct entry_codec *codec, struct bytes key, struct builder *out)
 {
     if (codec->is_key_nested)
-        put_little_endian(out, 1 + sql_fixed_size(1) + key.size, SIZE_WIDTH);
+        put_little_endian(out, 1 + sql_fixed_size(1) + key.size, LENGTH_WIDTH);
     if (codec->has_versions && entry_key_is_one_row(codec))
         put_byte(out, 0);
     if (codec->is_key_nested) {
@@ -103,7 +103,7 @@ bool entry_take_value(const struct entry_codec *codec, struct bytes *rest, struc
 {
     struct cursor in = cursor_over(*rest);
     bool is_list = codec->state->kind == KIND_LIST;
-    struct bytes row = take_bytes(&in, is_list ? take_little_endian(&in, SIZE_WIDTH) : rest->size);
+    struct bytes row = take_bytes(&in, is_list ? take_little_endian(&in, LENGTH_WIDTH) : rest->size);
     if (in.rest.size > 0 && (take_u8(&in) != MERGE_DELIMITER || in.rest.size == 0))
         cursor_fail(&in);
     bool is_whole = !in.has_failed && strip_version(codec, &row);

@@ -142,8 +142,8 @@ static int read_kind(struct record_file *file, struct record *record)
 
 static int read_record(struct record_file *file, struct record *record)
 {
-    int32_t key_size;
-    int32_t value_size;
+    int32_t key_size = 0;
+    int32_t value_size = 0;
     int result = read_kind(file, record);
     if (result <= 0 || (result = peek_size(file, 0, &key_size)) < 0)
         return result;

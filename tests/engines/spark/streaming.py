@@ -1,0 +1,147 @@
+# Engines: spark4 spark3
+"""`blockfs state` on streaming queries, against what Spark's statestore source returns.
+
+Spark 3 has no such source, so Spark 4 reads the checkpoints of both. With BLOCKFS_FIXTURES set to a
+folder, the checkpoints are left there.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import unittest
+from decimal import Decimal
+from pathlib import Path
+
+from harness import digests, main, new_folder, run
+from streaming_queries import BATCHES, CHANGELOG, IS_SPARK_4, ROCKSDB, STORE, run_query, start_app
+
+IDS = {STORE + "checkpointFormatVersion": "2"}
+CASES = {
+    "aggregate": ("aggregate", {}),
+    "total": ("total", CHANGELOG),
+    "windows-zstd": ("windows", {STORE + "compression.codec": "zstd"}),
+    "sessions-snappy": ("sessions", {STORE + "compression.codec": "snappy"}),
+    "sessions-changelog": ("sessions", CHANGELOG),
+    "join-lzf": ("join", {STORE + "compression.codec": "lzf"}),
+    "groups-rocksdb": ("groups", ROCKSDB),
+    "within-changelog": ("within", CHANGELOG),
+}
+if IS_SPARK_4:
+    CASES |= {
+        "variables-ids": ("variables", CHANGELOG | IDS),
+        "expiring-rocksdb": ("expiring", ROCKSDB),
+        "join-families": ("join", CHANGELOG | {"spark.sql.streaming.join.stateFormatVersion": "3"}),
+        "join-ids": ("join", ROCKSDB | IDS),
+    }
+BATCHES_READ = [1, BATCHES - 1]
+
+
+def blockfs_state(*arguments):
+    return run(os.environ["BLOCKFS"], "state", *map(str, arguments)).splitlines()
+
+
+def parsed(line):
+    """An aggregate's buffer repeats its columns' names, so objects stay lists of pairs."""
+    return dict(json.loads(line, object_pairs_hook=list, parse_float=Decimal))
+
+
+def as_spark_has_it(entry):
+    fields = {"key": entry["key"], "partition_id": entry["partition"]}
+    if entry["kind"] == "LIST":
+        return fields | {"list_element": entry["value"]}
+    if entry["kind"] == "MAP":
+        return fields | {"user_map_key": entry["item"], "user_map_value": entry["value"]}
+    if entry["kind"] == "TIMER":
+        return fields | {"expiration_timestamp_ms": entry["value"]}
+    return fields | {"value": entry["value"]}
+
+
+def in_order(rows):
+    return sorted(repr(sorted(row.items())) for row in rows)
+
+
+def question_for(checkpoint, batch, state):
+    options = {"path": str(checkpoint), "batchId": batch, "operatorId": state["operator_id"]}
+    if state["kind"] == "TIMER":
+        return options | {"readRegisteredTimers": "true"}
+    is_variable = state["operator_name"].startswith("transformWithState")
+    return options | {"stateVarName" if is_variable else "storeName": state["state"]}
+
+
+def answers_of_spark(app, questions):
+    reader = Path(__file__).parents[1] / "support/state_source.py"
+    if IS_SPARK_4:
+        from state_source import answer
+        return [answer(app.spark, question) for question in questions]
+    app.exit()
+    python = Path(sys.prefix).with_name("spark4") / "bin/python"
+    if not python.exists():
+        raise unittest.SkipTest("needs Spark 4 too, to read the state")
+    done = subprocess.run([python, reader], input=json.dumps(questions), stdout=subprocess.PIPE, text=True, check=True,
+                          env={name: value for name, value in os.environ.items() if name != "SPARK_HOME"})
+    return json.loads(done.stdout)
+
+
+class Streaming(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        app, cls.folder = start_app(), Path(os.environ.get("BLOCKFS_FIXTURES") or new_folder("checkpoints"))
+        for name, (query, settings) in CASES.items():
+            run_query(app, query, settings, cls.folder / name)
+        if IS_SPARK_4:
+            run_query(app, "variables", CHANGELOG | {STORE + "encodingFormat": "avro"}, cls.folder / "avro")
+        cls.states = [
+            (name, batch, state) for name in CASES for batch in BATCHES_READ
+            for state in map(json.loads, blockfs_state("list", "--json", "--batch", batch, cls.folder / name))
+            if state["kind"] != "INDEX"]
+        cls.answers = answers_of_spark(app, [question_for(cls.folder / name, *rest) for name, *rest in cls.states])
+
+    def dump(self, name, batch, state, *more):
+        return [parsed(line) for line in blockfs_state(
+            "dump", "--batch", batch, "--operator", state["operator_id"], "--state", state["state"], *more,
+            self.folder / name)]
+
+    def test_each_store_equals_the_statestore_source(self):
+        before = digests(self.folder)
+        for (name, batch, state), answer in zip(self.states, self.answers):
+            with self.subTest(name=name, batch=batch, state=state["state"]):
+                expected = [parsed(line) for line in answer]
+                self.assertEqual(in_order(map(as_spark_has_it, self.dump(name, batch, state))), in_order(expected))
+                self.assertEqual(state["entries"], len(expected))
+                self.assertEqual(bool(expected), state["state"] != "never")
+        self.assertEqual(digests(self.folder), before)
+
+    def test_every_state_is_listed(self):
+        names = {name: sorted({(state["operator_name"], state["state"]) for case, _, state in self.states if case == name})
+                 for name in CASES}
+        self.assertEqual(names["windows-zstd"], [("dedupe", "default"), ("stateStoreSave", "default")])
+        self.assertEqual(names["sessions-snappy"], [("sessionWindowStateStoreSaveExec", "default")])
+        self.assertEqual(names["groups-rocksdb"], [("flatMapGroupsWithState", "default")])
+        self.assertEqual(names["within-changelog"], [("dedupeWithinWatermark", "default")])
+        self.assertEqual(len(names["join-lzf"]), 4)
+        if IS_SPARK_4:
+            self.assertEqual(names["join-families"], names["join-lzf"])
+            self.assertEqual([state for _, state in names["variables-ids"]],
+                             ["$eventTimers_keyToTimestamp", "by/item é", "never", "payments", "total"])
+
+    def test_a_key_is_found_by_its_bare_value(self):
+        for name, batch, state in self.states:
+            entries = self.dump(name, batch, state) if batch == BATCHES - 1 else []
+            for wanted in {value for entry in entries for _, value in entry["key"][:1] if isinstance(value, (str, int))}:
+                with self.subTest(name=name, state=state["state"], key=wanted):
+                    self.assertEqual(self.dump(name, batch, state, "--key", wanted),
+                                     [entry for entry in entries if entry["key"][0][1] == wanted])
+
+    def test_check_finds_them_whole(self):
+        for checkpoint in self.folder.iterdir():
+            for batch in (checkpoint / "commits").glob("[0-9]"):
+                self.assertEqual(blockfs_state("check", "--json", "--batch", batch.name, checkpoint), [])
+
+    if IS_SPARK_4:
+        def test_avro_is_refused_by_name(self):
+            with self.assertRaisesRegex(AssertionError, "the Avro encoding"):
+                blockfs_state("dump", self.folder / "avro")
+
+
+main()

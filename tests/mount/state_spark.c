@@ -1,0 +1,243 @@
+/*
+ * Checkpoints of Spark's streaming queries. That their entries equal Spark's own reading is tested
+ * with Spark, in tests/engines/spark/streaming.py.
+ */
+#include "tests/mount/state.h"
+#include "tests/support/dice.h"
+
+#define CHECKPOINTS "\"$STATES\"/../spark-state/"
+#define AGGREGATE CHECKPOINTS "aggregate"
+#define VARIABLES CHECKPOINTS "variables-ids"
+#define SESSIONS CHECKPOINTS "sessions-changelog"
+#define WINDOWS CHECKPOINTS "windows-zstd"
+
+static void copy(const char *checkpoint)
+{
+    sh("rm -rf copy; cp -r %s copy; chmod -R u+w copy", checkpoint);
+}
+
+/* As a copy from S3 would be, for Spark 3.5. */
+static void copy_without_checksums(const char *checkpoint)
+{
+    copy(checkpoint);
+    sh("find copy -name '*.crc' -delete");
+}
+
+static void assert_refused(const char *cause)
+{
+    assert_contains(sh_fails(1, "blockfs state list copy"), cause);
+    assert_contains(sh_fails(1, "blockfs state dump copy"), cause);
+    struct outcome check = sh_try("blockfs state check copy");
+    assert_number(check.status, 1);
+    assert_contains(check.out, cause);
+}
+
+StateTest(state_spark, list_gives_schemas_partitions_and_growth)
+{
+    assert_text(sh("blockfs state list --json " WINDOWS
+                   " | jq -c '[.operator_name, .state, .key_type, .value_type]'"),
+                "[\"stateStoreSave\",\"default\",\"window STRUCT<start: TIMESTAMP, end: "
+                "TIMESTAMP>, item STRING\",\"count BIGINT\"]\n"
+                "[\"dedupe\",\"default\",\"amount BIGINT, time TIMESTAMP\",\"__dummy__ VOID\"]");
+    assert_text(sh("blockfs state list --json " AGGREGATE " | jq -c '[.partitions[].entries]'"),
+                sh("blockfs state dump " AGGREGATE " | jq -sc 'group_by(.partition) | map(length)'"));
+    assert_text(sh("blockfs state list --json --batch 0 --later-batch 3 " AGGREGATE " | jq .growth"),
+                sh("for n in 3 0; do blockfs state list --json --batch $n " AGGREGATE
+                   "; done | jq -s '.[0].bytes - .[1].bytes | select(. > 0)'"));
+    assert_text(sh("blockfs state list --json --top 1 --state payments " VARIABLES " | jq -c .key"),
+                sh("blockfs state dump --state payments " VARIABLES
+                   " | jq -sc 'group_by(.key) | max_by(length)[0].key'"));
+}
+
+StateTest(state_spark, diff_gives_what_a_batch_changed)
+{
+    const char *totals = "blockfs state dump --state total " VARIABLES " --batch";
+    sh("for n in 1 2; do %s $n | jq -c '[.key, .value]' | sort > $n; done", totals);
+    sh("blockfs state diff --state total --batch 1 --later-batch 2 " VARIABLES " > changes");
+    assert_text(sh("jq -c 'select(.change != \"removed\") | [.key, .value]' changes | sort"),
+                sh("comm -13 1 2 | grep ."));
+    assert_text(sh("jq -c 'select(.change != \"added\") | [.key, .old_value // .value]' changes"
+                   " | sort"),
+                sh("comm -23 1 2 | grep ."));
+}
+
+StateTest(state_spark, a_key_is_a_bare_value_or_some_columns)
+{
+    const char *keys = "jq -c .key | sort -u";
+    assert_text(sh("blockfs state dump --key 42 " AGGREGATE " | %s", keys), "{\"user\":\"42\"}");
+    assert_text(sh("blockfs state dump --key '' " AGGREGATE " | %s", keys), "{\"user\":\"\"}");
+    assert_text(sh("blockfs state dump --key '\"bob\"' " AGGREGATE " | %s", keys),
+                "{\"user\":\"bob\"}");
+    assert_text(sh("blockfs state dump --key ' { \"user\": null }' " AGGREGATE " | %s", keys),
+                "{\"user\":null}");
+    assert_text(sh("blockfs state dump --key 2024-02-29T10:31:00.000Z " WINDOWS " | %s", keys),
+                "{\"amount\":301,\"time\":\"2024-02-29T10:31:00.000Z\"}");
+    assert_text(sh("blockfs state dump --key '{\"amount\": 301}' " WINDOWS " | %s", keys),
+                "{\"amount\":301,\"time\":\"2024-02-29T10:31:00.000Z\"}");
+    assert_contains(sh_try("blockfs state dump --key nobody " SESSIONS).err, "no entry has the key");
+}
+
+StateTest(state_spark, only_committed_batches_count)
+{
+    copy(AGGREGATE);
+    sh("rm copy/commits/3 copy/commits/0");
+    assert_text(sh("blockfs state dump copy"), sh("blockfs state dump --batch 2 " AGGREGATE));
+    assert_contains(sh_fails(1, "blockfs state dump --batch 3 copy"), "batches from 1 to 2");
+    sh("rm copy/commits/?");
+    assert_contains(sh_fails(1, "blockfs state dump copy"), "unfinished");
+}
+
+StateTest(state_spark, a_folder_above_or_below_the_checkpoint)
+{
+    const char *whole = sh("blockfs state dump " SESSIONS);
+    sh("mkdir above; cp -r " SESSIONS " above/one; chmod -R u+w above");
+    assert_text(sh("blockfs state dump above"), whole);
+    struct outcome below = sh_try("blockfs state dump above/one/state/0/1");
+    assert_text(below.out, whole);
+    assert_contains(below.err, "is a part of the checkpoint");
+    sh("cp -r above/one above/two; cp -r above/one/state lone");
+    assert_contains(sh_fails(1, "blockfs state list above"), "holds 2 checkpoints");
+    for (const char *const *part = (const char *[]){"", "/0", "/0/0", "/0/1", NULL}; *part; part++)
+        assert_contains(sh_fails(1, "blockfs state list lone%s", *part), "only a part of a Spark");
+}
+
+/* The other task's files have the same version, and would be taken if only that counted. */
+StateTest(state_spark, the_files_of_a_task_that_lost_are_passed_over)
+{
+    copy(VARIABLES);
+    sh("cd copy/state/0; for v in 3 4; do cp 1/${v}_*.changelog 0/${v}_00000000.changelog; done;"
+       "echo > 0/4_00000000.zip");
+    assert_text(sh("blockfs state dump copy"), sh("blockfs state dump " VARIABLES));
+}
+
+StateTest(state_spark, a_missing_file_is_named)
+{
+    static const char *const cases[][2] = {
+        {AGGREGATE, "state/0/1/3.delta"},
+        {AGGREGATE, "state/0/0/_metadata/schema"},
+        {AGGREGATE, "offsets/3"},
+        {SESSIONS, "state/0/1/4.changelog"},
+        {VARIABLES, "state/0/_stateSchema/default/2_*"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        copy(cases[i][0]);
+        assert_refused(text("%s is missing", sh("cd copy; echo %s; rm %s", cases[i][1], cases[i][1])));
+    }
+    copy(WINDOWS);
+    sh("rm -r copy/state/0");
+    assert_refused("state/0/0/_metadata/schema is missing");
+    copy(AGGREGATE);
+    sh("rm -r copy/state/0/1");
+    assert_refused("state/0/1/4.delta is missing");
+    copy(SESSIONS);
+    sh("rm copy/state/0/*/SSTs/*");
+    assert_refused(".sst is missing");
+}
+
+/* A file that the last batch does not need may be harmed freely, and so may a zip's unused bytes. */
+static void assert_whole_or_named(const char *whole, const char *file)
+{
+    struct outcome dump = sh_try("blockfs state dump copy");
+    if (dump.status == 0)
+        assert_text(dump.out, whole);
+    else
+        assert_contains(dump.err, basename(file));
+}
+
+StateTest(state_spark, a_cut_or_changed_file_never_gives_another_answer)
+{
+    static const char *const checkpoints[] = {AGGREGATE, VARIABLES, SESSIONS, WINDOWS};
+    for (size_t round = 0; round < 48; round++) {
+        bool cuts = round % 8 < 4;
+        (cuts ? copy_without_checksums : copy)(checkpoints[round % 4]);
+        const char *whole = sh("blockfs state dump copy");
+        const char *file = sh("find copy/state -name '[2-4]*.[cdsz][hnei]*' ! -name '*.crc' -o"
+                              " -name '0*.sst' | sort | awk '{f[NR]=$0} END {print f[%zu %% NR + 1]}'",
+                              dice_between(0, 1000));
+        size_t at = dice_between(0, (size_t)stat_of(file).st_size - 1);
+        if (cuts)
+            sh("truncate -s %zu %s", at, file);
+        else
+            sh("printf '\\252' | dd of=%s bs=1 seek=%zu conv=notrunc", file, at);
+        assert_whole_or_named(whole, file);
+    }
+}
+
+StateTest(state_spark, check_names_each_file_that_fails_its_checksum)
+{
+    copy(AGGREGATE);
+    assert_contains(sh("blockfs state check copy"), "whole");
+    sh("cd copy; for f in state/0/0/3.delta state/0/1/4.delta; do"
+       " printf x | dd of=$f bs=1 seek=40 conv=notrunc; done; sed -i 's/1709/1708/' commits/3");
+    assert_text(sh("{ blockfs state check --json copy || test $? = 1; }"
+                   " | jq -r .message | sed 's|.*/copy/||'"),
+                "commits/3 is damaged: it does not match its checksum in .3.crc\n"
+                "state/0/0/3.delta is damaged: it does not match its checksum in 3.delta.crc\n"
+                "state/0/1/4.delta is damaged: it does not match its checksum in 4.delta.crc");
+}
+
+/* Writes state/0/0/4.zip, with all that the newest real one has, and then runs more Python. */
+static void rewrite_zip(const char *python)
+{
+    copy_without_checksums(SESSIONS);
+    sh("cd copy/state/0/0; python3 - $(ls *.zip | tail -n 1) <<'END'\n"
+       "import sys, zipfile\n"
+       "old = zipfile.ZipFile(sys.argv[1])\n"
+       "files = {name: old.read(name) for name in old.namelist()}\n"
+       "%s\n"
+       "with zipfile.ZipFile('4.zip', 'w', zipfile.ZIP_DEFLATED) as new:\n"
+       "    for name, data in files.items(): new.writestr(name, data)\n"
+       "END",
+       python);
+}
+
+StateTest(state_spark, a_zip_stays_in_the_scratch_folder_and_within_its_limits)
+{
+    rewrite_zip("files['../../../escaped'] = b'x'");
+    assert_refused("4.zip is damaged: it holds a name that no RocksDB file has");
+    assert_text(sh("find . -name escaped"), "");
+    rewrite_zip("files['metadata'] = files['metadata'].replace(b'FileName\":\"', b'FileName\":\"../')");
+    assert_refused("4.zip is damaged: it lists a name that no RocksDB file has");
+    rewrite_zip("files['metadata'] += bytes(65 << 20)");
+    assert_refused("4.zip unpacks to more than the limit");
+    rewrite_zip("files |= {f'{n}.log': b'' for n in range(2000)}");
+    assert_refused("4.zip holds more files than the limit");
+}
+
+StateTest(state_spark, what_it_cannot_read_is_refused_by_name)
+{
+    copy_without_checksums(VARIABLES);
+    sh("sed -i s/unsaferow/avro/ copy/offsets/3");
+    assert_contains(sh_fails(1, "blockfs state dump copy"), "the Avro encoding");
+    assert_contains(sh_fails(1, "blockfs state list copy"), "the Avro encoding");
+    sh("sed -i s/org.apache.spark.sql.execution/com.example/ copy/offsets/3");
+    assert_refused("the provider com.example.streaming.state.RocksDBStateStoreProvider");
+    sh("sed -i 1s/v2/v3/ copy/commits/3");
+    assert_refused("commits/3 is in format v3");
+}
+
+StateTest(state_spark, the_mount_follows_a_running_query)
+{
+    copy(VARIABLES);
+    sh("mv copy/commits/3 next");
+    const char *total = text("%s/transformWithStateExec/total", state_mount("copy"));
+    assert_text(sh("ls state; readlink state/latest"), "batch-0\nbatch-1\nbatch-2\nlatest\nbatch-2");
+    sh("mv next copy/commits/3; rm copy/commits/0");
+    sh_eventually("test \"$(ls state | xargs; readlink state/latest)\" ="
+                  " $'batch-1 batch-2 batch-3 latest\\nbatch-3'");
+    assert_text(sh("cat %s/entries.jsonl", total), sh("blockfs state dump --state total copy"));
+    assert_text(sh("cat %s/keys/alice", total),
+                sh("blockfs state dump --state total --key alice copy"));
+    assert_text(sh("jq .entries %s/info.json", total), sh("ls %s/keys | wc -l", total));
+    state_unmount();
+}
+
+StateTest(state_spark, every_entry_is_in_the_file_of_one_key)
+{
+    static const char *const checkpoints[] = {AGGREGATE, VARIABLES, SESSIONS, WINDOWS};
+    for (size_t i = 0; i < sizeof checkpoints / sizeof *checkpoints; i++) {
+        assert_text(sh("cat %s/*/*/keys/* | sort", state_mount(checkpoints[i])),
+                    sh("blockfs state dump %s | sort", checkpoints[i]));
+        state_unmount();
+    }
+}
