@@ -20,8 +20,9 @@ static void decode(const struct stored_state *state, struct bytes bytes)
 {
     struct entry_codec codec = entry_codec_of(state, PROVIDER_ROCKSDB);
     struct row row = {.kind = NULL};
-    struct bytes key = entry_user_key(&codec, bytes);
-    require(key.size == 0 || (key.start >= bytes.start && key.size <= bytes.size));
+    struct builder room = {.start = NULL};
+    require(entry_grouping_key(&codec, bytes, &room).size <= bytes.size);
+    builder_free(&room);
     if (entry_decode_key(&codec, bytes, &row))
         require(row.key.start[0] == '{' && row.key.start[row.key.size - 1] == '}');
     for (struct bytes rest = bytes, value; rest.size > 0;) {
@@ -40,7 +41,7 @@ static void read_as_schema(const char *path, struct bytes tail)
     if (schema_file_read(path, &arena, &schemas, &count) == 0)
         for (size_t i = 0; i < count; i++)
             for (enum state_kind kind = KIND_VALUE; kind <= KIND_INDEX; kind++)
-                decode(&(struct stored_state){schemas[i], .kind = kind}, tail);
+                decode(&(struct stored_state){schemas[i], .kind = kind, .has_added_column = schemas[i].key->field_count > 1 && kind == KIND_VALUE}, tail);
     arena_free(&arena);
 }
 

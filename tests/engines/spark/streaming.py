@@ -2,7 +2,7 @@
 """`blockfs state` on streaming queries, against what Spark's statestore source returns.
 
 Spark 3 has no such source, so Spark 4 reads the checkpoints of both. With BLOCKFS_FIXTURES set to a
-folder, the checkpoints are left there.
+folder, the checkpoints are left there, and those that it has already are used.
 """
 
 import json
@@ -34,6 +34,7 @@ if IS_SPARK_4:
         "join-families": ("join", CHANGELOG | {"spark.sql.streaming.join.stateFormatVersion": "3"}),
         "join-ids": ("join", ROCKSDB | IDS),
     }
+REFUSED = {"avro": ("variables", CHANGELOG | {STORE + "encodingFormat": "avro"})} if IS_SPARK_4 else {}
 BATCHES_READ = [1, BATCHES - 1]
 
 
@@ -87,10 +88,10 @@ class Streaming(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         app, cls.folder = start_app(), Path(os.environ.get("BLOCKFS_FIXTURES") or new_folder("checkpoints"))
-        for name, (query, settings) in CASES.items():
-            run_query(app, query, settings, cls.folder / name)
-        if IS_SPARK_4:
-            run_query(app, "variables", CHANGELOG | {STORE + "encodingFormat": "avro"}, cls.folder / "avro")
+        assert not app.spark.streams.active
+        for name, (query, settings) in (CASES | REFUSED).items():
+            if not (cls.folder / name).exists():
+                run_query(app, query, settings, cls.folder / name)
         cls.states = [
             (name, batch, state) for name in CASES for batch in BATCHES_READ
             for state in map(json.loads, blockfs_state("list", "--json", "--batch", batch, cls.folder / name))

@@ -74,7 +74,7 @@ QUERIES = {
 
 def unload_stores(app):
     """Spark 4's stop() waits for maintenance while it holds the lock that maintenance needs."""
-    stores = app.jvm.org.apache.spark.sql.execution.streaming.state.StateStore
+    stores = getattr(getattr(app.jvm.org.apache.spark.sql.execution.streaming.state, "StateStore$"), "MODULE$")
     if IS_SPARK_4:
         stores.stopMaintenanceTaskWithoutLock()
     stores.stop()

@@ -218,16 +218,13 @@ static int read_metadata(struct stored_operator *op, const char *path, struct ar
     return op->declared_in < 0 ? 0 : read_families(op, path, metadata, arena);
 }
 
-static size_t grouping_columns_of(const struct stored_state *state)
+static bool has_added_column(const struct stored_operator *op, const struct stored_schema *schema)
 {
-    size_t count = state->schema.key->field_count;
-    if (state->schema.encoder == KEY_PREFIX_SCAN)
-        return state->schema.prefix_columns;
-    for (size_t i = 1; i < JOIN_STORE_COUNT && state->kind == KIND_VALUE; i += 2)
-        if (bytes_equal(state->schema.name.text, join_stores[i].text) &&
-            ends_in_column(state->schema.key, "index"))
-            return count - 1;
-    return state->schema.encoder == KEY_WHOLE ? count : 0;
+    if (schema->key->field_count < 2)
+        return false;
+    if (strcmp(op->name, "symmetricHashJoin") == 0)
+        return ends_in_column(schema->key, "index");
+    return starts_with(op->name, "sessionWindow");
 }
 
 /* An operator that groups by nothing runs as one task, whatever number is recorded for it. */
@@ -252,7 +249,7 @@ int operator_read(const struct batch *batch, const char *id, struct arena *arena
     if (error)
         return error;
     for (size_t i = 0; i < op->state_count; i++)
-        op->states[i].grouping_columns = grouping_columns_of(&op->states[i]);
+        op->states[i].has_added_column = has_added_column(op, &op->states[i].schema);
     if (has_one_task(op))
         op->partition_count = 1;
     if (op->partition_count == 0 || op->partition_count > MAX_PARTITIONS)

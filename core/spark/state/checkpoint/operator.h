@@ -28,9 +28,7 @@ struct stored_state {
     bool is_column_family;
     enum state_kind kind;
     bool has_ttl;
-
-    /* The first columns of the key that the user grouped by. Spark may have added one of its own. */
-    size_t grouping_columns;
+    bool has_added_column; /* its key ends in a session's start, or the number of a join's row */
 };
 
 struct stored_operator {

@@ -8,6 +8,7 @@
 
 const struct state_engine spark_engine = {
     .partition_word = "partition",
+    .has_large_groups = true,
 
     .find_place = spark_find_place,
     .next_checkpoint = spark_next_batch,

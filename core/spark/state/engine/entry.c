@@ -13,6 +13,7 @@
 
 enum {
     LENGTH_WIDTH = 4,
+    BITS_PER_WORD = 64,
     RANGE_NULL = 2
 };
 
@@ -24,27 +25,26 @@ static struct sql_type columns_of(const struct sql_type *schema, size_t first, s
 
 struct entry_codec entry_codec_of(const struct stored_state *state, enum provider provider)
 {
-    const struct sql_type *stored = state->schema.key;
+    const struct sql_type *key = state->schema.key;
+    size_t count = key->field_count;
     size_t split = state->schema.prefix_columns;
-    struct entry_codec codec = {state, provider == PROVIDER_ROCKSDB, KEY_WHOLE, .key = stored};
-    if (!codec.has_versions || state->schema.encoder == KEY_WHOLE)
-        return codec;
-    codec.encoder = split < stored->field_count ? state->schema.encoder : KEY_UNKNOWN;
-    if (codec.encoder == KEY_UNKNOWN)
-        return codec;
-    codec.parts[0] = columns_of(stored, 0, split);
-    codec.parts[1] = columns_of(stored, split, stored->field_count);
-    codec.is_key_nested = (state->kind == KIND_MAP || state->kind == KIND_TIMER) &&
-                          codec.encoder == KEY_PREFIX_SCAN && stored->field_count == 2 &&
-                          stored->fields[0].type->kind == SQL_STRUCT;
-    if (codec.is_key_nested)
-        codec.key = stored->fields[0].type;
+    struct entry_codec codec = {state, provider == PROVIDER_ROCKSDB, KEY_WHOLE, .grouping = *key};
+    if (codec.has_versions && state->schema.encoder != KEY_WHOLE)
+        codec.encoder = split > 0 && split < count ? state->schema.encoder : KEY_UNKNOWN;
+    if (codec.encoder == KEY_PREFIX_SCAN || codec.encoder == KEY_RANGE_SCAN) {
+        codec.parts[0] = columns_of(key, 0, split);
+        codec.parts[1] = columns_of(key, split, count);
+    }
+    if (codec.encoder == KEY_PREFIX_SCAN) {
+        codec.is_key_nested = (state->kind == KIND_MAP || state->kind == KIND_TIMER) &&
+                              count == 2 && key->fields[0].type->kind == SQL_STRUCT;
+        codec.is_key_extended = !codec.is_key_nested;
+        codec.grouping = codec.is_key_nested ? *key->fields[0].type : codec.parts[0];
+    } else if (codec.encoder == KEY_WHOLE && state->has_added_column && count <= BITS_PER_WORD) {
+        codec.is_key_extended = true;
+        codec.grouping.field_count--;
+    }
     return codec;
-}
-
-bool entry_key_is_one_row(const struct entry_codec *codec)
-{
-    return codec->encoder == KEY_WHOLE || codec->is_key_nested;
 }
 
 /* ---- Taking apart ---- */
@@ -68,35 +68,70 @@ static bool split_key(const struct entry_codec *codec, struct bytes stored, stru
            strip_version(codec, &rows[1]);
 }
 
-struct bytes entry_user_key(const struct entry_codec *codec, struct bytes stored)
-{
-    struct bytes rows[2];
-    struct sql_value nested;
-    if (codec->encoder == KEY_WHOLE)
-        strip_version(codec, &stored);
-    else if (codec->is_key_nested && split_key(codec, stored, rows) &&
-             sql_field_at(rows[0], 1, 0, codec->key, &nested) && !nested.is_null)
-        return nested.bytes;
-    return stored;
-}
-
 static void put_little_endian(struct builder *out, uint64_t number, size_t width)
 {
     uint64_t bytes = htole64(number);
     put_bytes(out, &bytes, width);
 }
 
-void entry_put_stored_prefix(const struct entry_codec *codec, struct bytes key, struct builder *out)
+/* The last column is a number, so without its slot the variable parts only lie one word earlier. */
+static bool put_without_last_column(const struct sql_type *rest, struct bytes row,
+                                    struct builder *out)
 {
+    static const uint64_t word = sizeof(uint64_t);
+    size_t parts_at = sql_fixed_size(rest->field_count + 1);
+    if (row.size < parts_at)
+        return false;
+    put_little_endian(out, sql_word_at(row.start) & ~(UINT64_C(1) << rest->field_count), word);
+    for (size_t i = 0; i < rest->field_count; i++) {
+        uint64_t slot = sql_word_at(row.start + word * (1 + i));
+        bool has_offset = slot != 0 && sql_width(rest->fields[i].type) == 0;
+        put_little_endian(out, has_offset ? slot - (word << 32) : slot, word);
+    }
+    put_bytes(out, row.start + parts_at, row.size - parts_at);
+    return !out->has_failed;
+}
+
+static bool find_grouping_row(const struct entry_codec *codec, struct bytes stored,
+                              struct bytes *row)
+{
+    struct bytes rows[2];
+    struct sql_value nested = {.is_null = true};
+    if (!split_key(codec, stored, rows))
+        return false;
     if (codec->is_key_nested)
-        put_little_endian(out, 1 + sql_fixed_size(1) + key.size, LENGTH_WIDTH);
-    if (codec->has_versions && entry_key_is_one_row(codec))
+        sql_field_at(rows[0], 1, 0, &codec->grouping, &nested);
+    *row = codec->is_key_nested ? nested.bytes : rows[0];
+    return !codec->is_key_nested || !nested.is_null;
+}
+
+struct bytes entry_grouping_key(const struct entry_codec *codec, struct bytes stored,
+                                struct builder *room)
+{
+    struct bytes row = stored;
+    if (codec->encoder == KEY_PREFIX_SCAN)
+        return find_grouping_row(codec, stored, &row) ? row : stored;
+    if (codec->encoder != KEY_WHOLE || !strip_version(codec, &row) || !codec->is_key_extended)
+        return row;
+    room->size = 0;
+    return put_without_last_column(&codec->grouping, row, room) ? built(room) : stored;
+}
+
+void entry_put_stored_prefix(const struct entry_codec *codec, struct bytes grouping_key,
+                             struct builder *out)
+{
+    size_t outer_size = codec->is_key_nested ? sql_fixed_size(1) : 0;
+    if (codec->encoder == KEY_WHOLE && codec->is_key_extended)
+        return;
+    if (codec->encoder == KEY_PREFIX_SCAN)
+        put_little_endian(out, 1 + outer_size + grouping_key.size, LENGTH_WIDTH);
+    if (codec->has_versions && entry_has_grouping_row(codec))
         put_byte(out, 0);
     if (codec->is_key_nested) {
         put_little_endian(out, 0, sql_null_bits_size(1));
-        put_little_endian(out, (uint64_t)sql_fixed_size(1) << 32 | key.size, sizeof(uint64_t));
+        put_little_endian(out, (uint64_t)outer_size << 32 | grouping_key.size, sizeof(uint64_t));
     }
-    put_bytes(out, key.start, key.size);
+    put_bytes(out, grouping_key.start, grouping_key.size);
 }
 
 bool entry_take_value(const struct entry_codec *codec, struct bytes *rest, struct bytes *value)
@@ -118,13 +153,6 @@ static bool put_row(const struct sql_type *schema, struct bytes row, struct buil
 {
     struct sql_problem problem;
     return sql_put_row(out, schema, row, &problem) == 0;
-}
-
-static bool put_column(const struct sql_type *schema, struct bytes row, size_t column,
-                       struct builder *out)
-{
-    struct sql_problem problem;
-    return sql_put_field(out, schema, row, column, &problem) == 0;
 }
 
 /* Spark scans ranges only of times, which are longs. */
@@ -162,32 +190,36 @@ static bool put_split_key(const struct entry_codec *codec, struct bytes stored, 
     return true;
 }
 
-bool entry_put_key(const struct entry_codec *codec, struct bytes key, struct builder *out)
+bool entry_put_key(const struct entry_codec *codec, struct bytes stored, struct builder *out)
 {
     size_t start = out->size;
-    if (entry_key_is_one_row(codec) ? put_row(codec->key, key, out) : put_split_key(codec, key, out))
+    if (codec->encoder == KEY_WHOLE)
+        return strip_version(codec, &stored) && put_row(codec->state->schema.key, stored, out);
+    if (codec->is_key_nested)
+        return find_grouping_row(codec, stored, &stored) && put_row(&codec->grouping, stored, out);
+    if (put_split_key(codec, stored, out))
         return true;
     out->size = start;
     return false;
 }
 
-bool entry_put_key_column(const struct entry_codec *codec, struct bytes key, size_t column,
-                          struct builder *out)
+bool entry_put_grouping_key(const struct entry_codec *codec, struct bytes grouping_key,
+                            struct builder *out)
 {
-    struct bytes rows[2];
-    if (entry_key_is_one_row(codec))
-        return put_column(codec->key, key, column, out);
-    return split_key(codec, key, rows) && put_column(&codec->parts[0], rows[0], column, out);
+    return entry_has_grouping_row(codec) ? put_row(&codec->grouping, grouping_key, out)
+                                         : entry_put_key(codec, grouping_key, out);
 }
 
 bool entry_decode_key(const struct entry_codec *codec, struct bytes stored, struct row *row)
 {
+    struct sql_problem problem;
     struct bytes rows[2];
     row->key.size = row->item.size = row->value.size = 0;
     row->is_timer = codec->is_key_nested && codec->state->kind == KIND_TIMER;
-    if (!entry_put_key(codec, entry_user_key(codec, stored), &row->key))
+    if (!entry_put_key(codec, stored, &row->key))
         return false;
     return !codec->is_key_nested ||
            (split_key(codec, stored, rows) &&
-            put_column(&codec->parts[1], rows[1], 0, row->is_timer ? &row->value : &row->item));
+            sql_put_field(row->is_timer ? &row->value : &row->item, &codec->parts[1], rows[1], 0,
+                          &problem) == 0);
 }

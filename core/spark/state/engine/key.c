@@ -1,12 +1,8 @@
 #include "spark/state/engine/key.h"
 
 #include "spark/sql/hash.h"
+#include "spark/sql/row_json.h"
 #include "spark/sql/spelling.h"
-
-static size_t grouping_columns(const struct entry_codec *codec)
-{
-    return codec->is_key_nested ? codec->key->field_count : codec->state->grouping_columns;
-}
 
 static json_t *parse(struct bytes text)
 {
@@ -65,12 +61,12 @@ static void put_row_of(const struct sql_type *type, const struct sql_value *valu
     put_bytes(out, padding, sql_padded(value->bytes.size) - value->bytes.size);
 }
 
-/* Narrows the selection to the value's partition, and to its bytes if it is the whole key. */
+/* Narrows the selection to the value's partition, and encodes the key unless that is matched. */
 static bool select_value(const struct state *state, struct bytes text, const json_t *given,
                          struct builder *key, struct selection *selection)
 {
     const struct entry_codec *codec = state->engine_data;
-    const struct sql_type *type = codec->key->fields[0].type;
+    const struct sql_type *type = codec->grouping.fields[0].type;
     json_auto_t *bare = given || type->kind == SQL_STRING ? NULL : parse(text);
     struct sql_value value = {.bytes = text};
     uint32_t hash = SQL_HASH_SEED;
@@ -79,7 +75,6 @@ static bool select_value(const struct state *state, struct bytes text, const jso
     sql_hash_value(type, &value, &hash);
     selection->first_group = sql_partition(hash, state->owner->group_count);
     selection->end_group = selection->first_group + 1;
-    selection->is_matched_by_engine = codec->key->field_count > 1 || !entry_key_is_one_row(codec);
     if (!selection->is_matched_by_engine)
         put_row_of(type, &value, key);
     return true;
@@ -89,14 +84,16 @@ bool spark_select_key(const struct state *state, struct bytes text, struct build
                       struct selection *selection)
 {
     const struct entry_codec *codec = state->engine_data;
-    const struct sql_field *first = codec->key->fields;
-    json_auto_t *columns = parse_columns(codec->key, text);
+    const struct sql_field *first = codec->grouping.fields;
+    json_auto_t *columns = parse_columns(entry_key_type(codec), text);
+    bool gives_whole_key = entry_has_grouping_row(codec) && codec->grouping.field_count == 1 &&
+                           can_encode(first->type) && (!columns || column_in(columns, first));
     *selection = (struct selection){
-        .end_group = state->owner->group_count, .has_key = true, .is_matched_by_engine = true};
-    bool gives_the_one_column = grouping_columns(codec) == 1 && can_encode(first->type) &&
-                                (!columns || column_in(columns, first));
-    if (gives_the_one_column &&
-        !select_value(state, text, column_in(columns, first), key, selection))
+        .end_group = state->owner->group_count,
+        .has_key = true,
+        .is_matched_by_engine = !gives_whole_key || json_object_size(columns) > 1,
+    };
+    if (gives_whole_key && !select_value(state, text, column_in(columns, first), key, selection))
         return false;
     if (selection->is_matched_by_engine)
         put_bytes(key, text.start, text.size);
@@ -106,14 +103,14 @@ bool spark_select_key(const struct state *state, struct bytes text, struct build
 
 bool spark_key_json(const struct state *state, struct bytes key, struct builder *out)
 {
-    return entry_put_key(state->engine_data, key, out);
+    return entry_put_grouping_key(state->engine_data, key, out);
 }
 
 /* ---- Any other key ---- */
 
 struct key_pattern key_pattern_of(const struct entry_codec *codec, struct bytes text)
 {
-    struct key_pattern pattern = {codec, text, .columns = parse_columns(codec->key, text)};
+    struct key_pattern pattern = {codec, text, .columns = parse_columns(entry_key_type(codec), text)};
     sql_put_string(&pattern.quoted, text);
     return pattern;
 }
@@ -123,6 +120,7 @@ void key_pattern_free(struct key_pattern *pattern)
     json_decref(pattern->columns);
     builder_free(&pattern->quoted);
     builder_free(&pattern->json);
+    builder_free(&pattern->grouping_key);
 }
 
 /* A double is printed as 5.0 and a decimal as 5.00, and people type 5. */
@@ -133,12 +131,12 @@ static bool are_equal(const json_t *wanted, const json_t *found)
     return json_equal(wanted, found);
 }
 
-static bool has_columns(struct key_pattern *pattern, struct bytes key)
+static bool has_columns(struct key_pattern *pattern, struct bytes stored)
 {
     const char *name;
     const json_t *wanted;
     pattern->json.size = 0;
-    entry_put_key(pattern->codec, key, &pattern->json);
+    entry_put_key(pattern->codec, stored, &pattern->json);
     json_auto_t *found = parse(built(&pattern->json));
     json_object_foreach(pattern->columns, name, wanted) {
         if (!are_equal(wanted, json_object_get(found, name)))
@@ -147,12 +145,15 @@ static bool has_columns(struct key_pattern *pattern, struct bytes key)
     return true;
 }
 
-static bool has_value(struct key_pattern *pattern, struct bytes key)
+static bool has_value(struct key_pattern *pattern, struct bytes stored)
 {
-    for (size_t i = 0; i < grouping_columns(pattern->codec); i++) {
+    const struct sql_type *schema = &pattern->codec->grouping;
+    struct bytes row = entry_grouping_key(pattern->codec, stored, &pattern->grouping_key);
+    struct sql_problem problem;
+    for (size_t i = 0; entry_has_grouping_row(pattern->codec) && i < schema->field_count; i++) {
         pattern->json.size = 0;
-        bool is_string = pattern->codec->key->fields[i].type->kind == SQL_STRING;
-        if (entry_put_key_column(pattern->codec, key, i, &pattern->json) &&
+        bool is_string = schema->fields[i].type->kind == SQL_STRING;
+        if (sql_put_field(&pattern->json, schema, row, i, &problem) == 0 &&
             (bytes_equal(built(&pattern->json), built(&pattern->quoted)) ||
              (!is_string && bytes_equal(built(&pattern->json), pattern->text))))
             return true;
@@ -160,7 +161,7 @@ static bool has_value(struct key_pattern *pattern, struct bytes key)
     return false;
 }
 
-bool key_pattern_matches(struct key_pattern *pattern, struct bytes key)
+bool key_pattern_matches(struct key_pattern *pattern, struct bytes stored)
 {
-    return pattern->columns ? has_columns(pattern, key) : has_value(pattern, key);
+    return pattern->columns ? has_columns(pattern, stored) : has_value(pattern, stored);
 }

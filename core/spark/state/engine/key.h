@@ -19,13 +19,14 @@ struct key_pattern {
     struct bytes text;
     json_t *columns;       /* NULL for a bare value */
     struct builder quoted; /* the text as a JSON string */
-    struct builder json;   /* of the key that was compared last */
+    struct builder json;   /* these two are of the key that was compared last */
+    struct builder grouping_key;
 };
 
 /* Both arguments are borrowed. All zeros can be freed too. */
 struct key_pattern key_pattern_of(const struct entry_codec *codec, struct bytes text);
 void key_pattern_free(struct key_pattern *pattern);
 
-bool key_pattern_matches(struct key_pattern *pattern, struct bytes key);
+bool key_pattern_matches(struct key_pattern *pattern, struct bytes stored);
 
 #endif

@@ -16,6 +16,7 @@ struct spark_scan {
     size_t family_size;    /* of the column family's id, with which that starts */
     struct records *entries;
     struct key_pattern pattern;
+    struct builder grouping_key;
 
     /* Of the entry that is being decoded. */
     bool has_rows;
@@ -89,6 +90,7 @@ void spark_end_scan(struct state_scan *scan)
     records_close(own->entries);
     version_free(&own->version);
     builder_free(&own->prefix);
+    builder_free(&own->grouping_key);
     key_pattern_free(&own->pattern);
     free(own);
 }
@@ -112,14 +114,15 @@ int spark_next_entry(struct state_scan *scan, struct raw_entry *entry)
 
 struct bytes spark_entry_key(struct state_scan *scan, const struct raw_entry *entry)
 {
-    return entry_user_key(((struct spark_scan *)scan)->codec, entry->key);
+    struct spark_scan *own = (struct spark_scan *)scan;
+    return entry_grouping_key(own->codec, entry->key, &own->grouping_key);
 }
 
 bool spark_key_matches(struct state_scan *scan, const struct raw_entry *entry,
                        struct selection selection)
 {
     (void)selection;
-    return key_pattern_matches(&((struct spark_scan *)scan)->pattern, spark_entry_key(scan, entry));
+    return key_pattern_matches(&((struct spark_scan *)scan)->pattern, entry->key);
 }
 
 void spark_start_rows(struct state_scan *scan, const struct raw_entry *entry, struct row *row)

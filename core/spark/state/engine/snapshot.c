@@ -34,16 +34,6 @@ static int count_operators(const struct batch *batch, size_t *count)
     return error;
 }
 
-static struct name name_of(const char *text, struct arena *arena)
-{
-    struct builder json = {.start = NULL};
-    json_put_utf8(&json, bytes_of(text));
-    struct name name = {bytes_of(text), arena_copy(arena, json.start, json.size)};
-    arena->has_failed |= json.has_failed;
-    builder_free(&json);
-    return name;
-}
-
 static int open_operator(struct spark_snapshot *snapshot, size_t number)
 {
     struct arena *arena = &snapshot->arena;
@@ -58,8 +48,8 @@ static int open_operator(struct spark_snapshot *snapshot, size_t number)
     snapshot->base.operators[number] = (struct state_operator){
         .snapshot = &snapshot->base,
         .id = id,
-        .uid = name_of("", arena),
-        .name = name_of(stored->name, arena),
+        .uid = EMPTY_NAME,
+        .name = name_in_arena(bytes_of(stored->name), arena),
         .group_count = stored->partition_count,
         .is_keyed = true,
         .refusal = snapshot->batch.refusal,
@@ -189,7 +179,7 @@ json_t *spark_describe(const struct state *state)
     /* clang-format off */
     return json_pack("{ss so so so sb ss sI}",
         "kind", state_kind_word(stored->kind),
-        "key_type", ddl_json(codec->key),
+        "key_type", ddl_json(entry_key_type(codec)),
         "item_type", ddl_json(is_map ? codec->parts[1].fields[0].type : NULL),
         "value_type", ddl_json(stored->kind == KIND_TIMER ? NULL : stored->schema.value),
         "ttl", (int)stored->has_ttl,
