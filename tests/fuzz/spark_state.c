@@ -41,7 +41,10 @@ static void read_as_schema(const char *path, struct bytes tail)
     if (schema_file_read(path, &arena, &schemas, &count) == 0)
         for (size_t i = 0; i < count; i++)
             for (enum state_kind kind = KIND_VALUE; kind <= KIND_INDEX; kind++)
-                decode(&(struct stored_state){schemas[i], .kind = kind, .has_added_column = schemas[i].key->field_count > 1 && kind == KIND_VALUE}, tail);
+                decode(&(struct stored_state){schemas[i], .kind = kind,
+                                              .has_added_column = schemas[i].key->field_count > 1 &&
+                                                                  kind == KIND_VALUE},
+                       tail);
     arena_free(&arena);
 }
 

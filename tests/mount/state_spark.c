@@ -39,11 +39,13 @@ StateTest(state_spark, list_gives_schemas_partitions_and_growth)
                 "[\"stateStoreSave\",\"default\",\"window STRUCT<start: TIMESTAMP, end: "
                 "TIMESTAMP>, item STRING\",\"count BIGINT\"]\n"
                 "[\"dedupe\",\"default\",\"amount BIGINT, time TIMESTAMP\",\"__dummy__ VOID\"]");
-    assert_text(sh("blockfs state list --json " AGGREGATE " | jq -c '[.partitions[].entries]'"),
-                sh("blockfs state dump " AGGREGATE " | jq -sc 'group_by(.partition) | map(length)'"));
-    assert_text(sh("blockfs state list --json --batch 0 --later-batch 3 " AGGREGATE " | jq .growth"),
-                sh("for n in 3 0; do blockfs state list --json --batch $n " AGGREGATE
-                   "; done | jq -s '.[0].bytes - .[1].bytes | select(. > 0)'"));
+    assert_text(
+        sh("blockfs state list --json " AGGREGATE " | jq -c '[.partitions[].entries]'"),
+        sh("blockfs state dump " AGGREGATE " | jq -sc 'group_by(.partition) | map(length)'"));
+    assert_text(
+        sh("blockfs state list --json --batch 0 --later-batch 3 " AGGREGATE " | jq .growth"),
+        sh("for n in 3 0; do blockfs state list --json --batch $n " AGGREGATE
+           "; done | jq -s '.[0].bytes - .[1].bytes | select(. > 0)'"));
     assert_text(sh("blockfs state list --json --top 1 --state payments " VARIABLES " | jq -c .key"),
                 sh("blockfs state dump --state payments " VARIABLES
                    " | jq -sc 'group_by(.key) | max_by(length)[0].key'"));
@@ -74,7 +76,8 @@ StateTest(state_spark, a_key_is_a_bare_value_or_some_columns)
                 "{\"amount\":301,\"time\":\"2024-02-29T10:31:00.000Z\"}");
     assert_text(sh("blockfs state dump --key '{\"amount\": 301}' " WINDOWS " | %s", keys),
                 "{\"amount\":301,\"time\":\"2024-02-29T10:31:00.000Z\"}");
-    assert_contains(sh_try("blockfs state dump --key nobody " SESSIONS).err, "no entry has the key");
+    assert_contains(sh_try("blockfs state dump --key nobody " SESSIONS).err,
+                    "no entry has the key");
 }
 
 StateTest(state_spark, only_committed_batches_count)
@@ -82,7 +85,7 @@ StateTest(state_spark, only_committed_batches_count)
     copy(AGGREGATE);
     sh("rm copy/commits/3 copy/commits/0");
     assert_text(sh("blockfs state dump copy"), sh("blockfs state dump --batch 2 " AGGREGATE));
-    assert_contains(sh_fails(1, "blockfs state dump --batch 3 copy"), "batches from 1 to 2");
+    assert_contains(sh_fails(1, "blockfs state dump --batch 3 copy"), "its last is batch-2");
     sh("rm copy/commits/?");
     assert_contains(sh_fails(1, "blockfs state dump copy"), "unfinished");
 }
@@ -117,11 +120,12 @@ StateTest(state_spark, a_missing_file_is_named)
         {AGGREGATE, "state/0/0/_metadata/schema"},
         {AGGREGATE, "offsets/3"},
         {SESSIONS, "state/0/1/4.changelog"},
-        {VARIABLES, "state/0/_stateSchema/default/2_*"},
+        {VARIABLES, "state/0/_stateSchema/default/0_*"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         copy(cases[i][0]);
-        assert_refused(text("%s is missing", sh("cd copy; echo %s; rm %s", cases[i][1], cases[i][1])));
+        assert_refused(
+            text("%s is missing", sh("cd copy; echo %s; rm %s", cases[i][1], cases[i][1])));
     }
     copy(WINDOWS);
     sh("rm -r copy/state/0");
@@ -134,7 +138,8 @@ StateTest(state_spark, a_missing_file_is_named)
     assert_refused(".sst is missing");
 }
 
-/* A file that the last batch does not need may be harmed freely, and so may a zip's unused bytes. */
+/* A file that the last batch does not need may be harmed freely, and so may a zip's unused bytes.
+ */
 static void assert_whole_or_named(const char *whole, const char *file)
 {
     struct outcome dump = sh_try("blockfs state dump copy");
@@ -151,9 +156,10 @@ StateTest(state_spark, a_cut_or_changed_file_never_gives_another_answer)
         bool cuts = round % 8 < 4;
         (cuts ? copy_without_checksums : copy)(checkpoints[round % 4]);
         const char *whole = sh("blockfs state dump copy");
-        const char *file = sh("find copy/state -name '[2-4]*.[cdsz][hnei]*' ! -name '*.crc' -o"
-                              " -name '0*.sst' | sort | awk '{f[NR]=$0} END {print f[%zu %% NR + 1]}'",
-                              dice_between(0, 1000));
+        const char *file =
+            sh("find copy/state -name '[2-4]*.[cdsz][hnei]*' ! -name '*.crc' -o"
+               " -name '0*.sst' | sort | awk '{f[NR]=$0} END {print f[%zu %% NR + 1]}'",
+               dice_between(0, 1000));
         size_t at = dice_between(0, (size_t)stat_of(file).st_size - 1);
         if (cuts)
             sh("truncate -s %zu %s", at, file);
@@ -196,7 +202,8 @@ StateTest(state_spark, a_zip_stays_in_the_scratch_folder_and_within_its_limits)
     rewrite_zip("files['../../../escaped'] = b'x'");
     assert_refused("4.zip is damaged: it holds a name that no RocksDB file has");
     assert_text(sh("find . -name escaped"), "");
-    rewrite_zip("files['metadata'] = files['metadata'].replace(b'FileName\":\"', b'FileName\":\"../')");
+    rewrite_zip(
+        "files['metadata'] = files['metadata'].replace(b'FileName\":\"', b'FileName\":\"../')");
     assert_refused("4.zip is damaged: it lists a name that no RocksDB file has");
     rewrite_zip("files['metadata'] += bytes(65 << 20)");
     assert_refused("4.zip unpacks to more than the limit");
@@ -221,7 +228,8 @@ StateTest(state_spark, the_mount_follows_a_running_query)
     copy(VARIABLES);
     sh("mv copy/commits/3 next");
     const char *total = text("%s/transformWithStateExec/total", state_mount("copy"));
-    assert_text(sh("ls state; readlink state/latest"), "batch-0\nbatch-1\nbatch-2\nlatest\nbatch-2");
+    assert_text(sh("ls state; readlink state/latest"),
+                "batch-0\nbatch-1\nbatch-2\nlatest\nbatch-2");
     sh("mv next copy/commits/3; rm copy/commits/0");
     sh_eventually("test \"$(ls state | xargs; readlink state/latest)\" ="
                   " $'batch-1 batch-2 batch-3 latest\\nbatch-3'");

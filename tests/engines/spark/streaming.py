@@ -63,6 +63,9 @@ def in_order(rows):
 
 
 def question_for(checkpoint, batch, state):
+    # The source cannot split a session's key in RocksDB unless Spark 4 wrote it. This has the same input.
+    if not IS_SPARK_4 and checkpoint.name == "sessions-changelog":
+        checkpoint = checkpoint.with_name("sessions-snappy")
     options = {"path": str(checkpoint), "batchId": batch, "operatorId": state["operator_id"]}
     if state["kind"] == "TIMER":
         return options | {"readRegisteredTimers": "true"}

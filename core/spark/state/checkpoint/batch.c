@@ -16,24 +16,6 @@
 #define STORE_SETTING "spark.sql.streaming.stateStore."
 #define PROVIDER_PACKAGE "org.apache.spark.sql.execution.streaming.state."
 
-static int refuse_absent(const struct batch *batch)
-{
-    const char *folder = batch->folder.text;
-    struct numbers commits;
-    int error = numbers_in(path_of("%s/commits", folder).text, &commits);
-    if (error)
-        return error;
-    if (commits.count == 0)
-        return log_refusal(-ENOENT, "%s has no committed batch", folder);
-    error = log_refusal(-ENOENT,
-                        "%s has no commits/%" PRId64 ": it retains the batches from %" PRId64
-                        " to %" PRId64,
-                        folder, batch->number, commits.values[0],
-                        commits.values[commits.count - 1]);
-    free(commits.values);
-    return error;
-}
-
 static const char *setting(const json_t *settings, const char *name, const char *otherwise)
 {
     const char *value = json_string_value(json_object_get(settings, name));
@@ -75,8 +57,7 @@ int batch_open(const char *folder, int64_t number, struct batch *batch)
     struct path path = path_of("%s/commits/%" PRId64, folder, number);
     struct stat file;
     if (stat(path.text, &file) < 0)
-        return errno == ENOENT ? refuse_absent(batch)
-                               : log_failure(-errno, "cannot read %s", path.text);
+        return log_failure(-errno, "cannot read %s", path.text);
     batch->time = file.st_mtim;
     int error = versioned_json_read(path.text, &batch->commit);
     if (error)

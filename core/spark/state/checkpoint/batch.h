@@ -20,8 +20,8 @@ struct batch {
     int64_t number;
     struct timespec time; /* of the commit */
     enum provider provider;
-    uint32_t partition_count;     /* spark.sql.shuffle.partitions; zero if it is not recorded */
-    const char *refusal; /* a static phrase for why we cannot decode its entries, or NULL */
+    uint32_t partition_count; /* spark.sql.shuffle.partitions; zero if it is not recorded */
+    const char *refusal;      /* a static phrase for why we cannot decode its entries, or NULL */
     json_t *commit;
 };
 

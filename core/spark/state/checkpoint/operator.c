@@ -16,7 +16,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define NAME(text) {{(const uint8_t *)(text), sizeof(text) - 1}, "\"" text "\""}
+#define NAME(text)                                                  \
+    {                                                               \
+        {(const uint8_t *)(text), sizeof(text) - 1}, "\"" text "\"" \
+    }
 
 enum {
     MAX_PARTITIONS = 1 << 20

@@ -45,7 +45,8 @@ static int check_progress(const struct schema_file *file)
 {
     if (file->arena->has_failed)
         return log_failure(-ENOMEM, "cannot read %s", file->path);
-    return file->in.has_failed ? file_is_damaged(file->path, "it is cut short, or is no schema") : 0;
+    return file->in.has_failed ? file_is_damaged(file->path, "it is cut short, or is no schema")
+                               : 0;
 }
 
 static int take_schema(struct schema_file *file, const struct sql_type **schema)
@@ -103,7 +104,8 @@ static int parse(struct schema_file *file, struct stored_schema **schemas, size_
         return file_is_damaged(file->path, "it starts with no version");
     file->version = version.start[1] - '0';
     if (file->version > 3)
-        return log_refusal(-ENOTSUP, "%s is in a format that only a later Spark writes", file->path);
+        return log_refusal(-ENOTSUP, "%s is in a format that only a later Spark writes",
+                           file->path);
     *count = file->version < 3 ? 1 : take_count(&file->in, FAMILY_MIN_SIZE);
     *schemas = arena_array(file->arena, *count, sizeof **schemas);
     int error = check_progress(file);

@@ -138,7 +138,8 @@ bool entry_take_value(const struct entry_codec *codec, struct bytes *rest, struc
 {
     struct cursor in = cursor_over(*rest);
     bool is_list = codec->state->kind == KIND_LIST;
-    struct bytes row = take_bytes(&in, is_list ? take_little_endian(&in, LENGTH_WIDTH) : rest->size);
+    struct bytes row =
+        take_bytes(&in, is_list ? take_little_endian(&in, LENGTH_WIDTH) : rest->size);
     if (in.rest.size > 0 && (take_u8(&in) != MERGE_DELIMITER || in.rest.size == 0))
         cursor_fail(&in);
     bool is_whole = !in.has_failed && strip_version(codec, &row);
@@ -218,8 +219,7 @@ bool entry_decode_key(const struct entry_codec *codec, struct bytes stored, stru
     row->is_timer = codec->is_key_nested && codec->state->kind == KIND_TIMER;
     if (!entry_put_key(codec, stored, &row->key))
         return false;
-    return !codec->is_key_nested ||
-           (split_key(codec, stored, rows) &&
-            sql_put_field(row->is_timer ? &row->value : &row->item, &codec->parts[1], rows[1], 0,
-                          &problem) == 0);
+    return !codec->is_key_nested || (split_key(codec, stored, rows) &&
+                                     sql_put_field(row->is_timer ? &row->value : &row->item,
+                                                   &codec->parts[1], rows[1], 0, &problem) == 0);
 }

@@ -1,6 +1,6 @@
 /*
- * Takes a store's keys and values apart, and spells them as JSON. Nothing here logs. A codec is only
- * read once it is made, so threads may share it.
+ * Takes a store's keys and values apart, and spells them as JSON. Nothing here logs. A codec is
+ * only read once it is made, so threads may share it.
  */
 #ifndef BLOCKFS_SPARK_STATE_ENGINE_ENTRY_H
 #define BLOCKFS_SPARK_STATE_ENGINE_ENTRY_H

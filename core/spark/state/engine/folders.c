@@ -25,7 +25,8 @@ static bool is_checkpoint(const char *folder)
 {
     return (holds(folder, "offsets") || holds(folder, "commits")) &&
            holds(folder, "offsets") + holds(folder, "commits") + holds(folder, "state") +
-                   holds(folder, "metadata") >= 2;
+                   holds(folder, "metadata") >=
+               2;
 }
 
 /* A store cannot be read alone: its provider, and which versions count, are recorded above it. */
@@ -37,8 +38,8 @@ static bool climb_to_checkpoint(const char *given, char path[PATH_MAX])
         if (fnmatch("@(state|commits|offsets|sources|metadata)", slash + 1, FNM_EXTMATCH) != 0 ||
             !is_checkpoint(above.text))
             continue;
-        log_line(BFS_LOG_WARNING, "%s is a part of the checkpoint %s, so all of that is read", given,
-                 above.text);
+        log_line(BFS_LOG_WARNING, "%s is a part of the checkpoint %s, so all of that is read",
+                 given, above.text);
         strlcpy(path, above.text, PATH_MAX);
         return true;
     }
@@ -70,8 +71,8 @@ static int look_inside(const char *given, struct state_place *place)
     if (listing)
         closedir(listing);
     if (count > 1)
-        return log_refusal(-EINVAL, "%s holds %zu checkpoints of Spark; name one, such as %s", given,
-                           count, found.text);
+        return log_refusal(-EINVAL, "%s holds %zu checkpoints of Spark; name one, such as %s",
+                           given, count, found.text);
     if (count == 0 && is_lone_state)
         return log_refusal(-EINVAL,
                            "%s is only a part of a Spark checkpoint; give the folder that has "

@@ -110,7 +110,8 @@ bool spark_key_json(const struct state *state, struct bytes key, struct builder 
 
 struct key_pattern key_pattern_of(const struct entry_codec *codec, struct bytes text)
 {
-    struct key_pattern pattern = {codec, text, .columns = parse_columns(entry_key_type(codec), text)};
+    struct key_pattern pattern = {codec, text,
+                                  .columns = parse_columns(entry_key_type(codec), text)};
     sql_put_string(&pattern.quoted, text);
     return pattern;
 }

@@ -142,8 +142,9 @@ static bool decode_value(struct spark_scan *scan, struct row *row)
     struct sql_problem problem;
     struct bytes value;
     row->value.size = 0;
-    bool is_decoded = entry_take_value(scan->codec, &scan->rest, &value) &&
-                      sql_put_row(&row->value, scan->codec->state->schema.value, value, &problem) == 0;
+    bool is_decoded =
+        entry_take_value(scan->codec, &scan->rest, &value) &&
+        sql_put_row(&row->value, scan->codec->state->schema.value, value, &problem) == 0;
     row->value_bytes = is_decoded ? (struct bytes){NULL, 0} : value;
     return is_decoded;
 }

@@ -53,8 +53,8 @@ static struct slot *find(const struct overlay *overlay, struct bytes key, uint32
 {
     for (size_t i = hash;; i++) {
         struct slot *slot = &overlay->slots[i & (overlay->slot_count - 1)];
-        if (!slot->change ||
-            (slot->hash == hash && bytes_equal(record_of(change_at(overlay, slot->change)).key, key)))
+        if (!slot->change || (slot->hash == hash &&
+                              bytes_equal(record_of(change_at(overlay, slot->change)).key, key)))
             return slot;
     }
 }

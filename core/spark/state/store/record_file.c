@@ -243,8 +243,8 @@ static int open_file(const char *path, struct bytes prefix, json_t **lineage,
     struct record_file *file = malloc(sizeof *file);
     if (!file)
         return log_failure(-ENOMEM, "cannot read %s", path);
-    *file = (struct record_file){{next_record, close_file}, path_of("%s", path), prefix,
-                                 .stored = NULL};
+    *file = (struct record_file){
+        {next_record, close_file}, path_of("%s", path), prefix, .stored = NULL};
     int error = start_decoding(file);
     if (!error)
         error = read_header(file, lineage);

@@ -209,11 +209,22 @@ static int blame_table(const char *path, const json_t *table, void *message)
     return 1;
 }
 
+static int blame_by_checksum(const char *path, const json_t *table, void *context)
+{
+    (void)table, (void)context;
+    return sums_verify(path);
+}
+
+/* Some of RocksDB's messages name no table, and then only a checksum can tell which is at fault. */
 static int report(const struct database *database, int error, struct rocks_error *cause)
 {
-    if (rocks_zip_visit_tables(database->zip.text, database->metadata, blame_table, cause->text))
+    const char *zip = database->zip.text;
+    if (error != -EIO)
+        return log_refusal(error, "cannot read %s: %s", zip, cause->text);
+    if (rocks_zip_visit_tables(zip, database->metadata, blame_table, cause->text) ||
+        rocks_zip_visit_tables(zip, database->metadata, blame_by_checksum, NULL))
         return error;
-    return log_refusal(error, "cannot read %s: %s", database->zip.text, cause->text);
+    return log_refusal(error, "cannot read %s, or a table that it lists: %s", zip, cause->text);
 }
 
 /* ---- The database ---- */
@@ -248,15 +259,18 @@ static int open_database(struct database *database)
     if (!error)
         error = unpack_all(database);
     if (!error)
-        error = rocks_zip_visit_tables(database->zip.text, database->metadata, link_table, database);
+        error =
+            rocks_zip_visit_tables(database->zip.text, database->metadata, link_table, database);
     if (error)
         return error;
     error = rocks_open(database->scratch, ROCKS_FEW_FILES, &database->rocks, &cause);
     if (error)
         return report(database, error, &cause);
     if (rocks_family_count(database->rocks) != 1)
-        return log_refusal(-ENOTSUP, "%s has RocksDB's own column families, which no release of "
-                                     "Spark uses", database->zip.text);
+        return log_refusal(-ENOTSUP,
+                           "%s has RocksDB's own column families, which no release of "
+                           "Spark uses",
+                           database->zip.text);
     database->iterator = rocks_iterate(database->rocks, 0);
     if (!database->iterator)
         return log_failure(-ENOMEM, "cannot read %s", database->zip.text);
@@ -270,8 +284,8 @@ int rocks_zip_open(const char *path, json_t *metadata, struct bytes prefix,
     struct database *database = malloc(sizeof *database);
     if (!database)
         return log_failure(-ENOMEM, "cannot read %s", path);
-    *database = (struct database){{next_entry, close_database}, path_of("%s", path),
-                                  json_incref(metadata), .prefix = prefix};
+    *database = (struct database){
+        {next_entry, close_database}, path_of("%s", path), json_incref(metadata), .prefix = prefix};
     int error = open_database(database);
     if (error)
         close_database(&database->records);

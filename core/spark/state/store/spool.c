@@ -33,7 +33,8 @@ static int next_record(struct records *records, struct record *record)
     size_t size = ferror_unlocked(spool->file) ? 0 : (size_t)head.key_size + head.value_size;
     if (!builder_grow(&spool->bytes, size + 1))
         return log_failure(-ENOMEM, "cannot read from the scratch folder");
-    if (ferror_unlocked(spool->file) || fread_unlocked(spool->bytes.start, 1, size, spool->file) != size)
+    if (ferror_unlocked(spool->file) ||
+        fread_unlocked(spool->bytes.start, 1, size, spool->file) != size)
         return log_failure(-EIO, "cannot read from the scratch folder");
     *record = (struct record){head.kind,
                               {spool->bytes.start, head.key_size},
