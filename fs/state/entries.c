@@ -90,7 +90,8 @@ static int open_file(struct view_node *file, struct caller caller, void **handle
  */
 static int charge_for(struct line_stream *stream)
 {
-    uint64_t bytes = (stream->reader.scan ? SCAN_BYTES : 0) + (3 * stream->line.capacity) +
+    const struct state_scan *scan = stream->reader.scan;
+    uint64_t bytes = (scan ? SCAN_BYTES + scan->held_bytes : 0) + (3 * stream->line.capacity) +
                      stream->reader.row.bytes_left;
     if (charge_set(&stream->charge, bytes) == 0)
         return 0;

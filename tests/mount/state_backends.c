@@ -38,6 +38,13 @@ StateTest(state_backends, the_heap_tells_values_that_it_cannot_step_over_apart_b
     assert_text(values("secret", HEAP_1, own_value), "0 1 2 3 4 5 6 7 8 9");
 }
 
+StateTest(state_backends, the_rest_of_a_list_is_not_called_expired)
+{
+    assert_text(sh("blockfs state dump --state test --key mallory --ttl test=1ms " CANONICAL
+                   " | jq -c 'select(.value == null) | .expired == true' | sort -u"),
+                "false");
+}
+
 StateTest(state_backends, forst_with_the_asynchronous_api_and_timers_on_the_heap)
 {
     assert_text(values("last", FORST, ".value"), "15 16 17 18 19");

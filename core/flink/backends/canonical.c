@@ -235,7 +235,8 @@ static int start_scan(struct source *source, struct scan_request request, struct
     struct canonical_scan *started = malloc(sizeof *started);
     if (!started)
         return report((struct canonical *)source, -ENOMEM, NULL);
-    *started = (struct canonical_scan){.scan = {source, request}, .group = request.first_group};
+    *started = (struct canonical_scan){.scan = {.source = source, .request = request},
+                                       .group = request.first_group};
     *scan = &started->scan;
     return 0;
 }

@@ -115,7 +115,7 @@ int handle_report(const char *folder, const struct stream_handle *handle, int er
 int handle_read(const char *folder, const struct stream_handle *handle, uint64_t start,
                 uint64_t size, struct builder *bytes)
 {
-    struct bfs_buffer *stream;
+    struct bfs_buffer *stream = NULL;
     int error = handle_open(folder, handle, &stream);
     if (error)
         return error;

@@ -221,7 +221,8 @@ static int start_scan(struct source *source, struct scan_request request, struct
     struct heap_scan *started = malloc(sizeof *started);
     if (!started)
         return log_failure(-ENOMEM, "cannot read %s", source->subtask.folder);
-    *started = (struct heap_scan){.scan = {source, request}, .next_group = request.first_group};
+    *started = (struct heap_scan){.scan = {.source = source, .request = request},
+                                  .next_group = request.first_group};
     *scan = &started->scan;
     return 0;
 }
@@ -246,6 +247,7 @@ static int enter_group(struct heap_scan *scan, uint32_t group)
     if (error)
         return error;
     struct cursor in = cursor_over(bytes);
+    scan->scan.held_bytes = scan->reader.entry.capacity;
     struct heap_layout layout = layout_of(subtask, group);
     layout.schema = &subtask->header->states[state];
     take_bytes(&in, id_size(subtask));

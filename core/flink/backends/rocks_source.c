@@ -200,7 +200,7 @@ static int start_scan(struct source *base, struct scan_request request,
         return error;
     struct rocks_scan *scan = malloc(sizeof *scan);
     if (scan)
-        *scan = (struct rocks_scan){.scan = {base, request},
+        *scan = (struct rocks_scan){.scan = {.source = base, .request = request},
                                     .iterator = rocks_iterate(source->rocks, family)};
     if (scan && scan->iterator)
         seek_group(scan, request.first_group);

@@ -40,6 +40,7 @@ struct source {
 struct source_scan {
     struct source *source;
     struct scan_request request;
+    size_t held_bytes; /* as in a state_scan */
 };
 
 struct source_format {

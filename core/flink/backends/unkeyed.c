@@ -158,6 +158,11 @@ int unkeyed_scan_next(struct unkeyed_scan *scan, struct raw_entry *entry)
     return result;
 }
 
+size_t unkeyed_scan_held_bytes(const struct unkeyed_scan *scan)
+{
+    return scan->reader.entry.capacity + scan->value.capacity;
+}
+
 static void set_field(struct builder *field, struct bytes json)
 {
     field->size = 0;

@@ -35,6 +35,9 @@ void unkeyed_scan_end(struct unkeyed_scan *scan);
  */
 int unkeyed_scan_next(struct unkeyed_scan *scan, struct raw_entry *entry);
 
+/* The memory that it holds for the largest element or map so far. */
+size_t unkeyed_scan_held_bytes(const struct unkeyed_scan *scan);
+
 /* Gives the row of the last entry, once. */
 bool unkeyed_scan_row(struct unkeyed_scan *scan, struct row *row);
 

@@ -23,8 +23,8 @@ enum {
 static bool is_topic(struct bytes topic)
 {
     for (size_t i = 0; i < topic.size; i++)
-        if (!isascii(topic.start[i]) ||
-            !(isalnum(topic.start[i]) || memchr("._-", topic.start[i], 3)))
+        if (!isascii(topic.start[i]) || topic.start[i] == 0 ||
+            !(isalnum(topic.start[i]) || strchr("._-", topic.start[i])))
             return false;
     return topic.size > 0 && topic.size <= MAX_TOPIC;
 }

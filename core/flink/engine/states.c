@@ -175,7 +175,7 @@ static int start_unkeyed(const struct state *state, const struct partition *part
     struct flink_scan *scan = malloc(sizeof *scan);
     if (!scan)
         return log_failure(-ENOMEM, "cannot read state %s", state->name.json);
-    *scan = (struct flink_scan){.base = {partition}};
+    *scan = (struct flink_scan){.base.partition = partition};
     int error = unkeyed_scan_start(part_of(state, partition), &scan->unkeyed);
     if (error)
         free(scan);
@@ -196,7 +196,7 @@ int flink_start_scan(const struct state *state, const struct partition *partitio
     struct flink_scan *scan = malloc(sizeof *scan);
     if (!scan)
         return log_failure(-ENOMEM, "cannot read %s", subtask->folder);
-    *scan = (struct flink_scan){.base = {partition},
+    *scan = (struct flink_scan){.base.partition = partition,
                                 .sources = sources_of(state->owner),
                                 .schema = &subtask->header->states[position]};
     struct scan_request request = {.state = (size_t)position,
@@ -246,6 +246,8 @@ struct bytes flink_entry_key(struct state_scan *base, const struct raw_entry *en
 void flink_start_rows(struct state_scan *base, const struct raw_entry *entry, struct row *row)
 {
     struct flink_scan *scan = (struct flink_scan *)base;
+    base->held_bytes =
+        scan->unkeyed ? unkeyed_scan_held_bytes(scan->unkeyed) : scan->entries->held_bytes;
     if (!scan->unkeyed)
         row_start(&scan->decoder, scan->schema, entry, row);
 }

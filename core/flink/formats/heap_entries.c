@@ -121,6 +121,7 @@ bool heap_skip_section(const struct heap_layout *layout, struct cursor *in)
     return !in->has_failed;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): TYPE_MAX_DEPTH bounds it. */
 static bool always_steps(const struct type *type)
 {
     if (type->kind != TYPE_TUPLE && type->kind != TYPE_LIST && type->kind != TYPE_MAP)
@@ -271,7 +272,7 @@ static void put_key(const struct state_schema *schema, const struct heap_key *ke
 static bool take_entry(struct heap_entries *entries, struct bytes *value)
 {
     const struct state_schema *schema = entries->layout.schema;
-    struct heap_key key;
+    struct heap_key key = {.flipped_time = 0};
     bool is_last;
     entries->left--;
     if (!take_key(&entries->layout, &entries->in, &key))

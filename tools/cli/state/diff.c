@@ -78,14 +78,16 @@ static int compare_by_hash(struct diff *diff, const struct state *before, const 
     return error;
 }
 
-/* Either state may be NULL. */
-static int compare_state(struct diff *diff, const struct state *before, const struct state *after)
+/* `other` is the state of that name in the other snapshot, or NULL. */
+static int compare_state(struct diff *diff, const struct state *state, const struct state *other,
+                         bool is_earlier)
 {
-    const struct state *either = before ? before : after;
-    uint32_t groups = either->owner->group_count;
-    if (either->is_unkeyed)
+    const struct state *before = is_earlier ? state : other;
+    const struct state *after = is_earlier ? other : state;
+    uint32_t groups = state->owner->group_count;
+    if (state->is_unkeyed)
         return compare_selection(diff, before, after, EVERYTHING);
-    if (engine_of(either)->has_large_groups || (after && after->owner->group_count != groups))
+    if (engine_of(state)->has_large_groups || (other && other->owner->group_count != groups))
         return compare_by_hash(diff, before, after);
     int error = 0;
     for (uint32_t group = 0; group < groups && !error; group++)
@@ -104,9 +106,8 @@ static int pair_state(struct diff *diff, const struct state *state,
     if (other_op)
         same = (state->is_unkeyed ? operator_unkeyed_state : operator_state)(other_op,
                                                                              state->name.text);
-    if (is_earlier)
-        return compare_state(diff, state, same);
-    return same && query_has_operator(diff->query, other_op) ? 0 : compare_state(diff, same, state);
+    bool is_done = !is_earlier && same && query_has_operator(diff->query, other_op);
+    return is_done ? 0 : compare_state(diff, state, same, is_earlier);
 }
 
 static int compare_operator(struct diff *diff, const struct state_operator *op,
@@ -152,10 +153,10 @@ int state_diff(const struct query *query)
             query_open(query, i, &place, &snapshots[i]) < 0)
             status = STATUS_FAILED;
     }
-    if (status == STATUS_DONE)
-        status = query_check_names(query, snapshots[0], snapshots[1]);
     for (size_t i = 0; i < 2 && status == STATUS_DONE; i++)
         status = query_check_readable(query, snapshots[i]);
+    if (status == STATUS_DONE)
+        status = query_check_names(query, snapshots[0], snapshots[1]);
     if (status == STATUS_DONE)
         status = compare_snapshots(query, snapshots);
     snapshot_release(snapshots[0]);

@@ -170,11 +170,11 @@ int state_dump(const struct query *query)
         return databases_dump(query, &place);
     if (query_open(query, 0, &place, &snapshot) < 0)
         return STATUS_FAILED;
-    int status = query_check_names(query, snapshot, NULL);
+    int status = query_check_readable(query, snapshot);
+    if (status == STATUS_DONE)
+        status = query_check_names(query, snapshot, NULL);
     if (status == STATUS_DONE)
         status = check_ttls(query, snapshot);
-    if (status == STATUS_DONE)
-        status = query_check_readable(query, snapshot);
     if (status == STATUS_DONE)
         status = dump_snapshot(query, snapshot);
     snapshot_release(snapshot);

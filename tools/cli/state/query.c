@@ -214,9 +214,11 @@ static void add_selected(const struct query *query, const struct state_operator 
 {
     for (size_t i = 0; i < op->state_count; i++)
         selected->has_keyed |= query_has_state(query, op->states[i].name.text);
-    for (const struct state *state = op->unkeyed; state != op->unkeyed + op->unkeyed_count; state++)
-        if (query_has_state(query, state->name.text))
-            *(state->is_opaque ? &selected->has_opaque : &selected->has_unkeyed) = true;
+    for (size_t i = 0; i < op->unkeyed_count; i++) {
+        bool is_selected = query_has_state(query, op->unkeyed[i].name.text);
+        selected->has_opaque |= is_selected && op->unkeyed[i].is_opaque;
+        selected->has_unkeyed |= is_selected && !op->unkeyed[i].is_opaque;
+    }
 }
 
 int query_check_readable(const struct query *query, struct snapshot *snapshot)
