@@ -11,6 +11,13 @@
 
 #include <jansson.h>
 
+/* libavro leaks a part of some schemas that it refuses. */
+const char *__lsan_default_suppressions(void); /* NOLINT(readability-identifier-naming) */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libavro\n";
+}
+
 static void check_value(const struct type *type, struct bytes bytes)
 {
     struct builder json = {.start = NULL};

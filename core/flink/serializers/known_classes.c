@@ -280,6 +280,8 @@ bool known_type_finish(const struct known_class *known, struct arena *arena, str
 {
     if (type->kind == TYPE_TUPLE)
         type->width = sum_of_widths(&type->table);
+    if (type->padding > 0 && type->padding == type->table.parts[0].width)
+        type->width = 1 + type->padding;
     if (!known->layout)
         return true;
     *type = take_layout(&(struct layout_reader){known->layout, &type->table, arena});

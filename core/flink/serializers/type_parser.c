@@ -30,6 +30,7 @@ enum {
     COMPOSITE_MAGIC = 911108,
     MIN_SNAPSHOT_SIZE = 16,
     MIN_TABLE_ENTRY_SIZE = 4,
+    MAX_PADDING = 1 << 16,
     FIRST_WITH_ROW_KIND = 3,
     FIRST_WITH_NULL_MASK = 2,
     FIRST_WITH_PREVIOUS_TIMESTAMP = 2,
@@ -87,8 +88,7 @@ static bool parse_outer(struct type_parser parser, enum snapshot_payload payload
         return true;
     case PAYLOAD_NULLABLE:
         type->padding = take_unsigned(parser.in, 4);
-        type->width = type->padding > 0 ? 1 + type->padding : 0;
-        return true;
+        return type->padding <= MAX_PADDING;
     case PAYLOAD_JAVA_ROW:
         type->has_row_kind = take_flag_since(parser.in, version, FIRST_WITH_ROW_KIND);
         return true;
