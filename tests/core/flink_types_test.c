@@ -164,6 +164,7 @@ Test(flink_types, changes_are_judged_as_flink_judges_them)
 /* An allocation of the exact size, so that ASan sees a read past it. The caller frees it. */
 static uint8_t *with_a_byte_changed(struct bytes bytes)
 {
+    holds(bytes.size > 0);
     uint8_t *copy = malloc(bytes.size);
     memcpy(copy, bytes.start, bytes.size);
     copy[dice_between(0, bytes.size - 1)] ^= (uint8_t)dice_size(1, 255);

@@ -55,7 +55,7 @@ struct java_reader {
     struct arena *arena;
     struct builder handles; /* void *, each to a java_item */
     unsigned depth;
-    struct java_item spare; /* stands in for an item when memory runs out */
+    struct java_item *spare; /* stands in for an item when memory runs out */
 };
 
 static const struct java_item *take_item(struct java_reader *reader);
@@ -68,7 +68,7 @@ static struct java_item *new_item(struct java_reader *reader)
         return item;
     reader->arena->has_failed = true;
     cursor_fail(reader->in);
-    return &reader->spare;
+    return reader->spare;
 }
 
 static const struct java_item *take_reference(struct java_reader *reader)
@@ -251,8 +251,9 @@ static const struct java_item *take_item(struct java_reader *reader)
 
 const struct java_object *java_stream_take(struct cursor *in, struct arena *arena)
 {
-    struct java_reader reader = {.in = in, .arena = arena};
-    if (take_unsigned(in, 4) != STREAM_START)
+    struct java_reader reader = {
+        .in = in, .arena = arena, .spare = arena_array(arena, 1, sizeof(struct java_item))};
+    if (!reader.spare || take_unsigned(in, 4) != STREAM_START)
         cursor_fail(in);
     const struct java_item *item = take_item(&reader);
     builder_free(&reader.handles);

@@ -164,17 +164,9 @@ bool key_is_text(const struct type *type)
     case TYPE_ENUM:
     case TYPE_BIG_INTEGER:
     case TYPE_BIG_DECIMAL:
-    case TYPE_INSTANT:
-    case TYPE_LOCAL_DATE:
-    case TYPE_LOCAL_TIME:
-    case TYPE_LOCAL_DATE_TIME:
-    case TYPE_DATE:
-    case TYPE_JDBC_DATE:
-    case TYPE_JDBC_TIME:
-    case TYPE_JDBC_TIMESTAMP:
         return true;
     default:
-        return type->kind == TYPE_KRYO && key_is_known_to_kryo(type);
+        return type_is_time(type) || (type->kind == TYPE_KRYO && key_is_known_to_kryo(type));
     }
 }
 

@@ -30,7 +30,7 @@ static uint64_t place_string(struct bytes text, struct builder *row)
     if (text.size >= SQL_SLOT_SIZE)
         return place(text, 0, row);
     uint8_t slot[SQL_SLOT_SIZE] = {[SQL_SLOT_SIZE - 1] = (uint8_t)(SQL_IN_SLOT + text.size)};
-    if (text.size > 0)
+    if (text.start)
         memcpy(slot, text.start, text.size);
     return le64dec(slot);
 }

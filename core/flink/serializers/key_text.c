@@ -4,6 +4,8 @@
 
 #include <ctype.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum {
     NANO_DIGITS = 9,
     MAX_NUMBER_DIGITS = 9
@@ -12,6 +14,8 @@ enum {
 static struct cursor trimmed(struct bytes text)
 {
     struct cursor in = cursor_over(text);
+    if (bytes_start_with(text, bytes_of(BYTE_ORDER_MARK)))
+        take_bytes(&in, strlen(BYTE_ORDER_MARK));
     while (in.rest.size > 0 && isspace(in.rest.start[0]))
         take_u8(&in);
     while (in.rest.size > 0 && isspace(in.rest.start[in.rest.size - 1]))

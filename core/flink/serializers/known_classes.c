@@ -197,7 +197,7 @@ struct type known_type(const struct known_class *known)
 
 struct layout_reader {
     const char *at;
-    const struct type_table *nested;
+    const struct type *owner; /* of the nested snapshots */
     struct arena *arena;
 };
 
@@ -261,7 +261,7 @@ static struct type take_layout(struct layout_reader *reader)
     case '|':
         return take_fields(reader, TYPE_EITHER);
     default:
-        return reader->nested->parts[first - '0'];
+        return *type_part(reader->owner, reader->owner->kind, (size_t)(first - '0'));
     }
 }
 
@@ -284,7 +284,7 @@ bool known_type_finish(const struct known_class *known, struct arena *arena, str
         type->width = 1 + type->padding;
     if (!known->layout)
         return true;
-    *type = take_layout(&(struct layout_reader){known->layout, &type->table, arena});
+    *type = take_layout(&(struct layout_reader){known->layout, type, arena});
     if (!isdigit(known->layout[0])) {
         type->serializer = known->name;
         type->name = type->kind == TYPE_LIST ? type->name : known->name;

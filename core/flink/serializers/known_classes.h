@@ -4,6 +4,8 @@
 
 #include "flink/serializers/type.h"
 
+#include <limits.h>
+
 /* What follows a snapshot's class and version. type_parser.c has the bytes of each. */
 enum snapshot_payload {
     PAYLOAD_NONE,
@@ -32,14 +34,14 @@ enum snapshot_payload {
     PAYLOAD_NFA,
 };
 
-#define ANY_PART_COUNT SIZE_MAX
+#define ANY_PART_COUNT UINT_MAX
 
 struct known_class {
     const char *name; /* without its package and "SerializerSnapshot" */
     enum type_kind kind;
-    size_t width;
+    unsigned width;
     enum snapshot_payload payload;
-    size_t part_count; /* of nested snapshots */
+    unsigned part_count; /* of nested snapshots */
     enum null_marks nulls;
     const char *layout; /* instead of a kind; see known_classes.c */
 };

@@ -191,15 +191,6 @@ bool scalar_decode(struct decoding *decoding, const struct type *type)
     case TYPE_BIG_INTEGER:
     case TYPE_BIG_DECIMAL:
         return decode_big_number(decoding, type->kind == TYPE_BIG_DECIMAL);
-    case TYPE_INSTANT:
-    case TYPE_LOCAL_DATE:
-    case TYPE_LOCAL_TIME:
-    case TYPE_LOCAL_DATE_TIME:
-    case TYPE_DATE:
-    case TYPE_JDBC_DATE:
-    case TYPE_JDBC_TIME:
-    case TYPE_JDBC_TIMESTAMP:
-        return decode_time(decoding, type);
     case TYPE_VOID:
         take_bytes(in, type->width);
         return put_null(decoding);
@@ -211,6 +202,6 @@ bool scalar_decode(struct decoding *decoding, const struct type *type)
     case TYPE_ENUM:
         return decode_enum(type, in, out);
     default:
-        return give_up(decoding);
+        return type_is_time(type) ? decode_time(decoding, type) : give_up(decoding);
     }
 }

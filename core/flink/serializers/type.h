@@ -120,6 +120,12 @@ bool type_parse(struct cursor *in, const struct type_context *context, struct ty
 /* The part at `index` if the type is of that kind, and otherwise an unknown type. */
 const struct type *type_part(const struct type *type, enum type_kind kind, size_t index);
 
+/* One of the JDK's dates and times. */
+static inline bool type_is_time(const struct type *type)
+{
+    return type->kind >= TYPE_INSTANT && type->kind <= TYPE_JDBC_TIMESTAMP;
+}
+
 /* Such as "Map<String, Long>". */
 void type_describe(const struct type *type, struct builder *out);
 
