@@ -1,6 +1,6 @@
 /*
- * Avro in Flink's state. Flink's own distribution has no AvroSerializer, so libavro writes the
- * values here, and the examples of Avro's specification stand in for the rest.
+ * Avro in Flink's state. Flink's distribution has no AvroSerializer, so these bytes are not Flink's
+ * own: they follow the sources of its AvroSerializerSnapshot and DataOutputEncoder.
  */
 #include "flink/serializers/compatibility.h"
 #include "flink/serializers/value.h"
@@ -8,10 +8,9 @@
 #include "tests/support/files.h"
 #include "tests/support/text.h"
 
-#include <avro.h>
-
 #define RECORD(name, fields) "{'type':'record','name':'" name "','fields':[" fields "]}"
 #define FIELD(name, type) "{'name':'" name "','type':" type "}"
+#define I32(low) "\0\0\0" low
 #define ENUM(symbols) "{'type':'enum','name':'E','symbols':[" symbols "]"
 
 static struct arena arena;
@@ -31,11 +30,13 @@ static const char *with_quotes(const char *json)
     return copy;
 }
 
-static void put_wide(struct builder *out, const char *ascii)
+static void put_flink_string(struct builder *out, const char *ascii)
 {
-    put_big_endian(out, strlen(ascii), 4);
-    for (; *ascii; ascii++)
-        put_big_endian(out, (uint8_t)*ascii, 2);
+    size_t length = strlen(ascii) + 1;
+    for (; length >= 0x80; length >>= 7)
+        put_byte(out, (unsigned)length | 0x80);
+    put_byte(out, (unsigned)length);
+    put_string(out, ascii);
 }
 
 static struct type type_of(const char *schema)
@@ -46,8 +47,8 @@ static struct type type_of(const char *schema)
     put_big_endian(&bytes, strlen(name), 2);
     put_string(&bytes, name);
     put_big_endian(&bytes, 3, 4);
-    put_wide(&bytes, "org.apache.avro.generic.GenericRecord");
-    put_wide(&bytes, with_quotes(schema));
+    put_flink_string(&bytes, "org.apache.avro.generic.GenericRecord");
+    put_flink_string(&bytes, with_quotes(schema));
     struct cursor in = cursor_over(built(&bytes));
     cr_assert(type_parse(&in, &(struct type_context){&arena, true}, &type) && cursor_is_done(&in));
     builder_free(&bytes);
@@ -71,53 +72,48 @@ static const char *json_of(const struct type *type, const void *bytes, size_t si
 
 Test(flink_avro, each_type_is_spelled_plainly)
 {
-    assert_decodes(RECORD("R", FIELD("a", "'long'") "," FIELD("b", "'string'")), "\x36\6foo",
-                   "{'a':27,'b':'foo'}");
-    assert_decodes("{'type':'array','items':'long'}", "\4\6\x36\1\2\1\0", "[3,27,-1]");
-    assert_decodes("{'type':'map','values':['null','boolean']}", "\4\2x\0\2y\2\1\0",
+    assert_decodes(RECORD("R", FIELD("a", "'long'") "," FIELD("b", "'string'")),
+                   I32("\0") I32("\x1b") I32("\3") "foo", "{'a':27,'b':'foo'}");
+    assert_decodes("{'type':'array','items':'int'}", "\1" I32("\3") "\1\xff\xff\xff\xff\0",
+                   "[3,-1]");
+    assert_decodes("{'type':'map','values':['null','boolean']}",
+                   "\2" I32("\1") "x" I32("\0") I32("\1") "y" I32("\1") "\1\0",
                    "{'x':null,'y':true}");
-    assert_decodes(ENUM("'A','B'") "}", "\2", "'B'");
+    assert_decodes("'float'", "\x3f\0\0\0", "0.5");
+    assert_decodes("'double'", "\x3f\xe0\0\0\0\0\0\0", "0.5");
+    assert_decodes(ENUM("'A','B'") "}", I32("\1"), "'B'");
     assert_decodes("{'type':'fixed','name':'F','size':2}", "\1\xff", "'01ff'");
-    assert_decodes("{'type':'bytes','logicalType':'decimal','precision':4,'scale':2}", "\2\xfb",
-                   "'-0.05'");
-    assert_decodes(RECORD("L", FIELD("next", "['null','L']")), "\2\0", "{'next':{'next':null}}");
+    assert_decodes("{'type':'bytes','logicalType':'decimal','precision':4,'scale':2}",
+                   I32("\1") "\xfb", "'-0.05'");
+    assert_decodes(RECORD("L", FIELD("next", "['null','L']")), I32("\1") I32("\0"),
+                   "{'next':{'next':null}}");
 }
 
 Test(flink_avro, what_has_no_end_or_no_schema_is_refused)
 {
     assert_decodes(RECORD("L", FIELD("next", "'L'")), "\0", "");
-    assert_decodes("{'type':'array','items':'null'}", "\xfe\xff\xff\xff\xff\x7f\0", "");
-    assert_decodes("'string'", "\xfe\xff\xff\xff\x7f", "");
+    assert_decodes("{'type':'array','items':'null'}", "\xff\xff\xff\x7f\0", "");
+    assert_decodes("'string'", "\x7f\xff\xff\xff", "");
     assert_number(type_of("{'type':'nothing'}").kind, TYPE_UNKNOWN);
 }
 
-Test(flink_avro, what_libavro_writes_is_read_back)
+Test(flink_avro, a_record_is_read_back_and_no_part_of_it_is)
 {
-    static const char schema_text[] = RECORD("R", FIELD("n", "'long'") "," FIELD("d", "'double'"));
-    struct type type = type_of(schema_text);
-    avro_schema_t schema;
-    avro_value_t record;
-    avro_value_t field;
-    cr_assert(
-        !avro_schema_from_json_length(with_quotes(schema_text), strlen(schema_text), &schema));
-    avro_value_iface_t *class = avro_generic_class_from_schema(schema);
-    cr_assert(!avro_generic_value_new(class, &record));
+    struct type type =
+        type_of(RECORD("R", FIELD("n", "['null','long']") "," FIELD("s", "'string'")));
     for (int round = 0; round < 1000; round++) {
-        char bytes[32];
+        struct builder bytes = {.start = NULL};
         long long number = (long long)dice_size(0, INT64_MAX) * (round % 2 ? -1 : 1);
-        avro_writer_t writer = avro_writer_memory(bytes, sizeof bytes);
-        holds(!avro_value_get_by_index(&record, 0, &field, NULL) &&
-              !avro_value_set_long(&field, number));
-        holds(!avro_value_get_by_index(&record, 1, &field, NULL) &&
-              !avro_value_set_double(&field, round + 0.5));
-        holds(!avro_value_write(writer, &record));
-        holds(strcmp(json_of(&type, bytes, (size_t)avro_writer_tell(writer)),
-                     text("{\"n\":%lld,\"d\":%d.5}", number, round)) == 0);
-        avro_writer_free(writer);
+        const char *word = text("%zu", dice_size(0, SIZE_MAX / 2));
+        put_big_endian(&bytes, 1, 4);
+        put_big_endian(&bytes, (uint64_t)number, 8);
+        put_big_endian(&bytes, strlen(word), 4);
+        put_string(&bytes, word);
+        holds(strcmp(json_of(&type, bytes.start, bytes.size),
+                     text("{\"n\":%lld,\"s\":\"%s\"}", number, word)) == 0);
+        holds(json_of(&type, bytes.start, dice_between(0, bytes.size - 1))[0] == '\0');
+        builder_free(&bytes);
     }
-    avro_value_decref(&record);
-    avro_value_iface_decref(class);
-    avro_schema_decref(schema);
 }
 
 static void assert_change(const char *old, const char *new, enum compatibility expected,

@@ -1,6 +1,11 @@
 /*
- * Avro's binary encoding, straight to JSON. libavro's own reader allocates whatever a length in the
- * data asks for and recurses as deeply as the data nests, so damage would end the process.
+ * Flink does not use Avro's binary encoding, so libavro cannot read its values. They follow the
+ * schema in the same order, but are written by Flink's DataOutputEncoder:
+ *
+ *     int, long, float, double    big-endian, of a fixed width
+ *     string, bytes               blob
+ *     enum, union                 i32 index, and for a union that branch
+ *     array, map                  blocks of a var count and that many items, up to a count of zero
  *
  * NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it.
  */
@@ -21,23 +26,6 @@ struct avro_reading {
 };
 
 static bool read_node(struct avro_reading *reading, const struct avro_node *node);
-
-static int64_t take_long(struct cursor *in)
-{
-    uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = take_u8(in);
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return zigzag_decode(number);
-    }
-    return cursor_fail(in);
-}
-
-static struct bytes take_sized(struct cursor *in)
-{
-    return take_bytes(in, (uint64_t)take_long(in));
-}
 
 static bool put_binary(struct builder *out, const struct avro_node *node, struct bytes bytes)
 {
@@ -63,16 +51,6 @@ static bool read_record(struct avro_reading *reading, const struct avro_node *no
     return true;
 }
 
-/* A negative count is followed by the block's size in bytes. */
-static uint64_t take_block_count(struct cursor *in)
-{
-    int64_t count = take_long(in);
-    if (count >= 0)
-        return (uint64_t)count;
-    take_long(in);
-    return -(uint64_t)count;
-}
-
 static bool read_blocks(struct avro_reading *reading, const struct avro_node *node)
 {
     struct cursor *in = reading->decoding->in;
@@ -80,9 +58,9 @@ static bool read_blocks(struct avro_reading *reading, const struct avro_node *no
     bool is_map = node->kind == AVRO_MAP;
     size_t index = 0;
     put_byte(out, is_map ? '{' : '[');
-    for (uint64_t left = 0; left > 0 || (left = take_block_count(in)) > 0; left--) {
+    for (uint32_t left = 0; left > 0 || (left = take_var(in)) > 0; left--) {
         put_comma(reading->decoding, index++);
-        if (is_map && !json_put_utf8(out, take_sized(in)))
+        if (is_map && !json_put_utf8(out, take_blob(in)))
             return false;
         put_string(out, is_map ? ":" : "");
         if (!read_node(reading, node->parts[0].node))
@@ -94,7 +72,7 @@ static bool read_blocks(struct avro_reading *reading, const struct avro_node *no
 
 static bool read_choice(struct avro_reading *reading, const struct avro_node *node)
 {
-    uint64_t index = (uint64_t)take_long(reading->decoding->in);
+    uint64_t index = take_unsigned(reading->decoding->in, 4);
     if (index >= node->count)
         return false;
     if (node->kind == AVRO_UNION)
@@ -114,19 +92,21 @@ static bool read_any(struct avro_reading *reading, const struct avro_node *node)
         put_string(out, take_bool(in) ? "true" : "false");
         return true;
     case AVRO_INT32:
+        put_decimal(out, take_i32(in));
+        return true;
     case AVRO_INT64:
-        put_decimal(out, take_long(in));
+        put_decimal(out, take_i64(in));
         return true;
     case AVRO_FLOAT:
-        json_put_float(out, (uint32_t)take_little_endian(in, 4));
+        json_put_float(out, (uint32_t)take_unsigned(in, 4));
         return true;
     case AVRO_DOUBLE:
-        json_put_double(out, take_little_endian(in, 8));
+        json_put_double(out, take_unsigned(in, 8));
         return true;
     case AVRO_STRING:
-        return json_put_utf8(out, take_sized(in));
+        return json_put_utf8(out, take_blob(in));
     case AVRO_BYTES:
-        return put_binary(out, node, take_sized(in));
+        return put_binary(out, node, take_blob(in));
     case AVRO_FIXED:
         return put_binary(out, node, take_bytes(in, node->size));
     case AVRO_RECORD:

@@ -5,7 +5,7 @@
  *     Value             utf class
  *     Enum              utf class, n x (utf constant, [Scala: i32 id])
  *     Pojo, Kryo        utf class, three tables
- *     Avro              class and schema: from version 3 as wide strings, in 2 as utf; 1: the
+ *     Avro              class and schema: from version 3 as strings, in 2 as utf; 1: the
  * schema TtlAware          bool, snapshot Decimal           i32 precision, i32 scale TimestampData
  * i32 precision BinaryRowData     i32 count of columns RowData           i32 count, an object for
  * each column's LogicalType, nested RowDataKey        blob, blob, snapshot ArrayData objects: the
@@ -16,7 +16,7 @@
  *     nested            i32 1333245, i32 1, n x snapshot
  *     table             i64 magic, n x (utf name, bool [blob], bool [blob])
  *     object            a whole stream of Java's serialization
- *     wide string       n x u16
+ *     string            var (length + 1), and each UTF-16 unit as a var
  *
  * NOLINTBEGIN(misc-no-recursion): TYPE_MAX_DEPTH bounds it.
  */
@@ -35,7 +35,7 @@ enum {
     FIRST_WITH_NULL_MASK = 2,
     FIRST_WITH_PREVIOUS_TIMESTAMP = 2,
     FIRST_WITH_AVRO_CLASS = 2,
-    FIRST_WITH_WIDE_STRINGS = 3,
+    FIRST_WITH_LONG_SCHEMAS = 3,
 };
 
 /* 1333245 and 1. */
@@ -213,12 +213,12 @@ static bool parse_kryo(struct type_parser parser, struct type *type)
 static void take_avro_text(struct type_parser parser, int32_t version, struct builder *text)
 {
     text->size = 0;
-    if (version < FIRST_WITH_WIDE_STRINGS) {
+    if (version < FIRST_WITH_LONG_SCHEMAS) {
         put_string(text, take_class(parser));
         return;
     }
-    for (size_t count = take_count(parser.in, 2); count > 0; count--) {
-        uint32_t unit = (uint32_t)take_unsigned(parser.in, 2);
+    for (uint32_t count = take_var(parser.in); count > 1 && !parser.in->has_failed; count--) {
+        uint32_t unit = take_var(parser.in) & UINT16_MAX;
         put_character(text, unit >= 0xd800 && unit < 0xe000 ? '?' : unit);
     }
 }

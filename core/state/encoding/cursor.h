@@ -76,7 +76,7 @@ bool take_bool(struct cursor *in);
 /* Unsigned LEB128, of up to 32 bits. */
 uint32_t take_var(struct cursor *in);
 
-/* Kryo and Avro put the sign in the lowest bit, so that small negative numbers are short too. */
+/* Kryo puts the sign in the lowest bit, so that small negative numbers are short too. */
 static inline int64_t zigzag_decode(uint64_t number)
 {
     return (int64_t)(number >> 1 ^ -(number & 1));
