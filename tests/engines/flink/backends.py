@@ -59,8 +59,7 @@ class Backends(unittest.TestCase):
             job.feed(0, 500)
             canonical, native, checkpoint = job.savepoint(), job.savepoint("NATIVE"), job.checkpoint()
         for snapshot in [checkpoint, native] if is_native_whole else [checkpoint]:
-            self.assertEqual(by_place(state("dump", snapshot)), by_place(state("dump", canonical)))
-            self.assertEqual(by_place(state("dump", snapshot)).keys(), accounts_after(500).keys())
+            self.assertEqual(by_place(state("dump", snapshot)), accounts_after(500))
             self.assertEqual(state("diff", canonical, snapshot), [])
             self.assertEqual(state("check", "--json", snapshot), [])
         for savepoint in canonical, native:

@@ -13,6 +13,7 @@ JARS = f"{sysconfig.get_path('purelib')}/pyflink/lib/*"
 IS_FLINK_2 = any(Path(JARS).parent.glob("flink-dist-2.*"))
 JVM_OPTIONS = ["-XX:TieredStopAtLevel=1"]
 ODD_NAMES = ["", ".", "..", "%", "%2F", "/", "😀", "n" * 300]
+SUBCLASSES = [{}, {"@class": "Pipelines$Cat", "purrs": True}, {"@class": "Pipelines$Dog", "trick": "sit"}]
 
 
 @cache
@@ -20,6 +21,7 @@ def classes():
     folder = new_folder("classes")
     here = Path(__file__).parent
     sources = [*here.glob("*.java"), *(here.glob("flink2/*.java") if IS_FLINK_2 else [])]
+    sources = [source for source in sources if "org.apache.spark" not in source.read_text()]
     run("javac", "-J-XX:TieredStopAtLevel=1", "-nowarn", "-cp", JARS, "-d", folder, *sources)
     return folder
 
@@ -107,7 +109,7 @@ def accounts_after(count):
         rows["numbers", key, None, place] = n
         rows["last", key, None, n % 7] = f"#{n}" if n % 11 else None
         rows["anything", key, None, place] = anything[n % 9]
-        rows["animal", key, None, None] = {"age": n} | [{}, {"purrs": True}, {"trick": "sit"}][n % 3]
+        rows["animal", key, None, None] = {"age": n} | SUBCLASSES[n % 3]
         rows["nulls", key, None, None] = [None, None, n]
         rows["_timer_state/event_user-timers", key, None, n % 100] = n % 100
         rows["spaced", key, "s" * (1 if n % 3 else 300), None] = n
