@@ -11,7 +11,6 @@
 #include <string.h>
 
 #define APP_ATTRIBUTE "user.blockfs.app"
-#define REDUCERS "reducers"
 
 /* Any directory of this view. The fields that do not apply at its depth are empty. */
 struct app_dir {
@@ -37,7 +36,9 @@ static int make_dir(const struct app_dir *contents, const struct view *view, str
 static struct app_dir dir_below(const struct view_node *directory)
 {
     const struct app_dir *above = (const struct app_dir *)directory;
-    return (struct app_dir){{.store = above->owner.store, .app = above->owner.app}, above->type};
+    return (struct app_dir){
+        {.store = above->owner.store, .app = above->owner.app, .rows = above->owner.rows},
+        above->type};
 }
 
 static struct timespec app_changed(struct view_node *directory)
@@ -170,20 +171,23 @@ static const struct view type_view = {
 
 /* ---- An application ---- */
 
-/* Its names are numbered: first the types, and then the reducers. */
+/* Its names are numbered: first the types, and then two views of its shuffles. */
 enum {
     REDUCERS_PART = BFS_TYPE_COUNT,
+    ROWS_PART,
     PART_COUNT
 };
 
 static const char *name_of_part(uint64_t part)
 {
-    return part == REDUCERS_PART ? REDUCERS : bfs_block_type_name((enum bfs_block_type)part);
+    if (part < BFS_TYPE_COUNT)
+        return bfs_block_type_name((enum bfs_block_type)part);
+    return part == REDUCERS_PART ? "reducers" : "rows";
 }
 
 static enum bfs_block_type type_of_part(uint64_t part)
 {
-    return part == REDUCERS_PART ? BFS_TYPE_SHUFFLE : (enum bfs_block_type)part;
+    return part < BFS_TYPE_COUNT ? (enum bfs_block_type)part : BFS_TYPE_SHUFFLE;
 }
 
 static bool has_part(const struct view_node *directory, uint64_t part, const struct caller *caller)
@@ -203,7 +207,9 @@ static int look_up_part(struct view_node *directory, const char *name, struct ca
         return -ENOENT;
     struct app_dir folder = dir_below(directory);
     folder.type = type_of_part(part);
-    return make_dir(&folder, part == REDUCERS_PART ? &reducers_manager_view : &type_view,
+    if (part != ROWS_PART)
+        folder.owner.rows = NULL;
+    return make_dir(&folder, part < BFS_TYPE_COUNT ? &type_view : &reducers_manager_view,
                     app_folder_stat(&folder.owner.app), found);
 }
 
@@ -240,9 +246,11 @@ static int next_app(struct view_node *directory, void *handle, uint64_t cursor,
     return error < 0 ? error : view_entry_set(entry, app.name, S_IFDIR, app.cursor);
 }
 
-int apps_view_make(struct bfs_store *store, struct stat stat, struct view_node **node)
+int apps_view_make(struct bfs_store *store, const struct rows_context *rows, struct stat stat,
+                   struct view_node **node)
 {
     static const struct view apps_view = {
         .look_up = look_up_app, .next = next_app, .changed = app_changed, .free = view_free};
-    return make_dir(&(struct app_dir){.owner.store = store}, &apps_view, stat, node);
+    return make_dir(&(struct app_dir){.owner = {.store = store, .rows = rows}}, &apps_view, stat,
+                    node);
 }

@@ -1,11 +1,11 @@
-/* views/apps/APP/: TYPE/MANAGER/NAME and reducers/S/R/, over all of an application's managers. */
+/* views/apps/APP/: TYPE/MANAGER/NAME, reducers/S/R/ and rows/S/R/, over all of its managers. */
 #ifndef BLOCKFS_FS_VIEWS_APPS_H
 #define BLOCKFS_FS_VIEWS_APPS_H
 
-#include "fs/view/view.h"
-#include "store/ops/vfs.h"
+#include "fs/views/rows_file.h"
 
-/* The store must outlive the node. */
-int apps_view_make(struct bfs_store *store, struct stat stat, struct view_node **node);
+/* The store and `rows` must outlive the node. */
+int apps_view_make(struct bfs_store *store, const struct rows_context *rows, struct stat stat,
+                   struct view_node **node);
 
 #endif

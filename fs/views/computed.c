@@ -116,7 +116,8 @@ static int make_apps_view(void *context, const struct caller *caller, struct vie
 {
     (void)caller;
     const struct computed *computed = context;
-    return apps_view_make(computed->mount->store, fixed_dir_stat(computed->mount->started), node);
+    return apps_view_make(computed->mount->store, &computed->rows,
+                          fixed_dir_stat(computed->mount->started), node);
 }
 
 static int make_views_folder(void *context, const struct caller *caller, struct view_node **node)

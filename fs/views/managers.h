@@ -5,14 +5,13 @@
 #include "fs/view/view.h"
 #include "store/ops/vfs.h"
 
-/* The first member of a directory that shows a manager or an application. It is freed with free().
- */
+/* The first member of a manager's or an application's directory, which is freed with free(). */
 struct manager_node {
     struct view_node node;
     struct bfs_store *store;
     char manager[BFS_NAME_MAX + 1];
     struct vfs_app app;              /* its name is empty outside views/apps */
-    const struct rows_context *rows; /* NULL outside views/rows */
+    const struct rows_context *rows; /* NULL in a view that has no rows below it */
 };
 
 #define ALL_BLOCK_TYPES ((1U << BFS_TYPE_COUNT) - 1)

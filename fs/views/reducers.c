@@ -164,6 +164,13 @@ static struct timespec changed(struct view_node *directory)
     return vfs_blocks_changed(owner->store, owner->manager, 1U << BFS_TYPE_SHUFFLE);
 }
 
+static struct schema_place schema_place_of(const struct maps *maps)
+{
+    int32_t shuffle = (int32_t)maps->shuffle.number;
+    return maps->app ? (struct schema_place){.app = *maps->app, .shuffle = shuffle}
+                     : (struct schema_place){.block_dir = maps->block_dir, .shuffle = shuffle};
+}
+
 /* ---- A reducer ---- */
 
 static int look_up_segment(struct view_node *directory, const char *name, struct caller caller,
@@ -187,9 +194,11 @@ static int look_up_segment(struct view_node *directory, const char *name, struct
     if (!is_empty && !folder->owner.rows)
         return 0;
     (*found)->view->free(*found);
-    return is_empty ? -ENOENT
-                    : rows_file_look_up(folder->owner.rows, at, folder->owner.manager,
-                                        folder->shuffle, found);
+    if (is_empty)
+        return -ENOENT;
+    struct schema_place place = schema_place_of(&maps);
+    const char *owner = maps.app ? maps.app->name : folder->owner.manager;
+    return rows_file_look_up(folder->owner.rows, at, owner, &place, found);
 }
 
 /* A segment whose index is damaged is listed, so that its EIO is seen. */
@@ -288,7 +297,7 @@ static int find_schema_place(const struct shuffle_dir *shuffle, const struct cal
 {
     struct maps maps;
     int error = maps_start(&maps, &shuffle->owner, shuffle->shuffle, caller);
-    *place = (struct schema_place){maps.block_dir, shuffle->shuffle};
+    *place = schema_place_of(&maps);
     return error;
 }
 
@@ -299,7 +308,7 @@ static ssize_t get_schema(struct view_node *node, const char *name, char *value,
     char *text;
     if (strcmp(name, SCHEMA_ATTRIBUTE) != 0 || find_schema_place(shuffle, NULL, &place) < 0)
         return -ENODATA;
-    int error = schemas_get(shuffle->owner.rows->schemas, place, &text);
+    int error = schemas_get(shuffle->owner.rows->schemas, &place, &text);
     ssize_t length = error ? error : xattr_give_text(text, value, size);
     free(text);
     return length;
@@ -311,7 +320,10 @@ static ssize_t list_schema(struct view_node *node, char *names, size_t size)
     return is_set ? xattr_give(SCHEMA_ATTRIBUTE, sizeof SCHEMA_ATTRIBUTE, names, size) : 0;
 }
 
-/* The kernel has checked that the caller may write to the folder, which has the manager's mode. */
+/*
+ * The kernel has checked that the caller may write to the folder. It has the manager's mode, or
+ * belongs to the application's user.
+ */
 static int set_schema(struct view_node *node, struct caller caller, const char *name,
                       const char *value, size_t size, int flags)
 {
@@ -320,7 +332,7 @@ static int set_schema(struct view_node *node, struct caller caller, const char *
     int error =
         strcmp(name, SCHEMA_ATTRIBUTE) == 0 ? find_schema_place(shuffle, &caller, &place) : -EROFS;
     return error ? error
-                 : schemas_set(shuffle->owner.rows->schemas, place,
+                 : schemas_set(shuffle->owner.rows->schemas, &place,
                                (struct bytes){(const uint8_t *)value, size}, caller.uid, flags);
 }
 

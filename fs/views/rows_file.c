@@ -21,7 +21,7 @@ struct rows_file {
     struct view_node *decoded;
     char *schema; /* as it was at the lookup, or NULL */
     struct seek_table *table;
-    char label[2 * (BFS_NAME_MAX + 1)]; /* MANAGER/NAME, for the log */
+    char label[2 * (BFS_NAME_MAX + 1)]; /* MANAGER/NAME or APP/NAME, for the log */
 };
 
 struct rows_handle {
@@ -165,18 +165,17 @@ static int find_table(struct rows_file *file, struct decoding *decoding, struct 
     return error;
 }
 
-int rows_file_look_up(const struct rows_context *context, struct vfs_name at, const char *manager,
-                      int32_t shuffle, struct view_node **found)
+int rows_file_look_up(const struct rows_context *context, struct vfs_name at, const char *owner,
+                      const struct schema_place *place, struct view_node **found)
 {
     struct rows_file *file = calloc(1, sizeof *file);
     if (!file)
         return -ENOMEM;
     file->node.view = &rows_file_view;
-    snprintf(file->label, sizeof file->label, "%s/%s", manager, at.name);
-    int error =
-        schemas_get(context->schemas, (struct schema_place){at.parent, shuffle}, &file->schema);
+    snprintf(file->label, sizeof file->label, "%s/%s", owner, at.name);
+    int error = schemas_get(context->schemas, place, &file->schema);
     if (!error)
-        error = decoded_file_look_up(context->decoding, at, manager, &file->decoded);
+        error = decoded_file_look_up(context->decoding, at, owner, &file->decoded);
     if (!error)
         error = find_table(file, context->decoding, *at.caller);
     if (error) {

@@ -1,5 +1,4 @@
-/* One segment's rows, as lines of JSON. stat() shows the exact size, so a lookup spells them all.
- */
+/* One segment's rows, as lines of JSON. stat() gives the exact size, so a lookup reads them. */
 #ifndef BLOCKFS_FS_VIEWS_ROWS_FILE_H
 #define BLOCKFS_FS_VIEWS_ROWS_FILE_H
 
@@ -13,10 +12,10 @@ struct rows_context {
 };
 
 /*
- * As decoded_file_look_up(), for a segment of `shuffle`. If it holds no rows, or they do not fit
- * the schema, this logs why and fails with -EIO.
+ * As decoded_file_look_up(), for a segment of the shuffle at `place`. If it holds no rows, or they
+ * do not fit the schema, this logs why and fails with -EIO.
  */
-int rows_file_look_up(const struct rows_context *context, struct vfs_name at, const char *manager,
-                      int32_t shuffle, struct view_node **found);
+int rows_file_look_up(const struct rows_context *context, struct vfs_name at, const char *owner,
+                      const struct schema_place *place, struct view_node **found);
 
 #endif

@@ -53,20 +53,31 @@ void schemas_free(struct schemas *schemas)
     free(schemas);
 }
 
-static struct schema *find_locked(const struct schemas *schemas, struct schema_place place)
+static bool is_same_place(const struct schema_place *a, const struct schema_place *b)
+{
+    return a->shuffle == b->shuffle && a->block_dir == b->block_dir && a->app.uid == b->app.uid &&
+           strcmp(a->app.name, b->app.name) == 0;
+}
+
+static struct schema *find_locked(const struct schemas *schemas, const struct schema_place *place)
 {
     struct schema *schema;
     LIST_FOREACH(schema, &schemas->all, link)
-        if (schema->place.block_dir == place.block_dir && schema->place.shuffle == place.shuffle)
+        if (is_same_place(&schema->place, place))
             break;
     return schema;
 }
 
-static bool has_shuffle(const struct schemas *schemas, struct schema_place place)
+static bool has_shuffle(const struct schemas *schemas, const struct schema_place *place)
 {
-    struct vfs_group shuffle = {VFS_BY_SHUFFLE, (uint32_t)place.shuffle};
+    struct vfs_group shuffle = {VFS_BY_SHUFFLE, (uint32_t)place->shuffle};
+    if (place->app.name[0]) {
+        struct vfs_app_map map = {.shuffle = shuffle.number};
+        int error = vfs_next_app_map(schemas->store, &place->app, NULL, &map);
+        return error == -ENOMEM || (error == 0 && map.shuffle == shuffle.number);
+    }
     struct vfs_listed first = {.cursor = 0};
-    return vfs_next_block(schemas->store, place.block_dir, &shuffle, NULL, &first) == 0;
+    return vfs_next_block(schemas->store, place->block_dir, &shuffle, NULL, &first) == 0;
 }
 
 /* Drops the user's schemas whose shuffles are gone, and counts the rest. */
@@ -77,7 +88,7 @@ static size_t sweep_locked(struct schemas *schemas, uid_t user)
         next = LIST_NEXT(schema, link);
         if (schema->charge.user != user)
             continue;
-        if (has_shuffle(schemas, schema->place))
+        if (has_shuffle(schemas, &schema->place))
             count++;
         else
             drop(schema);
@@ -85,14 +96,14 @@ static size_t sweep_locked(struct schemas *schemas, uid_t user)
     return count;
 }
 
-static int add_locked(struct schemas *schemas, struct schema_place place, struct bytes text,
+static int add_locked(struct schemas *schemas, const struct schema_place *place, struct bytes text,
                       uid_t user)
 {
     size_t size = sizeof(struct schema) + text.size + 1;
     struct schema *schema = calloc(1, size);
     if (!schema)
         return -ENOMEM;
-    schema->place = place;
+    schema->place = *place;
     schema->charge.user = user;
     memcpy(schema->text, text.start, text.size);
     int error = charge_set(&schema->charge, size);
@@ -103,19 +114,19 @@ static int add_locked(struct schemas *schemas, struct schema_place place, struct
     return error;
 }
 
-static int check(struct schema_place place, struct bytes text)
+static int check(const struct schema_place *place, struct bytes text)
 {
     struct row_format format = {.schema = NULL};
     struct sql_problem problem;
     int error = row_format_parse(&format, text, &problem);
     arena_free(&format.arena);
-    return error ? log_refusal(error, "cannot set the schema of shuffle %d: %s", place.shuffle,
+    return error ? log_refusal(error, "cannot set the schema of shuffle %d: %s", place->shuffle,
                                problem.text)
                  : 0;
 }
 
-int schemas_set(struct schemas *schemas, struct schema_place place, struct bytes text, uid_t user,
-                int flags)
+int schemas_set(struct schemas *schemas, const struct schema_place *place, struct bytes text,
+                uid_t user, int flags)
 {
     int error = text.start ? check(place, text) : 0;
     if (error)
@@ -138,7 +149,7 @@ int schemas_set(struct schemas *schemas, struct schema_place place, struct bytes
     return error;
 }
 
-int schemas_get(struct schemas *schemas, struct schema_place place, char **text)
+int schemas_get(struct schemas *schemas, const struct schema_place *place, char **text)
 {
     pthread_mutex_lock(&schemas->lock);
     const struct schema *schema = find_locked(schemas, place);

@@ -12,8 +12,10 @@
 
 struct schemas;
 
+/* A shuffle of one manager, or of an application. The field for the other is all zeros. */
 struct schema_place {
     vfs_ino block_dir; /* of the manager's shuffles; a later manager of that name has another */
+    struct vfs_app app;
     int32_t shuffle;
 };
 
@@ -25,10 +27,10 @@ void schemas_free(struct schemas *schemas);
  * As setxattr(2), and text that starts at NULL removes the schema. If it is no schema, this logs
  * why and fails with -EINVAL.
  */
-int schemas_set(struct schemas *schemas, struct schema_place place, struct bytes text, uid_t user,
-                int flags);
+int schemas_set(struct schemas *schemas, const struct schema_place *place, struct bytes text,
+                uid_t user, int flags);
 
 /* Gives a copy for the caller to free, or NULL if none is set. Fails with -ENOMEM. */
-int schemas_get(struct schemas *schemas, struct schema_place place, char **text);
+int schemas_get(struct schemas *schemas, const struct schema_place *place, char **text);
 
 #endif

@@ -161,9 +161,33 @@ MountTest(rows, view_takes_a_schema_only_from_the_owner)
 {
     require_root();
     mount_samples("allow_other");
+    must(set_attribute("mnt/local/blockmgr-a", "app", "job"));
     sh("chmod 755 .; " AS_NOBODY "ls " VIEW "/2");
     assert_contains(sh_fails(1, AS_NOBODY "setfattr -n user.blockfs.schema -v 'a int' " VIEW "/2"),
                     "denied");
+    assert_contains(
+        sh_fails(1, AS_NOBODY "setfattr -n user.blockfs.schema -v 'a int' mnt/views/apps/*/rows/2"),
+        "denied");
+}
+
+#define APP_VIEW "mnt/views/apps/job/rows"
+
+MountTest(rows, view_of_an_application_joins_its_disks)
+{
+    sh("mkdir disk");
+    mount_new("mnt", text("watch=%s", scratch_path("disk")));
+    sh("for app in job other; do for kind in index data; do m=disk/blockmgr-$app-$kind;"
+       "  mkdir -p $m/00; cp " SQL_BLOCKS "/*/*.$kind $m/00;"
+       "  setfattr -n user.blockfs.app -v $app $m; done; done");
+    assert_text(sh("cd " APP_VIEW "; find ."), sh("cd " APP_VIEW "/../reducers; find ."));
+    must(set_attribute(APP_VIEW "/4", "schema", sh("cat " SQL "/4.ddl.txt")));
+    must(set_attribute(APP_VIEW "/2", "schema", "note string, region int, day date"));
+    sh("cat " APP_VIEW "/4/*/* | LC_ALL=C sort | cmp - " SQL "/4.jsonl");
+    assert_text(sh("cat " APP_VIEW "/2/3/* | grep -c 2024-02-29"), "1200");
+    assert_text(sh("cat mnt/views/apps/other/rows/2/3/* | grep -c :19782}"), "1200");
+    must_fail(EROFS, set_attribute("mnt/views/apps/job/reducers/2", "schema", "a int"));
+    assert_text(sh(ROWS_OF_2 "--shuffle 2 mnt/views/apps/job | wc -l"), "1500");
+    assert_contains(sh_fails(1, "blockfs rows --shuffle 2 " APP_VIEW "/2"), "as they are stored");
 }
 
 /* Shuffle 9 gets one map and one reducer, with the bytes of the file "data". */

@@ -56,7 +56,7 @@ SourcesTest(apps, join_disks_and_never_mix_two_runs)
     spread("lz4", top, "one");
     spread("zstd", top, "two");
     assert_text(sh("ls " APPS " | xargs; ls " APPS "/one | xargs; ls " APPS "/two/shuffle | xargs"),
-                "one two\nreducers shuffle\n"
+                "one two\nreducers rows shuffle\n"
                 "blockmgr-two-checksum blockmgr-two-data blockmgr-two-index");
     assert_text(segments_in(APPS "/one/reducers"), sh(EXPECTED("lz4")));
     assert_text(segments_in("mnt/views/reducers/blockmgr-two-index"), sh(EXPECTED("zstd")));

@@ -170,6 +170,12 @@ static char *path_on_mount(const char *folder, struct mount_root *root, char rea
     return real + strlen(root->path);
 }
 
+static bool is_in_rows_view(const char *below)
+{
+    return fnmatch("/views/rows", below, FNM_LEADING_DIR) == 0 ||
+           fnmatch("/views/apps/*/rows", below, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+}
+
 bool repeats_shuffles(const char *folder)
 {
     const char *name = last_component(folder);
@@ -178,8 +184,8 @@ bool repeats_shuffles(const char *folder)
     char real[PATH_MAX];
     struct mount_root root;
     const char *below = path_on_mount(folder, &root, real);
-    return below && (fnmatch("/views/apps/*/reducers", below, FNM_PATHNAME) == 0 ||
-                     strcmp(below, "/views/rows") == 0);
+    return below &&
+           (fnmatch("/views/apps/*/reducers", below, FNM_PATHNAME) == 0 || is_in_rows_view(below));
 }
 
 bool manager_dir_is_decoded(const struct manager_dir *dir)
@@ -187,7 +193,7 @@ bool manager_dir_is_decoded(const struct manager_dir *dir)
     char real[PATH_MAX];
     struct mount_root root;
     const char *below = path_on_mount(dir->path, &root, real);
-    return below && (starts_with(below, "/views/decoded/") || starts_with(below, "/views/rows/"));
+    return below && (starts_with(below, "/views/decoded/") || is_in_rows_view(below));
 }
 
 /*

@@ -54,7 +54,9 @@ bool manager_dir_source(const struct manager_dir *dir, const struct reporter *re
 bool manager_dir_watched_source(const struct manager_dir *dir, const struct reporter *reporter,
                                 char source[PATH_MAX]);
 
-/* Whether it is a mount's views/rows or views/apps/APP/reducers, which repeat what is beside them.
+/*
+ * Whether it is a mount's views/rows, or the reducers/ or rows/ of an application, which all repeat
+ * what is beside them.
  */
 bool repeats_shuffles(const char *folder);
 
