@@ -1,5 +1,5 @@
-/* blockfs skew --keys and --events: on what Spark wrote, and on shuffles that are made to mislead.
- */
+/* blockfs skew --keys and --events, on what Spark wrote and on shuffles made to mislead. */
+#include "spark/rows/row_format.h"
 #include "spark/sql/hash.h"
 #include "tests/mount/cli_rows.h"
 #include "tests/mount/sql_samples.h"
@@ -114,6 +114,42 @@ MountTest(keys, are_not_named_where_chance_could_explain_them)
     write_map(&shuffle, 0);
     assert_contains(fields_of(sh(SKEW "--keys ."), "key_columns no_key"),
                     "null there are too few keys");
+}
+
+/* Each key is the one column of its row, and ends in a number that is 7 in most rows. */
+MountTest(keys, are_found_in_a_struct_or_an_array)
+{
+    static const struct {
+        const char *type, *hot;
+        uint64_t words[2];
+    } cases[] = {
+        {"STRUCT<_c0: BIGINT, _c1: BIGINT>", "{\"_c0\":5,\"_c1\":7}", {0, 5}},
+        {"STRUCT<_c0: INT, _c1: BIGINT>", "{\"_c0\":5,\"_c1\":7}", {0, 5}},
+        {"STRUCT<_c0: INT, _c1: INT>", "{\"_c0\":5,\"_c1\":7}", {0, 5}},
+        {"ARRAY<BIGINT>", "[7]", {1, 0}},
+        {"ARRAY<INT>", "[7,0]", {2, 0}},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct shuffle shuffle = {0};
+        struct row_format format = {.schema = NULL};
+        struct sql_problem problem;
+        must(row_format_parse(&format, bytes_of(text("k %s", cases[i].type)), &problem));
+        for (uint64_t n = 0; n < 2000; n++) {
+            uint64_t row[] = {0, htole64(UINT64_C(16) << 32 | 24), htole64(cases[i].words[0]),
+                              htole64(cases[i].words[1]), htole64(n < 300 ? n : 7)};
+            uint32_t hash = SQL_HASH_SEED;
+            cr_assert(sql_hash_columns(format.schema, (struct bytes){(uint8_t *)row, sizeof row},
+                                       NULL, 1, &hash));
+            struct builder *segment = &shuffle.segments[sql_partition(hash, REDUCERS)];
+            put_big_endian(segment, sizeof row, 4);
+            put_bytes(segment, row, sizeof row);
+        }
+        arena_free(&format.arena);
+        write_map(&shuffle, 0);
+        const char *out = sh(SKEW "--keys .");
+        assert_contains(out, text("\"key_types\":[\"%s\"]", cases[i].type));
+        assert_contains(out, text("\"key\":[%s],\"rows\":1701,", cases[i].hot));
+    }
 }
 
 /* The frequent keys come last, where no sample looks, and lie just above and below 1%. */

@@ -41,7 +41,7 @@ static int search(const struct hot_key_question *question, const struct row_samp
         [KEY_FOUND] = "",
         [KEY_UNEXPLAINED] =
             "no choice of columns explains the reducers, as with range or "
-            "round-robin partitioning, an expression, or a nested key without --schema",
+            "round-robin partitioning, an expression, or a deeply nested key without --schema",
         [KEY_UNCERTAIN] = "there are too few keys and reducers to tell the key's columns from "
                           "chance; --events would name them",
     };
@@ -52,7 +52,8 @@ static int search(const struct hot_key_question *question, const struct row_samp
         error = sql_fail(&keys->why_none, -EBADMSG,
                          "the rows have %zu columns, but the event log's plan has %zu",
                          format.schema->field_count, question->planned_columns);
-    struct key_question asked = {sample, &format, question->shuffle->reducers, question->planned};
+    struct key_question asked = {sample, &format, question->shuffle->reducers, question->planned,
+                                 &keys->arena};
     if (!error && key_search(&asked, &answer) < 0)
         error = sql_fail(&keys->why_none, -ENOMEM, "out of memory");
     arena_free(&format.arena);

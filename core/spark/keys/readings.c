@@ -68,14 +68,15 @@ size_t readings_of_column(const struct key_question *question, size_t column,
 {
     static const struct sql_type caseless = {.kind = SQL_STRING, .collation = "UTF8_LCASE"};
     types[0] = question->format->schema->fields[column].type;
-    /* A column of nulls changes no hash, so beside other columns only a plan shows it in the key.
-     */
+    /* Nulls change no hash, so beside other columns only a plan shows that they are in the key. */
     if (types[0]->kind == SQL_VOID)
         return question->planned || is_all_null(question) ? 1 : 0;
     if (!question->format->is_guessed)
         return 1;
     if (sql_width(types[0]) > 0)
         return types_of_slots(question, column, types);
+    if (types[0]->is_hex)
+        return 1 + nested_readings(question, column, types + 1);
     types[1] = &caseless;
     return types[0]->kind == SQL_STRING && has_capitals(question, column) ? 2 : 1;
 }

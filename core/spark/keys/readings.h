@@ -2,10 +2,10 @@
 #ifndef BLOCKFS_SPARK_KEYS_READINGS_H
 #define BLOCKFS_SPARK_KEYS_READINGS_H
 
-#include "spark/keys/search.h"
+#include "spark/keys/nested.h"
 
 enum {
-    MOST_READINGS = 4
+    MOST_READINGS = 1 + MOST_NESTED_READINGS
 };
 
 /* Returns their number. The likeliest comes first, and a schema that was given leaves just one. */

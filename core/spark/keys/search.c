@@ -273,5 +273,5 @@ int key_search(const struct key_question *question, struct key_answer *answer)
     }
     free(search.readings);
     free(search.first_reading);
-    return has_memory ? 0 : -ENOMEM;
+    return has_memory && !question->arena->has_failed ? 0 : -ENOMEM;
 }

@@ -20,11 +20,12 @@ struct key_question {
     const struct row_format *format;
     uint32_t reducers;
     const struct key *planned; /* the key's columns, without types, if the plan is known; or NULL */
+    struct arena *arena;       /* for the types that are guessed for a nested key */
 };
 
 struct key_answer {
     enum key_verdict verdict;
-    struct key key;  /* its types are constants, or those of the schema */
+    struct key key;  /* its types are constants, the schema's, or in the question's arena */
     struct key twin; /* other columns that hold the same values in the sample; or none */
 };
 

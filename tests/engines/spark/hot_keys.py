@@ -71,7 +71,7 @@ class Application:
         guessed = [json.loads(line) for line in sorted_lines(run(*command))]
         self.assertEqual([len(row) for row in guessed], [len(exchange.columns)] * sum(map(len, expected.values())))
 
-    def assert_hot_key(self, exchange, needs_schema=False):
+    def assert_hot_key(self, exchange):
         reducer, key, rows = exchange.largest_group()
         schema = ["--schema", exchange.ddl]
         for options in [schema, schema + ["--events", self.app.events]]:
@@ -83,8 +83,8 @@ class Application:
             [self.id(), NAME, exchange.columns, False],
         )
         inferred = self.skew(exchange.shuffle)
-        self.assertEqual(inferred["key_columns"], None if needs_schema else exchange.key_columns)
-        self.assertEqual([each["rows"] for each in inferred["hot_keys"][:1]], [] if needs_schema else [rows])
+        self.assertEqual(inferred["key_columns"], exchange.key_columns)
+        self.assertEqual([each["rows"] for each in inferred["hot_keys"][:1]], [rows])
 
 
 class Queries(Application, unittest.TestCase):
@@ -107,7 +107,7 @@ class Queries(Application, unittest.TestCase):
         for number, key in enumerate(cases):
             with self.subTest(key):
                 (exchange,) = self.query(orders(self.spark).repartition(*key), is_adaptive=number % 2 == 0)
-                self.assert_hot_key(exchange, needs_schema=key == ["pair"])
+                self.assert_hot_key(exchange)
 
     def test_join(self):
         for is_adaptive in True, False:
@@ -123,7 +123,7 @@ class Queries(Application, unittest.TestCase):
         self.assertEqual([found["key_columns"], found["hot_keys"][0]["key"]], [[1], [-7]])
 
     def test_key_that_is_always_null(self):
-        (exchange,) = self.query(orders(self.spark).where("k = 7").select("note", "region").repartition(200, "region"))
+        (exchange,) = self.query(orders(self.spark).where("k = 7").select("note", "region").repartition(40, "region"))
         self.assert_hot_key(exchange)
 
     if IS_SPARK_4:
