@@ -61,8 +61,7 @@ MountTest(rows, come_from_ranges_batches_and_merged_files)
     assert_contains(sh_fails(1, ROWS_OF_2 "--shuffle 2 --reducer 3 batches"),
                     "holds other reducers too");
 
-    /* The merger appends whole segments, and may have begun one that its index does not have yet.
-     */
+    /* The merger appends whole segments, and may have begun one that its index lacks. */
     sh("m=merged/shuffleMerged_app_1_2_0_3; cat segments/* > $m.data;"
        "printf %%016x 0 $(wc -c < segments/shuffle_2_6_3) $(wc -c < $m.data) | tr a-f A-F | basenc "
        "-d --base16 > $m.index;"

@@ -243,6 +243,15 @@ MountTest(events, stay_text)
     cr_assert_not(strstr(outputs[2], "<a>"));
 }
 
+MountTest(events, leave_room_after_a_long_description)
+{
+    unpack_log();
+    sh("sed -i \"s/by day/$(printf 'select %%.0s' {1..90})/\" log");
+    const char *out = sh("blockfs skew --svg out.svg --shuffle 2 --events log " SQL_BLOCKS);
+    assert_contains(out, "...\": hashpartitioning(day, region, 16)\n");
+    assert_contains(read_file("out.svg"), "...\": hashpartitioning(day, region, 16)<title>");
+}
+
 MountTest(events, count_a_recomputed_map_once)
 {
     unpack_log();

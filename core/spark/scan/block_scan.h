@@ -37,8 +37,7 @@ struct block_scan {
 int block_scan_run(struct block_scan *scan, char *const directories[], size_t count);
 void block_scan_free(struct block_scan *scan);
 
-/* Fails with -EMEDIUMTYPE, and reports it, if some blocks were found in a view that decodes them.
- */
+/* Fails with -EMEDIUMTYPE, and reports it, if a block was found in a view that decodes it. */
 int block_scan_refuse_decoded(const struct block_scan *scan);
 
 /* The set's file of that kind, or NULL. A pending file (NAME.UUID) does not count. */

@@ -4,8 +4,7 @@
 
 #include "base/builder.h"
 
-/* Appends it as JSON. Returns false if it is malformed, or nests deeper than Spark's parser goes.
- */
+/* Appends it as JSON. Returns false if it is malformed, or nests deeper than Spark allows. */
 bool sql_put_variant(struct builder *out, struct bytes variant);
 
 #endif

@@ -10,18 +10,27 @@
 #include <stdlib.h>
 
 enum {
-    SHOWN_BYTES = 200,       /* of a name, a value or a description; JSON has them whole */
+    SHOWN_BYTES = 200, /* of a name, a value or a description; JSON has them whole */
+    BRIEF_BYTES = 40,
     FIRST_LIKELY_DAY = 7305, /* 1990 */
     LAST_LIKELY_DAY = 29220, /* 2050 */
 };
 
-static void put_shortened(struct builder *out, const char *text)
+static void put_at_most(struct builder *out, const char *text, size_t most)
 {
-    size_t size = strnlen(text, SHOWN_BYTES);
+    size_t size = strnlen(text, most);
     while (size > 0 && (text[size] & 0xc0) == 0x80)
         size--;
     put_bytes(out, text, size);
     put_string(out, text[size] ? "..." : "");
+}
+
+/* A string that is cut keeps its closing quote, so that one can see where it ends. */
+static void put_value(struct builder *out, const struct causes *causes, const char *json)
+{
+    size_t most = causes->is_brief ? BRIEF_BYTES : SHOWN_BYTES;
+    put_at_most(out, json, most);
+    put_string(out, json[0] == '"' && strlen(json) > most ? "\"" : "");
 }
 
 void causes_put_query(struct builder *out, const struct causes *causes)
@@ -35,21 +44,21 @@ void causes_put_query(struct builder *out, const struct causes *causes)
         struct builder quoted = {.start = NULL};
         sql_put_string(&quoted, bytes_of(logged->query));
         put_string(out, ", ");
-        put_shortened(out, builder_string(&quoted));
+        put_value(out, causes, builder_string(&quoted));
         builder_free(&quoted);
     }
     if (logged->exchange.partitioning) {
         put_string(out, ": ");
-        put_shortened(out, logged->exchange.partitioning);
+        put_at_most(out, logged->exchange.partitioning, SHOWN_BYTES);
     }
 }
 
 static void put_column(struct builder *out, const struct causes *causes, size_t column)
 {
     if (causes->schema) {
-        put_shortened(out, (const char *)causes->schema->fields[column].name.start);
+        put_at_most(out, (const char *)causes->schema->fields[column].name.start, SHOWN_BYTES);
     } else if (causes->logged && column < causes->logged->exchange.column_count) {
-        put_shortened(out, causes->logged->exchange.columns[column]);
+        put_at_most(out, causes->logged->exchange.columns[column], SHOWN_BYTES);
     } else {
         put_string(out, "_c");
         put_decimal(out, (int64_t)column);
@@ -122,7 +131,7 @@ void causes_put_hot_key(struct builder *out, const struct causes *causes, const 
         put_string(out, i > 0 ? ", " : "");
         put_column(out, causes, part->column);
         put_string(out, " = ");
-        put_shortened(out, value);
+        put_value(out, causes, value);
         if (!causes->schema)
             put_likely_reading(out, part->type->kind, value);
     }

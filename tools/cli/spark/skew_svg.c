@@ -226,39 +226,45 @@ static void draw_axes(FILE *out, const struct shuffle_stats *stats)
             HEAT_TOP + HEAT_HEIGHT / 2);
 }
 
-/* A viewer shows the whole of a long line when the pointer is on it. */
-static void draw_line(FILE *out, size_t number, const char *colour, struct builder *text)
+/* A long line is drawn in brief, and a viewer shows more of it when the pointer is on it. */
+static void draw_line(FILE *out, size_t number, const char *colour, struct causes causes,
+                      void (*put_line)(struct builder *, const struct causes *))
 {
+    struct builder full = {.start = NULL};
+    struct builder shown = {.start = NULL};
+    put_line(&full, &causes);
+    causes.is_brief = full.size > LINE_CHARACTERS;
+    put_line(&shown, &causes);
     fprintf(out, "<text x='%d' y='%zu' fill='%s'>", LEFT, 48 + number * LINE_HEIGHT, colour);
-    put_text(out, builder_string(text), LINE_CHARACTERS);
-    if (text->size > LINE_CHARACTERS) {
+    put_text(out, builder_string(&shown), LINE_CHARACTERS);
+    if (causes.is_brief) {
         fputs("<title>", out);
-        put_text(out, builder_string(text), SIZE_MAX);
+        put_text(out, builder_string(&full), SIZE_MAX);
         fputs("</title>", out);
     }
     fputs("</text>\n", out);
-    text->size = 0;
+    builder_free(&full);
+    builder_free(&shown);
+}
+
+static void put_hottest_key(struct builder *out, const struct causes *causes)
+{
+    put_string(out, "reducer ");
+    put_decimal(out, causes->keys->all->reducer);
+    put_string(out, ": ");
+    causes_put_hot_key(out, causes, causes->keys->all);
+    put_string(out, causes->schema ? "" : " (types inferred)");
 }
 
 static void draw_causes(FILE *out, const struct causes *causes)
 {
-    struct builder text = {.start = NULL};
-    const struct hot_keys *keys = causes->keys;
-    causes_put_query(&text, causes);
+    size_t line = 1;
     if (causes->logged)
-        draw_line(out, 1, "#222", &text);
-    if (keys && keys->count > 0) {
-        put_string(&text, "reducer ");
-        put_decimal(&text, keys->all->reducer);
-        put_string(&text, ": ");
-        causes_put_hot_key(&text, causes, keys->all);
-        put_string(&text, causes->schema ? "" : " (types inferred)");
-    } else if (keys) {
-        causes_put_key(&text, causes);
-    }
-    if (keys)
-        draw_line(out, causes->logged ? 2 : 1, keys->count > 0 ? HOT_COLOUR : "#222", &text);
-    builder_free(&text);
+        draw_line(out, line++, "#222", *causes, causes_put_query);
+    if (causes->keys && causes->keys->count > 0)
+        draw_line(out, line, HOT_COLOUR, *causes, put_hottest_key);
+    else if (causes->keys)
+        draw_line(out, line, "#222", *causes, causes_put_key);
 }
 
 static size_t height_of_causes(const struct picture *picture)
