@@ -101,17 +101,21 @@ class Exchange:
     key_columns: list | None
     rows: DataFrame
 
+    def by_reducer(self, value):
+        """Each row's reducer, and the value as JSON. One task reads them all, since tasks are dear."""
+        return self.rows.select(F.spark_partition_id().alias("reducer"), F.to_json(value).alias("json")).coalesce(1)
+
     def lines(self):
         """Maps each reducer to the sorted JSON of its rows."""
         found = defaultdict(list)
-        for reducer, line in self.rows.select(F.spark_partition_id(), F.to_json(F.struct("*"))).collect():
+        for reducer, line in self.by_reducer(F.struct("*")).collect():
             found[reducer].append(line)
         return {reducer: sorted(lines) for reducer, lines in found.items()}
 
     def largest_group(self):
         """The reducer, key and count of the commonest key, by GROUP BY."""
-        key = F.to_json(F.struct(*(self.rows.columns[i] for i in self.key_columns)))
-        groups = self.rows.groupBy(F.spark_partition_id(), key).count()
+        key = F.struct(*(self.rows.columns[i] for i in self.key_columns))
+        groups = self.by_reducer(key).groupBy("reducer", "json").count()
         reducer, text, count = groups.orderBy(F.desc("count")).first()
         return reducer, list(json.loads(text).values()), count
 
