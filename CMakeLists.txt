@@ -1,9 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 project(blockfs VERSION 0.1.0 LANGUAGES C
-    DESCRIPTION "FUSE filesystem for Apache Spark's blocks and Flink's keyed state")
+    DESCRIPTION "FUSE filesystem for Apache Spark's blocks, and for Spark's and Flink's state")
 
 option(BLOCKFS_WERROR "Treat warnings as errors" OFF)
-option(BLOCKFS_ROCKSDB "Read Flink's RocksDB files, if librocksdb is found" ON)
+option(BLOCKFS_ROCKSDB "Read the engines' RocksDB files, if librocksdb is found" ON)
 option(BLOCKFS_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 set(BLOCKFS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(BLOCKFS_FUSE_PREFIX "" CACHE PATH
@@ -78,7 +78,7 @@ if(BLOCKFS_ROCKSDB AND ROCKSDB_FOUND)
         INCLUDE_DIRECTORIES "${ROCKSDB_INCLUDE_DIRS}")
     target_link_libraries(core PUBLIC ${CMAKE_DL_LIBS})
 else()
-    message(WARNING "Without librocksdb, blockfs state reads only canonical savepoints")
+    message(WARNING "Without librocksdb, blockfs state reads none of RocksDB's files")
 endif()
 
 add_library(program STATIC ${fs_objects} ${tools_objects})
