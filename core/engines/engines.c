@@ -32,5 +32,6 @@ int place_find(const char *given, struct state_place *place)
     }
     if (!S_ISDIR(file.st_mode))
         return log_refusal(-EINVAL, "%s is neither a folder nor a _metadata file", given);
-    return log_refusal(-EINVAL, "%s has no _metadata, and no finished checkpoint", given);
+    return log_refusal(
+        -EINVAL, "%s has no _metadata, and no finished checkpoint of Flink's or Spark's", given);
 }

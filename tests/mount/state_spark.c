@@ -51,6 +51,25 @@ StateTest(state_spark, list_gives_schemas_partitions_and_growth)
                    " | jq -sc 'group_by(.key) | max_by(length)[0].key'"));
 }
 
+StateTest(state_spark, top_adds_up_all_entries_of_what_was_grouped_by)
+{
+    const char *top = "blockfs state list --json --top 100";
+    assert_text(sh("%s " SESSIONS " | jq -c .key | sort", top),
+                sh("blockfs state dump " SESSIONS " | jq -c '.key | {user}' | sort -u"));
+    assert_text(
+        sh("%s --state 'by/item é' " VARIABLES " | jq -s 'length, (map(.bytes) | add)'", top),
+        text("6\n%s",
+             sh("blockfs state list --json --state 'by/item é' " VARIABLES " | jq .bytes")));
+}
+
+StateTest(state_spark, threads_keep_the_order_and_report_a_full_disk)
+{
+    assert_text(sh("blockfs state dump " VARIABLES),
+                sh("taskset -c 0 blockfs state dump " VARIABLES));
+    assert_text(sh_fails(1, "blockfs state dump " VARIABLES " > /dev/full"),
+                "blockfs: cannot write to standard output: No space left on device");
+}
+
 StateTest(state_spark, diff_gives_what_a_batch_changed)
 {
     const char *totals = "blockfs state dump --state total " VARIABLES " --batch";
@@ -236,7 +255,8 @@ StateTest(state_spark, the_mount_follows_a_running_query)
     assert_text(sh("cat %s/entries.jsonl", total), sh("blockfs state dump --state total copy"));
     assert_text(sh("cat %s/keys/alice", total),
                 sh("blockfs state dump --state total --key alice copy"));
-    assert_text(sh("jq .entries %s/info.json", total), sh("ls %s/keys | wc -l", total));
+    assert_text(sh("jq .entries %s/info.json; LC_ALL=C ls %s/keys", total, total),
+                "6\n%\n42\na user whose name is long\nalice\nbob\né%2F😀");
     state_unmount();
 }
 

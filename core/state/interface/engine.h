@@ -27,11 +27,11 @@ struct state_engine {
     const char *partition_word; /* such as "subtask" */
     const char *group_word;     /* such as "key_group"; NULL if each partition is one group */
 
-    /*
-     * A group may not fit in memory. A diff then goes through scratch files, and `list --top` adds
-     * up only those entries of a key that follow one another.
-     */
+    /* A group may not fit in memory, so a diff goes through scratch files. */
     bool has_large_groups;
+
+    /* A dump reads two partitions at once, for about 64 MiB and a second scan's memory. */
+    bool dumps_in_parallel;
 
     /* ---- Folders ---- */
 

@@ -107,10 +107,17 @@ static void put_key_text(const struct state *state, struct bytes key, struct bui
 {
     if (!state_key_json(state, key, text) || !state->has_text_key || text->has_failed)
         return;
-    json_auto_t *string =
+    json_auto_t *json =
         json_loadb((const char *)text->start, text->size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    bool is_row = json_is_object(json);
+    const json_t *value = is_row ? json_object_iter_value(json_object_iter(json)) : json;
+    if (is_row && json_is_null(value))
+        return;
     text->size = 0;
-    put_bytes(text, json_string_value(string), json_string_length(string));
+    if (json_is_integer(value))
+        put_decimal(text, json_integer_value(value));
+    else
+        put_bytes(text, json_string_value(value), json_string_length(value));
 }
 
 struct file_name key_file_name(const struct state *state, uint32_t group, struct bytes key)
@@ -120,7 +127,7 @@ struct file_name key_file_name(const struct state *state, uint32_t group, struct
     struct selection sought;
     put_key_text(state, key, &text);
     bool is_found_by_text = state_select_key(state, built(&text), &encoded, &sought) &&
-                            (sought.is_matched_by_engine || bytes_equal(sought.key, key)) &&
+                            !sought.is_matched_by_engine && bytes_equal(sought.key, key) &&
                             group >= sought.first_group && group < sought.end_group;
     struct file_name name = is_found_by_text ? file_name_of(built(&text), group)
                                              : file_name_tagged(built(&text), group, key);

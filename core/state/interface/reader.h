@@ -44,8 +44,9 @@ struct selection selection_within(struct selection selection, struct selection o
 /* An engine's own struct for a scan of one partition starts with this. */
 struct state_scan {
     const struct partition *partition;
-    size_t
-        held_bytes; /* in buffers that grow with the data, which the mount charges its user for */
+
+    /* In buffers that grow with the data. The mount charges its user for them. */
+    size_t held_bytes;
 };
 
 struct reader {

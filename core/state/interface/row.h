@@ -37,6 +37,10 @@ struct row {
     struct bytes value_bytes;
     struct bytes key_bytes;
 
+    /* Spark's JSON drops microseconds, so a diff also compares the key's bytes, and these. */
+    bool may_be_rounded;
+    struct bytes exact_value;
+
     size_t bytes_left; /* of the entry, from which further rows will come */
 };
 

@@ -40,7 +40,8 @@ struct state {
     bool is_unkeyed;
     bool is_opaque; /* only its size is known, so it is never scanned; implies is_unkeyed */
     bool has_ttl;
-    bool has_text_key;  /* people type its keys bare, and not as JSON */
+    bool has_one_entry_per_key;
+    bool has_text_key;  /* people type its keys bare: a string, or the value of the only column */
     bool has_exact_key; /* state_select_key() can encode every key, and is sure of its group */
     const void *engine_data;
     const struct partition *partitions; /* for a keyed state, operator_load() sets both */

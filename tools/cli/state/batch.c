@@ -34,6 +34,8 @@ static void put_identity(const struct reader *reader, struct builder *out)
     if (row->is_timer)
         put_part(out, &row->value);
     put_hex(out, row->key_bytes);
+    if (row->may_be_rounded)
+        put_hex(out, reader_entry_key(reader, &reader->entry));
 }
 
 /*
@@ -47,6 +49,7 @@ static void put_content(const struct reader *reader, struct builder *out)
     put_big_endian(out, (uint64_t)row->timestamp, row->has_timestamp ? sizeof row->timestamp : 0);
     if (!row->is_decoded)
         put_bytes(out, row->value_bytes.start, row->value_bytes.size);
+    put_bytes(out, row->exact_value.start, row->exact_value.size);
 }
 
 static void put_as_old(const struct reader *reader, struct builder *out)

@@ -1,12 +1,21 @@
 /* blockfs state dump: a line of JSON for each entry. */
+#include "base/cores.h"
 #include "engines/engines.h"
+#include "state/interface/engine.h"
 #include "state/interface/keys.h"
 #include "tools/cli/state/lines.h"
 #include "tools/cli/state/subcommands.h"
+#include "tools/cli/state/turns.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 
+enum {
+    MAX_THREADS = 2,
+    MAX_LINES_AHEAD = 32 << 20 /* in bytes, that a thread gathers before its partition's turn */
+};
+
+/* Each thread has a copy. */
 struct dump {
     const struct query *query;
     struct bytes key; /* as typed, if the query has one */
@@ -16,6 +25,15 @@ struct dump {
     uint64_t undecoded;
     bool has_failed; /* one state has; the others are still dumped */
     bool must_stop;
+    bool key_fits;       /* the typed key is of the type of some state's keys */
+    struct turns *turns; /* while partitions are dumped; otherwise NULL */
+    size_t partition;
+};
+
+struct operator_dump {
+    const struct state_operator *op;
+    struct turns turns;
+    struct dump threads[MAX_THREADS];
 };
 
 static const struct ttl *ttl_of(const struct query *query, const struct state *state)
@@ -46,6 +64,21 @@ static int check_ttls(const struct query *query, struct snapshot *snapshot)
     return STATUS_DONE;
 }
 
+static void flush_in_turn(struct dump *dump)
+{
+    if (dump->turns)
+        turn_await(dump->turns, dump->partition);
+    dump->must_stop = dump->must_stop || !flush_lines(&dump->lines);
+}
+
+static bool should_flush(const struct dump *dump)
+{
+    if (dump->lines.size < FLUSH_SIZE)
+        return dump->lines.has_failed;
+    return !dump->turns || turn_has_come(dump->turns, dump->partition) ||
+           dump->lines.size >= MAX_LINES_AHEAD || dump->lines.has_failed;
+}
+
 static void put_row(struct dump *dump, const struct reader *reader, const struct ttl *ttl)
 {
     put_byte(&dump->lines, '{');
@@ -60,8 +93,8 @@ static void put_row(struct dump *dump, const struct reader *reader, const struct
     put_string(&dump->lines, "}\n");
     dump->rows++;
     dump->undecoded += !reader->row.is_decoded;
-    if (dump->lines.size >= FLUSH_SIZE || dump->lines.has_failed)
-        dump->must_stop = !flush_lines(&dump->lines);
+    if (should_flush(dump))
+        flush_in_turn(dump);
 }
 
 static bool shows_as(const struct builder *json, struct bytes typed)
@@ -94,6 +127,7 @@ static void dump_key(struct dump *dump, const struct state *state, struct select
     struct selection expected;
     if (state_select_key(state, dump->key, &key, &expected)) {
         struct selection sought = expected;
+        dump->key_fits = true;
         sought.first_group = groups.first_group;
         sought.end_group = groups.end_group;
         dump_rows(dump, state, state->has_exact_key ? selection_within(sought, expected) : sought);
@@ -103,14 +137,45 @@ static void dump_key(struct dump *dump, const struct state *state, struct select
     builder_free(&key);
 }
 
-/* One partition after another, so that each database is opened once. */
+/* All states of one partition after another, so that each database is opened once. */
+static void dump_partitions(void *context, size_t thread)
+{
+    struct operator_dump *shared = context;
+    const struct state_operator *op = shared->op;
+    struct dump own = shared->threads[thread]; /* so that no two threads share a cache line */
+    while (!own.must_stop && (own.partition = turns_take(own.turns)) < op->partition_count) {
+        for (size_t i = 0; i < op->state_count && !own.must_stop; i++)
+            if (query_has_state(own.query, op->states[i].name.text))
+                (own.query->key ? dump_key : dump_rows)(&own, &op->states[i],
+                                                        groups_of(&op->partitions[own.partition]));
+        flush_in_turn(&own);
+        turn_end(own.turns);
+    }
+    builder_free(&own.lines);
+    shared->threads[thread] = own;
+}
+
+static void dump_keyed(struct dump *dump, const struct state_operator *op)
+{
+    struct operator_dump shared = {.op = op, .turns = TURNS_INITIALIZER};
+    flush_in_turn(dump);
+    for (struct dump *own = shared.threads; own < shared.threads + MAX_THREADS; own++)
+        *own = (struct dump){dump->query, dump->key, dump->now, .must_stop = dump->must_stop,
+                             .turns = &shared.turns};
+    run_on_cores(op->snapshot->engine->dumps_in_parallel ? MAX_THREADS : 1, dump_partitions,
+                 &shared);
+    for (const struct dump *own = shared.threads; own < shared.threads + MAX_THREADS; own++) {
+        dump->rows += own->rows;
+        dump->undecoded += own->undecoded;
+        dump->has_failed |= own->has_failed;
+        dump->must_stop |= own->must_stop;
+        dump->key_fits |= own->key_fits;
+    }
+}
+
 static void dump_operator(struct dump *dump, const struct state_operator *op)
 {
-    for (size_t i = 0; i < op->partition_count; i++)
-        for (size_t j = 0; j < op->state_count && !dump->must_stop; j++)
-            if (query_has_state(dump->query, op->states[j].name.text))
-                (dump->query->key ? dump_key : dump_rows)(dump, &op->states[j],
-                                                          groups_of(&op->partitions[i]));
+    dump_keyed(dump, op);
     for (size_t i = 0; i < op->unkeyed_count && !dump->must_stop; i++)
         if (query_reads_unkeyed(dump->query, &op->unkeyed[i]))
             dump_rows(dump, &op->unkeyed[i], EVERYTHING);
@@ -135,7 +200,8 @@ static void retry_without_quotes(struct dump *dump, struct snapshot *snapshot)
     if (json_is_string(quoted))
         dump_operators(dump, snapshot);
     if (dump->rows == 0 && !dump->has_failed)
-        cli_note("no entry has the key '%s'", dump->query->key);
+        cli_note("no entry has the key '%s'%s", dump->query->key,
+                 dump->key_fits ? "" : "; it was not understood as a key of any state's type");
 }
 
 static int dump_snapshot(const struct query *query, struct snapshot *snapshot)

@@ -7,7 +7,10 @@
 /* How much to gather before a flush. */
 #define FLUSH_SIZE ((size_t)64 * 1024)
 
-/* Writes the lines to stdout and empties the builder. False if the command should stop. */
+/*
+ * Writes the lines to stdout and empties the builder. False if the command should stop and fail.
+ * One thread calls it at a time.
+ */
 bool flush_lines(struct builder *lines);
 
 #endif

@@ -1,13 +1,10 @@
 /* blockfs state list --top: the keys whose entries in one state take the most bytes. */
-#include "base/log.h"
-#include "state/interface/engine.h"
 #include "state/interface/keys.h"
 #include "state/interface/summary.h"
 #include "tools/cli/common/interrupt.h"
 #include "tools/cli/common/report.h"
 #include "tools/cli/state/subcommands.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 static const struct column columns[] = {
@@ -75,35 +72,23 @@ static void rank_group(struct ranking *ranking, const struct state *state,
     }
 }
 
-/* For groups that may not fit in memory: each run of entries with one key is ranked as it ends. */
-static int rank_runs(struct ranking *ranking, const struct state *state, struct selection groups)
+/* This needs no memory for a group's keys. */
+static int rank_entries(struct ranking *ranking, const struct state *state, struct selection groups)
 {
     struct reader reader = reader_start(state, groups);
-    struct ranked_key run = {.size = 0};
     struct raw_entry entry;
     int result = 0;
-    while (!interrupt_pending() && (result = reader_next_entry(&reader, &entry)) > 0) {
-        struct bytes key = reader_entry_key(&reader, &entry);
-        if (entry.key_group != run.group || !bytes_equal(key, built(&run.key))) {
-            rank_key(ranking, state, run.group, built(&run.key), run.size);
-            run.group = entry.key_group;
-            run.size = run.key.size = 0;
-            put_bytes(&run.key, key.start, key.size);
-        }
-        run.size += entry.key.size + entry.value.size;
-    }
-    rank_key(ranking, state, run.group, built(&run.key), run.size);
-    if (run.key.has_failed)
-        result = log_failure(-ENOMEM, "cannot rank the keys of state %s", state->name.json);
-    builder_free(&run.key);
+    while (!interrupt_pending() && (result = reader_next_entry(&reader, &entry)) > 0)
+        rank_key(ranking, state, entry.key_group, reader_entry_key(&reader, &entry),
+                 entry.key.size + entry.value.size);
     reader_end(&reader);
     return result < 0 ? result : 0;
 }
 
 static int rank_state(struct ranking *ranking, const struct state *state, struct selection groups)
 {
-    if (engine_of(state)->has_large_groups)
-        return rank_runs(ranking, state, groups);
+    if (state->has_one_entry_per_key)
+        return rank_entries(ranking, state, groups);
     struct group_keys keys = {.count = 0};
     int result = 0;
     while (!interrupt_pending() && (result = keys_of_next_group(state, groups, &keys)) > 0) {

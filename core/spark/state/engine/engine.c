@@ -9,6 +9,7 @@
 const struct state_engine spark_engine = {
     .partition_word = "partition",
     .has_large_groups = true,
+    .dumps_in_parallel = true,
 
     .find_place = spark_find_place,
     .next_checkpoint = spark_next_batch,

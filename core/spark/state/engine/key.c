@@ -29,8 +29,11 @@ static json_t *parse_columns(const struct sql_type *key, struct bytes text)
 /* ---- Keys that are grouped by one string or integer ---- */
 
 /* Under a collation Spark hashes something other than a string's bytes. */
-static bool can_encode(const struct sql_type *type)
+bool key_is_simple(const struct entry_codec *codec)
 {
+    if (!entry_has_grouping_row(codec) || codec->grouping.field_count != 1)
+        return false;
+    const struct sql_type *type = codec->grouping.fields[0].type;
     return (type->kind >= SQL_TINYINT && type->kind <= SQL_BIGINT) ||
            (type->kind == SQL_STRING && !type->collation);
 }
@@ -86,8 +89,7 @@ bool spark_select_key(const struct state *state, struct bytes text, struct build
     const struct entry_codec *codec = state->engine_data;
     const struct sql_field *first = codec->grouping.fields;
     json_auto_t *columns = parse_columns(entry_key_type(codec), text);
-    bool gives_whole_key = entry_has_grouping_row(codec) && codec->grouping.field_count == 1 &&
-                           can_encode(first->type) && (!columns || column_in(columns, first));
+    bool gives_whole_key = key_is_simple(codec) && (!columns || column_in(columns, first));
     *selection = (struct selection){
         .end_group = state->owner->group_count,
         .has_key = true,

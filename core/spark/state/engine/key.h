@@ -8,6 +8,9 @@
 #include "spark/state/engine/entry.h"
 #include "state/interface/reader.h"
 
+/* Whether the grouping key is one string or integer, which can be encoded and hashed. */
+bool key_is_simple(const struct entry_codec *codec);
+
 /* These two are those of struct state_engine. */
 bool spark_select_key(const struct state *state, struct bytes text, struct builder *key,
                       struct selection *selection);

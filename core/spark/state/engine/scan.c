@@ -63,7 +63,9 @@ static int open_entries(struct spark_scan *scan, const struct state *state,
         entry_put_stored_prefix(scan->codec, selection.key, &scan->prefix);
     if (scan->prefix.has_failed || scan->pattern.quoted.has_failed)
         return log_failure(-ENOMEM, "cannot read %s", scan->version.folder.text);
-    return version_open(&scan->version, built(&scan->prefix), &scan->entries);
+    result = version_open(&scan->version, built(&scan->prefix), &scan->entries);
+    scan->base.held_bytes = scan->entries ? scan->entries->held_bytes : 0;
+    return result;
 }
 
 int spark_start_scan(const struct state *state, const struct partition *partition,
@@ -75,7 +77,7 @@ int spark_start_scan(const struct state *state, const struct partition *partitio
     struct spark_scan *started = malloc(sizeof *started);
     if (!started)
         return log_failure(-ENOMEM, "cannot read state %s", state->name.json);
-    *started = (struct spark_scan){.base = {partition}, .codec = state->engine_data};
+    *started = (struct spark_scan){.base.partition = partition, .codec = state->engine_data};
     error = open_entries(started, state, selection);
     if (error)
         spark_end_scan(&started->base);
@@ -133,6 +135,7 @@ void spark_start_rows(struct state_scan *scan, const struct raw_entry *entry, st
     own->position = 0;
     own->is_key_decoded = entry_decode_key(own->codec, entry->key, row);
     row->key_group = entry->key_group;
+    row->may_be_rounded = true;
     row->kind = state_kind_word(own->codec->state->kind);
     row->key_bytes = own->is_key_decoded ? (struct bytes){NULL, 0} : entry->key;
 }
@@ -145,6 +148,7 @@ static bool decode_value(struct spark_scan *scan, struct row *row)
     bool is_decoded =
         entry_take_value(scan->codec, &scan->rest, &value) &&
         sql_put_row(&row->value, scan->codec->state->schema.value, value, &problem) == 0;
+    row->exact_value = value;
     row->value_bytes = is_decoded ? (struct bytes){NULL, 0} : value;
     return is_decoded;
 }

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "spark/sql/ddl.h"
+#include "spark/state/engine/key.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -131,10 +132,14 @@ int spark_load_operator(struct state_operator *op)
         op->partitions[i] = (struct partition){.number = i, .first_group = i, .end_group = i + 1};
     for (size_t i = 0; i < stored->state_count; i++) {
         codecs[i] = entry_codec_of(&stored->states[i], snapshot->batch.provider);
-        op->states[i] = (struct state){.owner = op,
-                                       .name = stored->states[i].schema.name,
-                                       .has_exact_key = true,
-                                       .engine_data = &codecs[i]};
+        op->states[i] = (struct state){
+            .owner = op,
+            .name = stored->states[i].schema.name,
+            .has_one_entry_per_key = !codecs[i].is_key_nested && !codecs[i].is_key_extended,
+            .has_text_key = key_is_simple(&codecs[i]),
+            .has_exact_key = true,
+            .engine_data = &codecs[i],
+        };
     }
     qsort(op->states, op->state_count, sizeof *op->states, compare_states);
     return 0;

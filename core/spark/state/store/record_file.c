@@ -244,7 +244,7 @@ static int open_file(const char *path, struct bytes prefix, json_t **lineage,
     if (!file)
         return log_failure(-ENOMEM, "cannot read %s", path);
     *file = (struct record_file){
-        {next_record, close_file}, path_of("%s", path), prefix, .stored = NULL};
+        {.next = next_record, .close = close_file}, path_of("%s", path), prefix, .stored = NULL};
     int error = start_decoding(file);
     if (!error)
         error = read_header(file, lineage);

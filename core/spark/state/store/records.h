@@ -23,6 +23,7 @@ struct record {
 struct records {
     int (*next)(struct records *records, struct record *record);
     void (*close)(struct records *records);
+    size_t held_bytes; /* about the most that it keeps in memory, beside buffers of a fixed size */
 };
 
 /* Returns 1 with a record that lives until the next call, or 0 at the end. NULL has no records. */

@@ -144,14 +144,17 @@ static int open_replay(struct records *base, struct records *changes, size_t mem
 {
     struct replay *replay = malloc(sizeof *replay);
     if (replay)
-        *replay = (struct replay){{next_entry, close_replay}, memory, splits, .base = base};
+        *replay = (struct replay){
+            {.next = next_entry, .close = close_replay}, memory, splits, .base = base};
     int error = replay ? take_changes(replay, changes) : fail_for_memory();
     records_close(changes);
-    if (error)
+    if (error) {
         records_close(replay ? &replay->records : base);
-    else
-        *entries = &replay->records;
-    return error;
+        return error;
+    }
+    replay->records.held_bytes = replay->is_split ? memory : overlay_memory(&replay->overlay);
+    *entries = &replay->records;
+    return 0;
 }
 
 /* NOLINTEND(misc-no-recursion) */

@@ -284,8 +284,10 @@ int rocks_zip_open(const char *path, json_t *metadata, struct bytes prefix,
     struct database *database = malloc(sizeof *database);
     if (!database)
         return log_failure(-ENOMEM, "cannot read %s", path);
-    *database = (struct database){
-        {next_entry, close_database}, path_of("%s", path), json_incref(metadata), .prefix = prefix};
+    *database = (struct database){{.next = next_entry, .close = close_database},
+                                  path_of("%s", path),
+                                  json_incref(metadata),
+                                  .prefix = prefix};
     int error = open_database(database);
     if (error)
         close_database(&database->records);

@@ -61,7 +61,7 @@ static int make_spool(struct records **made)
         return error;
     }
     setvbuf(spool->file, spool->buffer, _IOFBF, sizeof spool->buffer);
-    spool->records = (struct records){next_record, close_spool};
+    spool->records = (struct records){.next = next_record, .close = close_spool};
     *made = &spool->records;
     return 0;
 }

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 enum {
-    REPLAY_MEMORY = 64 << 20
+    REPLAY_MEMORY = 48 << 20
 };
 
 static struct path path_with(const struct version *version, const struct version_name *name,
@@ -155,7 +155,8 @@ int version_open(struct version *version, struct bytes prefix, struct records **
     if (error || version_change_count(version) == 0)
         return error;
     struct records *snapshot = *entries;
-    struct change_files changes = {{next_change, close_change_file}, version, .prefix = prefix};
+    struct change_files changes = {
+        {.next = next_change, .close = close_change_file}, version, .prefix = prefix};
     *entries = NULL;
     return replay_open(snapshot, &changes.records, REPLAY_MEMORY, entries);
 }
