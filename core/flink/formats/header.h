@@ -19,11 +19,11 @@ enum state_kind {
 /* The types of a state's parts. None is NULL: one that is missing is TYPE_UNKNOWN. */
 struct state_schema {
     struct name name;
-    enum state_kind kind;
     const struct type *key;
     const struct type *namespace;
     const struct type *item;  /* a map's key */
     const struct type *value; /* one element, or one value of a map, without its TTL */
+    enum state_kind kind;
     bool has_ttl;
 };
 
