@@ -280,6 +280,7 @@ static int next_entry(struct source_scan *base, struct raw_entry *entry)
     struct heap_scan *scan = (struct heap_scan *)base;
     for (;;) {
         int result = heap_entries_next(&scan->entries, entry);
+        base->has_unsplit_rest = scan->entries.has_unsplit_rest;
         if (base->request.fails_early && (scan->hidden_groups > 0 || scan->entries.lost > 0))
             return report_losses(scan);
         if (result > 0 && bytes_start_with(entry->key, base->request.prefix))

@@ -40,7 +40,8 @@ struct source {
 struct source_scan {
     struct source *source;
     struct scan_request request;
-    size_t held_bytes; /* as in a state_scan */
+    size_t held_bytes;     /* as in a state_scan */
+    bool has_unsplit_rest; /* of the last entry, as in a row_decoder */
 };
 
 struct source_format {

@@ -248,8 +248,10 @@ void flink_start_rows(struct state_scan *base, const struct raw_entry *entry, st
     struct flink_scan *scan = (struct flink_scan *)base;
     base->held_bytes =
         scan->unkeyed ? unkeyed_scan_held_bytes(scan->unkeyed) : scan->entries->held_bytes;
-    if (!scan->unkeyed)
-        row_start(&scan->decoder, scan->schema, entry, row);
+    if (scan->unkeyed)
+        return;
+    scan->decoder.has_unsplit_rest = scan->entries->has_unsplit_rest;
+    row_start(&scan->decoder, scan->schema, entry, row);
 }
 
 bool flink_next_row(struct state_scan *base, struct row *row)

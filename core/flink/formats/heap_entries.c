@@ -220,6 +220,7 @@ static bool take_list(struct heap_entries *entries, struct bytes *list)
         struct bytes element;
         if (!take_element(entries, &element, &is_last))
             return false;
+        entries->has_unsplit_rest = is_last && i + 1 < count;
         put_string(&entries->list, i > 0 ? "," : "");
         put_bytes(&entries->list, element.start, element.size);
     }

@@ -35,7 +35,8 @@ bool heap_always_steps(const struct state_schema *schema);
 
 /* Starts as all zeros, which has no entries, and may be used for one section after another. */
 struct heap_entries {
-    uint64_t lost; /* how many entries could not be told apart, in all sections so far */
+    uint64_t lost;         /* how many entries could not be told apart, in all sections so far */
+    bool has_unsplit_rest; /* the last entry is a list that ends in several elements as one */
 
     struct heap_layout layout;
     struct cursor in;

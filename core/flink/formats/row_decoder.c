@@ -81,7 +81,7 @@ void row_start(struct row_decoder *decoder, const struct state_schema *schema,
 
 /*
  * A list's elements can contain commas themselves, so only decoding finds the end of one. Without
- * any comma ahead, it must be the last.
+ * any comma ahead, it must be the last, unless the list came from the heap, which stores none.
  */
 static enum value_outcome take_element(struct row_decoder *decoder, struct row *row)
 {
@@ -95,7 +95,8 @@ static enum value_outcome take_element(struct row_decoder *decoder, struct row *
     }
     struct bytes rest = take_bytes(in, in->rest.size);
     row->value.size = 0;
-    row->is_rest_of_list = rest.size > 0 && memchr(rest.start, LIST_SEPARATOR, rest.size);
+    row->is_rest_of_list = decoder->has_unsplit_rest ||
+                           (rest.size > 0 && memchr(rest.start, LIST_SEPARATOR, rest.size));
     return row->is_rest_of_list ? VALUE_UNDECODED
                                 : value_decode_all(decoder->schema->value, rest, &row->value);
 }

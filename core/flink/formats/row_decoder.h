@@ -10,6 +10,8 @@ struct row_decoder {
     const struct state_schema *schema;
     struct cursor rest; /* of the entry's value */
     int64_t count;      /* of the entry's rows so far */
+    /* The caller sets it if the entry is a list whose last elements have no commas between them. */
+    bool has_unsplit_rest;
 };
 
 /* Decodes the entry's key into `row`. The entry's bytes are borrowed until its last row. */

@@ -152,6 +152,13 @@ class Snapshots(unittest.TestCase):
         [rest] = state("dump", "--state", "secrets", "--ttl", "secrets=1ms", checkpoint)
         self.assertEqual((rest["rest_of_list"], rest["expired"]), (True, None))
 
+    def test_elements_that_the_heap_does_not_separate_are_not_taken_for_one(self):
+        with Job("TypedPipelines.ownInLists", {"state.backend.type": "hashmap"}) as job:
+            job.feed(0, 2)
+            checkpoint = job.checkpoint()
+        lists = {e["key"]: (e["value"], e.get("rest_of_list")) for e in state("dump", "--state", "pairs", checkpoint)}
+        self.assertEqual(lists, {0: (["a", {"@hex": "00000000"}], None), 1: (None, True)})
+
     def test_the_changelog_backend_is_refused_by_name_but_its_savepoints_read(self):
         settings = {
             "state.changelog.enabled": True,

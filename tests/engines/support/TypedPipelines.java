@@ -71,6 +71,19 @@ public final class TypedPipelines {
         }
     }
 
+    static final class Pairs extends KeyedProcessFunction<Long, Long, Long> {
+        @SuppressWarnings({"rawtypes", "unchecked"})
+        public void processElement(Long number, Context context, Collector<Long> out) throws Exception {
+            var pairs = new TupleSerializer(Tuple2.class, new TypeSerializer[] {StringSerializer.INSTANCE, new Own()});
+            var list = getRuntimeContext().getListState(new ListStateDescriptor<Object>("pairs", pairs));
+            for (int i = 0; i <= number; i++) list.add(Tuple2.of("a", i));
+        }
+    }
+
+    static void ownInLists(DataStream<Long> numbers) {
+        numbers.keyBy(n -> n, Types.LONG).process(new Pairs()).uid("pairs");
+    }
+
     static void own(DataStream<Long> numbers) {
         numbers.keyBy(n -> n, Types.LONG).process(new Owns()).uid("own");
     }
