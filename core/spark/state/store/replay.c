@@ -143,13 +143,17 @@ static int open_replay(struct records *base, struct records *changes, size_t mem
                        unsigned splits, struct records **entries)
 {
     struct replay *replay = malloc(sizeof *replay);
-    if (replay)
-        *replay = (struct replay){
-            {.next = next_entry, .close = close_replay}, memory, splits, .base = base};
-    int error = replay ? take_changes(replay, changes) : fail_for_memory();
+    if (!replay) {
+        records_close(base);
+        records_close(changes);
+        return fail_for_memory();
+    }
+    *replay =
+        (struct replay){{.next = next_entry, .close = close_replay}, memory, splits, .base = base};
+    int error = take_changes(replay, changes);
     records_close(changes);
     if (error) {
-        records_close(replay ? &replay->records : base);
+        close_replay(&replay->records);
         return error;
     }
     replay->records.held_bytes = replay->is_split ? memory : overlay_memory(&replay->overlay);

@@ -69,7 +69,7 @@ static int make_spool(struct records **made)
 int spool_write(struct records **spool, const struct record *record)
 {
     int error = *spool ? 0 : make_spool(spool);
-    if (error)
+    if (!*spool)
         return error;
     FILE *file = ((struct spool *)*spool)->file;
     struct head head = {record->kind, (uint32_t)record->key.size, (uint32_t)record->value.size};
