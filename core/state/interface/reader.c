@@ -24,12 +24,14 @@ static void leave_partition(struct reader *reader)
     if (reader->scan)
         engine_of(reader->state)->end_scan(reader->scan);
     reader->scan = NULL;
+    reader->origin.size = 0;
 }
 
 void reader_end(struct reader *reader)
 {
     leave_partition(reader);
     row_free(&reader->row);
+    builder_free(&reader->origin);
 }
 
 /* Leaves the scan NULL if the partition has nothing of the selection. */
@@ -76,6 +78,43 @@ int reader_next_entry(struct reader *reader, struct raw_entry *entry)
     }
 }
 
+static void put_operator(const struct state_operator *op, struct builder *out)
+{
+    put_string(out, "\"operator_id\":\"");
+    put_string(out, op->id);
+    put_string(out, "\",\"operator\":");
+    put_string(out, op->uid.text.size > 0 ? op->uid.json : "null");
+}
+
+static void put_number(struct builder *out, const char *name, bool applies, uint32_t number)
+{
+    put_string(out, ",\"");
+    put_string(out, name);
+    put_string(out, "\":");
+    if (applies)
+        put_decimal(out, number);
+    else
+        put_string(out, "null");
+}
+
+static void spell_origin(struct reader *reader)
+{
+    const struct state_engine *engine = engine_of(reader->state);
+    struct builder *out = &reader->origin;
+    uint32_t task = reader->scan->partition->number;
+    out->size = 0;
+    reader->origin_group = reader->row.key_group;
+    put_operator(reader->state->owner, out);
+    put_number(out, engine->partition_word, task != NO_TASK, task);
+    if (engine->group_word)
+        put_number(out, engine->group_word, !reader->state->is_unkeyed, reader->row.key_group);
+    put_string(out, ",\"state\":");
+    put_string(out, reader->state->name.json);
+    put_string(out, ",\"kind\":\"");
+    put_string(out, reader->row.kind);
+    put_byte(out, '"');
+}
+
 int reader_next_row(struct reader *reader)
 {
     const struct state_engine *engine = engine_of(reader->state);
@@ -85,17 +124,11 @@ int reader_next_row(struct reader *reader)
             return result;
         engine->start_rows(reader->scan, &reader->entry, &reader->row);
     }
-    if (row_is_out_of_memory(&reader->row))
+    if (reader->origin.size == 0 || reader->origin_group != reader->row.key_group)
+        spell_origin(reader);
+    if (row_is_out_of_memory(&reader->row) || reader->origin.has_failed)
         return log_failure(-ENOMEM, "cannot decode state %s", reader->state->name.json);
     return 1;
-}
-
-static void put_operator(const struct state_operator *op, struct builder *out)
-{
-    put_string(out, "\"operator_id\":\"");
-    put_string(out, op->id);
-    put_string(out, "\",\"operator\":");
-    put_string(out, op->uid.text.size > 0 ? op->uid.json : "null");
 }
 
 static inline void put_field(struct builder *out, const char *label, const struct builder *json)
@@ -107,31 +140,11 @@ static inline void put_field(struct builder *out, const char *label, const struc
         put_string(out, "null");
 }
 
-static inline void put_number(struct builder *out, const char *name, bool applies, uint32_t number)
-{
-    put_string(out, ",\"");
-    put_string(out, name);
-    put_string(out, "\":");
-    if (applies)
-        put_decimal(out, number);
-    else
-        put_string(out, "null");
-}
-
 void reader_put_fields(const struct reader *reader, struct builder *out)
 {
     const struct row *row = &reader->row;
-    const struct state_engine *engine = engine_of(reader->state);
-    uint32_t task = reader->scan->partition->number;
-    put_operator(reader->state->owner, out);
-    put_number(out, engine->partition_word, task != NO_TASK, task);
-    if (engine->group_word)
-        put_number(out, engine->group_word, !reader->state->is_unkeyed, row->key_group);
-    put_string(out, ",\"state\":");
-    put_string(out, reader->state->name.json);
-    put_string(out, ",\"kind\":\"");
-    put_string(out, row->kind);
-    put_field(out, "\",\"key\":", &row->key);
+    put_bytes(out, reader->origin.start, reader->origin.size);
+    put_field(out, ",\"key\":", &row->key);
     if (row->key_bytes.start) {
         put_string(out, ",\"key_hex\":");
         json_put_hex(out, row->key_bytes);

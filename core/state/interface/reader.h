@@ -57,6 +57,8 @@ struct reader {
     struct selection selection;
     size_t next_partition;
     struct state_scan *scan; /* NULL unless a partition is being read */
+    struct builder origin;   /* the row's fields up to its key, which change only with its group */
+    uint32_t origin_group;
 };
 
 /* The state's snapshot must outlive the reader. */
