@@ -2,8 +2,8 @@
  * Reads what Java's DataOutput wrote. Running past the end is remembered and yields zeros, so a
  * parser reads on and checks once. Nothing here allocates.
  */
-#ifndef BLOCKFS_FLINK_CURSOR_H
-#define BLOCKFS_FLINK_CURSOR_H
+#ifndef BLOCKFS_STATE_ENCODING_CURSOR_H
+#define BLOCKFS_STATE_ENCODING_CURSOR_H
 
 #include "base/builder.h"
 

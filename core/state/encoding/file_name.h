@@ -3,8 +3,8 @@
  * same one. %XX stands for a byte, and is used only for '/', NUL, the dots of "." and "..", and a
  * '%' that would be misread as an escape. The empty text is "%".
  */
-#ifndef BLOCKFS_FLINK_FILE_NAME_H
-#define BLOCKFS_FLINK_FILE_NAME_H
+#ifndef BLOCKFS_STATE_ENCODING_FILE_NAME_H
+#define BLOCKFS_STATE_ENCODING_FILE_NAME_H
 
 #include "base/builder.h"
 

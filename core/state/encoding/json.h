@@ -2,8 +2,8 @@
  * Java's values as JSON text. jansson cannot hold a lone surrogate, which a Java string can, and
  * its trees would make a dump several times slower.
  */
-#ifndef BLOCKFS_FLINK_JSON_H
-#define BLOCKFS_FLINK_JSON_H
+#ifndef BLOCKFS_STATE_ENCODING_JSON_H
+#define BLOCKFS_STATE_ENCODING_JSON_H
 
 #include "base/arena.h"
 #include "state/encoding/cursor.h"

@@ -1,6 +1,6 @@
 /* A state's keys, one key group at a time, and their names as files. Failures are logged. */
-#ifndef BLOCKFS_FLINK_KEYS_H
-#define BLOCKFS_FLINK_KEYS_H
+#ifndef BLOCKFS_STATE_INTERFACE_KEYS_H
+#define BLOCKFS_STATE_INTERFACE_KEYS_H
 
 #include "state/encoding/file_name.h"
 #include "state/interface/reader.h"

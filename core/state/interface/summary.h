@@ -1,6 +1,6 @@
 /* What `state list` and info.json say of a state. Failures are logged. */
-#ifndef BLOCKFS_FLINK_SUMMARY_H
-#define BLOCKFS_FLINK_SUMMARY_H
+#ifndef BLOCKFS_STATE_INTERFACE_SUMMARY_H
+#define BLOCKFS_STATE_INTERFACE_SUMMARY_H
 
 #include "state/interface/snapshot.h"
 

@@ -2,8 +2,8 @@
  * A RocksDB database, read-only. The library is loaded at the first open, so that no other command
  * pays for it. A database is thread-safe, and an iterator is for one thread at a time.
  */
-#ifndef BLOCKFS_FLINK_ROCKS_H
-#define BLOCKFS_FLINK_ROCKS_H
+#ifndef BLOCKFS_STATE_STORAGE_ROCKS_H
+#define BLOCKFS_STATE_STORAGE_ROCKS_H
 
 #include "base/builder.h"
 

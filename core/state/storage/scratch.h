@@ -2,8 +2,8 @@
  * The one folder that reading a snapshot writes to, under $TMPDIR. Thread-safe. Failures are
  * logged.
  */
-#ifndef BLOCKFS_FLINK_SCRATCH_H
-#define BLOCKFS_FLINK_SCRATCH_H
+#ifndef BLOCKFS_STATE_STORAGE_SCRATCH_H
+#define BLOCKFS_STATE_STORAGE_SCRATCH_H
 
 #include "base/builder.h"
 

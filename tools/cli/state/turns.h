@@ -2,8 +2,8 @@
  * Lets several threads work on numbered jobs, and print in the order of the numbers. Each job has
  * its turn from when the one before it ends. Thread-safe.
  */
-#ifndef BLOCKFS_CLI_STATE_TURNS_H
-#define BLOCKFS_CLI_STATE_TURNS_H
+#ifndef BLOCKFS_TOOLS_CLI_STATE_TURNS_H
+#define BLOCKFS_TOOLS_CLI_STATE_TURNS_H
 
 #include <pthread.h>
 #include <stdbool.h>
