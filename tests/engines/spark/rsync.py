@@ -2,6 +2,7 @@
 # Engines: spark4
 
 import os
+import re
 import signal
 import subprocess
 import unittest
@@ -14,7 +15,17 @@ from spark_app import App, random_lines
 MAPS = 12
 SHUFFLES = 3
 LINES = random_lines(40_000)
+PARTIAL_TRANSFER = 23
 SOME_FILES_VANISHED = 24
+
+
+def status_of(rsync):
+    """If a file goes just before -X lists its attributes, rsync takes that for another kind of error."""
+    done = subprocess.run(rsync, stderr=subprocess.PIPE, text=True, timeout=PATIENCE_SECONDS)
+    print(done.stderr, end="")
+    errors = [line for line in done.stderr.splitlines() if line.startswith("rsync: ")]
+    only_vanished = errors and all(re.search(r"llistxattr.*No such file or directory", line) for line in errors)
+    return SOME_FILES_VANISHED if done.returncode == PARTIAL_TRANSFER and only_vanished else done.returncode
 
 
 class Copies:
@@ -52,7 +63,7 @@ class Copies:
             is_last = False
             while not is_last:
                 is_last = job.done()
-                statuses.add(subprocess.run(self.rsync, timeout=PATIENCE_SECONDS).returncode)
+                statuses.add(status_of(self.rsync))
                 copied = digests(self.copy)
                 versions |= copied.items()
                 counts.add(len(copied))
