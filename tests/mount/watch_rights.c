@@ -3,9 +3,12 @@
 #include "tests/support/watching.h"
 
 #include <glob.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 #define AS_MEMBER "setpriv --reuid=65534 --regid=65534 --groups=4242 "
@@ -73,6 +76,31 @@ static void restore_rights(const char *paths)
             must(chmod(*path, S_ISDIR(stat_of(*path).st_mode) ? 0755 : 0644));
     }
     globfree(&found);
+}
+
+/* From now on, getxattrat() fails for this process and its children as it does on an older Linux.
+ */
+static void take_getxattrat_away(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat2 + 27, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    require_root();
+    must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+               &(struct sock_fprog){sizeof rules / sizeof *rules, rules}));
+}
+
+MountTest(watch_rights, acls_count_before_linux_6_13_too)
+{
+    take_getxattrat_away();
+    watch_for_others("inotify");
+    sh(WITH_PUT "map " MANAGER "/0c");
+    assert_routes("blockmgr-a", "y", "with no ACL");
+    sh("setfacl -m u:65534:- " SOURCES);
+    assert_routes("blockmgr-a", "n", "with an ACL");
 }
 
 /* Each kind of events takes every other case. */

@@ -11,6 +11,12 @@
 #include <unistd.h>
 
 #define STAY_BELOW (RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV | RESOLVE_BENEATH)
+#define POSIX_ACL "system.posix_acl_access"
+
+/* For older headers. Every architecture numbers its newer calls in the same order. */
+#ifndef SYS_getxattrat
+#define SYS_getxattrat (SYS_openat2 + 27)
+#endif
 
 static int open_with(int at, const char *path, int flags, uint64_t resolve)
 {
@@ -114,17 +120,33 @@ uint64_t source_incarnation(int fd)
     return folded;
 }
 
+/* Linux 6.13 has getxattrat(). Older kernels must go through /proc, which is much slower. */
+static ssize_t read_acl_at(int at, const char *name, void *bytes, size_t size)
+{
+    struct {
+        uint64_t value;
+        uint32_t size;
+        uint32_t flags;
+    } args = {(uintptr_t)bytes, (uint32_t)size, 0};
+    ssize_t result =
+        syscall(SYS_getxattrat, at, name, AT_SYMLINK_NOFOLLOW, POSIX_ACL, &args, sizeof args);
+    if (result >= 0 || (errno != ENOSYS && errno != EPERM))
+        return result;
+    char path[32 + NAME_MAX];
+    snprintf(path, sizeof path, "/proc/self/fd/%d/%s", at, name);
+    return lgetxattr(path, POSIX_ACL, bytes, size);
+}
+
 /* The group's bits are an ACL's mask, and the kernel ignores an ACL whose mask is empty. */
 void source_read_acl(int at, const char *name, struct stat *file, struct source_acl *acl)
 {
-    char path[32 + NAME_MAX];
     acl->size = 0;
     if (!(file->st_mode & S_IRWXG))
         return;
-    snprintf(path, sizeof path, "/proc/self/fd/%d/%s", at, name[0] ? name : ".");
-    ssize_t size = lgetxattr(path, "system.posix_acl_access", NULL, 0);
+    const char *path = name[0] ? name : ".";
+    ssize_t size = read_acl_at(at, path, NULL, 0);
     if (size > 0)
-        size = lgetxattr(path, "system.posix_acl_access", acl->bytes, sizeof acl->bytes);
+        size = read_acl_at(at, path, acl->bytes, sizeof acl->bytes);
     if (size >= 0)
         acl->size = (size_t)size;
     else if (errno != ENODATA && errno != ENOTSUP)
