@@ -37,7 +37,7 @@ EventsTest(watch_keeping, after_a_kill_the_links_are_sorted_out)
     sh("sync mnt/local");
     mount_crash(mount);
     sh("cd spark; printf ' more' >> blockmgr-a/0c/rdd_0_1; rm -r blockmgr-a;"
-       "cd .blockfs-kept/*; echo stray > 99999");
+       "cd .blockfs-kept/*; echo stray > $(printf %%032d 99999)");
     mount_start(mount);
     assert_text(watch_shown(), BOTH_SHOWN " more");
     assert_text(watch_field("kept_blocks"), "2");

@@ -12,7 +12,7 @@
 struct link_name link_name_of(vfs_ino ino)
 {
     struct link_name name;
-    snprintf(name.text, sizeof name.text, "%" PRIu64, ino);
+    snprintf(name.text, sizeof name.text, "%0*" PRIu64, LINK_NAME_LENGTH, ino);
     return name;
 }
 

@@ -7,8 +7,16 @@
 
 #include "store/watch/watched.h"
 
+/*
+ * Numbers are padded with zeros. ext4 searches a directory's block name by name, and a block holds
+ * so many short names that a link would take half as long again.
+ */
+enum {
+    LINK_NAME_LENGTH = 32
+};
+
 struct link_name {
-    char text[24];
+    char text[LINK_NAME_LENGTH + 1];
 };
 struct link_name link_name_of(vfs_ino ino);
 
