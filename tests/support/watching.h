@@ -40,6 +40,18 @@ void mount_resume(const struct mount *mount);
 /* Kills the daemon and takes its mount away. */
 void mount_crash(struct mount *mount);
 
+/* Makes and deletes that many temp blocks in the directory. */
+void flood_with_temps(const char *directory, size_t count);
+
+/* How many directories the daemon has muted, as the kernel tells it. */
+size_t mount_count_muted(const struct mount *mount);
+
+/*
+ * Calls `flood` on the paused daemon until that has muted a directory, and leaves it paused so.
+ * Skips the test if the kernel cannot mute.
+ */
+void mount_pause_muted(const struct mount *mount, void (*flood)(void));
+
 /* Causes more events in the directory than the kernel queues. The daemon must be paused. */
 void overflow_events(const char *directory);
 

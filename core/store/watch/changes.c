@@ -106,10 +106,7 @@ static void enter(struct pass *pass, struct open_directory *directory, vfs_ino i
     if (directory->node && directory->node->ino == ino)
         return;
     close_directory(directory);
-    tree_lock(pass->watched->tree);
-    struct node *node = node_find(pass->watched->tree, ino);
-    directory->node = node && !LIST_EMPTY(&node->names) ? node : NULL;
-    tree_unlock(pass->watched->tree);
+    directory->node = pass_find_directory(pass, ino);
     if (directory->node)
         directory->fd = pass_open(pass, directory->node);
 }

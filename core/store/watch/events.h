@@ -45,9 +45,20 @@ struct events {
 void events_open(struct events *events, enum vfs_events kind, int sample);
 void events_close(struct events *events);
 
-/* Asks for the events of an open directory, to be reported under `ino`. */
+/* Asks for all events of an open directory, even if it was muted, to be reported under `ino`. */
 int events_mark(struct events *events, int directory, vfs_ino ino);
+/* The same, but asks only for the names that are deleted or moved away. */
+int events_mark_removals(struct events *events, int directory, vfs_ino ino);
 void events_unmark(struct events *events, vfs_ino ino);
+bool events_is_marked(const struct events *events, vfs_ino ino);
+
+/*
+ * While a marked directory is muted, it does not report files that are created, written or deleted,
+ * and may not report their attributes. It still reports moves, and all that concerns directories.
+ * Muting needs fanotify and Linux 6.0, and fails without them.
+ */
+int events_mute(struct events *events, int directory, vfs_ino ino);
+int events_unmute(struct events *events, int directory, vfs_ino ino);
 
 /* Visits all that wait now, and none that come later, so that a busy writer cannot hold it here. */
 typedef void event_visitor(const struct event *event, void *context);

@@ -24,10 +24,11 @@ enum {
      */
     PAUSE_MS = 25,
     /*
-     * A flood of events on temp blocks means that maps are being written, so their job is not about
-     * to clean up. The longer they wait in the queue, the more of them the kernel merges.
+     * A flood of temp blocks means that maps are being written, so their job is not about to clean
+     * up. The longer events wait in the queue, the more of them the kernel merges. Most floods are
+     * muted before they reach this size.
      */
-    FLOOD_EVENTS = 200,
+    FLOOD_TEMPS = 1000,
     FLOOD_PAUSE_MS = 150,
     /* Most temp blocks are gone again by then, and so never cost a node. */
     TEMP_DELAY_MS = 2000,
@@ -71,13 +72,29 @@ void follower_free(struct follower *follower)
 
 int follower_pause_ms(const struct follower *follower)
 {
-    return follower->temp_events >= FLOOD_EVENTS ? FLOOD_PAUSE_MS : PAUSE_MS;
+    bool is_flooded = flood_has_muted(&follower->flood) ||
+                      (follower->has_read_temps && follower->flood.new_temps >= FLOOD_TEMPS);
+    return is_flooded ? FLOOD_PAUSE_MS : PAUSE_MS;
+}
+
+static int64_t temps_due_ms(const struct follower *follower)
+{
+    return changes_are_empty(&follower->temp_changes) ? WORKER_FOREVER : follower->temp_due_ms;
+}
+
+static int64_t unmute_due_ms(const struct follower *follower)
+{
+    return flood_has_muted(&follower->flood) ? follower->flood.unmute_ms : WORKER_FOREVER;
 }
 
 int64_t follower_due_ms(const struct follower *follower)
 {
-    return MIN(follower->scan_due_ms,
-               changes_are_empty(&follower->temp_changes) ? WORKER_FOREVER : follower->temp_due_ms);
+    return MIN(follower->scan_due_ms, MIN(temps_due_ms(follower), unmute_due_ms(follower)));
+}
+
+bool follower_is_behind(const struct follower *follower)
+{
+    return !changes_are_empty(&follower->temp_changes) || flood_has_muted(&follower->flood);
 }
 
 /* ---- Events ---- */
@@ -105,9 +122,9 @@ static bool is_about_links(struct follower *follower, const struct event *event)
 
 static bool note_temp_event(struct follower *follower, const struct event *event)
 {
-    follower->temp_events++;
-    if (changes_are_empty(&follower->temp_changes))
-        follower->temp_due_ms = worker_now_ms() + TEMP_DELAY_MS;
+    follower->has_read_temps = true;
+    if (event->what & EVENT_CAME)
+        flood_count_temp(&follower->flood, event->directory);
     return changes_add_temp(&follower->temp_changes, follower->watched->tree, event);
 }
 
@@ -244,6 +261,7 @@ static void scan_all(struct follower *follower, struct pass *pass)
     int64_t start_ms = worker_now_ms();
     changes_clear(&follower->changes);
     changes_clear(&follower->temp_changes);
+    flood_forget_muted(&follower->flood);
     if (follower->needs_sorting_out && pass->root >= 0) {
         watched_clear(watched, watched->keep_problem);
         int error = sort_out_links(watched, pass_links(pass));
@@ -261,18 +279,49 @@ static void scan_all(struct follower *follower, struct pass *pass)
     tree_unlock(watched->tree);
 }
 
+/* ---- Catching up ---- */
+
+static void read_events(struct follower *follower)
+{
+    if (changes_are_empty(&follower->temp_changes))
+        follower->temp_due_ms = worker_now_ms() + TEMP_DELAY_MS;
+    follower->has_read_temps = false;
+    events_read(&follower->events, note_event, follower);
+    if (!changes_are_empty(&follower->changes))
+        flood_prolong(&follower->flood);
+}
+
+static void unmute(struct follower *follower, struct pass *pass)
+{
+    follower->needs_scan |=
+        !flood_unmute(&follower->flood, pass, &follower->changes, &follower->temp_changes);
+    events_read(&follower->events, note_event, follower);
+}
+
+static void apply_changes(struct follower *follower, struct pass *pass, int64_t due_by_ms)
+{
+    changes_apply(&follower->changes, pass);
+    if (temps_due_ms(follower) <= due_by_ms)
+        changes_apply(&follower->temp_changes, pass);
+    if (pass->error || pass->mark_error)
+        set_timer(follower, pass, 0);
+}
+
 void follower_catch_up(struct follower *follower, bool is_asked)
 {
     int64_t now_ms = worker_now_ms();
+    /* For a request, all that will ever be due is due now. */
+    int64_t due_by_ms = is_asked ? WORKER_FOREVER - 1 : now_ms;
     if (follower->scan_due_ms <= now_ms)
         follower->needs_scan = follower->may_have_moved = true;
     follower->may_have_moved |= ancestors_have_changed(follower->watched, follower->ancestors);
-    follower->temp_events = 0;
-    events_read(&follower->events, note_event, follower);
-    bool are_temps_due = !changes_are_empty(&follower->temp_changes) &&
-                         (is_asked || follower->temp_due_ms <= now_ms);
-    if (!follower->may_have_moved && !follower->needs_scan &&
-        changes_are_empty(&follower->changes) && !are_temps_due)
+    read_events(follower);
+    bool should_unmute = unmute_due_ms(follower) <= due_by_ms;
+    bool should_mute = !is_asked && !should_unmute && follower->has_read_temps &&
+                       follower->events.kind == VFS_EVENTS_FANOTIFY &&
+                       flood_is_worth_muting(&follower->flood, follower->watched->tree);
+    if (!follower->may_have_moved && !follower->needs_scan && !should_mute && !should_unmute &&
+        changes_are_empty(&follower->changes) && temps_due_ms(follower) > due_by_ms)
         return;
 
     struct pass pass = {follower->watched, &follower->events, &follower->owners,
@@ -280,14 +329,13 @@ void follower_catch_up(struct follower *follower, bool is_asked)
     pass_begin(&pass);
     if (follower->may_have_moved || pass.root < 0)
         check_path(follower, &pass);
-    if (follower->needs_scan) {
+    if (should_unmute && !follower->needs_scan)
+        unmute(follower, &pass);
+    if (follower->needs_scan)
         scan_all(follower, &pass);
-    } else {
-        changes_apply(&follower->changes, &pass);
-        if (are_temps_due)
-            changes_apply(&follower->temp_changes, &pass);
-        if (pass.error || pass.mark_error)
-            set_timer(follower, &pass, 0);
-    }
+    else
+        apply_changes(follower, &pass, due_by_ms);
+    if (should_mute)
+        flood_mute(&follower->flood, &pass);
     pass_end(&pass);
 }

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STORE_WATCH_FOLLOW_H
 #define BLOCKFS_STORE_WATCH_FOLLOW_H
 
-#include "store/watch/changes.h"
+#include "store/watch/flood.h"
 
 struct follower {
     struct watched *watched;
@@ -15,7 +15,8 @@ struct follower {
     struct changes changes;
     struct changes temp_changes; /* which can wait until somebody looks */
     int64_t temp_due_ms;
-    size_t temp_events; /* how many the last call read */
+    bool has_read_temps; /* in the last call */
+    struct flood flood;
 
     bool may_have_moved; /* the path may lead to another directory, or to none */
     bool needs_scan;
@@ -29,8 +30,12 @@ struct follower {
 int follower_init(struct follower *follower, struct watched *watched);
 void follower_free(struct follower *follower);
 
-/* Acts on all that has happened so far, but on temp blocks only if `is_asked` or they are due. */
+/*
+ * Acts on all that has happened so far. Unless `is_asked`, temp blocks and muted directories wait
+ * until they are due, and follower_is_behind() is true meanwhile.
+ */
 void follower_catch_up(struct follower *follower, bool is_asked);
+bool follower_is_behind(const struct follower *follower);
 
 /* How long to let events gather before the next call, unless somebody asks. */
 int follower_pause_ms(const struct follower *follower);

@@ -32,7 +32,7 @@ int pass_links(struct pass *pass)
         return pass->links;
     pass->links = pass->root < 0 ? pass->root : links_open_below(watched, pass->root, should_keep);
     if (pass->links >= 0)
-        events_mark(pass->events, pass->links, LINKS_INO);
+        events_mark_removals(pass->events, pass->links, LINKS_INO);
     else if (should_keep && pass->links == -EPERM)
         watched_report(watched, watched->keep_problem,
                        "no block is kept: " WATCH_KEPT_FOLDER
@@ -42,6 +42,15 @@ int pass_links(struct pass *pass)
                        "no block is kept: cannot make " WATCH_KEPT_FOLDER ": %s",
                        strerror(-pass->links));
     return pass->links;
+}
+
+struct node *pass_find_directory(struct pass *pass, vfs_ino ino)
+{
+    tree_lock(pass->watched->tree);
+    struct node *node = node_find(pass->watched->tree, ino);
+    bool has_name = node && !LIST_EMPTY(&node->names);
+    tree_unlock(pass->watched->tree);
+    return has_name ? node : NULL;
 }
 
 int pass_open(struct pass *pass, const struct node *directory)
@@ -66,9 +75,14 @@ struct entry *pass_first_entry(struct pass *pass, const struct node *directory)
     return entry;
 }
 
+bool pass_error_means_gone(int error)
+{
+    return error == -ENOENT || error == -ENOTDIR || error == -ELOOP || error == -EXDEV ||
+           error == -ESTALE;
+}
+
 void pass_note_error(struct pass *pass, int error)
 {
-    if (error < 0 && error != -ENOENT && error != -ENOTDIR && error != -ELOOP && error != -EXDEV &&
-        error != -ESTALE)
+    if (error < 0 && !pass_error_means_gone(error))
         pass->error = error;
 }

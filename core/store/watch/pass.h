@@ -33,11 +33,16 @@ void pass_end(struct pass *pass);
 /* Opens the folder of links, once in a pass. If it cannot, the status says why. */
 int pass_links(struct pass *pass);
 
+/* The directory that an event names, or NULL if it has been removed meanwhile. */
+struct node *pass_find_directory(struct pass *pass, vfs_ino ino);
+
 /* Opens a directory of the tree. -ESTALE if another is in its place now. */
 int pass_open(struct pass *pass, const struct node *directory);
 
 /* NULL if the directory has no names in the tree. */
 struct entry *pass_first_entry(struct pass *pass, const struct node *directory);
+
+bool pass_error_means_gone(int error);
 
 /* Notes a failure, unless it only means that the file has gone. */
 void pass_note_error(struct pass *pass, int error);

@@ -20,14 +20,15 @@ static struct entry *find_entry(struct pass *pass, const struct node *directory,
     return entry;
 }
 
-static void remove_for(struct pass *pass, struct entry *entry, const struct event *event)
+static void remove_for(struct pass *pass, struct entry *entry, const struct event *event,
+                       bool was_deleted)
 {
     if (event->what & EVENT_ATTRIBUTES && S_ISDIR(entry->node->mode)) {
         tree_lock(pass->watched->tree);
         nodes_close_to_others(pass->watched, entry->node);
         tree_unlock(pass->watched->tree);
     }
-    removal_of_entry(pass, entry, event_is_deletion(event));
+    removal_of_entry(pass, entry, was_deleted);
 }
 
 /* Fills `found`, and removes the name's node unless that stands for what is there. */
@@ -43,7 +44,7 @@ static int look(struct pass *pass, struct open_directory directory, const struct
     bool is_same = entry && !error && nodes_stands_for(entry->node, found);
     *node = is_same ? entry->node : NULL;
     if (entry && !is_same)
-        remove_for(pass, entry, event);
+        remove_for(pass, entry, event, event_is_deletion(event));
     return error;
 }
 
@@ -155,13 +156,28 @@ static struct node *add_directory(struct pass *pass, struct open_directory paren
     return node;
 }
 
+static bool brings_block_to_keep(struct pass *pass, struct node *directory,
+                                 const struct event *event)
+{
+    struct bfs_block_id id;
+    return event->what & EVENT_CAME && !(event->what & EVENT_ON_DIRECTORY) &&
+           manager_dir_of(directory) && bfs_block_id_of_file(event->name, &id) &&
+           is_to_be_kept(pass->watched, &id);
+}
+
 /* Returns the name's node, if it has one now. */
 static struct node *reconcile_name(struct pass *pass, struct open_directory directory,
                                    const struct event *event)
 {
     struct stat found;
     struct node *node;
-    if (look(pass, directory, event, &found, &node) < 0)
+    int error = look(pass, directory, event, &found, &node);
+    /* Its deletion is in an event that has yet to be read, or in none if the directory is muted. */
+    if (error == -ENOENT && directory.fd >= 0 &&
+        !(event->what & (EVENT_DELETED | EVENT_MOVED_AWAY)) &&
+        brings_block_to_keep(pass, directory.node, event))
+        count_missed(pass->watched);
+    if (error)
         return NULL;
     if (S_ISDIR(found.st_mode))
         return add_directory(pass, directory, event, &found, node);
@@ -255,7 +271,7 @@ static void scan(struct pass *pass, struct open_directory directory)
 {
     DIR *listing = start_listing(pass, directory.fd);
     if (!listing) {
-        removal_of_all_in(pass, directory.node);
+        removal_of_all_in(pass, directory.node, false);
         return;
     }
     int error = events_mark(pass->events, directory.fd, directory.node->ino);
@@ -328,14 +344,6 @@ void reconcile_all(struct pass *pass)
     scan(pass, (struct open_directory){root, pass_open(pass, root)});
 }
 
-static bool was_block_to_keep(struct pass *pass, struct node *directory, const struct event *event)
-{
-    struct bfs_block_id id;
-    return event->what & EVENT_CAME && !(event->what & EVENT_ON_DIRECTORY) &&
-           event_is_deletion(event) && manager_dir_of(directory) &&
-           bfs_block_id_of_file(event->name, &id) && is_to_be_kept(pass->watched, &id);
-}
-
 /*
  * A new directory can get the inode number of one that was deleted. So the node of a deleted one
  * goes whatever is there now, or its blocks would be kept under the new one's rights.
@@ -350,13 +358,14 @@ void reconcile_removal(struct pass *pass, struct open_directory directory,
         return;
     }
     struct entry *entry = find_entry(pass, directory.node, event->name);
-    if (entry && S_ISDIR(entry->node->mode) && event->what & EVENT_DELETED)
-        remove_for(pass, entry, event);
-    else if (entry)
+    if (entry) {
         look(pass, directory, event, &found, &node);
-    else if (was_block_to_keep(pass, directory.node, event) &&
-             look(pass, directory, event, &found, &node) < 0)
+        if (node && S_ISDIR(found.st_mode) && event->what & EVENT_DELETED)
+            remove_for(pass, entry, event, false);
+    } else if (event_is_deletion(event) && brings_block_to_keep(pass, directory.node, event) &&
+               look(pass, directory, event, &found, &node) < 0) {
         count_missed(pass->watched);
+    }
 }
 
 void reconcile_event(struct pass *pass, struct open_directory directory, const struct event *event)

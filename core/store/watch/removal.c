@@ -49,10 +49,12 @@ static void remove_file(struct pass *pass, struct entry *entry, bool was_deleted
 
 /* NOLINTBEGIN(misc-no-recursion): a watched tree is at most WATCH_MAX_DEPTH + 1 levels deep */
 
-void removal_of_all_in(struct pass *pass, struct node *directory)
+/* What was moved out of a marked directory has gone by its own event, so the rest was deleted. */
+void removal_of_all_in(struct pass *pass, struct node *directory, bool was_deleted)
 {
+    bool were_all_deleted = was_deleted && events_is_marked(pass->events, directory->ino);
     for (struct entry *child; (child = pass_first_entry(pass, directory));)
-        removal_of_entry(pass, child, false);
+        removal_of_entry(pass, child, were_all_deleted);
 }
 
 void removal_of_entry(struct pass *pass, struct entry *entry, bool was_deleted)
@@ -61,7 +63,7 @@ void removal_of_entry(struct pass *pass, struct entry *entry, bool was_deleted)
         remove_file(pass, entry, was_deleted);
         return;
     }
-    removal_of_all_in(pass, entry->node);
+    removal_of_all_in(pass, entry->node, was_deleted);
     events_unmark(pass->events, entry->node->ino);
     tree_lock(pass->watched->tree);
     index_remove(pass->watched->index, entry);

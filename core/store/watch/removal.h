@@ -6,11 +6,11 @@
 
 /*
  * Removes a file, or a directory with all in it. A block is kept if it was deleted, but not if it
- * was only moved. Unless an event says that this very file `was_deleted`, the count of its links
- * decides: after a deletion the daemon's is the last.
+ * was only moved. Unless an event says that this very file or its directory `was_deleted`, the
+ * count of its links decides: after a deletion the daemon's is the last.
  */
 void removal_of_entry(struct pass *pass, struct entry *entry, bool was_deleted);
-void removal_of_all_in(struct pass *pass, struct node *directory);
+void removal_of_all_in(struct pass *pass, struct node *directory, bool was_deleted);
 
 /*
  * Call it before a manager's folder is added to `parent`. If that has only just moved there, its

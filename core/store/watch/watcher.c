@@ -62,7 +62,7 @@ static void catch_up(struct watcher *watcher)
 {
     pthread_mutex_lock(&watcher->lock);
     uint64_t ticket = watcher->asked;
-    bool is_asked = ticket > watcher->answered;
+    bool is_asked = ticket > watcher->answered || watcher->watched->is_stopping;
     watcher->is_behind = true;
     watcher->follower.may_have_moved |= watcher->have_mounts_changed;
     watcher->have_mounts_changed = false;
@@ -72,7 +72,7 @@ static void catch_up(struct watcher *watcher)
     watcher->watched->steps++;
 
     pthread_mutex_lock(&watcher->lock);
-    watcher->is_behind = !changes_are_empty(&watcher->follower.temp_changes);
+    watcher->is_behind = follower_is_behind(&watcher->follower);
     watcher->answered = ticket;
     pthread_cond_broadcast(&watcher->has_answered);
     pthread_mutex_unlock(&watcher->lock);
