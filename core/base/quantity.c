@@ -29,6 +29,12 @@ static const char *scan_decimal(const char *text, struct decimal *number)
     return number->fraction + number->fraction_length;
 }
 
+static bool is_zero(const struct decimal *number)
+{
+    return strspn(number->whole, "0") == number->whole_length &&
+           strspn(number->fraction, "0") == number->fraction_length;
+}
+
 static bool skip_letter(const char **text, char lower_case)
 {
     bool is_there = tolower((unsigned char)**text) == lower_case;
@@ -71,7 +77,7 @@ static int scale(const struct decimal *number, uint64_t unit, uint64_t *product)
     return 0;
 }
 
-int quantity_parse_size(const char *text, uint64_t *bytes)
+int quantity_parse_count(const char *text, uint64_t *count)
 {
     struct decimal number;
     uint64_t unit = 0;
@@ -82,8 +88,27 @@ int quantity_parse_size(const char *text, uint64_t *bytes)
         return -EINVAL;
     /* "1.5" has lost its unit, and "4.096" may mean four thousand. */
     if (unit == 1 && number.fraction_length > 0)
-        return -EINVAL;
-    return scale(&number, unit, bytes);
+        return -EDOM;
+    return scale(&number, unit, count);
+}
+
+static bool is_bare_number(const char *text)
+{
+    return text[strspn(text, DIGITS "." SPACES)] == '\0';
+}
+
+int quantity_parse_size(const char *text, uint64_t *bytes)
+{
+    const uint64_t least_without_unit = UINT64_C(1) << 20;
+    uint64_t count = 0;
+    int error = quantity_parse_count(text, &count);
+
+    if (error < 0)
+        return error;
+    if (count > 0 && count < least_without_unit && is_bare_number(text))
+        return -EDOM;
+    *bytes = count;
+    return 0;
 }
 
 int quantity_parse_percent(const char *text, double *percent)
@@ -139,22 +164,25 @@ int quantity_parse_milliseconds(const char *text, uint64_t *milliseconds)
     uint64_t total = 0;
 
     text += strspn(text, SPACES);
-    for (bool is_first = true; is_first || *text; is_first = false) {
+    do {
         struct decimal number;
         uint64_t unit = 1000;
         uint64_t part = 0;
 
         text = scan_decimal(text, &number);
         text += strspn(text, SPACES);
-        if (*text || !is_first)
+        bool has_unit = *text != '\0';
+        if (has_unit)
             text = scan_time_unit(text, &unit);
         if (unit == 0 || number.whole_length + number.fraction_length == 0)
             return -EINVAL;
+        if (!has_unit && !is_zero(&number))
+            return -EDOM;
         if (scale(&number, unit, &part) < 0 || part > INT64_MAX - total)
             return -ERANGE;
         total += part;
         text += strspn(text, SPACES);
-    }
+    } while (*text);
     *milliseconds = total;
     return 0;
 }

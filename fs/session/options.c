@@ -83,6 +83,8 @@ static int take_size(struct mount_options *options, const char *option, uint64_t
     int error = quantity_parse_size(value_of(option), bytes);
     if (error == -ERANGE)
         return refuse(options, "the size in", option, " is too large");
+    if (error == -EDOM)
+        return refuse(options, "the size in", option, " needs a unit: add B, K, M, G or T");
     return error ? refuse(options, "option", option, " needs a size, such as 512M or 1.5G") : 0;
 }
 
@@ -91,8 +93,22 @@ static int take_duration(struct mount_options *options, const char *option, uint
     int error = quantity_parse_duration(value_of(option), seconds);
     if (error == -ERANGE)
         return refuse(options, "the duration in", option, " is too long");
+    if (error == -EDOM)
+        return refuse(options, "the duration in", option, " needs a unit: add s, m, h or d");
     if (error < 0)
         return refuse(options, "option", option, " needs a duration, such as 90s, 30m, 1.5h or 2d");
+    return 0;
+}
+
+static int take_share_or_size(struct mount_options *options, const char *option, double *percent,
+                              uint64_t *bytes)
+{
+    if (quantity_parse_size(value_of(option), bytes) == -EDOM)
+        return refuse(options, "option", option, " needs a unit: add %, or B, K, M, G or T");
+    if (!strchr(option, '%'))
+        return take_size(options, option, bytes);
+    if (quantity_parse_percent(value_of(option), percent) < 0)
+        return refuse(options, "option", option, " needs a share from 0% to 100%, or a size");
     return 0;
 }
 
@@ -101,18 +117,14 @@ static int take_reserve(struct mount_options *options, const char *option)
     struct mount_settings *settings = &options->settings;
     settings->store.reserve = BFS_DEFAULT_RESERVE;
     settings->reserve_percent = -1;
-    if (!strchr(option, '%'))
-        return take_size(options, option, &settings->store.reserve);
-    if (quantity_parse_percent(value_of(option), &settings->reserve_percent) < 0)
-        return refuse(options, "option", option, " needs a share from 0% to 100%, or a size");
-    return 0;
+    return take_share_or_size(options, option, &settings->reserve_percent,
+                              &settings->store.reserve);
 }
 
-/* As for tmpfs, k, m and g are powers of 1024. */
 static int take_inode_limit(struct mount_options *options, const char *option)
 {
     uint64_t count;
-    if (quantity_parse_size(value_of(option), &count) < 0)
+    if (quantity_parse_count(value_of(option), &count) < 0)
         return refuse(options, "option", option, " needs a number, such as 2m, or 0 for no limit");
     options->settings.inode_limit = (int64_t)count;
     return 0;
@@ -123,11 +135,8 @@ static int take_keep_max(struct mount_options *options, const char *option)
     struct mount_settings *settings = &options->settings;
     settings->keep_max_bytes = BFS_NO_LIMIT;
     settings->keep_max_percent = VFS_DEFAULT_KEEP_MAX_PERCENT;
-    if (!strchr(option, '%'))
-        return take_size(options, option, &settings->keep_max_bytes);
-    if (quantity_parse_percent(value_of(option), &settings->keep_max_percent) < 0)
-        return refuse(options, "option", option, " needs a share from 0% to 100%, or a size");
-    return 0;
+    return take_share_or_size(options, option, &settings->keep_max_percent,
+                              &settings->keep_max_bytes);
 }
 
 static int take_events(struct mount_options *options, const char *option)

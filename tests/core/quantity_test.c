@@ -42,11 +42,23 @@ Test(quantity, fractions_are_exact_and_round_down)
 
 Test(quantity, what_is_no_size_is_refused)
 {
-    const char *texts[] = {"",     " ",   "G",   ".",   ".G",     "-1",   "1,5G", "1.5",  "1 2",
-                           "0x10", "1e3", "1GG", "1iB", "1.2.3G", "512Q", "inf",  "1G x", "4.096"};
+    const char *texts[] = {"",     " ",   "G",   ".",   ".G",     "-1",   "1,5G", "1 2",
+                           "0x10", "1e3", "1GG", "1iB", "1.2.3G", "512Q", "inf",  "1G x"};
 
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         expect_refusal(texts[i], -EINVAL);
+}
+
+Test(quantity, a_small_size_needs_a_unit)
+{
+    const char *texts[] = {"1", "512", " 20\r\n", "20.", "65536", "1048575", "1.5", "4.096"};
+    uint64_t count = 0;
+
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        expect_refusal(texts[i], -EDOM);
+    expect_size("512B", 512);
+    expect_size("1048576", 1 << 20);
+    cr_expect(quantity_parse_count("512", &count) == 0 && count == 512);
 }
 
 Test(quantity, the_limit_is_that_of_a_file_size)
@@ -79,7 +91,7 @@ Test(quantity, durations_as_people_type_them)
         const char *text;
         uint64_t seconds;
     } cases[] = {
-        {"0", 0},       {"90", 90},     {"90s", 90},     {"30m", 1800},    {"30min", 1800},
+        {"0", 0},       {"0.0", 0},     {"90s", 90},     {"30m", 1800},    {"30min", 1800},
         {"1H", 3600},   {"1.5h", 5400}, {"1h30m", 5400}, {"1h 30m", 5400}, {" 2 days\n", 172800},
         {"1w", 604800}, {"500ms", 1},
     };
@@ -90,9 +102,17 @@ Test(quantity, durations_as_people_type_them)
     }
 }
 
+Test(quantity, a_duration_needs_a_unit)
+{
+    static const char *const texts[] = {"7", " 7\r\n", "86400", "0.5", "0.0001", "1h30"};
+    uint64_t seconds;
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        cr_expect_eq(quantity_parse_duration(texts[i], &seconds), -EDOM, "%s", texts[i]);
+}
+
 Test(quantity, what_is_no_duration)
 {
-    static const char *const texts[] = {"", "h", "-1h", "1h30", "1 2", "1,5h", "1month", "1:30"};
+    static const char *const texts[] = {"", "h", "-1h", "1 2", "1,5h", "1month", "1:30"};
     uint64_t seconds;
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         cr_assert_eq(quantity_parse_duration(texts[i], &seconds), -EINVAL, "%s", texts[i]);

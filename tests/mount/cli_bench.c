@@ -29,7 +29,8 @@ MountTest(cli_bench, its_figures_agree_with_each_other)
 
 PathsTest(cli_bench, works_on_the_root_of_a_mount, "")
 {
-    assert_contains(sh("blockfs bench --size 4099 --files 5 --rounds 1 . mnt mnt/rdd"), "REQUESTS");
+    assert_contains(sh("blockfs bench --size 4099B --files 5 --rounds 1 . mnt mnt/rdd"),
+                    "REQUESTS");
     assert_text(sh("find mnt/shuffle mnt/rdd -mindepth 1"), "");
 }
 

@@ -40,12 +40,13 @@ MountTest(gc, clears_only_what_quarantine_left_in_a_plain_folder)
     assert_text(sh("find disk -type f | sort"), others);
 }
 
-MountTest(gc, warns_that_a_bare_number_is_seconds)
+MountTest(gc, an_age_without_a_unit_removes_nothing)
 {
     mount_new("mnt", "");
     sh("mkdir mnt/local/blockmgr-dead; touch -d '1 minute ago' mnt/local/blockmgr-dead");
-    assert_text(sh("blockfs gc -n --older-than 2s mnt 2>&1 >out"), "");
-    assert_contains(sh("blockfs gc --older-than 2 mnt 2>&1"), "2 has no unit, so it means seconds");
+    assert_contains(sh_fails(2, "blockfs gc --older-than 2 mnt"), "'2' needs a unit");
+    assert_text(sh("ls mnt/local"), "blockmgr-dead");
+    assert_text(sh("blockfs gc --older-than 2s mnt 2>&1 >out"), "");
     assert_text(sh("ls mnt/local"), "");
 }
 

@@ -100,11 +100,26 @@ MountTest(mount_options, what_cannot_be_honoured_is_refused_with_the_reason)
 {
     must(mkdir("mnt", 0755));
     const char *cases[][2] = {
-        {"sync", "fsync"},           {"dirsync", "fsync"},       {"strictatime", "access time"},
-        {"uid=5", "chown"},          {"umask=022", "chmod"},     {"blksize=512", "block device"},
-        {"fsname=a", "mount table"}, {"max_read=1", "requests"}, {"kernel_cache", "cache"},
-        {"size=1G", "memory="},      {"user_id=5", "belongs"},   {"bind", "mount(8)"},
-        {"reserve=101%", "100%"},    {"reserve=%", "100%"},      {"nr_inodes=many", "number"},
+        {"sync", "fsync"},
+        {"dirsync", "fsync"},
+        {"strictatime", "access time"},
+        {"uid=5", "chown"},
+        {"umask=022", "chmod"},
+        {"blksize=512", "block device"},
+        {"fsname=a", "mount table"},
+        {"max_read=1", "requests"},
+        {"kernel_cache", "cache"},
+        {"size=1G", "memory="},
+        {"user_id=5", "belongs"},
+        {"bind", "mount(8)"},
+        {"reserve=101%", "100%"},
+        {"reserve=%", "100%"},
+        {"nr_inodes=many", "number"},
+        {"memory=512", "a unit"},
+        {"disk=4096", "a unit"},
+        {"keep=7", "a unit"},
+        {"reserve=20", "a unit: add %"},
+        {"keep_max=2.5", "a unit: add %"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const char *message = sh_fails(2, "blockfs mount store mnt -o %s", cases[i][0]);

@@ -203,7 +203,10 @@ static int measure(struct bench *bench)
 
 static int set_size(struct bench *bench, const char *text)
 {
-    if (quantity_parse_size(text, &bench->scale.size) == 0 && bench->scale.size > 0)
+    int error = quantity_parse_size(text, &bench->scale.size);
+    if (error == -EDOM)
+        return cli_usage(&bench_command, "--size '%s' needs a unit: add B, K, M or G", text);
+    if (error == 0 && bench->scale.size > 0)
         return CLI_PROCEED;
     return cli_usage(&bench_command, "--size takes a size above zero, such as 256M, not '%s'",
                      text);

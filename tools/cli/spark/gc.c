@@ -238,14 +238,13 @@ static int collect_on_mount(struct gc *gc, const char *path)
     return collect(gc, gc->clears_lost_and_found ? clear_mount : collect_managers);
 }
 
-/* Other cleaners, such as find -mtime and tmpreaper, take a bare number for days or hours. */
 static int read_age(struct gc *gc, const char *text)
 {
-    if (quantity_parse_duration(text, &gc->min_age_seconds) < 0)
+    int error = quantity_parse_duration(text, &gc->min_age_seconds);
+    if (error == -EDOM)
+        return cli_usage(&gc_command, "--older-than '%s' needs a unit: add s, m, h or d", text);
+    if (error < 0)
         return cli_usage(&gc_command, "'%s' is not a duration, such as 30m, 1.5h or 2d", text);
-    if (gc->min_age_seconds > 0 && text[strspn(text, "0123456789. \t\r\n")] == '\0')
-        cli_note("warning: --older-than %s has no unit, so it means seconds; add s, m, h or d",
-                 text);
     return CLI_PROCEED;
 }
 

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 
 #include <bsd/stdlib.h>
+#include <errno.h>
 #include <getopt.h>
 
 enum {
@@ -13,7 +14,10 @@ static int read_ttl(struct query *query, const char *text)
 {
     const char *equals = strrchr(text, '=');
     struct ttl *ttl = &query->ttls[query->ttl_count++];
-    if (!equals || quantity_parse_milliseconds(equals + 1, &ttl->milliseconds) < 0)
+    int error = equals ? quantity_parse_milliseconds(equals + 1, &ttl->milliseconds) : -EINVAL;
+    if (error == -EDOM)
+        return cli_usage(query->command, "--ttl '%s' needs a unit: add ms, s, m, h or d", text);
+    if (error < 0)
         return cli_usage(query->command, "--ttl takes STATE=DURATION, such as cart=12h, not '%s'",
                          text);
     ttl->state = (struct bytes){(const uint8_t *)text, (size_t)(equals - text)};
