@@ -25,6 +25,7 @@ static void print_to_stderr(enum bfs_log_level level, const char *line)
 
 static bfs_log_handler *_Atomic current_handler = print_to_stderr;
 static atomic_bool is_limiting;
+static _Thread_local int line_error;
 
 void bfs_log_set_handler(bfs_log_handler *handler)
 {
@@ -127,12 +128,19 @@ void log_line(enum bfs_log_level level, const char *format, ...)
     va_end(arguments);
 }
 
+int log_line_error(void)
+{
+    return line_error;
+}
+
 int log_failure(int error, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
+    line_error = error;
     emit(BFS_LOG_ERROR, error, format, arguments);
+    line_error = 0;
     va_end(arguments);
     return error;
 }
@@ -142,7 +150,9 @@ int log_refusal(int error, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
+    line_error = error;
     emit(BFS_LOG_ERROR, 0, format, arguments);
+    line_error = 0;
     va_end(arguments);
     return error;
 }

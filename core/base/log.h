@@ -17,6 +17,12 @@ int log_failure(int error, const char *format, ...) __attribute__((format(printf
 int log_refusal(int error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /*
+ * For a handler: the `error` that the line in hand was logged with. Zero for a line of log_line(),
+ * and for one that was held back.
+ */
+int log_line_error(void);
+
+/*
  * Holds back this thread's lines until log_resume(), since writing one can block, and a lock that
  * others need must not wait for that. The two do not nest.
  */

@@ -82,6 +82,7 @@ struct state_engine {
     /*
      * Reads all that a restore needs, and goes on after each problem. No operator is loaded yet.
      * An error that is logged during either call becomes a finding, so it need not be added too.
+     * Its errno says whether the snapshot is to blame: see findings_problem_of().
      */
     void (*verify)(struct snapshot *snapshot, struct findings *findings);
 
@@ -92,11 +93,14 @@ struct state_engine {
     void (*compare)(const struct state_operator *before, const struct state_operator *after,
                     struct findings *findings);
 
-    /* ---- Keys: see state_select_key() and state_key_json() ---- */
+    /* ---- Keys: see state_select_key(), state_key_json() and state_refuses_key() ---- */
 
     bool (*select_key)(const struct state *state, struct bytes text, struct builder *key,
                        struct selection *selection);
     bool (*key_json)(const struct state *state, struct bytes key, struct builder *out);
+
+    /* Optional. Without it, a text is refused if the state has_exact_key and select_key() fails. */
+    bool (*refuses_key)(const struct state *state, struct bytes text, struct builder *why);
 
     /* ---- Scans, for `struct reader` ---- */
 

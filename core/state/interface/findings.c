@@ -1,5 +1,6 @@
 #include "state/interface/findings.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,4 +14,19 @@ void findings_add(struct findings *findings, enum severity severity, const char 
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     findings->add(findings, severity, problem, message);
+}
+
+const char *findings_problem_of(int error)
+{
+    switch (-error) {
+    case EIO:
+    case ENOENT:
+    case ENOTDIR:
+    case EISDIR:
+    case ELOOP:
+    case EINVAL:
+        return "unreadable";
+    default:
+        return PROBLEM_NOT_CHECKED;
+    }
 }

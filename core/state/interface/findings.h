@@ -22,4 +22,22 @@ struct findings {
 void findings_add(struct findings *findings, enum severity severity, const char *problem,
                   const char *format, ...) __attribute__((format(printf, 4, 5)));
 
+/*
+ * The problem for a part that blockfs could not check, though it may be sound. Add it as an error,
+ * so that the check does not pass, with a message that names the cause.
+ */
+#define PROBLEM_NOT_CHECKED "not_checked"
+
+/*
+ * The problem for an error that was logged during a check, from the errno it was logged with.
+ *
+ * These blame the snapshot, and give "unreadable": -EIO for damage; -ENOENT, -ENOTDIR, -EISDIR and
+ * -ELOOP for a file that is not there; -EINVAL for what is no snapshot.
+ *
+ * All others give PROBLEM_NOT_CHECKED: -ENOTSUP for a format that blockfs does not know, -EFBIG for
+ * one of its limits, -ENOMEM, -EACCES, -EMFILE and so on. So pass on the errno of a failed call
+ * rather than -EIO, and log a failure under $TMPDIR with scratch_failure().
+ */
+const char *findings_problem_of(int error);
+
 #endif

@@ -97,6 +97,19 @@ bool state_select_key(const struct state *state, struct bytes text, struct build
     return engine_of(state)->select_key(state, text, key, selection);
 }
 
+bool state_refuses_key(const struct state *state, struct bytes text, struct builder *why)
+{
+    if (engine_of(state)->refuses_key)
+        return engine_of(state)->refuses_key(state, text, why);
+    struct builder key = {.start = NULL};
+    struct selection selection;
+    bool is_refused = state->has_exact_key && !state_select_key(state, text, &key, &selection);
+    builder_free(&key);
+    if (is_refused)
+        put_string(why, "its keys are of another type, which 'blockfs state list' shows");
+    return is_refused;
+}
+
 bool state_key_json(const struct state *state, struct bytes key, struct builder *out)
 {
     return engine_of(state)->key_json(state, key, out);

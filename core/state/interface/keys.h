@@ -38,6 +38,13 @@ const struct key_summary *group_key(const struct group_keys *keys, size_t index,
 bool state_select_key(const struct state *state, struct bytes text, struct builder *key,
                       struct selection *selection);
 
+/*
+ * Asked once a search for `text` has found nothing. False means that the key is absent. True means
+ * that no key of this state could be typed so, or that blockfs cannot tell, and appends the reason
+ * to `why` as a phrase, such as "it has no column 'amonut'; its keys are (amount BIGINT)".
+ */
+bool state_refuses_key(const struct state *state, struct bytes text, struct builder *why);
+
 /* Appends a stored key as JSON. If it cannot be decoded, appends nothing and returns false. */
 bool state_key_json(const struct state *state, struct bytes key, struct builder *out);
 

@@ -116,6 +116,19 @@ static const char *release_needed(const char *message)
     return NULL;
 }
 
+/* The C API gives only a text, which starts with the kind of failure and ends in strerror(). */
+static int error_in(const char *message)
+{
+    static const int not_of_the_data[] = {EACCES, EPERM, ENFILE, EMFILE, ENOMEM, ENOSPC};
+    for (size_t i = 0; i < sizeof not_of_the_data / sizeof *not_of_the_data; i++)
+        if (strstr(message, strerrordesc_np(not_of_the_data[i])))
+            return -not_of_the_data[i];
+    bool is_unknown = strstr(message, "Not implemented: ") ||
+                      strstr(message, "Unsupported compression method") ||
+                      strstr(message, "unsupported format_version");
+    return is_unknown ? -ENOTSUP : -EIO;
+}
+
 /* If RocksDB has reported an error, copies its message to `error` and frees it. */
 static int check(char *message, struct rocks_error *error)
 {
@@ -129,8 +142,9 @@ static int check(char *message, struct rocks_error *error)
                  needed, library_name);
     else
         snprintf(error->text, sizeof error->text, "%s", message);
+    int result = needed ? -ENOTSUP : error_in(message);
     free(message);
-    return needed ? -ENOTSUP : -EIO;
+    return result;
 }
 
 static int make_options(struct rocks *rocks, enum rocks_files files, struct rocks_error *error)

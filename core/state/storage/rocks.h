@@ -10,7 +10,10 @@
 struct rocks;
 struct rocks_iterator;
 
-/* Each failure is -EIO, -ENOMEM or -ENOTSUP, with RocksDB's own words here, and is not logged. */
+/*
+ * A failure is not logged, and has RocksDB's own words here. It is -EIO if the database is damaged
+ * or lacks a file. Otherwise it is -ENOTSUP, -ENOMEM, -EACCES, -EMFILE or the like.
+ */
 struct rocks_error {
     char text[1024];
 };

@@ -13,6 +13,18 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char root[PATH_MAX];
 
+static const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && folder[0] ? folder : P_tmpdir;
+}
+
+int scratch_failure(int error)
+{
+    return log_refusal(-ENOSPC, "cannot keep scratch files in %s: %s; $TMPDIR names that folder",
+                       temporary_folder(), strerrordesc_np(-error));
+}
+
 static int make_inside(const char *parent, const char *pattern, char path[PATH_MAX])
 {
     char made[PATH_MAX];
@@ -20,16 +32,13 @@ static int make_inside(const char *parent, const char *pattern, char path[PATH_M
     if (mkdtemp(made) && realpath(made, path))
         return 0;
     path[0] = '\0';
-    return log_failure(-errno, "cannot make a scratch folder in %s", parent);
+    return scratch_failure(-errno);
 }
 
 int scratch_root(const char **path)
 {
-    const char *parent = getenv("TMPDIR");
     pthread_mutex_lock(&lock);
-    int error = root[0] ? 0
-                        : make_inside(parent && parent[0] ? parent : P_tmpdir,
-                                      SCRATCH_PREFIX "XXXXXX", root);
+    int error = root[0] ? 0 : make_inside(temporary_folder(), SCRATCH_PREFIX "XXXXXX", root);
     pthread_mutex_unlock(&lock);
     *path = root;
     return error;
@@ -54,7 +63,7 @@ int scratch_file(FILE **file)
     *file = fd >= 0 && unlink(path) == 0 ? fdopen(fd, "w+") : NULL;
     if (*file)
         return 0;
-    error = log_failure(-errno, "cannot make a file in %s", parent);
+    error = scratch_failure(-errno);
     if (fd >= 0)
         close(fd);
     return error;

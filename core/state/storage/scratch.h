@@ -21,6 +21,13 @@ int scratch_make(char path[PATH_MAX]);
 /* Opens a new file there for writing and reading. It has no name, so it goes when it is closed. */
 int scratch_file(FILE **file);
 
+/*
+ * Logs that a call on a scratch file or folder failed with the negative errno `error`, and names
+ * $TMPDIR. Returns -ENOSPC whatever the cause, so that nobody takes it for a snapshot's file that
+ * is missing or damaged.
+ */
+int scratch_failure(int error);
+
 /* Whether a name from a snapshot is one that RocksDB could give, and cannot lead out of a folder.
  */
 bool scratch_name_is_plain(struct bytes name);

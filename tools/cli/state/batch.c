@@ -137,7 +137,7 @@ static int spool_row(struct spool *spool, const struct reader *reader, struct bu
     struct bytes identity = take_packed_row(&in).identity;
     FILE *file = spool->files[XXH3_64bits(identity.start, identity.size) % SPOOL_BATCHES];
     if (fwrite(packed->start, packed->size, 1, file) != 1)
-        return log_failure(-errno, "cannot write to the scratch folder");
+        return scratch_failure(-errno);
     return interrupt_pending() ? -EINTR : 0;
 }
 
@@ -160,7 +160,7 @@ int batch_load_spooled(struct diff_batch *batch, struct spool *spool, uint32_t n
     batch->packed.size = 0;
     if (size > 0 && builder_grow(&batch->packed, size)) {
         if (fseeko(file, 0, SEEK_SET) < 0 || fread(batch->packed.start, size, 1, file) != 1)
-            return log_failure(-errno, "cannot use the scratch folder");
+            return scratch_failure(-errno);
         batch->packed.size = size;
     }
     return index_rows(batch);

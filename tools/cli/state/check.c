@@ -1,14 +1,13 @@
 /* blockfs state check: whether a snapshot is whole, and what a new job could not restore from it.
  */
 #include "base/json_text.h"
+#include "base/log.h"
 #include "engines/engines.h"
 #include "state/interface/engine.h"
 #include "state/interface/summary.h"
 #include "tools/cli/common/interrupt.h"
 #include "tools/cli/common/report.h"
 #include "tools/cli/state/subcommands.h"
-
-#include <blockfs/log.h>
 
 static const struct column columns[] = {
     {"SEVERITY", "severity", COLUMN_TEXT, false},
@@ -22,8 +21,9 @@ struct check {
     struct findings findings;
     const struct query *query;
     struct report report;
-    json_t *unreadable; /* the errors logged so far, as one file can fail for many states */
+    json_t *logged; /* the errors logged so far, as one file can fail for many states */
     size_t errors;
+    size_t not_checked; /* of those */
 };
 
 /* The log's handler gets no argument of ours. */
@@ -52,6 +52,7 @@ static void add_finding(struct findings *findings, enum severity severity, const
     /* clang-format on */
     check.report.out_of_memory |= json_object_update_new(row, subject_json(findings)) < 0;
     check.errors += severity == SEVERITY_ERROR;
+    check.not_checked += strcmp(problem, PROBLEM_NOT_CHECKED) == 0;
     report_add(&check.report, row);
 }
 
@@ -59,9 +60,9 @@ static void add_logged(enum bfs_log_level level, const char *line)
 {
     if (level != BFS_LOG_ERROR) {
         cli_note("%s", line);
-    } else if (!json_object_get(check.unreadable, line)) {
-        json_object_set_new_nocheck(check.unreadable, line, json_true());
-        add_finding(&check.findings, SEVERITY_ERROR, "unreadable", line);
+    } else if (!json_object_get(check.logged, line)) {
+        json_object_set_new_nocheck(check.logged, line, json_true());
+        add_finding(&check.findings, SEVERITY_ERROR, findings_problem_of(log_line_error()), line);
     }
 }
 
@@ -128,15 +129,18 @@ int state_check(const struct query *query)
     check = (struct check){.findings.add = add_finding,
                            .query = query,
                            .report = report_start(columns, query->json),
-                           .unreadable = json_object()};
+                           .logged = json_object()};
     bfs_log_set_handler(add_logged);
     check_snapshot(query);
     bfs_log_set_handler(NULL);
-    json_decref(check.unreadable);
+    json_decref(check.logged);
     int status = report_finish(
         &check.report, check.errors > 0 || interrupt_pending() ? STATUS_FAILED : STATUS_DONE);
     if (status == STATUS_DONE && !query->json)
         puts(query->new_job ? "The snapshot is whole, and nothing was found that stops the restore."
                             : "The snapshot is whole.");
+    if (check.not_checked > 0)
+        cli_note("could not check all of the snapshot%s",
+                 check.not_checked == check.errors ? "; it may well be whole" : "");
     return status;
 }

@@ -25,7 +25,6 @@ struct dump {
     uint64_t undecoded;
     bool has_failed; /* one state has; the others are still dumped */
     bool must_stop;
-    bool key_fits;       /* the typed key is of the type of some state's keys */
     struct turns *turns; /* while partitions are dumped; otherwise NULL */
     size_t partition;
 };
@@ -127,7 +126,6 @@ static void dump_key(struct dump *dump, const struct state *state, struct select
     struct selection expected;
     if (state_select_key(state, dump->key, &key, &expected)) {
         struct selection sought = expected;
-        dump->key_fits = true;
         sought.first_group = groups.first_group;
         sought.end_group = groups.end_group;
         dump_rows(dump, state, state->has_exact_key ? selection_within(sought, expected) : sought);
@@ -169,7 +167,6 @@ static void dump_keyed(struct dump *dump, const struct state_operator *op)
         dump->undecoded += own->undecoded;
         dump->has_failed |= own->has_failed;
         dump->must_stop |= own->must_stop;
-        dump->key_fits |= own->key_fits;
     }
 }
 
@@ -188,20 +185,64 @@ static void dump_operators(struct dump *dump, struct snapshot *snapshot)
             dump_operator(dump, &snapshot->operators[i]);
 }
 
+/* False if no selected state could have the key. Then `why` has the reason of the first. */
+static bool is_key_understood(const struct query *query, struct snapshot *snapshot,
+                              struct bytes key, struct builder *why)
+{
+    for (size_t i = 0; i < snapshot->operator_count; i++) {
+        const struct state_operator *op = &snapshot->operators[i];
+        size_t count = query_has_operator(query, op) ? op->state_count : 0;
+        for (size_t j = 0; j < count; j++) {
+            size_t first_size = why->size;
+            if (!query_has_state(query, op->states[j].name.text))
+                continue;
+            put_string(why, "in state ");
+            put_string(why, op->states[j].name.json);
+            put_string(why, " of ");
+            put_string(why, op->label);
+            put_string(why, ", ");
+            if (!state_refuses_key(&op->states[j], key, why))
+                return true;
+            if (first_size > 0)
+                why->size = first_size;
+        }
+    }
+    return false;
+}
+
+/* `unquoted` is the key as a JSON string reads, and starts at NULL if it is not one. */
+static int report_no_entry(const struct query *query, struct snapshot *snapshot,
+                           struct bytes unquoted)
+{
+    struct builder why = {.start = NULL};
+    int status = STATUS_DONE;
+    if (is_key_understood(query, snapshot, bytes_of(query->key), &why) ||
+        (unquoted.start && is_key_understood(query, snapshot, unquoted, &why))) {
+        cli_note("no entry has the key '%s'", query->key);
+    } else {
+        struct bytes reason = why.size > 0 ? built(&why) : bytes_of("none of them has keys");
+        cli_note("'%s' is not understood as a key of any selected state: %.*s", query->key,
+                 (int)reason.size, (const char *)reason.start);
+        status = STATUS_USAGE;
+    }
+    builder_free(&why);
+    return status;
+}
+
 /*
  * If no key matched, tries it as a JSON string. People copy keys from a dump with their quotes, and
  * it is also the only way to type a NUL.
  */
-static void retry_without_quotes(struct dump *dump, struct snapshot *snapshot)
+static int retry_without_quotes(struct dump *dump, struct snapshot *snapshot)
 {
     json_auto_t *quoted = json_loads(dump->query->key, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     dump->key =
         (struct bytes){(const uint8_t *)json_string_value(quoted), json_string_length(quoted)};
     if (json_is_string(quoted))
         dump_operators(dump, snapshot);
-    if (dump->rows == 0 && !dump->has_failed)
-        cli_note("no entry has the key '%s'%s", dump->query->key,
-                 dump->key_fits ? "" : "; it was not understood as a key of any state's type");
+    if (dump->rows > 0 || dump->has_failed)
+        return STATUS_DONE;
+    return report_no_entry(dump->query, snapshot, dump->key);
 }
 
 static int dump_snapshot(const struct query *query, struct snapshot *snapshot)
@@ -214,14 +255,15 @@ static int dump_snapshot(const struct query *query, struct snapshot *snapshot)
         .now = now.tv_sec * 1000 + now.tv_nsec / 1000000,
     };
     dump_operators(&dump, snapshot);
+    int status = STATUS_DONE;
     if (query->key && dump.rows == 0 && !dump.has_failed)
-        retry_without_quotes(&dump, snapshot);
+        status = retry_without_quotes(&dump, snapshot);
     dump.must_stop = dump.must_stop || !flush_lines(&dump.lines) || fflush(stdout) != 0;
     builder_free(&dump.lines);
     if (dump.undecoded > 0 && !dump.must_stop)
         cli_note("%" PRIu64 " of %" PRIu64 " entries could not be decoded, and are given as bytes",
                  dump.undecoded, dump.rows);
-    return dump.has_failed || dump.must_stop ? STATUS_FAILED : STATUS_DONE;
+    return dump.has_failed || dump.must_stop ? STATUS_FAILED : status;
 }
 
 int state_dump(const struct query *query)
