@@ -58,6 +58,19 @@ Test(sql, ddl_is_read_as_people_type_it)
     }
 }
 
+Test(sql, fields_that_share_a_name_are_numbered)
+{
+    static const char *const cases[][2] = {
+        {"sum int, n int, sum long, sum date", "sum INT, n INT, sum_2 BIGINT, sum_3 DATE"},
+        {"a int, a int, a_2 date, a_2 long", "a INT, a_3 INT, a_2 DATE, a_2_2 BIGINT"},
+        {"a int, A int, `` int, `` int", "a INT, A INT, `` INT, _2 INT"},
+        {"a map<int, array<struct<a int, a int>>>", "a MAP<INT, ARRAY<STRUCT<a: INT, a_2: INT>>>"},
+        {"`\xfe` int, `\xff` int", "`\xfe` INT, `\xff_2` INT"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_text(parsed(cases[i][0]), cases[i][1]);
+}
+
 Test(sql, bad_ddl_is_refused_with_its_place)
 {
     static const char *const cases[][2] = {

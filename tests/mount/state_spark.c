@@ -51,6 +51,12 @@ StateTest(state_spark, list_gives_schemas_partitions_and_growth)
                    " | jq -sc 'group_by(.key) | max_by(length)[0].key'"));
 }
 
+StateTest(state_spark, each_value_of_a_buffer_has_a_name_of_its_own)
+{
+    assert_text(sh("blockfs state dump --key alice " AGGREGATE " | jq -c '.value | keys_unsorted'"),
+                "[\"count\",\"sum\",\"isEmpty\",\"sum_2\",\"count_2\",\"max\",\"buf\"]");
+}
+
 StateTest(state_spark, top_adds_up_all_entries_of_what_was_grouped_by)
 {
     const char *top = "blockfs state list --json --top 100";

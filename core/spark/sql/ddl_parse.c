@@ -1,6 +1,8 @@
 /* A recursive descent. The first failure is remembered, and ends the input. */
 #include "spark/sql/ddl.h"
 
+#include "spark/sql/names.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
@@ -303,6 +305,7 @@ static void take_fields(struct parser *in, struct sql_type *parent, unsigned dep
     parent->fields = (struct sql_field *)arena_copy(in->arena, fields.start, fields.size);
     parent->field_count = fields.size / sizeof *parent->fields;
     in->arena->has_failed |= fields.has_failed;
+    sql_rename_repeats(in->arena, parent);
     builder_free(&fields);
     builder_free(&name);
 }

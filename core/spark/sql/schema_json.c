@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "spark/sql/ddl.h"
+#include "spark/sql/names.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -56,8 +57,11 @@ static int read_struct(const struct reader *in, const json_t *fields, unsigned d
             return error;
         sql_set_field(in->arena, parent, i, text_of(name), type);
     }
+    if (!parent)
+        return -ENOMEM;
+    sql_rename_repeats(in->arena, parent);
     *result = parent;
-    return parent ? 0 : -ENOMEM;
+    return 0;
 }
 
 static int read_collection(const struct reader *in, const json_t *json, enum sql_kind kind,

@@ -50,7 +50,7 @@ enum sql_unit {
 };
 
 struct sql_field {
-    struct bytes name;  /* with a NUL after it */
+    struct bytes name;  /* with a NUL after it; no other field of the struct has it */
     struct bytes label; /* the name as a JSON string, and a colon */
     const struct sql_type *type;
 };

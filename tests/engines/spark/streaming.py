@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import unittest
+from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 
@@ -42,9 +43,17 @@ def blockfs_state(*arguments):
     return run(os.environ["BLOCKFS"], "state", *map(str, arguments)).splitlines()
 
 
-def parsed(line):
-    """An aggregate's buffer repeats its columns' names, so objects stay lists of pairs."""
-    return dict(json.loads(line, object_pairs_hook=list, parse_float=Decimal))
+def numbered(pairs):
+    """Spark repeats the names of an aggregate's buffer, where blockfs says sum and sum_2."""
+    seen = Counter()
+    for name, value in pairs:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}_{seen[name]}", value
+
+
+def parsed(line, rename=iter):
+    """Objects stay lists of pairs, so that their order counts."""
+    return dict(json.loads(line, object_pairs_hook=lambda pairs: list(rename(pairs)), parse_float=Decimal))
 
 
 def as_spark_has_it(entry):
@@ -110,7 +119,7 @@ class Streaming(unittest.TestCase):
         before = digests(self.folder)
         for (name, batch, state), answer in zip(self.states, self.answers):
             with self.subTest(name=name, batch=batch, state=state["state"]):
-                expected = [parsed(line) for line in answer]
+                expected = [parsed(line, numbered) for line in answer]
                 self.assertEqual(in_order(map(as_spark_has_it, self.dump(name, batch, state))), in_order(expected))
                 self.assertEqual(state["entries"], len(expected))
                 self.assertEqual(bool(expected), state["state"] != "never")
