@@ -214,10 +214,12 @@ static void put_watched_figure(const struct vfs_watched *watched, void *context)
                  values[figure]);
 }
 
-static void put_watched(const struct metrics_page *page, struct bfs_store *store)
+static void put_watched(const struct metrics_page *page, struct bfs_store *store,
+                        const struct caller *caller)
 {
     for (size_t figure = 0; figure < sizeof watched_figures / sizeof *watched_figures; figure++)
-        vfs_visit_watched(store, put_watched_figure, &(struct watched_series){page, figure, false});
+        vfs_visit_watched(store, caller, put_watched_figure,
+                          &(struct watched_series){page, figure, false});
 }
 
 static void put_histogram(const struct metrics_page *page, const char *operation,
@@ -266,7 +268,7 @@ int metrics_make(const struct mount_info *mount, const struct caller *caller,
     put_usage(&page, mount);
     put_blocks(&page, mount->store, caller);
     put_apps(&page, mount->store, caller);
-    put_watched(&page, mount->store);
+    put_watched(&page, mount->store, caller);
     put_requests(&page, mount->meter);
     bool has_failed = ferror(out);
     if (fclose(out) == 0 && !has_failed)

@@ -5,7 +5,7 @@
 #include "fs/view/view.h"
 #include "fs/views/mount_info.h"
 
-/* The caller owns the node. Only the blocks that `caller` may see are counted. */
+/* The caller owns the node. Only the blocks and directories that `caller` may see are in it. */
 int metrics_make(const struct mount_info *mount, const struct caller *caller,
                  struct view_node **node);
 

@@ -1,6 +1,7 @@
 #include "fs/views/status.h"
 
 #include "base/json_text.h"
+#include "base/text.h"
 #include "fs/views/status_apps.h"
 #include "fs/views/text.h"
 #include "store/ops/vfs.h"
@@ -8,6 +9,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -221,18 +223,52 @@ static void add_watched(const struct vfs_watched *watched, void *list)
     /* clang-format on */
 }
 
-static json_t *describe(const struct mount_info *mount, const struct block_summary *summary)
+/* Past the comma that ends the first option. One in quotes or after a backslash is text. */
+static const char *after_option(const char *list)
+{
+    bool is_quoted = false;
+    while (*list && (*list != ',' || is_quoted)) {
+        if (*list == '"')
+            is_quoted = !is_quoted;
+        list += *list == '\\' && list[1] ? 2 : 1;
+    }
+    return *list ? list + 1 : list;
+}
+
+/* A path as it was typed may lead through any folder, so only an operator gets watch=. */
+static json_t *options_for(const char *options, const struct caller *caller)
+{
+    if (vfs_is_operator(caller))
+        return json_text(options);
+    char *shown = calloc(strlen(options) + 1, 1);
+    if (!shown)
+        return NULL;
+    char *end = shown;
+    for (const char *next; *options; options = next) {
+        next = after_option(options);
+        if (!starts_with(options, "watch="))
+            end = mempcpy(end, options, (size_t)(next - options));
+    }
+    if (end > shown && end[-1] == ',')
+        end[-1] = '\0';
+    json_t *text = json_text(shown);
+    free(shown);
+    return text;
+}
+
+static json_t *describe(const struct mount_info *mount, const struct caller *caller,
+                        const struct block_summary *summary)
 {
     struct vfs_usage usage;
     vfs_usage(mount->store, &usage);
     json_t *watched = json_array();
-    vfs_visit_watched(mount->store, add_watched, watched);
+    vfs_visit_watched(mount->store, caller, add_watched, watched);
     /* clang-format off */
     return json_pack("{si ss so so sb ss sI so sI so so sI sI sI sI sI sI sI s{sI sI} so so sO sO sO}",
         "pid", (int)getpid(),
         "version", BLOCKFS_VERSION,
         "store", json_text(mount->store_path),
-        "options", json_text(mount->options),
+        "options", options_for(mount->options, caller),
         "passthrough", (int)mount->passthrough->is_on,
         "data_path_reason", mount->passthrough->reason,
         "memory_used", (json_int_t)usage.memory_used,
@@ -277,6 +313,6 @@ int status_make(const struct mount_info *mount, const struct caller *caller,
     int error = summarize(mount->store, caller, &summary);
     if (error < 0)
         return error;
-    json_auto_t *status = describe(mount, &summary);
+    json_auto_t *status = describe(mount, caller, &summary);
     return status ? make_line(status, node) : -ENOMEM;
 }

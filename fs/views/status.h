@@ -5,7 +5,7 @@
 #include "fs/view/view.h"
 #include "fs/views/mount_info.h"
 
-/* The caller owns the node. Only the managers and blocks that `caller` may see are shown. */
+/* The caller owns the node. It names only what `caller` could find on the disk. */
 int status_make(const struct mount_info *mount, const struct caller *caller,
                 struct view_node **node);
 

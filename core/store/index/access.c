@@ -75,6 +75,17 @@ bool may_access_manager(struct node *manager, const struct caller *caller, enum 
                              access);
 }
 
+bool may_know_path(const struct node *directory, const struct caller *caller)
+{
+    if (is_exempt(caller))
+        return true;
+    for (; directory->uid != caller->uid && directory->directory->parent;
+         directory = directory->directory->parent)
+        if (!rights_allow(directory->directory->parent, wanted_for(TO_LIST), caller))
+            return false;
+    return true;
+}
+
 /* The kernel goes by the mode alone when it opens an alias, so an ACL's refusal must come here. */
 bool may_access_source(const struct entry *entry, const struct caller *caller, enum access access)
 {

@@ -36,6 +36,12 @@ bool may_access_within(const struct node *directory, const struct caller *caller
 /* For the name of a manager's own folder. */
 bool may_access_manager(struct node *manager, const struct caller *caller, enum access access);
 
+/*
+ * For the path of a directory, which tells the name of each one on the way. Whoever owns one of
+ * them knows the way to it.
+ */
+bool may_know_path(const struct node *directory, const struct caller *caller);
+
 /* For the names in a block directory, and for its own. */
 bool may_list_block_dir(const struct dir_info *block_dir, const struct caller *caller);
 

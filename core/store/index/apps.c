@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/order.h"
 #include "base/utf8.h"
+#include "store/index/access.h"
 #include "store/index/app_files.h"
 #include "store/index/block_dirs.h"
 #include "store/index/owner.h"
@@ -112,12 +113,29 @@ struct app *apps_next_namesake(struct app *app)
     return next && strcmp(next->name, app->name) == 0 ? next : NULL;
 }
 
+bool apps_is_visible(struct app *app, const struct caller *caller)
+{
+    for (struct dir_info *each = NULL; (each = apps_next_dir(app, each));)
+        if (may_list_block_dir(each, caller))
+            return true;
+    return false;
+}
+
+/* One that is hidden from the caller does not count, or the suffix would tell of it. */
+static bool is_contested(struct block_index *index, const char *name, uid_t uid,
+                         const struct caller *caller)
+{
+    for (struct app *app = apps_find_from(index, name, 0); app; app = apps_next_namesake(app))
+        if (app->uid != uid &&
+            ((caller && caller->uid == app->uid) || apps_is_visible(app, caller)))
+            return true;
+    return false;
+}
+
 void apps_name_folder(struct block_index *index, const char *name, uid_t uid,
                       const struct caller *caller, char folder[BFS_NAME_MAX + 1])
 {
-    struct app *first = apps_find_from(index, name, 0);
-    bool is_contested = first && (first->uid != uid || apps_next_namesake(first));
-    if (is_contested && !(caller && caller->uid == uid))
+    if (!(caller && caller->uid == uid) && is_contested(index, name, uid, caller))
         snprintf(folder, BFS_NAME_MAX + 1, "%.240s@%u", name, uid);
     else
         strlcpy(folder, name, BFS_NAME_MAX + 1);

@@ -34,7 +34,10 @@ struct app {
  */
 bool apps_name_of(const struct node *attributes, char name[BFS_NAME_MAX + 1]);
 
-/* NAME if the application is the caller's own or the only one of its name, or else NAME@UID. */
+/* Whether the caller may list any of its directories. This and the next need access_lock(). */
+bool apps_is_visible(struct app *app, const struct caller *caller);
+
+/* NAME if it is the caller's own, or they can see no other of its name. Otherwise NAME@UID. */
 void apps_name_folder(struct block_index *index, const char *name, uid_t uid,
                       const struct caller *caller, char folder[BFS_NAME_MAX + 1]);
 

@@ -18,14 +18,6 @@ static struct app *find(struct bfs_store *store, const struct vfs_app *wanted)
 
 /* ---- Applications ---- */
 
-static bool is_visible(struct app *app, const struct caller *caller)
-{
-    for (struct dir_info *each = NULL; (each = apps_next_dir(app, each));)
-        if (may_list_block_dir(each, caller))
-            return true;
-    return false;
-}
-
 /* The cursor is a hash, plus the number of applications of that hash that have been passed. */
 int vfs_next_app(struct bfs_store *store, const struct caller *caller, struct vfs_listed *folder)
 {
@@ -34,7 +26,7 @@ int vfs_next_app(struct bfs_store *store, const struct caller *caller, struct vf
     struct app *app = apps_from_hash(&store->index, folder->cursor & ~APP_RANK_MASK);
     for (; app; app = apps_next(app)) {
         cursor = (cursor > app->hash ? cursor : app->hash) + 1;
-        if (cursor > folder->cursor && is_visible(app, caller))
+        if (cursor > folder->cursor && apps_is_visible(app, caller))
             break;
     }
     if (app) {
@@ -63,7 +55,7 @@ int vfs_find_app(struct bfs_store *store, const char *folder, const struct calle
     struct app *app = apps_find_from(&store->index, found->name, 0);
     while (app && !is_called(store, app, folder, caller))
         app = apps_next_namesake(app);
-    bool is_found = app && is_visible(app, caller);
+    bool is_found = app && apps_is_visible(app, caller);
     found->uid = is_found ? app->uid : 0;
     tree_unlock(&store->tree);
     return is_found ? 0 : -ENOENT;

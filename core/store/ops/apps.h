@@ -14,7 +14,7 @@ struct vfs_app {
 };
 
 /*
- * An application's folder is called NAME if it is the caller's own, or if no other user has one of
+ * An application's folder is called NAME if it is the caller's own, or if they can see no other of
  * that name. Otherwise it is listed as NAME@UID, under which it can always be found.
  */
 int vfs_next_app(struct bfs_store *store, const struct caller *caller, struct vfs_listed *folder);

@@ -67,29 +67,37 @@ void vfs_visit_shuffles(struct bfs_store *store, const struct caller *caller,
     tree_unlock(&store->tree);
 }
 
+/* The owner's pid leads to its command line, and so tells as much as the attributes do. */
+static void describe_owner(struct block_index *index, const struct node *subject,
+                           const struct caller *caller, struct vfs_manager *manager)
+{
+    char app[BFS_NAME_MAX + 1];
+    manager->app = xattr_text(subject, XATTR_APP);
+    manager->app_name = xattr_text(subject, XATTR_APP_NAME);
+    manager->executor = xattr_text(subject, XATTR_EXECUTOR);
+    manager->has_owner = owner_of(subject, &manager->owner);
+    if (apps_name_of(subject, app))
+        apps_name_folder(index, app, subject->uid, caller, manager->app_folder);
+}
+
 static int visit_manager(struct block_index *index, struct node *node, const struct caller *caller,
                          vfs_manager_visitor *visit, void *context)
 {
     const struct dir_info *info = dir_info(node);
     const struct node *subject = index_manager_attributes(node);
     struct path_text path = node_path(subject);
-    bool is_open = may_access_within(subject, caller, TO_LIST);
-    bool is_local = info->manager_dir && !subject->watched;
+    bool has_path = info->manager_dir && may_know_path(subject, caller);
+    bool is_local = has_path && !subject->watched;
     struct vfs_manager manager = {
         .name = index_manager_name(node),
-        .app = xattr_text(subject, XATTR_APP),
-        .app_name = is_open ? xattr_text(subject, XATTR_APP_NAME) : NULL,
-        .executor = xattr_text(subject, XATTR_EXECUTOR),
         .path = is_local ? path.text : NULL,
         .folder = is_local ? subject->ino : 0,
-        .source = subject->watched ? path.text : NULL,
+        .source = has_path && subject->watched ? path.text : NULL,
         .kept = info->totals,
         .kept_until = info->totals.blocks > 0 ? info->kept_until : 0,
     };
-    manager.has_owner = owner_of(subject, &manager.owner);
-    char app[BFS_NAME_MAX + 1];
-    if (is_open && apps_name_of(subject, app))
-        apps_name_folder(index, app, subject->uid, caller, manager.app_folder);
+    if (may_access_within(subject, caller, TO_LIST))
+        describe_owner(index, subject, caller, &manager);
     return visit(&manager, context);
 }
 

@@ -32,7 +32,10 @@ typedef void vfs_shuffle_visitor(const struct vfs_block_dir *block_dir,
 void vfs_visit_shuffles(struct bfs_store *store, const struct caller *caller,
                         vfs_shuffle_visitor *visit, void *context);
 
-/* A manager that Spark made under local/ or in a watched directory, with or without blocks. */
+/*
+ * A manager that Spark made under local/ or in a watched directory, with or without blocks. Its
+ * application and its owner are unknown to a caller who may not list its folder.
+ */
 struct vfs_manager {
     const char *name;
     const char *app;

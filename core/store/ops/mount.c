@@ -1,8 +1,12 @@
 #include "store/ops/mount.h"
 
 #include "store/data/sync.h"
+#include "store/index/access.h"
 #include "store/ops/store.h"
+#include "store/watch/slots.h"
 #include "store/watch/watch.h"
+
+#include <unistd.h>
 
 void vfs_set_kernel(struct bfs_store *store, const struct vfs_kernel *kernel)
 {
@@ -36,9 +40,33 @@ void vfs_catch_up(struct bfs_store *store)
     watch_catch_up(&store->watch);
 }
 
-void vfs_visit_watched(struct bfs_store *store, vfs_watched_visitor *visit, void *context)
+bool vfs_is_operator(const struct caller *caller)
 {
-    watch_visit(&store->watch, visit, context);
+    return !caller || caller->uid == 0 || caller->uid == geteuid();
+}
+
+struct watched_visit {
+    const struct watch *watch;
+    const struct caller *caller;
+    vfs_watched_visitor *visit;
+    void *context;
+};
+
+static void visit_if_open(const struct vfs_watched *facts, void *context)
+{
+    const struct watched_visit *each = context;
+    const struct node *directory = slots_find(each->watch, facts->path)->node;
+    if (vfs_is_operator(each->caller) || (may_know_path(directory, each->caller) &&
+                                          may_access_within(directory, each->caller, TO_LOOK_UP)))
+        each->visit(facts, each->context);
+}
+
+void vfs_visit_watched(struct bfs_store *store, const struct caller *caller,
+                       vfs_watched_visitor *visit, void *context)
+{
+    caller_read_groups(caller);
+    watch_visit(&store->watch, visit_if_open,
+                &(struct watched_visit){&store->watch, caller, visit, context});
 }
 
 int vfs_open(struct bfs_store *store, vfs_ino ino, int flags, enum vfs_opener opener,

@@ -30,8 +30,15 @@ int vfs_watch(struct bfs_store *store, const struct vfs_watch_settings *settings
  */
 void vfs_catch_up(struct bfs_store *store);
 
-/* The store is locked during a visit. */
-void vfs_visit_watched(struct bfs_store *store, vfs_watched_visitor *visit, void *context);
+/* Whether the caller is root or the daemon's user, who may know all that the mount was given. */
+bool vfs_is_operator(const struct caller *caller);
+
+/*
+ * Visits the watched directories that the caller could find and enter, or for an operator all. The
+ * store is locked during a visit.
+ */
+void vfs_visit_watched(struct bfs_store *store, const struct caller *caller,
+                       vfs_watched_visitor *visit, void *context);
 
 /* `flags` are those of open(2). */
 int vfs_open(struct bfs_store *store, vfs_ino ino, int flags, enum vfs_opener opener,
