@@ -60,7 +60,7 @@ layer(core/store/open USES core/store/ops)
 layer(core/fsck USES core/store/catalog)
 
 # What the commands do with Spark's directories.
-layer(core/spark/scan USES core/spark/stream core/client core/store/disk)
+layer(core/spark/scan USES core/spark/stream core/spark/process core/client core/store/disk)
 layer(core/spark/shuffle USES core/spark/scan core/spark/rows)
 layer(core/spark/keys USES core/spark/shuffle)
 layer(core/spark/events USES core/spark/codec core/block)

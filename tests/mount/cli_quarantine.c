@@ -193,3 +193,24 @@ MountTest(quarantine, takes_a_native_engines_framing_for_no_codec)
         sh("blockfs cat --decode . shuffle_0_0_0 | cmp - shuffle_0_0_0.data");
     }
 }
+
+MountTest(quarantine, only_the_form_of_a_real_id_names_an_application)
+{
+    const char *names[] = {"application_data",
+                           "application_2024_0001",
+                           "app-01",
+                           "app-2024-06-01",
+                           "app-20240229120000-1",
+                           "application_1700000000000_0001.old",
+                           "application_1700000000000",
+                           "application_1700000000000_12345",
+                           "app-20240229120000-0001"};
+    const size_t count = sizeof names / sizeof *names;
+    for (size_t i = 0; i < count; i++)
+        copy_hashed("lz4", text("disk/%s/blockmgr-%zu", names[i], i));
+    mount_new("mnt", "watch=disk");
+    const char *ids = text("%s %s", names[count - 1], names[count - 2]);
+    const char *filter = "jq -r '.app // empty' | sort -u | xargs";
+    assert_text(sh("blockfs skew --json disk | %s", filter), ids);
+    assert_text(sh("blockfs status --json mnt | jq '.managers[]' | %s", filter), ids);
+}

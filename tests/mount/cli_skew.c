@@ -85,20 +85,21 @@ MountTest(skew, names_the_maps_that_feed_a_hot_reducer)
 MountTest(skew, adds_managers_together_by_application)
 {
     mount_new("mnt", "");
-    sh("mkdir -p n{1,2}/application_1_1 n2/application_1_2");
-    write_map("n1/application_1_1/blockmgr-a", 0, 0, NUMBERS(1));
-    write_map("n2/application_1_1/blockmgr-b", 0, 1, NUMBERS(2));
-    write_map("n2/application_1_2/blockmgr-c", 0, 0, NUMBERS(4));
+    sh("mkdir -p n{1,2}/application_1700000000000_0001 n2/application_1700000000000_0002");
+    write_map("n1/application_1700000000000_0001/blockmgr-a", 0, 0, NUMBERS(1));
+    write_map("n2/application_1700000000000_0001/blockmgr-b", 0, 1, NUMBERS(2));
+    write_map("n2/application_1700000000000_0002/blockmgr-c", 0, 0, NUMBERS(4));
     write_map("mnt/shuffle/d", 0, 2, NUMBERS(8));
     write_map("mnt/shuffle/e", 0, 3, NUMBERS(16));
     const char *filter = ".app // .path, .bytes";
-    assert_text(skew("n1 n2", filter), "\"application_1_1\" 3 \"application_1_2\" 4");
+    assert_text(skew("n1 n2", filter),
+                "\"application_1700000000000_0001\" 3 \"application_1700000000000_0002\" 4");
     assert_text(skew("mnt", filter), "\"mnt/shuffle/d\" 8 \"mnt/shuffle/e\" 16");
     assert_contains(sh_try("blockfs skew mnt").err, "--one-app adds them together");
     assert_text(skew("--one-app mnt", filter), "null 24");
-    assert_text(skew("--one-app mnt n1", filter), "\"application_1_1\" 25");
+    assert_text(skew("--one-app mnt n1", filter), "\"application_1700000000000_0001\" 25");
     assert_text(skew("--one-app mnt n2", ".bytes"), "2 4 24");
-    must(set_attribute("mnt/shuffle/d", "app", "application_1_2"));
+    must(set_attribute("mnt/shuffle/d", "app", "application_1700000000000_0002"));
     assert_text(skew("mnt n2", ".bytes"), "2 12 16");
 }
 
@@ -170,14 +171,14 @@ MountTest(skew, names_stay_text)
 
 MountTest(skew, counts_a_copy_once)
 {
-    sh("mkdir application_1_1");
-    copy_hashed("sql", "application_1_1/blockmgr-a");
-    copy_flat("sql", "application_1_1/copy");
+    sh("mkdir application_1700000000000_0001");
+    copy_hashed("sql", "application_1700000000000_0001/blockmgr-a");
+    copy_flat("sql", "application_1700000000000_0001/copy");
     const char *filter = "[.maps, .reducer_bytes, .hot_maps, .may_repeat_maps]";
-    assert_text(skew("application_1_1", filter), skew("\"$SAMPLES/sql\"", filter));
-    assert_text(skew("application_1_1", ".copies"), "3 2");
-    assert_contains(sh("blockfs skew application_1_1"), "copies: 3, not counted");
-    sh("mv application_1_1 d");
+    assert_text(skew("application_1700000000000_0001", filter), skew("\"$SAMPLES/sql\"", filter));
+    assert_text(skew("application_1700000000000_0001", ".copies"), "3 2");
+    assert_contains(sh("blockfs skew application_1700000000000_0001"), "copies: 3, not counted");
+    sh("mv application_1700000000000_0001 d");
     assert_text(skew("--one-app d", filter), skew("\"$SAMPLES/sql\"", filter));
 }
 

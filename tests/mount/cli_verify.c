@@ -191,7 +191,7 @@ MountTest(verify, keeps_two_applications_apart)
     assert_text(problems_in("a b", "path"), "b/data/blockmgr-d/shuffle_0_0_0.data");
 
     flip_byte("a/data/blockmgr-d/shuffle_0_2_0.data", 100);
-    sh("mv a application_1_1; mv b application_1_2");
+    sh("mv a application_1700000000000_0001; mv b application_1700000000000_0002");
     assert_text(problems_in(".", "block"), "shuffle_0_0_0\nshuffle_0_2_0");
     assert_contains(sh_try("blockfs verify .").out, "0B only by decoding, 0B not checked");
 }

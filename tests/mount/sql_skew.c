@@ -270,16 +270,18 @@ MountTest(events, of_another_application_are_refused)
     unpack_log();
     assert_contains(sh_fails(1, SKEW "--events log \"$SAMPLES/sql\""),
                     "the log of another application");
-    sh("cp -r " SQL_BLOCKS
-       " application_1_2; mkdir two; cp log two/a; sed s/local-/other-/ log > two/b");
-    assert_contains(sh_fails(1, SKEW "--events log application_1_2"), ", not application_1_2");
-    assert_contains(sh_fails(1, SKEW "--events two application_1_2"),
-                    "no log in two is that of application_1_2");
+    sh("cp -r " SQL_BLOCKS " application_1700000000000_0002; mkdir two; cp log two/a; sed "
+                           "s/local-/other-/ log > two/b");
+    assert_contains(sh_fails(1, SKEW "--events log application_1700000000000_0002"),
+                    ", not application_1700000000000_0002");
+    assert_contains(sh_fails(1, SKEW "--events two application_1700000000000_0002"),
+                    "no log in two is that of application_1700000000000_0002");
     assert_contains(sh_fails(1, SKEW "--events two --shuffle 2 " SQL_BLOCKS),
                     "both two/a and two/b fit");
-    sh("sed -i 's/other-[0-9]*/application_1_2/' two/b");
-    assert_text(fields_of(sh(SKEW "--events two --shuffle 2 application_1_2"), QUERY_FIELDS),
-                BY_DAY);
+    sh("sed -i 's/other-[0-9]*/application_1700000000000_0002/' two/b");
+    assert_text(
+        fields_of(sh(SKEW "--events two --shuffle 2 application_1700000000000_0002"), QUERY_FIELDS),
+        BY_DAY);
 }
 
 MountTest(events, name_what_is_wrong_with_a_log)

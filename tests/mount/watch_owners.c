@@ -113,10 +113,11 @@ MountTest(watch_owners, are_known_by_the_files_that_they_write_but_not_by_those_
 
 MountTest(watch_owners, leave_the_application_to_the_path_or_to_a_copys_attribute)
 {
-    sh("mkdir -p disk/{appcache/application_17_0001/blockmgr-{yarn,copy},app-data/blockmgr-none};"
+    sh("mkdir -p "
+       "disk/{appcache/application_1700000000000_0001/blockmgr-{yarn,copy},app-data/blockmgr-none};"
        "setfattr -n user.blockfs.app -v app-9 disk/appcache/*/blockmgr-copy");
     watch("inotify");
-    assert_owner("blockmgr-yarn", 0, "application_17_0001");
+    assert_owner("blockmgr-yarn", 0, "application_1700000000000_0001");
     assert_owner("blockmgr-copy", 0, "app-9");
     assert_owner("blockmgr-none", 0, "null");
 }

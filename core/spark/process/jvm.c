@@ -118,14 +118,36 @@ bool spark_jvm_behind(pid_t thread, struct spark_jvm *jvm)
            (is_spark_jvm(process.pid, jvm) || is_spark_jvm(parent, jvm));
 }
 
-/* As application_1700000000000_0001 or app-20240229120000-0001, but not app-data. */
+/* An application's id is a prefix, a time, a separator, and a counter that is padded to four
+ * digits. */
+static const struct id_form {
+    const char *prefix;
+    size_t time_digits;
+    char separator;
+} forms[] = {
+    {"application_", 13, '_'}, /* YARN: when the resource manager started, in milliseconds */
+    {"app-", 14, '-'},         /* standalone: yyyyMMddHHmmss */
+};
+
+static bool has_form(const char *name, size_t length, const struct id_form *form)
+{
+    static const char digits[] = "0123456789";
+    if (!starts_with(name, form->prefix))
+        return false;
+    const char *time = name + strlen(form->prefix);
+    if (strspn(time, digits) != form->time_digits || time[form->time_digits] != form->separator)
+        return false;
+    const char *counter = time + form->time_digits + 1;
+    size_t counter_digits = strspn(counter, digits);
+    return counter_digits >= 4 && counter + counter_digits == name + length;
+}
+
 static bool is_app_id(const char *name, size_t length)
 {
-    size_t prefix = starts_with(name, "application_") ? strlen("application_")
-                    : starts_with(name, "app-")       ? strlen("app-")
-                                                      : 0;
-    return prefix > 0 && length > prefix && length <= NAME_MAX &&
-           prefix + strspn(name + prefix, "0123456789_-") == length;
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)
+        if (length <= NAME_MAX && has_form(name, length, &forms[i]))
+            return true;
+    return false;
 }
 
 bool spark_app_in_path(const char *path, char app[NAME_MAX + 1])

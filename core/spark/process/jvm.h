@@ -32,7 +32,11 @@ bool spark_jvm_behind(pid_t thread, struct spark_jvm *jvm);
 /* The value that the arguments give to one of Spark's properties, or NULL. It lies in them. */
 const char *spark_property(struct process_strings arguments, const char *key);
 
-/* Copies the name of the path's last folder that is an application's id, if there is one. */
+/*
+ * Copies the name of the path's last folder that is an application's id, if there is one. Only the
+ * exact forms count, as application_1700000000000_0001 and app-20240229120000-0001, since people
+ * give names such as app-01 to folders that many applications share.
+ */
 bool spark_app_in_path(const char *path, char app[NAME_MAX + 1]);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "client/mount_status.h"
+#include "spark/process/jvm.h"
 
 #include <blockfs/block_info.h>
 #include <bsd/string.h>
@@ -9,6 +10,7 @@
 #include <fnmatch.h>
 #include <linux/magic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -86,18 +88,6 @@ bool is_spark_subdir(const char *folder)
            (strlen(name) == 2 || is_manager_folder(parent) || blocks_hash_to(folder));
 }
 
-/* YARN keeps each application's files under appcache/application_TIME_NUMBER. */
-static bool find_app_in_path(const char *path, char app[BFS_CLASS_TAG_MAX + 1])
-{
-    char real[PATH_MAX];
-    const char *last = NULL;
-    for (const char *at = realpath(path, real); at && (at = strstr(at, "/application_")); at++)
-        last = at + 1;
-    if (last)
-        snprintf(app, BFS_CLASS_TAG_MAX + 1, "%.*s", (int)strcspn(last, "/"), last);
-    return last != NULL;
-}
-
 struct manager_dir *manager_dir_new(const char *path)
 {
     struct manager_dir *dir = calloc(1, sizeof *dir);
@@ -109,9 +99,10 @@ struct manager_dir *manager_dir_new(const char *path)
         dir->inode = directory.st_ino;
     }
     dir->is_on_fuse = is_on_fuse(path);
-    char app[BFS_CLASS_TAG_MAX + 1] = "";
-    bool has_app =
-        getxattr(path, "user.blockfs.app", app, sizeof app - 1) > 0 || find_app_in_path(path, app);
+    char app[MAX(BFS_CLASS_TAG_MAX, NAME_MAX) + 1] = "";
+    char real[PATH_MAX];
+    bool has_app = getxattr(path, "user.blockfs.app", app, sizeof app - 1) > 0 ||
+                   (realpath(path, real) && spark_app_in_path(real, app));
     dir->app = has_app ? strdup(app) : NULL;
     dir->path = strdup(path);
     if (dir->path && has_app == (dir->app != NULL))

@@ -16,7 +16,7 @@
 struct manager_dir {
     struct manager_dir *next;
     char *path;
-    char *app; /* from user.blockfs.app, or an application_* folder on the way; else NULL */
+    char *app; /* from user.blockfs.app, or a folder on the way that is an id; else NULL */
     dev_t device;
     ino_t inode;
     bool is_on_fuse;
