@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libmount.h>
+#include <linux/capability.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -84,6 +86,18 @@ int mount_point_check_outside(const char *mount_point, const char *what, const c
                        path, mount_point);
 }
 
+/* Whoever lacks CAP_SYS_ADMIN gets it from fusermount3, which is set-user-id, unless barred. */
+const char *mount_point_lacking_privilege(void)
+{
+    if (prctl(PR_CAPBSET_READ, CAP_SYS_ADMIN, 0, 0, 0) == 0)
+        return ": that takes the capability CAP_SYS_ADMIN, which this process is denied; give the "
+               "container or the service that capability";
+    if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 && geteuid() != 0)
+        return ": that takes the capability CAP_SYS_ADMIN, which no_new_privs denies "
+               "to " FUSE_HELPER "; run as root, or allow privilege escalation";
+    return "";
+}
+
 /* A user who may not call umount2() needs fusermount3, which prints the cause of a failure. */
 static int unmount_by_helper(const char *path, enum unmount_mode mode)
 {
@@ -95,7 +109,9 @@ static int unmount_by_helper(const char *path, enum unmount_mode mode)
     int status;
     if (waitpid(helper, &status, 0) < 0)
         return log_failure(-errno, "cannot wait for " FUSE_HELPER);
-    return status == 0 ? 0 : log_refusal(-EPERM, "%s stays mounted", path);
+    return status == 0
+               ? 0
+               : log_refusal(-EPERM, "%s stays mounted%s", path, mount_point_lacking_privilege());
 }
 
 int mount_point_unmount(const char *path, enum unmount_mode mode)

@@ -30,6 +30,12 @@ int mount_point_of_device(dev_t device, char path[PATH_MAX]);
 /* Whether `path` is on a FUSE mount that has lost its daemon. */
 bool mount_point_is_dead(const char *path);
 
+/*
+ * For the end of a message about a failed mount or unmount: ": " and the privilege that this
+ * process can never get, or else "". The string is static.
+ */
+const char *mount_point_lacking_privilege(void);
+
 enum unmount_mode {
     UNMOUNT_IF_IDLE,
     UNMOUNT_DETACH, /* leaves open files to their users */

@@ -164,7 +164,8 @@ int session_mount(struct session *session, const char *options, const struct fus
         fuse_session_unmount(session->fuse);
         fuse_session_destroy(session->fuse);
     }
-    return log_refusal(-EIO, "cannot mount on %s", session->mount_point);
+    return log_refusal(-EIO, "cannot mount on %s%s", session->mount_point,
+                       mount_point_lacking_privilege());
 }
 
 /* POLLIN while requests wait, and POLLERR once the connection has ended. */

@@ -102,6 +102,15 @@ MountTest(mount_refusals, a_user_with_no_right_to_the_device)
     assert_not_mounted("mnt");
 }
 
+MountTest(mount_refusals, root_without_the_capability)
+{
+    require_root();
+    const char *as_in_a_pod = "setpriv --bounding-set=-sys_admin --inh-caps=-sys_admin blockfs";
+    mount_new("mnt", "");
+    assert_contains(sh_fails(1, "mkdir other; %s mount store other", as_in_a_pod), "CAP_SYS_ADMIN");
+    assert_contains(sh_fails(1, "%s umount mnt", as_in_a_pod), "CAP_SYS_ADMIN");
+}
+
 MountTest(mount_refusals, wrong_usage)
 {
     must(mkdir("mnt", 0755));
