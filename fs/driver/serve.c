@@ -8,9 +8,11 @@
 #include "fs/driver/names.h"
 #include "fs/session/auto_unmount.h"
 #include "fs/session/mount_point.h"
+#include "fs/session/pin.h"
 #include "fs/session/session.h"
 #include "fs/views/computed.h"
 #include "store/disk/disk.h"
+#include "store/ops/writers.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -23,9 +25,12 @@
 enum {
     /*
      * The kernel keeps only this many background requests, such as RELEASE and readahead, in
-     * flight. Its default of 12 holds them up.
+     * flight, and later requests overtake the rest. With no such limit, the STATFS that precedes an
+     * unmount is read after the RELEASE of each file that was closed by then.
      */
-    MAX_BACKGROUND_REQUESTS = 64,
+    MAX_BACKGROUND_REQUESTS = UINT16_MAX,
+    /* From this many on, the kernel reads ahead no further. */
+    CONGESTION_THRESHOLD = 48,
 };
 
 /*
@@ -48,6 +53,7 @@ static void on_init(void *userdata, struct fuse_conn_info *connection)
     connection->want |= connection->capable & wanted_features();
     connection->want &= ~(unsigned)FUSE_CAP_AUTO_INVAL_DATA;
     connection->max_background = MAX_BACKGROUND_REQUESTS;
+    connection->congestion_threshold = CONGESTION_THRESHOLD;
     if (!session_refuse_file_handles(connection))
         connection->want |= connection->capable & FUSE_CAP_EXPORT_SUPPORT;
     passthrough_negotiate(&driver->passthrough, connection);
@@ -86,8 +92,12 @@ static void probe_passthrough(struct driver *driver)
     passthrough_probe(&driver->passthrough, fuse_session_fd(driver->session), sample);
 }
 
-static int mount_and_serve(struct driver *driver, const char *options, void (*on_ready)(void),
-                           bool *is_released)
+static bool has_writers(void *store)
+{
+    return vfs_has_writers(store);
+}
+
+static int mount_and_serve(struct driver *driver, const char *options, void (*on_ready)(void))
 {
     struct fuse_lowlevel_ops ops = {.init = on_init};
     names_install(&ops);
@@ -106,17 +116,19 @@ static int mount_and_serve(struct driver *driver, const char *options, void (*on
 
     struct vfs_kernel kernel = {attach, detach, attributes_changed, drop_pages, driver};
     vfs_set_kernel(driver->store, &kernel);
+    struct pin *pin = pin_new(session.mount_point, has_writers, driver->store);
     on_ready();
-    error = session_serve(&session, is_released);
+    bool is_released;
+    error = session_serve(&session, &is_released);
     vfs_set_kernel(driver->store, NULL);
     session_free(&session);
+    pin_free(pin);
     return error;
 }
 
 /*
- * Serves the open store. Files that are still open at the end are closed only if no process can
- * have them open any more. Otherwise one may be half written, and the store must not take it for
- * complete.
+ * Serves the open store. Files that are still open at the end stay so, since one may be half
+ * written, and the store must not take it for complete.
  */
 static int drive(struct driver *driver, const struct mount_options *options, void (*on_ready)(void))
 {
@@ -125,14 +137,11 @@ static int drive(struct driver *driver, const struct mount_options *options, voi
     driver->views.table = view_table_new();
     passthrough_init(&driver->passthrough, options->settings.wants_passthrough);
 
-    bool is_released = false;
     int error = has_views && driver->views.table
-                    ? mount_and_serve(driver, options->fuse, on_ready, &is_released)
+                    ? mount_and_serve(driver, options->fuse, on_ready)
                     : log_failure(-ENOMEM, "cannot mount on %s", driver->mount.mount_point);
     view_table_free(driver->views.table);
     computed_stop(&driver->computed);
-    if (is_released)
-        vfs_close_all(driver->store);
     return error;
 }
 

@@ -220,11 +220,6 @@ static int serve_until_signal(struct signal_watch *watch)
     return error;
 }
 
-/*
- * The connection ends at an unmount, but also when it is aborted, and then files may still be open.
- * We tell the two apart by the mount table, which still lists an aborted mount. `umount --force
- * --lazy` aborts and also detaches, so it is mistaken for a real unmount.
- */
 int session_serve(struct session *session, bool *is_released)
 {
     int error = serve_until_signal(&(struct signal_watch){session, pthread_self()});

@@ -4,6 +4,8 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
 
 static void assert_daemon_ends_well(struct mount *mount)
 {
@@ -74,10 +76,43 @@ MountTest(cli_umount, a_detached_daemon_leaves_its_successors_mount_alone)
 PathsTest(cli_umount, an_abort_does_not_pass_an_open_block_for_whole, "")
 {
     require_root();
-    int fd = start_file("mnt/test/test_half", "half");
-    sh_try("umount --force mnt");
+    const char *aborts[] = {"umount --force mnt", "umount --force --lazy mnt",
+                            "mkdir bound; mount --bind mnt bound; umount --lazy mnt;"
+                            "umount --force --lazy bound"};
+    for (size_t i = 0; i < sizeof aborts / sizeof *aborts; i++) {
+        write_file(text("mnt/test/test_whole%zu", i), "whole");
+        int fd = start_file(text("mnt/test/test_half%zu", i), "half");
+        sh_try("%s", aborts[i]);
+        close(fd);
+        assert_daemon_ends_well(mount);
+        mount_start(mount);
+        assert_text(read_file(text("mnt/test/test_whole%zu", i)), "whole");
+        must_fail(ENOENT, access(text("mnt/test/test_half%zu", i), F_OK));
+        assert_text(sh("find mnt/lost+found -name '*test_half%zu*' -exec cat {} +", i), "half");
+    }
+}
+
+PathsTest(cli_umount, a_block_that_is_closed_after_a_lazy_unmount_is_whole, "")
+{
+    require_root();
+    int fd = start_file("mnt/test/test_late", "whole");
+    sh("umount --lazy mnt");
+    must(close(fd));
     assert_daemon_ends_well(mount);
-    close(fd);
     mount_start(mount);
-    must_fail(ENOENT, access("mnt/test/test_half", F_OK));
+    assert_text(read_file("mnt/test/test_late"), "whole");
+}
+
+PathsTest(cli_umount, a_close_that_the_daemon_has_not_yet_seen_survives_an_unmount, "")
+{
+    require_root();
+    int fd = start_file("mnt/test/test_last", "whole");
+    must(kill(mount->pid, SIGSTOP));
+    must(waitpid(mount->pid, NULL, WUNTRACED));
+    must(close(fd));
+    must(umount(mount->point));
+    must(kill(mount->pid, SIGCONT));
+    assert_daemon_ends_well(mount);
+    mount_start(mount);
+    assert_text(read_file("mnt/test/test_last"), "whole");
 }

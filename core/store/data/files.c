@@ -115,6 +115,16 @@ void files_close_all(struct data *data)
     }
 }
 
+bool files_have_writer(struct data *data)
+{
+    tree_lock(data->tree);
+    const struct vfs_file *file = LIST_FIRST(&data->files);
+    while (file && !flags_write(file->flags))
+        file = LIST_NEXT(file, among_open);
+    tree_unlock(data->tree);
+    return file != NULL;
+}
+
 bool files_is_alias_cached(struct data *data, vfs_ino ino)
 {
     struct payload *payload;
