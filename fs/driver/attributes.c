@@ -130,6 +130,12 @@ static void on_getxattr(fuse_req_t req, fuse_ino_t id, const char *name, size_t 
         views_getxattr(&driver->views, req, id, name, size);
         return;
     }
+    /* The kernel has checked an alias directory's mode, but not its manager's ACL. */
+    struct caller caller = caller_of(req);
+    if (id & VFS_ALIAS_DIR_BIT && vfs_check_readable(driver->store, id, &caller) < 0) {
+        reply_status(req, -EACCES);
+        return;
+    }
     char *value = malloc(size + 1);
     reply_xattr(req, value, size,
                 value ? vfs_getxattr(driver->store, id, name, value, size) : -ENOMEM);

@@ -348,6 +348,33 @@ static const struct view rows_shuffle_view = {
 
 /* ---- A manager, or an application ---- */
 
+/* With no data file beside the index, the index decides. */
+static bool may_read_map(const struct maps *maps)
+{
+    struct bfs_block_id segment = maps->id;
+    struct range_source source;
+    segment.kind = BFS_KIND_SHUFFLE;
+    if (range_source_of(&segment, NULL, &source) < 0)
+        return false;
+    struct vfs_name at = {maps->block_dir, source.data_name, maps->caller};
+    struct vfs_range file;
+    struct stat stat;
+    int error = vfs_find_whole(maps->store, at, &file, &stat);
+    at.name = source.index_name;
+    if (error == -ENOENT)
+        error = vfs_find_whole(maps->store, at, &file, &stat);
+    return error == 0 && vfs_check_readable(maps->store, file.data, maps->caller) == 0;
+}
+
+/* The schema tells what is in the rows, so it is only for those who may read some. */
+static int find_readable_map(struct maps *maps)
+{
+    while (!may_read_map(maps))
+        if (maps_next(maps) < 0)
+            return -EACCES;
+    return 0;
+}
+
 static int look_up_shuffle(struct view_node *directory, const char *name, struct caller caller,
                            struct view_node **found)
 {
@@ -357,6 +384,8 @@ static int look_up_shuffle(struct view_node *directory, const char *name, struct
     int error = parse_number(name, &shuffle) ? maps_start(&maps, owner, shuffle, &caller) : -ENOENT;
     if (error == 0)
         error = maps_next(&maps);
+    if (error == 0 && owner->rows && caller.uid != 0)
+        error = find_readable_map(&maps);
     if (error < 0)
         return error;
     return make_folder(folder_below(owner, shuffle, 0),

@@ -113,6 +113,8 @@ static int search_block_dir(void *context, const char *name, struct bfs_buffer *
     int error = vfs_find_whole(sources->store, at, &range, &stat);
     if (error == -ENOENT)
         error = vfs_find_range(sources->store, at, &range, &stat);
+    if (error == 0) /* even the computed file's size tells of its bytes */
+        error = vfs_check_readable(sources->store, range.data, search->caller);
     if (error == 0 && sources->count > 0 && !is_as_readable(&stat, &sources->stat))
         sources->stat.st_mode &= ~(mode_t)ALLPERMS;
     if (error == 0)

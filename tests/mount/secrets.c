@@ -58,3 +58,35 @@ MountTest(secrets, nor_does_the_name_of_an_open_one_with_the_same_id)
     assert_text(sh(AS_NOBODY "ls mnt/views/apps mnt/views/apps/id/shuffle | grep -v :"),
                 "id\n\nblockmgr-a");
 }
+
+MountTest(secrets, an_acl_closes_a_managers_attributes_too)
+{
+    open_to_others();
+    sh(WITH_PUT "map spark/blockmgr-a/0c; cd spark; setfattr -n user.blockfs.app -v hidden *;"
+                "setfacl -m u:65534:- *");
+    watch_new("spark", "inotify", "allow_other");
+    assert_only_root_sees("hidden");
+}
+
+MountTest(secrets, closed_files_in_an_open_folder_tell_neither_sizes_nor_schema)
+{
+    open_to_others();
+    sh(WITH_PUT "map spark/blockmgr-a/0c; chmod 600 spark/*/0c/*.data");
+    watch_new("spark", "inotify", "allow_other");
+    sh("setfattr -n user.blockfs.schema -v 'hidden long' mnt/views/rows/blockmgr-a/0");
+    assert_only_root_sees("hidden");
+    const char *stat = AS_NOBODY "stat -c %s mnt";
+    assert_contains(sh_fails(1, "%s/views/decoded/shuffle/blockmgr-a/shuffle_0_0_1", stat),
+                    "denied");
+    assert_text(sh("%s/shuffle/blockmgr-a/shuffle_0_0_1", stat), "6");
+    sh("chmod 600 spark/*/0c/*.index");
+    assert_contains(sh_fails(1, "%s/shuffle/blockmgr-a/shuffle_0_0_1", stat), "denied");
+}
+
+MountTest(secrets, a_store_that_has_lost_its_mode_is_closed_again)
+{
+    struct mount *mount = mount_new("mnt", "");
+    must(chmod("mnt.store", 0755));
+    mount_again(mount);
+    assert_number(stat_of("mnt.store").st_mode & ALLPERMS, 0700);
+}

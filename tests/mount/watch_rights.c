@@ -103,13 +103,13 @@ MountTest(watch_rights, acls_count_before_linux_6_13_too)
     assert_routes("blockmgr-a", "n", "with an ACL");
 }
 
-/* Each kind of events takes every other case. */
-EventsTest(watch_rights, the_mount_allows_what_the_kernel_does)
+/* Takes every other case. */
+static void assert_like_the_kernel(const char *events, size_t first)
 {
     size_t allowed = 0;
-    watch_for_others(events);
     sh(WITH_PUT "map " MANAGER "/0c");
-    for (size_t i = strcmp(events, "inotify") == 0; i < (size_t)RIGHTS * PLACES; i += 2) {
+    watch_for_others(events);
+    for (size_t i = first; i < (size_t)RIGHTS * PLACES; i += 2) {
         const char *place = places[i % PLACES];
         const char *expected = give_rights(rights[i / PLACES], place);
         assert_routes("blockmgr-a", expected, text("%s on %s", rights[i / PLACES], place));
@@ -117,6 +117,59 @@ EventsTest(watch_rights, the_mount_allows_what_the_kernel_does)
         restore_rights(place);
     }
     assert_between(allowed, 7 * (PLACES / 2), 7 * (PLACES / 2 + 1));
+}
+
+EventsTest(watch_rights, the_mount_allows_what_the_kernel_does)
+{
+    assert_like_the_kernel(events, strcmp(events, "inotify") == 0);
+}
+
+MountTest(watch_rights, so_it_does_between_two_scans_on_a_timer)
+{
+    assert_like_the_kernel("none", 0);
+}
+
+MountTest(watch_rights, on_a_timer_a_folder_closes_at_once_in_the_status_and_the_listings)
+{
+    sh(WITH_PUT "map " MANAGER "/0c; setfattr -n user.blockfs.app -v job " MANAGER);
+    watch_for_others("none");
+    static const char *const looks[][3] = {
+        {"above", "cat mnt/.blockfs/metrics", "above/spark"},
+        {MANAGER, "cat mnt/.blockfs/status.json", "job"},
+        {MANAGER, "ls mnt/views/apps", "job"},
+        {"above/spark", "ls mnt/shuffle", "blockmgr-a"},
+        {MANAGER "/0c", "ls mnt/shuffle/blockmgr-a", "shuffle_0"},
+        {MANAGER "/0c", "ls mnt/views/apps/job/reducers", "0"},
+    };
+    for (size_t i = 0; i < sizeof looks / sizeof *looks; i++) {
+        assert_contains(sh(AS_MEMBER "%s", looks[i][1]), looks[i][2]);
+        const char *seen = sh("chmod o= %s; " AS_MEMBER "%s", looks[i][0], looks[i][1]);
+        cr_assert(!strstr(seen, looks[i][2]), "%s: %s", looks[i][1], seen);
+        restore_rights(looks[i][0]);
+    }
+}
+
+MountTest(watch_rights, on_a_timer_a_deleted_block_stays_open_but_a_hidden_one_does_not)
+{
+    sh(WITH_PUT "for i in 0 1; do put " MANAGER "/0c/rdd_0_$i bytes; done; mkdir -m 700 closed");
+    watch_for_others("none");
+    sh("rm " MANAGER "/0c/rdd_0_0; mv " MANAGER "/0c/rdd_0_1 closed");
+    assert_text(sh(OPENS("mnt/rdd/blockmgr-a/rdd_0_{0,1}")), "yn");
+}
+
+/* The hung disk is another blockfs, whose daemon is stopped. */
+MountTest(watch_rights, on_a_timer_a_hung_disk_holds_up_no_other)
+{
+    require_root();
+    must(chmod(".", 0755));
+    struct mount *disk = mount_new("disk", "allow_other");
+    sh(WITH_PUT "put disk/local/blockmgr-h/0c/rdd_0_0 hung; put spark/blockmgr-a/0c/rdd_0_0 fine");
+    watch_new("spark", "none", "allow_other,watch=disk/local");
+    mount_pause(disk);
+    struct outcome seen = sh_try(AS_MEMBER "bash -c 'cat mnt/rdd/*/rdd_0_0; ls mnt/rdd'");
+    mount_resume(disk);
+    assert_text(seen.out, "fineblockmgr-a\nblockmgr-h");
+    sh_eventually(AS_MEMBER "grep hung mnt/rdd/blockmgr-h/rdd_0_0");
 }
 
 /* The daemon learns of the rights together with the deletion of the block, at one place each time.

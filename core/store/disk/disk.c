@@ -197,6 +197,9 @@ int disk_furnish(struct disk *disk)
         return log_failure(-errno, "cannot open %s/" DISK_PAYLOADS, disk->path);
     struct stat folder = {0};
     fstat(disk->fd, &folder);
+    /* A copy of a store may have lost its mode, and the catalog has every user's names. */
+    if (folder.st_mode & (S_IRWXG | S_IRWXO) && fchmod(disk->fd, 0700) < 0)
+        return log_failure(-errno, "cannot close the store %s to other users", disk->path);
     disk->device = folder.st_dev;
     disk->inode = folder.st_ino;
     spare_access_times(disk);

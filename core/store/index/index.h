@@ -40,6 +40,10 @@ struct dir_info {
     struct node *manager;     /* its ROLE_MANAGER directory, from ROLE_MANAGER_DIR on */
     struct vfs_totals totals; /* of the blocks that lie in it */
 
+    /* In a watched directory, for watch/recheck.c: when its rights were last asked for. */
+    uint64_t recheck_round;
+    uint64_t subdirs_round; /* and those of its sub-directories */
+
     /* In a ROLE_MANAGER directory. */
     struct node *manager_dir; /* NULL once Spark has removed it */
     uint32_t kept_until;      /* of the block that stays longest */

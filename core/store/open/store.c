@@ -110,6 +110,7 @@ static int start_threads(struct bfs_store *store)
 static void stop_background_work(struct bfs_store *store)
 {
     keeper_stop(&store->keeper);
+    rechecks_stop(&store->rechecks);
     watch_stop(&store->watch);
     worker_stop(&store->checkpointer.worker);
     worker_stop(&store->data.writeback);

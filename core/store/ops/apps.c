@@ -4,6 +4,7 @@
 #include "store/index/access.h"
 #include "store/index/app_files.h"
 #include "store/index/block_dirs.h"
+#include "store/ops/refresh.h"
 #include "store/ops/store.h"
 
 #include <bsd/string.h>
@@ -21,6 +22,7 @@ static struct app *find(struct bfs_store *store, const struct vfs_app *wanted)
 /* The cursor is a hash, plus the number of applications of that hash that have been passed. */
 int vfs_next_app(struct bfs_store *store, const struct caller *caller, struct vfs_listed *folder)
 {
+    refresh_managers(store, caller);
     access_lock(&store->index, caller);
     uint64_t cursor = 0;
     struct app *app = apps_from_hash(&store->index, folder->cursor & ~APP_RANK_MASK);
@@ -51,6 +53,7 @@ int vfs_find_app(struct bfs_store *store, const char *folder, const struct calle
                  struct vfs_app *found)
 {
     snprintf(found->name, sizeof found->name, "%.*s", (int)strcspn(folder, "@"), folder);
+    refresh_managers(store, caller);
     access_lock(&store->index, caller);
     struct app *app = apps_find_from(&store->index, found->name, 0);
     while (app && !is_called(store, app, folder, caller))
@@ -64,6 +67,7 @@ int vfs_find_app(struct bfs_store *store, const char *folder, const struct calle
 void vfs_visit_apps(struct bfs_store *store, const struct caller *caller, vfs_app_visitor *visit,
                     void *context)
 {
+    refresh_managers(store, caller);
     access_lock(&store->index, caller);
     for (struct app *app = apps_from_hash(&store->index, 0); app; app = apps_next(app)) {
         struct vfs_totals totals = {0};
@@ -94,6 +98,7 @@ int vfs_next_app_manager(struct bfs_store *store, const struct vfs_app *wanted,
                          enum bfs_block_type type, const struct caller *caller,
                          struct vfs_listed *manager)
 {
+    refresh_managers(store, caller);
     access_lock(&store->index, caller);
     struct app *app = find(store, wanted);
     const struct dir_info *next = app ? apps_dir_after(app, type, manager->cursor) : NULL;
@@ -152,6 +157,7 @@ int vfs_next_app_map(struct bfs_store *store, const struct vfs_app *wanted,
                      const struct caller *caller, struct vfs_app_map *map)
 {
     struct app *app;
+    refresh_app(store, wanted, caller);
     access_lock(&store->index, caller);
     int error = find_with_files(store, wanted, &app);
     if (!error)
@@ -183,6 +189,7 @@ int vfs_find_app_map(struct bfs_store *store, const struct vfs_app *wanted, cons
                      const struct caller *caller, vfs_ino *block_dir)
 {
     struct app *app;
+    refresh_app(store, wanted, caller);
     access_lock(&store->index, caller);
     int error = find_with_files(store, wanted, &app);
     if (!error)

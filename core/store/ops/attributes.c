@@ -5,6 +5,8 @@
 #include "store/data/settle.h"
 #include "store/data/write.h"
 #include "store/index/access.h"
+#include "store/index/rights.h"
+#include "store/ops/refresh.h"
 #include "store/ops/resolve.h"
 #include "store/tree/life.h"
 
@@ -14,7 +16,9 @@
 int vfs_stat(struct bfs_store *store, vfs_ino ino, const struct caller *caller,
              struct vfs_attr *attr)
 {
-    access_lock(&store->index, vfs_is_derived(ino) ? caller : NULL);
+    const struct caller *checked = vfs_is_derived(ino) ? caller : NULL;
+    refresh_node(store, ino, checked);
+    access_lock(&store->index, checked);
     struct node *node = node_find(&store->tree, ino & ~VFS_ALIAS_BIT);
     if (node) {
         node_pin(node);
@@ -25,6 +29,25 @@ int vfs_stat(struct bfs_store *store, vfs_ino ino, const struct caller *caller,
     if (node && ino & VFS_ALIAS_BIT)
         stat_as_alias(attr);
     return node ? 0 : -ESTALE;
+}
+
+static bool may_read(struct bfs_store *store, vfs_ino ino, const struct caller *caller)
+{
+    tree_lock(&store->tree);
+    const struct node *node = node_find(&store->tree, ino & ~VFS_ALIAS_BIT);
+    bool may = !node || (S_ISDIR(node->mode) ? may_access_within(node, caller, TO_LIST)
+                                             : rights_allow(node, R_OK, caller));
+    tree_unlock(&store->tree);
+    return may;
+}
+
+/* Groups are slow to read, and most answers do not depend on them. */
+int vfs_check_readable(struct bfs_store *store, vfs_ino ino, const struct caller *caller)
+{
+    if (!caller || caller->uid == 0 || may_read(store, ino, caller))
+        return 0;
+    caller_read_groups(caller);
+    return may_read(store, ino, caller) ? 0 : -EACCES;
 }
 
 int vfs_readlink(struct bfs_store *store, vfs_ino ino, char *target, size_t size)

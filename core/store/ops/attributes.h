@@ -30,4 +30,10 @@ int vfs_change(struct bfs_store *store, vfs_ino ino, unsigned fields, const stru
 /* Clears the set-id bits, as a write by an unprivileged user must. */
 void vfs_drop_set_id(struct vfs_file *file, const struct caller *caller);
 
+/*
+ * -EACCES unless the caller may read the file, or list the directory. It is for what is computed
+ * from a node that the kernel has not checked.
+ */
+int vfs_check_readable(struct bfs_store *store, vfs_ino ino, const struct caller *caller);
+
 #endif

@@ -6,6 +6,7 @@
 #include "store/index/groups.h"
 #include "store/index/owner.h"
 #include "store/index/shuffles.h"
+#include "store/ops/refresh.h"
 #include "store/ops/resolve.h"
 #include "store/tree/path.h"
 #include "store/tree/xattr.h"
@@ -42,6 +43,7 @@ int vfs_visit_block_dirs(struct bfs_store *store, const struct caller *caller,
                          vfs_block_dir_visitor *visit, void *context)
 {
     int result = 0;
+    refresh_managers(store, caller);
     access_lock(&store->index, caller);
     for (struct dir_info *each = NULL;
          result == 0 && (each = next_listable(store, each, caller));) {
@@ -58,6 +60,7 @@ int vfs_visit_block_dirs(struct bfs_store *store, const struct caller *caller,
 void vfs_visit_shuffles(struct bfs_store *store, const struct caller *caller,
                         vfs_shuffle_visitor *visit, void *context)
 {
+    refresh_managers(store, caller);
     access_lock(&store->index, caller);
     for (struct dir_info *each = NULL; (each = next_listable(store, each, caller));) {
         struct vfs_block_dir block_dir = describe(store, each);
@@ -111,6 +114,7 @@ int vfs_visit_managers(struct bfs_store *store, const struct caller *caller,
                        vfs_manager_visitor *visit, void *context)
 {
     int result = 0;
+    refresh_managers(store, caller);
     access_lock(&store->index, caller);
     const struct node *managers = node_find(&store->tree, VFS_MANAGERS);
     for (struct entry *entry = NULL; result == 0 && (entry = entry_next(managers, entry));)
@@ -125,6 +129,7 @@ int vfs_visit_managers(struct bfs_store *store, const struct caller *caller,
 int vfs_next_manager(struct bfs_store *store, unsigned types, const struct caller *caller,
                      struct vfs_listed *manager)
 {
+    refresh_managers(store, caller);
     access_lock(&store->index, caller);
     struct dir_info *next = block_dirs_after(&store->index, manager->cursor);
     while (next && !(types & 1U << next->type && next->totals.blocks > 0 &&
@@ -171,6 +176,7 @@ static const struct entry *next_block(const struct tree *tree, const struct node
 int vfs_next_block(struct bfs_store *store, vfs_ino block_dir, const struct vfs_group *group,
                    const struct caller *caller, struct vfs_listed *block)
 {
+    refresh_name(store, (struct vfs_name){block_dir, NULL, caller});
     access_lock(&store->index, caller);
     const struct node *node = find_listable(store, block_dir, caller);
     const struct entry *entry =
@@ -187,6 +193,7 @@ int vfs_find_group(struct bfs_store *store, vfs_ino block_dir, const struct call
                    struct vfs_group *group)
 {
     bool is_found = false;
+    refresh_name(store, (struct vfs_name){block_dir, NULL, caller});
     access_lock(&store->index, caller);
     const struct node *node = find_listable(store, block_dir, caller);
     while (node && !is_found && groups_skip_empty(node, group)) {
@@ -222,6 +229,7 @@ int vfs_find_block_dir(struct bfs_store *store, const char *manager, enum bfs_bl
                        const struct caller *caller, struct vfs_attr *attr)
 {
     struct node *block_dir;
+    refresh_name(store, (struct vfs_name){VFS_FIRST_TYPE + type, manager, caller});
     access_lock(&store->index, caller);
     int error = find_block_dir(store, manager, type, caller, &block_dir);
     if (!error)

@@ -2,6 +2,7 @@
 
 #include "store/data/sync.h"
 #include "store/index/access.h"
+#include "store/ops/refresh.h"
 #include "store/ops/store.h"
 #include "store/watch/slots.h"
 #include "store/watch/watch.h"
@@ -31,12 +32,15 @@ int vfs_watch(struct bfs_store *store, const struct vfs_watch_settings *settings
 {
     int error = watch_start(&store->watch, settings);
     if (!error)
+        error = rechecks_start(&store->rechecks, &store->watch);
+    if (!error)
         watch_catch_up(&store->watch);
     return error;
 }
 
 void vfs_catch_up(struct bfs_store *store)
 {
+    rechecks_begin_request(&store->rechecks);
     watch_catch_up(&store->watch);
 }
 
@@ -64,6 +68,7 @@ static void visit_if_open(const struct vfs_watched *facts, void *context)
 void vfs_visit_watched(struct bfs_store *store, const struct caller *caller,
                        vfs_watched_visitor *visit, void *context)
 {
+    refresh_managers(store, caller);
     caller_read_groups(caller);
     watch_visit(&store->watch, visit_if_open,
                 &(struct watched_visit){&store->watch, caller, visit, context});

@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "spark/index/index.h"
 #include "store/index/access.h"
+#include "store/ops/attributes.h"
 #include "store/ops/joins.h"
+#include "store/ops/refresh.h"
 #include "store/ops/resolve.h"
 #include "store/tree/life.h"
 #include "store/tree/path.h"
@@ -167,15 +169,13 @@ static struct stat stat_of_range(struct stat source, const struct vfs_range *ran
     return source;
 }
 
-int vfs_find_range(struct bfs_store *store, struct vfs_name at, struct vfs_range *range,
-                   struct stat *stat)
+/* A range's size tells what is in its index, so the caller must be allowed to read that too. */
+static int find_range(struct bfs_store *store, struct vfs_name at, const struct bfs_block_id *id,
+                      struct vfs_range *range, struct stat *stat)
 {
-    struct bfs_block_id id;
-    if (!bfs_block_id_of_file(at.name, &id) || !range_is_named_by(&id))
-        return -ENOENT;
     struct pinned_range sources;
     resolve_lock(store, at);
-    int error = pin_sources(store, at, &id, &sources);
+    int error = pin_sources(store, at, id, &sources);
     if (!error)
         note_sources(store, at.caller, &sources, range);
     tree_unlock(&store->tree);
@@ -183,7 +183,9 @@ int vfs_find_range(struct bfs_store *store, struct vfs_name at, struct vfs_range
         return error;
 
     const char *damage = NULL;
-    error = locate(store, at, &sources, range, &damage);
+    error = vfs_check_readable(store, range->index, at.caller);
+    if (!error)
+        error = locate(store, at, &sources, range, &damage);
     *stat = stat_of_range(sources.data_attr.stat, range);
     tree_lock(&store->tree);
     if (damage)
@@ -193,6 +195,28 @@ int vfs_find_range(struct bfs_store *store, struct vfs_name at, struct vfs_range
     node_release(&store->tree, sources.data, 1);
     tree_unlock(&store->tree);
     return error;
+}
+
+/* Which files decide is known only once the range has been found, so root finds it first. */
+static void refresh_range(struct bfs_store *store, struct vfs_name at,
+                          const struct bfs_block_id *id)
+{
+    struct vfs_range range = {0};
+    struct stat stat;
+    find_range(store, (struct vfs_name){at.parent, at.name, NULL}, id, &range, &stat);
+    refresh_node(store, range.index, at.caller);
+    refresh_node(store, range.data, at.caller);
+}
+
+int vfs_find_range(struct bfs_store *store, struct vfs_name at, struct vfs_range *range,
+                   struct stat *stat)
+{
+    struct bfs_block_id id;
+    if (!bfs_block_id_of_file(at.name, &id) || !range_is_named_by(&id))
+        return -ENOENT;
+    if (at.parent & VFS_ALIAS_DIR_BIT && refresh_is_needed(store, at.caller))
+        refresh_range(store, at, &id);
+    return find_range(store, at, &id, range, stat);
 }
 
 int vfs_find_whole(struct bfs_store *store, struct vfs_name at, struct vfs_range *range,

@@ -7,7 +7,8 @@
 
 /*
  * Finds a range by its name, beside its index in a directory of shuffle blocks. `stat` is filled
- * but for st_ino. -ENOENT if there is none; -EIO, with a line in the log, if the index is damaged.
+ * but for st_ino. -ENOENT if there is none; -EIO, with a line in the log, if the index is damaged;
+ * -EACCES if the caller may not read the index.
  * Its data may lie in another manager, as joins.h says. If that is removed within a second, that
  * stays long enough to be opened.
  */

@@ -2,6 +2,7 @@
 
 #include "store/data/passthrough.h"
 #include "store/index/access.h"
+#include "store/ops/refresh.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,7 +14,10 @@ enum {
 
 void resolve_lock(struct bfs_store *store, struct vfs_name at)
 {
-    access_lock(&store->index, access_may_be_checked(at.parent) ? at.caller : NULL);
+    if (!access_may_be_checked(at.parent))
+        at.caller = NULL;
+    refresh_name(store, at);
+    access_lock(&store->index, at.caller);
 }
 
 int resolve_directory(struct bfs_store *store, vfs_ino ino, struct node **directory)

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STORE_OPS_STORE_H
 #define BLOCKFS_STORE_OPS_STORE_H
 
-#include "store/watch/watched.h"
+#include "store/watch/recheck.h"
 
 struct bfs_store {
     struct disk disk;
@@ -14,6 +14,7 @@ struct bfs_store {
     struct keeper keeper;
     struct data data;
     struct watch watch;
+    struct rechecks rechecks;
     struct bfs_locks *locks;
 };
 

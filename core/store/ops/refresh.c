@@ -1,0 +1,100 @@
+#include "store/ops/refresh.h"
+
+#include "store/index/apps.h"
+#include "store/ops/store.h"
+
+/* Takes the tree's lock if the answer is yes. */
+static bool begin(struct bfs_store *store, const struct caller *caller)
+{
+    if (!caller || caller->uid == 0 || store->rechecks.slot_end == 0)
+        return false;
+    tree_lock(&store->tree);
+    if (rechecks_are_needed(&store->rechecks))
+        return true;
+    tree_unlock(&store->tree);
+    return false;
+}
+
+bool refresh_is_needed(struct bfs_store *store, const struct caller *caller)
+{
+    if (!begin(store, caller))
+        return false;
+    tree_unlock(&store->tree);
+    return true;
+}
+
+/* A kept block is still protected by its manager's folder, while that lasts. */
+static void recheck_way_to(struct bfs_store *store, vfs_ino ino)
+{
+    struct node *node = index_find_subject(&store->index, ino);
+    const struct entry *block = node && S_ISREG(node->mode) ? index_block_entry(node) : NULL;
+    if (block && is_kept(block))
+        node = index_manager_attributes(block->parent);
+    if (!node)
+        return;
+    rechecks_add(&store->rechecks, node);
+    rechecks_await(&store->rechecks, node->watched);
+}
+
+void refresh_node(struct bfs_store *store, vfs_ino ino, const struct caller *caller)
+{
+    if (!begin(store, caller))
+        return;
+    recheck_way_to(store, ino);
+    tree_unlock(&store->tree);
+}
+
+static void recheck_managers(struct bfs_store *store)
+{
+    rechecks_add_managers(&store->rechecks, &store->tree);
+    rechecks_await_all(&store->rechecks);
+}
+
+static void recheck_name(struct bfs_store *store, const struct node *parent, const char *name)
+{
+    const struct entry *entry = entry_find(&store->tree, parent, name);
+    recheck_way_to(store, entry ? entry->node->ino : parent->ino);
+}
+
+static void recheck_listing(struct bfs_store *store, const struct node *directory)
+{
+    if (ino_is_type_dir(directory->ino)) {
+        recheck_managers(store);
+        return;
+    }
+    struct node *manager_dir = index_find_subject(&store->index, directory->ino);
+    rechecks_add_with_subdirs(&store->rechecks, manager_dir);
+    rechecks_await(&store->rechecks, manager_dir->watched);
+}
+
+void refresh_name(struct bfs_store *store, struct vfs_name at)
+{
+    if (!begin(store, at.caller))
+        return;
+    const struct node *parent = node_find(&store->tree, at.parent);
+    if (parent && S_ISDIR(parent->mode) && at.name)
+        recheck_name(store, parent, at.name);
+    else if (parent && S_ISDIR(parent->mode))
+        recheck_listing(store, parent);
+    tree_unlock(&store->tree);
+}
+
+void refresh_managers(struct bfs_store *store, const struct caller *caller)
+{
+    if (!begin(store, caller))
+        return;
+    recheck_managers(store);
+    tree_unlock(&store->tree);
+}
+
+void refresh_app(struct bfs_store *store, const struct vfs_app *wanted, const struct caller *caller)
+{
+    if (!begin(store, caller))
+        return;
+    struct app *app = apps_find_from(&store->index, wanted->name, wanted->uid);
+    for (struct dir_info *each = NULL; app && (each = apps_next_dir(app, each));)
+        rechecks_add_with_subdirs(&store->rechecks,
+                                  index_find_subject(&store->index, each->node->ino));
+    rechecks_await_all(&store->rechecks);
+    tree_unlock(&store->tree);
+}
