@@ -1,6 +1,7 @@
 /* Copies the rows of a catalog that may be damaged, and changes nothing in the store. */
 #include "base/log.h"
 #include "fsck/draft.h"
+#include "store/catalog/blocks_view.h"
 #include "store/catalog/format.h"
 
 #include <errno.h>
@@ -169,7 +170,9 @@ static int copy_catalog(struct draft *draft, sqlite3 *source, struct header head
             sqlite3_exec(source, "PRAGMA integrity_check(1)", note_finding, draft, NULL));
     if (!error)
         error = copy_tables(draft, source);
-    return error ? error : format_migrate(draft->db, present_format);
+    if (!error)
+        error = format_migrate(draft->db, present_format);
+    return error ? error : blocks_view_renew(draft->db);
 }
 
 int salvage_catalog(struct draft *draft)

@@ -88,6 +88,21 @@ static ssize_t xattr_of(struct range *range, vfs_ino source, const char *name, c
     return length == -ESTALE ? -ENODATA : length;
 }
 
+/*
+ * A range ends with the first of its two files to go. This is that one, if Spark has deleted
+ * either. The times are of one length and in one zone, so they compare as text.
+ */
+static vfs_ino first_to_go(struct range *range)
+{
+    char index_until[32] = "";
+    char data_until[32] = "";
+    const struct vfs_range *place = &range->place;
+    xattr_of(range, place->index, XATTR("kept_until"), index_until, sizeof index_until - 1);
+    xattr_of(range, place->data, XATTR("kept_until"), data_until, sizeof data_until - 1);
+    bool is_data = data_until[0] && (!index_until[0] || strcmp(data_until, index_until) < 0);
+    return is_data ? place->data : place->index;
+}
+
 static ssize_t get_xattr(struct view_node *node, const char *name, char *value, size_t size)
 {
     struct range *range = (struct range *)node;
@@ -96,6 +111,8 @@ static ssize_t get_xattr(struct view_node *node, const char *name, char *value, 
         return xattr_of(range, place->index, name, value, size);
     if (strcmp(name, XATTR("tier")) == 0 || strcmp(name, XATTR("level")) == 0)
         return xattr_of(range, place->data ? place->data : place->index, name, value, size);
+    if (strcmp(name, XATTR("kept")) == 0 || strcmp(name, XATTR("kept_until")) == 0)
+        return xattr_of(range, first_to_go(range), name, value, size);
     if (strcmp(name, XATTR("size")) == 0)
         return xattr_give_number(place->size, value, size);
     if (strcmp(name, XATTR("readers")) == 0)

@@ -1,5 +1,5 @@
 #include "tests/mount/cli_rows.h"
-#include "tests/support/mount.h"
+#include "tests/support/watching.h"
 
 static const char *info(const char *paths, const char *fields)
 {
@@ -67,4 +67,45 @@ MountTest(cli_info, reports_each_bad_path_and_goes_on)
     assert_contains(outcome.err, "rdd_9_9: No such file");
     assert_contains(outcome.err, "notes is an ordinary file");
     assert_text(fields_of(outcome.out, "name type"), "notes null\nrdd_1_2 rdd");
+}
+
+MountTest(cli_info, a_watched_block_has_no_level_by_any_path)
+{
+    sh(WITH_PUT "map spark/blockmgr-a/0c; map spark/blockmgr-gone/0c");
+    struct mount *mount = watch_new("spark", "inotify", "keep=1h");
+    sh("rm -r spark/blockmgr-gone; echo > mnt/rdd/rdd_0_0");
+    assert_text(
+        sh("blockfs info --json mnt/shuffle/*{,/*.data} mnt/shuffle/blockmgr-a/shuffle_0_0_1"
+           " mnt/views/spark/*/0c/*.index | jq .level | uniq -c | xargs"),
+        "7 null");
+    assert_text(sh("rsync -aX mnt/shuffle/ copy; getfattr -R -m level copy"), "");
+    mount_stop(mount);
+    assert_text(sh("sqlite3 mnt.store/catalog.db"
+                   " 'select distinct type, quote(level) from blocks order by 1'"),
+                "rdd|'MEMORY_AND_DISK'\nshuffle|NULL");
+}
+
+static void assert_kept_says_so(const char *folder)
+{
+    const char *paths = "mnt/shuffle/blockmgr-a/shuffle_0_0_{0.index,0.data,1}";
+    sh(WITH_PUT "map %s/blockmgr-a/0c", folder);
+    assert_text(info(paths, "kept kept_until"), "false null\nfalse null\nfalse null");
+    sh("rm %s/blockmgr-a/0c/*.data", folder);
+    assert_text(info(paths, "kept"), "false\ntrue\ntrue");
+    const char *until = info("mnt/shuffle/blockmgr-a/shuffle_0_0_1", "kept_until");
+    assert_between(sh_number("echo $(($(date -d %s +%%s) - $(date +%%s)))", until), 3000, 3602);
+    assert_contains(sh("blockfs info mnt/views/spark/blockmgr-a/0c/*.data"), until);
+    assert_text(sh("rsync -aX mnt/shuffle/ copy; getfattr -R -m kept copy"), "");
+}
+
+MountTest(cli_info, a_kept_block_and_its_ranges_say_so)
+{
+    mount_new("mnt", "keep=1h,reserve=0");
+    assert_kept_says_so("mnt/local");
+}
+
+MountTest(cli_info, so_does_a_watched_one)
+{
+    watch_new("spark", "inotify", "keep=1h");
+    assert_kept_says_so("spark");
 }

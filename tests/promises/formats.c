@@ -2,6 +2,8 @@
 #include "store/catalog/format.h"
 #include "tests/promises/trial.h"
 
+#include <blockfs/store.h>
+
 #define STORES FIXTURES_DIR "/stores"
 
 MountTest(formats, each_released_one_opens_whole)
@@ -19,6 +21,26 @@ MountTest(formats, each_released_one_opens_whole)
 }
 
 #define CATALOG "sqlite3 mnt.store/catalog.db "
+
+static int count_levelless(const struct bfs_block_info *info, void *count)
+{
+    *(int *)count += info->level == BFS_LEVEL_INHERIT;
+    return 0;
+}
+
+MountTest(formats, the_watched_blocks_of_a_released_one_have_no_level)
+{
+    struct bfs_store *store;
+    int count = 0;
+    sh("cp -r '" STORES "/2/store' mnt.store");
+    assert_number(bfs_store_open("mnt.store", NULL, &store), 0);
+    assert_number(bfs_store_list(store, count_levelless, &count), 0);
+    assert_number(bfs_store_close(store), 0);
+    assert_number(count, 2);
+    assert_text(sh(CATALOG "'select name from blocks where level is null order by 1;"
+                           " pragma user_version'"),
+                "rdd_2_0\nrdd_2_1\n2");
+}
 
 /* Kills the daemon before each call to SQLite in turn, until one that comes after the upgrade. */
 MountTest(formats, a_kill_during_the_upgrade_loses_nothing)

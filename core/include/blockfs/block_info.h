@@ -11,7 +11,7 @@
 
 /* Where a payload may be kept. The values are stored in catalogs. */
 enum bfs_level {
-    BFS_LEVEL_INHERIT,         /* in a request only: the level of the directory */
+    BFS_LEVEL_INHERIT,         /* none of its own: in a request, that of the directory */
     BFS_LEVEL_DISK_ONLY,       /* a backing file */
     BFS_LEVEL_MEMORY_AND_DISK, /* memory with a copy on disk; only disk once memory is needed */
     BFS_LEVEL_MEMORY_ONLY,     /* memory; gone when the store closes */
@@ -29,12 +29,13 @@ struct bfs_block_info {
     char name[BFS_NAME_MAX + 1];
     enum bfs_block_type type;
     uint64_t size;
-    enum bfs_level level;
+    enum bfs_level level; /* BFS_LEVEL_INHERIT for a watched block, whose level no file records */
     enum bfs_tier tier;
     char class_tag[BFS_CLASS_TAG_MAX + 1]; /* empty unless the writer set it */
     bool tell_master;                      /* true unless the writer cleared it */
     unsigned readers;                      /* read locks and files open for reading */
     bool has_writer;                       /* a write lock or a file open for writing */
+    uint32_t kept_until; /* in seconds since 1970; zero unless Spark has deleted it */
 };
 
 /*

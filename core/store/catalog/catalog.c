@@ -1,6 +1,7 @@
 /* Rows in and out of SQLite. */
 #include "store/catalog/catalog.h"
 
+#include "store/catalog/blocks_view.h"
 #include "store/catalog/database.h"
 #include "store/common/lock.h"
 
@@ -52,6 +53,9 @@ int catalog_open(const struct disk *disk, struct catalog **catalog)
     if (!opened)
         return -ENOMEM;
     int error = database_open(disk, &opened->db);
+    /* A full disk must not keep the store from opening. The next open tries again. */
+    if (!error)
+        blocks_view_renew(opened->db);
     for (int i = 0; i < STATEMENT_COUNT && !error; i++)
         error = database_check(opened->db, sqlite3_prepare_v3(opened->db, statement_texts[i], -1,
                                                               SQLITE_PREPARE_PERSISTENT,

@@ -15,7 +15,7 @@ static void describe_bytes(const struct node *node, struct bfs_block_info *info)
     const char *tell_master = xattr_text(node, XATTR_TELL_MASTER);
     *info = (struct bfs_block_info){
         .size = node->size,
-        .level = node->level,
+        .level = node->watched ? BFS_LEVEL_INHERIT : node->level,
         .tier = node_tier(node),
         .tell_master = !tell_master || strcmp(tell_master, "false") != 0,
         .readers = node->payload ? node->payload->readers : 0,
@@ -31,6 +31,8 @@ static void describe_name(const struct entry *entry, struct bfs_block_info *info
     strlcpy(info->name, entry_name(entry), sizeof info->name);
     strlcpy(info->manager, index_manager_name(entry->parent), sizeof info->manager);
     info->type = entry->type;
+    const struct entry *source = is_alias(entry) ? entry->source : entry;
+    info->kept_until = is_kept(source) ? source->kept_until : 0;
 }
 
 static const struct entry *pick_entry(struct bfs_store *store, const struct node *node,

@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/xattr.h>
+#include <time.h>
 
 enum attribute {
     ORDINARY,
@@ -31,16 +32,28 @@ enum attribute {
     MANAGER,
     SIZE,
     TIER,
+    KEPT,
+    KEPT_UNTIL,
     READERS,
     WRITER,
     ATTRIBUTE_COUNT,
 };
 
 static const char *const our_names[ATTRIBUTE_COUNT] = {
-    [LEVEL] = "level",     [CLASS_TAG] = "class_tag", [TELL_MASTER] = "tell_master",
-    [APP] = "app",         [EXECUTOR] = "executor",   [TYPE] = "type",
-    [MANAGER] = "manager", [SIZE] = "size",           [TIER] = "tier",
-    [READERS] = "readers", [WRITER] = "writer",       [APP_NAME] = "app_name",
+    [LEVEL] = "level",
+    [CLASS_TAG] = "class_tag",
+    [TELL_MASTER] = "tell_master",
+    [APP] = "app",
+    [EXECUTOR] = "executor",
+    [TYPE] = "type",
+    [MANAGER] = "manager",
+    [SIZE] = "size",
+    [TIER] = "tier",
+    [READERS] = "readers",
+    [WRITER] = "writer",
+    [APP_NAME] = "app_name",
+    [KEPT] = "kept",
+    [KEPT_UNTIL] = "kept_until",
 };
 
 static enum attribute classify(const char *name)
@@ -55,6 +68,14 @@ static enum attribute classify(const char *name)
 
 /* ---- Reading ---- */
 
+static ssize_t give_time(time_t time, char *value, size_t size)
+{
+    char text[sizeof "2000-01-01T00:00:00Z"];
+    struct tm parts;
+    strftime(text, sizeof text, "%FT%TZ", gmtime_r(&time, &parts));
+    return xattr_give_text(text, value, size);
+}
+
 static ssize_t get_computed(const struct bfs_block_info *info, enum attribute attribute,
                             char *value, size_t size)
 {
@@ -67,6 +88,12 @@ static ssize_t get_computed(const struct bfs_block_info *info, enum attribute at
         return xattr_give_number(info->size, value, size);
     case TIER:
         return xattr_give_text(bfs_tier_name(info->tier), value, size);
+    case KEPT:
+        if (!info->name[0])
+            return -ENODATA;
+        return xattr_give_text(info->kept_until ? "true" : "false", value, size);
+    case KEPT_UNTIL:
+        return info->kept_until ? give_time(info->kept_until, value, size) : -ENODATA;
     case READERS:
         return xattr_give_number(info->readers, value, size);
     default:
@@ -74,11 +101,21 @@ static ssize_t get_computed(const struct bfs_block_info *info, enum attribute at
     }
 }
 
+/*
+ * A level says where the store holds a file. It holds no watched one, and nothing on the disk
+ * records the level that Spark gave. Nor can a file be made in a manager whose folder has gone.
+ */
+static bool has_level(const struct node *node)
+{
+    return !node->watched && !(S_ISDIR(node->mode) && dir_info(node)->role == ROLE_MANAGER);
+}
+
 static ssize_t get_stored(const struct bfs_store *store, const struct node *node, const char *name,
                           char *value, size_t size)
 {
     if (classify(name) == LEVEL)
-        return xattr_give_text(bfs_level_name(level_of(&store->tree, node)), value, size);
+        return xattr_give_text(
+            has_level(node) ? bfs_level_name(level_of(&store->tree, node)) : NULL, value, size);
     const struct xattr *xattr = xattr_find(node, name);
     return xattr ? xattr_give(xattr->value, xattr->size, value, size) : -ENODATA;
 }

@@ -23,6 +23,7 @@ static const struct column columns[] = {
     {"SIZE", "size", COLUMN_SIZE, true},
     {"LEVEL", "level", COLUMN_TEXT, false},
     {"TIER", "tier", COLUMN_TEXT, true},
+    {"KEPT_UNTIL", "kept_until", COLUMN_TEXT, true},
     {"READERS", "readers", COLUMN_NUMBER, true},
     {"WRITER", "writer", COLUMN_TEXT, true},
     {"TELL_MASTER", "tell_master", COLUMN_TEXT, true},
@@ -53,6 +54,7 @@ static const struct attribute {
     {ATTRIBUTE_PREFIX "writer", as_boolean},   {ATTRIBUTE_PREFIX "tell_master", as_boolean},
     {ATTRIBUTE_PREFIX "class_tag", json_text}, {ATTRIBUTE_PREFIX "app", json_text},
     {ATTRIBUTE_PREFIX "executor", json_text},  {ATTRIBUTE_PREFIX "app_name", json_text},
+    {ATTRIBUTE_PREFIX "kept", as_boolean},     {ATTRIBUTE_PREFIX "kept_until", json_text},
 };
 
 static int add_attribute(json_t *row, const char *path, const struct attribute *attribute)
@@ -141,12 +143,14 @@ const struct command info_command = {
             "level, readers and writer. PATH may also be a range, which is a part of a shuffle\n"
             "file; 'blockfs help cat' lists their names. For a directory, it shows the level of\n"
             "new files below it. A file that is not a block gets a row too, and exit status 1.\n"
+            "A watched block has no level, since no file records it. A block that Spark has\n"
+            "deleted, and keep= holds, shows when it expires.\n"
             "The values are the extended attributes user.blockfs.*.\n"
             "\n"
             "Options:\n"
             "  --json      one object per path: path, name, type, manager, size, level, tier,\n"
             "              readers, writer, tell_master, class_tag, app, executor,\n"
-            "              app_name\n"
+            "              app_name, kept, kept_until\n"
             "  -h, --help  show this help\n"
             "\n"
             "Example:\n"
