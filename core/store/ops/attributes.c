@@ -16,9 +16,9 @@
 int vfs_stat(struct bfs_store *store, vfs_ino ino, const struct caller *caller,
              struct vfs_attr *attr)
 {
-    const struct caller *checked = vfs_is_derived(ino) ? caller : NULL;
-    refresh_node(store, ino, checked);
-    access_lock(&store->index, checked);
+    if (ino & VFS_ALIAS_BIT) /* a directory's rights are read for each lookup in it */
+        refresh_node(store, ino, caller);
+    access_lock(&store->index, vfs_is_derived(ino) ? caller : NULL);
     struct node *node = node_find(&store->tree, ino & ~VFS_ALIAS_BIT);
     if (node) {
         node_pin(node);

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    STALL_MS = 2000
+    STALL_MS = 2000,
+    WAKE_EVERY = 16 /* answers, since waking a request costs more than reading a node */
 };
 
 /* All of it is under the tree's lock. */
@@ -58,7 +59,8 @@ static void step(void *context)
     rechecker->answered++;
     drop_answered(rechecker);
     rechecker->moved_ms = worker_now_ms();
-    pthread_cond_broadcast(&rechecker->has_answered);
+    if (rechecker->answered == rechecker->asked || rechecker->answered % WAKE_EVERY == 0)
+        pthread_cond_broadcast(&rechecker->has_answered);
 }
 
 static int start(struct watched *watched, struct rechecker **started)
