@@ -110,6 +110,20 @@ static int take_sample(struct row_cursor *cursor, struct row_sample *sample)
     return error;
 }
 
+static int survey_file(void *context, struct guess *guess)
+{
+    struct row_cursor *cursor = context;
+    int result = 0;
+    row_cursor_seek(cursor, (struct seek_point){0, 0});
+    for (struct bytes row; result >= 0 && (result = next_row(cursor, &row)) != 0;) {
+        if (result > 0)
+            guess_observe(guess, row);
+        else if (result == -EAGAIN)
+            result = decoder_use_wait();
+    }
+    return result;
+}
+
 static int find_format(struct row_cursor *cursor, const char *schema)
 {
     struct row_sample sample = {.count = 0};
@@ -123,7 +137,9 @@ static int find_format(struct row_cursor *cursor, const char *schema)
     if (!error && schema)
         error = row_format_parse(&cursor->format, bytes_of(schema), &cursor->problem);
     if (!error)
-        error = row_format_fit(&cursor->format, &sample, &cursor->problem);
+        error = schema ? row_format_fit(&cursor->format, &sample, &cursor->problem)
+                       : row_format_guess(&cursor->format, &sample, survey_file, cursor,
+                                          &cursor->problem);
     row_sample_free(&sample);
     return error ? error : charge_for(cursor, 0);
 }

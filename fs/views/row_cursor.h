@@ -27,8 +27,8 @@ struct row_cursor {
 };
 
 /*
- * Starts with an empty line at offset zero. `decoded` is borrowed. Without `schema`, the first rows
- * give a guess. The cursor is NULL only without memory, and must be closed whatever the result.
+ * Starts with an empty line at offset zero. `decoded` is borrowed. Without `schema`, it reads all
+ * rows for a guess. The cursor is NULL only without memory, and must be closed whatever the result.
  */
 int row_cursor_open(struct view_node *decoded, const char *schema, struct caller caller,
                     struct row_cursor **cursor);

@@ -42,19 +42,30 @@ MountTest(skew, the_rule_holds_at_its_edges)
     write_map("d", 5, 0, NUMBERS(0, 0));
     write_map("d", 6, 0, NUMBERS(10, 11, 52));
     write_map("d", 7, 0, NUMBERS(10, 11, 53));
-    assert_text(skew("d", ".hot_reducers"), "[] [1] [] [1] [] [] [] [2]");
-    assert_text(skew("--factor 4.9 d", ".hot_reducers"), "[1] [1] [] [1] [] [] [2] [2]");
+    assert_text(skew("d", ".hot_reducers"), "[] [1] [] [] [] [] [] [2]");
+    assert_text(skew("--factor 4.9 d", ".hot_reducers"), "[1] [1] [] [] [] [] [2] [2]");
     sh("blockfs skew --svg all.svg d; for bad in 0.5 -1 nan inf '' five; do"
        " blockfs skew --factor \"$bad\" d && exit 1; test $? = 2; done");
 }
 
-/* The rule as the manual words it, in jq. */
-#define HOT_BY_THE_RULE                                                                        \
-    "def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;"            \
-    ".reducer_bytes as $b | [range($b | length) | . as $r | select($b[$r] > 0)"                \
-    " | ($b | del(.[$r]) | map(select(. > 0))) as $others"                                     \
-    " | select(if $others == [] then ($b | length) > 1 else $b[$r] > %s * ($others | median) " \
-    "end)]"
+MountTest(skew, holds_many_rows_against_a_fair_share_of_all_reducers)
+{
+    write_map("d", 0, 0, NUMBERS(90000, 90000, 0, 0, 0, 0, 0, 0, 0, 0));
+    write_map("d", 1, 0, NUMBERS(90000, 90000, 0, 0, 0, 0, 0, 0, 0, 0, 0));
+    write_map("d", 2, 0, NUMBERS(90000));
+    write_map("d", 3, 0, NUMBERS(0, 90000));
+    write_map("d", 4, 0, NUMBERS(900, 900, 0, 0, 0, 0, 0, 0, 0, 0, 0));
+    for (int map = 0; map < 300; map++)
+        write_map("d", 5, map, NUMBERS(62));
+    assert_text(skew("d", ".hot_reducers"), "[] [0,1] [0] [1] [] []");
+}
+
+/* The rule for a few rows as the manual words it, in jq. */
+#define HOT_BY_THE_RULE                                                             \
+    "def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;" \
+    ".reducer_bytes as $b | [range($b | length) | . as $r | select($b[$r] > 0)"     \
+    " | ($b | del(.[$r]) | map(select(. > 0))) as $others"                          \
+    " | select($others != [] and $b[$r] > %s * ($others | median))]"
 
 MountTest(skew, the_rule_holds_for_random_shuffles)
 {
@@ -209,6 +220,30 @@ MountTest(skew, says_when_a_map_may_have_been_computed_again)
     write_map("d", 0, 4, NUMBERS(2, 1));
     write_map("d", 0, 6, NUMBERS(0, 0));
     write_map("d", 0, 7, NUMBERS(0, 0));
-    assert_text(skew("d", filter), "[8,19,true,[[0,3],[1,2,4]]]");
+    assert_text(skew("d", filter), "[8,19,false,[[0,3],[1,2,4]]]");
     assert_contains(sh("blockfs skew d"), "identical indexes: maps 0 = 3, 1 = 2 = 4");
+}
+
+/* Each letter is a map of that content, and each dot an id that no map of shuffle 0 has. */
+MountTest(skew, fails_only_where_equal_maps_lie_across_a_gap)
+{
+    static const struct {
+        const char *maps;
+        int status;
+    } cases[] = {
+        {"ab..ab", 1}, {"a.a", 1},      {"abcd.c", 1}, {"b..ab", 1},  {"aa..aa", 1},
+        {"ab.a.a", 1}, {"abab", 0},     {"aaaa", 0},   {"ab..cd", 0}, {"aa.a", 0},
+        {"ab11ab", 0}, {"ab.acdef", 0}, {"z.z", 0},    {"a.a.a", 0},  {"ba.a.a.a.a", 0},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *maps = cases[i].maps;
+        for (int id = 0; maps[id]; id++)
+            if (maps[id] != '.')
+                write_map(maps, maps[id] == '1', id,
+                          NUMBERS(maps[id] == 'z' ? 9 : 90, 'z' - (uint64_t)maps[id] + 90));
+        struct outcome outcome = sh_try("blockfs skew --shuffle 0 %s", maps);
+        cr_assert_eq(outcome.status, cases[i].status, "%s: %s", maps, outcome.err);
+        cr_assert(cases[i].status ? strstr(outcome.err, "computed again") != NULL
+                                  : !outcome.err[0]);
+    }
 }

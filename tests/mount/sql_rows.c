@@ -1,6 +1,8 @@
 /* blockfs rows and views/rows, on what Spark wrote. */
 #include "tests/mount/sql_samples.h"
 
+#include <endian.h>
+#include <stdio.h>
 #include <sys/xattr.h>
 
 #define ROWS_OF_2 "blockfs rows " SCHEMA_OF(2) " "
@@ -120,6 +122,21 @@ MountTest(rows, name_what_is_wrong_with_a_block)
                     "application");
 }
 
+MountTest(rows, name_the_kind_of_a_sound_block)
+{
+    static const char *const cases[][2] = {
+        {"$(find \"$SAMPLES\" -name 'rdd_*' | head -1)", "a cached partition of an RDD"},
+        {"$(find \"$SAMPLES\" -name 'broadcast_*' | head -1)", "a broadcast's value"},
+        {SQL_BLOCKS " shuffle_2_7_0.index", "an index"},
+        {"--shuffle 0 \"$SAMPLES/lz4\"", "an RDD's"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *message = sh_fails(1, "blockfs rows %s", cases[i][0]);
+        assert_contains(message, cases[i][1]);
+        cr_assert_null(strstr(message, "damage"), "%s", message);
+    }
+}
+
 static struct mount *mount_samples(const char *options)
 {
     struct mount *mount = mount_new("mnt", options);
@@ -210,6 +227,48 @@ MountTest(rows, view_reads_at_any_offset)
        "  cmp <(dd if=" FILE_OF_9
        " bs=4099 skip=$skip count=3) <(dd if=expected bs=4099 skip=$skip count=3);"
        "done; cmp <(tac " FILE_OF_9 ") <(tac expected); cmp " FILE_OF_9 " expected");
+}
+
+/* Each case has two rows, as words of 64 bits. The second comes where no sample reaches. */
+MountTest(rows, get_types_that_fit_every_row)
+{
+    static const struct {
+        size_t words;
+        uint64_t early[4], late[4];
+        const char *first, *last;
+    } cases[] = {
+        {2, {0, 0}, {0, 0x3ff8000000000000}, "0.0", "1.5"},
+        {2, {1, 0}, {0, 0x3ff8000000000000}, "null", "1.5"},
+        {2, {0, 7}, {0, 0xffffffff}, "7", "-1"},
+        {2, {0, 0xffffffff}, {0, 0x100000000}, "4294967295", "4294967296"},
+        {2, {0, 0x4000000000000000}, {0, 3}, "4611686018427387904", "3"},
+        {2, {0, 0x3ff8000000000000}, {0, 0x7fefffffffffffff}, "1.5", "1.7976931348623157E308"},
+        {3, {0, 0x1000000001, 'a'}, {0, 0x1000000001, 0xff}, "\"61\"", "\"ff\""},
+        /* These have a number that looks like the offset of a string. */
+        {3, {0, 0x1000000001, 'a'}, {0, 5, 6}, "68719476737,\"_c1\":97", "5,\"_c1\":6"},
+        {4,
+         {0, 5, 0x1800000001, 'a'},
+         {0, 0x1800000002, 0x1800000001, 'b'},
+         "5,\"_c1\":\"a\"",
+         "103079215106,\"_c1\":\"b\""},
+    };
+    mount_new("mnt", "");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        FILE *data = fopen("data", "w");
+        cr_assert(data);
+        for (int row = 0; row < 2000; row++) {
+            fwrite(&(uint32_t){htobe32(8 * (uint32_t)cases[i].words)}, 4, 1, data);
+            for (size_t at = 0; at < cases[i].words; at++)
+                fwrite(&(uint64_t){htole64((row < 1990 ? cases[i].early : cases[i].late)[at])}, 8,
+                       1, data);
+        }
+        must(fclose(data));
+        add_shuffle();
+        const char *expected = text("{\"_c0\":%s}\n{\"_c0\":%s}", cases[i].first, cases[i].last);
+        assert_text(sh("blockfs rows --shuffle 9 mnt | uniq"), expected);
+        assert_text(sh("uniq " FILE_OF_9), expected);
+        sh("rm mnt/shuffle/shuffle_9_0_0.*");
+    }
 }
 
 MountTest(rows, view_keeps_within_the_memory)

@@ -6,6 +6,8 @@
 #include "tests/support/dice.h"
 
 #include <stdio.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
 
 #define SKEW "blockfs skew --json "
 
@@ -114,6 +116,26 @@ MountTest(keys, are_not_named_where_chance_could_explain_them)
     write_map(&shuffle, 0);
     assert_contains(fields_of(sh(SKEW "--keys ."), "key_columns no_key"),
                     "null there are too few keys");
+}
+
+/* Only the hot key is no text, and it comes last. */
+MountTest(keys, take_the_type_that_the_hot_key_needs)
+{
+    struct shuffle shuffle = {0};
+    for (uint64_t n = 0; n < 9000; n++) {
+        char key[8] = "\xff\xfe-hot-";
+        if (n < 4000)
+            snprintf(key, sizeof key, "k%06d", (int)n);
+        uint32_t hash = SQL_HASH_SEED;
+        sql_hash_value(&(struct sql_type){.kind = SQL_STRING},
+                       &(struct sql_value){.bytes = bytes_of(key)}, &hash);
+        struct builder *segment = &shuffle.segments[sql_partition(hash, REDUCERS)];
+        put_big_endian(segment, 24, 4);
+        put_bytes(segment, (uint64_t[]){0, htole64(UINT64_C(16) << 32 | 7)}, 16);
+        put_bytes(segment, key, sizeof key);
+    }
+    write_map(&shuffle, 0);
+    assert_contains(sh(SKEW "--keys ."), "\"key\":[\"fffe2d686f742d\"],\"rows\":5000,");
 }
 
 /* Each key is the one column of its row, and ends in a number that is 7 in most rows. */
@@ -259,10 +281,71 @@ MountTest(events, count_a_recomputed_map_once)
        "/*/shuffle_2_* d; for end in data index; do cp d/shuffle_2_{7,900}_0.$end; done;"
        "grep '\"Task ID\":7,' log | sed 's/\"Task ID\":7,\"Index\":1/\"Task ID\":900,\"Index\":0/' "
        "> again; cat again >> log");
-    assert_text(fields_of(sh(SKEW "d"), "maps may_repeat_maps"), "4 true");
+    assert_contains(sh_fails(1, SKEW "d > out"), "map 900 seems to be map 7 computed again");
+    assert_text(fields_of(sh("cat out"), "maps may_repeat_maps"), "4 true");
+    assert_contains(sh_fails(1, "blockfs rows --shuffle 2 d > out"), "map 900 seems to be map 7");
+    assert_number(sh_number("wc -l < out"), 2000);
     const char *out = sh(SKEW "--keys --events log d");
     assert_text(fields_of(out, "maps may_repeat_maps replaced_maps"), "3 false [7]");
     assert_contains(out, "\"rows\":1200,");
+
+    /* Spark computes a map again because something is wrong with its files. */
+    const char *harms[] = {"true", "truncate -s 16 d/*_7_0.index", "rm d/*_7_0.index"};
+    for (size_t i = 0; i < sizeof harms / sizeof *harms; i++)
+        sh("%s; blockfs rows --events log --shuffle 2 d > out; cmp <(sort out) <(blockfs rows "
+           "--shuffle 2 " SQL_BLOCKS " | sort)",
+           harms[i]);
+}
+
+MountTest(events, of_another_run_are_told_by_any_shuffle)
+{
+    unpack_log();
+    sh("mkdir logs; cp log logs/right; cp -r " SQL_BLOCKS " d;"
+       "sed '/\"Task ID\":7,/s/Bytes Written\":/&1/; s/local-/other-/' log > logs/twin;"
+       "grep -Ev '\"Task ID\":([6-9]|[0-9]{2,}),' log > shorter");
+    assert_contains(sh_fails(1, SKEW "--shuffle 0 --events logs/twin d"), "1 of the maps are not");
+    assert_contains(sh_fails(1, SKEW "--shuffle 0 --events shorter d"), "it ended before");
+    assert_text(fields_of(sh(SKEW "--shuffle 0 --events logs d"), "query"), "daily report");
+    sh("sed -i '/\"Task ID\":7,/s/Disk Bytes Spilled\":0/Disk Bytes Spilled\":1/' logs/twin");
+    assert_text(fields_of(sh(SKEW "--shuffle 0 --events logs/twin d"), "query"), "daily report");
+}
+
+/* With an id, or with only the sizes of its maps to go by, each application opens few logs. */
+MountTest(events, in_a_folder_are_not_all_read_for_each_application)
+{
+    unpack_log();
+    sh("mkdir logs; for i in {10..29}; do app=application_1700000000000_00$i; size=$((1000 + i));"
+       "  sed -E \"s/local-[0-9]+/$app/; s/by day/run $i/; s/(Bytes Written.:)[0-9]+/\\1$size/\" "
+       "log > logs/$i;"
+       "  mkdir -p named/$app/blockmgr-$i nameless/blockmgr-$i;"
+       "  printf %%016X 0 $size | basenc -d --base16 | tee "
+       "{named/$app,nameless}/blockmgr-$i/shuffle_2_7_0.index; done");
+    const char *folders[] = {"named", "nameless"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        int events = inotify_init1(IN_NONBLOCK);
+        must(inotify_add_watch(events, "logs", IN_OPEN));
+        assert_text(sh(SKEW "--events logs %s | jq -r .query", folders[i]),
+                    sh("printf 'run %%s\\n' {10..29}"));
+        int size;
+        must(ioctl(events, FIONREAD, &size));
+        assert_between(size / (2 * (int)sizeof(struct inotify_event)), 20, 8 * 20);
+        must(close(events));
+    }
+}
+
+MountTest(events, are_found_by_a_file_url)
+{
+    sh("cp -r " SQL_EVENTS " 'a b'");
+    const char *urls[] = {"file:$PWD/a\\ b", "file://$PWD/a%20b/", "FILE://localhost$PWD/a%20b"};
+    for (size_t i = 0; i < sizeof urls / sizeof *urls; i++)
+        assert_text(query_by(urls[i]), BY_DAY);
+}
+
+MountTest(events, of_a_stream_name_the_columns)
+{
+    unpack_log();
+    sh("sed -Ei 's/day#[0-9]+/&-T600000ms/g; s/(Arguments: [^[]*\\[plan_id=)/\\19/g' log");
+    assert_text(query_by("log"), BY_DAY);
 }
 
 MountTest(events, of_another_application_are_refused)
@@ -287,12 +370,17 @@ MountTest(events, of_another_application_are_refused)
 MountTest(events, name_what_is_wrong_with_a_log)
 {
     unpack_log();
-    sh("gzip -k log; mkdir empty; sed 's/\"children\":/&&/' log > broken;"
+    sh("gzip -k log; mkdir empty packed; cp log.gz packed; tar cf packed/log.tar log; echo a > "
+       "notes;"
+       " sed 's/\"children\":/&&/' log > broken;"
        "(head -1 log; head -c 65M /dev/zero; echo; cat log) > long");
     static const char *const cases[][2] = {
         {"absent", "No such file"},
         {"empty", "found no event log"},
-        {"log.gz", "is no Spark event log"},
+        {"notes", "is no Spark event log"},
+        {"log.gz", "log.gz is packed with gzip; unpack it"},
+        {"packed", "packed/log.tar is packed with tar"},
+        {"hdfs://namenode/logs", "copy the log here"},
         {"/dev/null", "no regular file"},
         {"broken", "is damaged"},
     };

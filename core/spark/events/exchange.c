@@ -7,12 +7,23 @@
 #include <stdlib.h>
 
 #define HASH "hashpartitioning("
+#define DIGITS "0123456789"
 
-/* The length of "#12" or "#12L" at the start of the text, or zero. */
+/* A column that has a watermark ends with its delay, as in "-T600000ms". */
+static size_t delay_size(const char *text)
+{
+    size_t size = starts_with(text, "-T") ? 2 + strspn(text + 2, DIGITS) : 0;
+    return size > 2 && starts_with(text + size, "ms") ? size + 2 : 0;
+}
+
+/* The length of "#12" or "#12L" at the start of the text, with any delay; or zero. */
 static size_t id_size(const char *text)
 {
-    size_t size = text[0] == '#' ? 1 + strspn(text + 1, "0123456789") : 0;
-    return size > 1 ? size + (text[size] == 'L') : 0;
+    size_t size = text[0] == '#' ? 1 + strspn(text + 1, DIGITS) : 0;
+    if (size < 2)
+        return 0;
+    size += text[size] == 'L';
+    return size + delay_size(text + size);
 }
 
 /* A name can hold ids of its own, as "sum(x#1)#2" does. */
@@ -38,15 +49,11 @@ static size_t partitioning_size(const char *arguments)
                                                                  : strcspn(arguments, ",");
 }
 
-/* The list after "Input [N]: [" on the line above the arguments, with its closing bracket. */
-static struct bytes find_input(const char *plan, const char *arguments, size_t *count)
+/* The list after the last "Input [N]: [" before `end`, which is its closing bracket, with that. */
+static struct bytes input_before(const char *plan, const char *end, size_t *count)
 {
-    static const char before[] = "]\nArguments: ";
     static const char heading[] = "\nInput [";
-    const char *end = plan;
-    while ((end = strstr(end, before)) && !starts_with(end + strlen(before), arguments))
-        end++;
-    for (const char *at = end; at && at > plan;) {
+    for (const char *at = end; at > plan;) {
         if (!starts_with(--at, heading))
             continue;
         char *list;
@@ -56,6 +63,32 @@ static struct bytes find_input(const char *plan, const char *arguments, size_t *
         break;
     }
     return (struct bytes){.size = 0};
+}
+
+/* The list above the arguments that start with these `size` bytes. None if there are two lists. */
+static struct bytes input_of(const char *plan, const char *arguments, size_t size, size_t *count)
+{
+    static const char before[] = "]\nArguments: ";
+    struct bytes found = {.size = 0};
+    for (const char *from = plan, *end; (end = strstr(from, before)); from = end + 1) {
+        if (strncmp(end + strlen(before), arguments, size) != 0)
+            continue;
+        struct bytes list = input_before(from, end, count);
+        if (list.size == 0 || (found.size > 0 && !bytes_equal(found, list)))
+            return (struct bytes){.size = 0};
+        found = list;
+    }
+    return found;
+}
+
+/* Spark plans a stream's batch once more for the text, which gives its nodes other plan ids. */
+static struct bytes find_input(const char *plan, const char *arguments, size_t *count)
+{
+    struct bytes list = input_of(plan, arguments, strlen(arguments), count);
+    const char *plan_id = strstr(arguments, "[plan_id=");
+    return list.size > 0 || !plan_id
+               ? list
+               : input_of(plan, arguments, (size_t)(plan_id - arguments), count);
 }
 
 /*
@@ -120,7 +153,7 @@ static void read_keys(const char *text, const struct bytes *columns, struct aren
     while (exchange->keys && exchange->key_count < MOST_KEYS &&
            take_key(&text, columns, exchange->column_count, &exchange->keys[exchange->key_count]))
         exchange->key_count++;
-    size_t digits = strspn(text, "0123456789");
+    size_t digits = strspn(text, DIGITS);
     if (digits > 0 && text[digits] == ')' && exchange->key_count > 0)
         exchange->kind = EXCHANGE_BY_COLUMNS;
     else if (!strstr(text, " more fields")) /* Spark cuts long lists short. */

@@ -2,12 +2,13 @@
 
 #include "base/order.h"
 #include "spark/events/plans.h"
+#include "spark/events/shortlist.h"
 #include "spark/events/tasks.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-/* Without an id to go by, a log may disagree on one map in this many. */
+/* Without an id to go by, one task in this many may have miscounted what it wrote. */
 enum {
     TOLERANCE = 10
 };
@@ -23,7 +24,8 @@ static bool fits(const struct history *history, const struct task_survey *survey
         return false;
     if (history->app && survey->app_id)
         return survey->disagreeing <= survey->agreeing;
-    return survey->agreeing > 0 && survey->disagreeing * TOLERANCE <= survey->agreeing;
+    return survey->agreeing > 0 && survey->unexcused == 0 && !survey->ends_too_early &&
+           survey->disagreeing * TOLERANCE <= survey->agreeing;
 }
 
 static int refuse(const struct history *history, const struct event_log *log,
@@ -42,6 +44,11 @@ static int refuse(const struct history *history, const struct event_log *log,
                              "%s is the log of another application: %zu of the maps are not what "
                              "its tasks of those ids wrote",
                              log->path, survey->disagreeing);
+    if (survey->ends_too_early)
+        return reporter_fail(reporter, -ENOENT,
+                             "%s is the log of another application: it ended before it had as many "
+                             "tasks as these maps' ids show",
+                             log->path);
     return reporter_fail(reporter, -ENOENT,
                          "%s has no task that wrote these maps: it is the log of another "
                          "application, or does not reach them yet",
@@ -56,13 +63,23 @@ static int compare_surveys(const struct task_survey *a, const struct task_survey
     return order ? order : ORDER(a->agreeing, b->agreeing);
 }
 
-static int choose_log(struct history *history, const struct event_logs *logs,
+/* Names, once, the logs that could not be read. The one that is sought may be among them. */
+static void note_failures(const struct reporter *reporter, struct event_logs *logs)
+{
+    for (const struct event_log *log = logs->first; log && !logs->has_noted_failures;
+         log = log->next)
+        if (log->failure && !log->is_foreign)
+            reporter_note(reporter, "%s", log->failure);
+    logs->has_noted_failures = true;
+}
+
+static int choose_log(struct history *history, struct event_logs *logs,
                       const struct event_log **best)
 {
     struct task_survey leading = {.agreeing = 0};
     const struct event_log *equal = NULL;
     *best = NULL;
-    for (const struct event_log *log = logs->first; log; log = log->next) {
+    for (const struct event_log *log = shortlist_logs(logs, history); log; log = log->next_listed) {
         struct log_reading reading = {.log = log};
         struct task_survey survey;
         int error = survey_tasks(history, &reading, &survey);
@@ -80,6 +97,10 @@ static int choose_log(struct history *history, const struct event_logs *logs,
             equal = log;
         }
     }
+    if (logs->arena.has_failed)
+        return reporter_fail(history->reporter, -ENOMEM, "out of memory");
+    if (!*best || !history->app)
+        note_failures(history->reporter, logs);
     if (!*best)
         return reporter_fail(history->reporter, -ENOENT, "no log in %s is that of %s", logs->path,
                              history->app ? history->app : "the application that wrote these maps");
@@ -159,7 +180,7 @@ static int read_log(struct history *history, const struct event_log *log)
     return history->arena.has_failed ? reporter_fail(reporter, -ENOMEM, "out of memory") : 0;
 }
 
-int history_read(struct history *history, const struct event_logs *logs)
+int history_read(struct history *history, struct event_logs *logs)
 {
     for (size_t i = 0; i < history->shuffle_count; i++) {
         struct logged_shuffle *shuffle = &history->shuffles[i];

@@ -57,6 +57,6 @@ struct history {
 };
 
 /* Picks the log of these maps, and fills in the rest. A failure has been reported. */
-int history_read(struct history *history, const struct event_logs *logs);
+int history_read(struct history *history, struct event_logs *logs);
 
 #endif

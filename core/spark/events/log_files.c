@@ -1,5 +1,8 @@
 #include "spark/events/log_files.h"
 
+#include "base/text.h"
+
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -7,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* The names in a folder, with numbers in their natural order. */
 struct listing {
@@ -64,6 +68,7 @@ static void add_file(struct event_logs *logs, const char *path)
         return;
     log->files[log->file_count++] = path;
     log->is_in_progress = matches("*.inprogress", path);
+    log->is_compacted = matches("*.compact", path);
 }
 
 /* Returns false if the folder is no rolling log. */
@@ -80,6 +85,7 @@ static bool add_rolling(struct event_logs *logs, const char *folder, const struc
             break;
         /* A compacted file stands for those before it, but knows less than any that are left. */
         log->files[log->file_count++] = joined(&logs->arena, folder, name);
+        log->is_compacted |= matches("*.compact", name);
     }
     if (log)
         log->is_in_progress = is_in_progress;
@@ -92,7 +98,7 @@ static void add_each(struct event_logs *logs, const struct listing *listing)
         const char *path = joined(&logs->arena, logs->path, listing->entries[i]->d_name);
         struct listing inner;
         int error = list(path, &inner);
-        if (error == -ENOTDIR)
+        if (error == -ENOTDIR || error == -EACCES) /* Reading it will name the latter. */
             add_file(logs, path);
         if (error)
             continue;
@@ -101,8 +107,43 @@ static void add_each(struct event_logs *logs, const struct listing *listing)
     }
 }
 
-int event_logs_find(const char *path, const struct reporter *reporter, struct event_logs *logs)
+/* A URL has %20 for a space, but Spark also takes one that has the characters themselves. */
+static const char *unescaped(const char *path, struct arena *arena)
 {
+    char *plain = access(path, F_OK) == 0 ? NULL : arena_array(arena, strlen(path) + 1, 1);
+    for (char *end = plain; end && *path; end++) {
+        bool is_escape = path[0] == '%' && isxdigit((unsigned char)path[1]) &&
+                         isxdigit((unsigned char)path[2]) && !starts_with(path, "%00");
+        *end = (char)(is_escape ? strtol((char[]){path[1], path[2], '\0'}, NULL, 16) : *path);
+        path += is_escape ? 3 : 1;
+    }
+    return plain ? plain : path;
+}
+
+/* NULL if the location is a URL of anything but this machine's files. */
+static const char *path_of(const char *location, struct arena *arena)
+{
+    static const char *const starts[] = {"file://localhost/", "file:///", "file:/"};
+    size_t scheme_size = strcspn(location, ":/");
+    if (!starts_with(location + scheme_size, ":/") || access(location, F_OK) == 0)
+        return location;
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
+        size_t size = strlen(starts[i]);
+        bool has_host = i == 2 && starts_with(location + scheme_size, "://");
+        if (strncasecmp(location, starts[i], size) == 0 && !has_host)
+            return unescaped(location + size - 1, arena);
+    }
+    return NULL;
+}
+
+int event_logs_find(const char *location, const struct reporter *reporter, struct event_logs *logs)
+{
+    const char *path = path_of(location, &logs->arena);
+    if (!path)
+        return reporter_fail(reporter, -ENOTSUP,
+                             "%s is not on this machine: copy the log here, and give its path or "
+                             "file:///PATH",
+                             location);
     struct listing listing;
     struct stat status;
     logs->path = path;

@@ -11,6 +11,18 @@ struct event_log {
     const char **files; /* in the order of their events */
     size_t file_count;
     bool is_in_progress;
+    bool is_compacted; /* the history server has dropped the tasks of finished jobs */
+
+    /* shortlist.c writes these. */
+    const char *failure; /* why it cannot be read, or NULL */
+    bool is_foreign;     /* it is no event log at all */
+    size_t last_list;
+    const struct event_log *next_listed;
+};
+
+struct log_table {
+    struct log_clue *clues; /* sorted; NULL until they are needed */
+    size_t count;
 };
 
 /* All zeros is empty. To end it, free the arena. */
@@ -18,9 +30,17 @@ struct event_logs {
     const char *path;
     struct event_log *first;
     struct arena arena;
+    bool has_noted_failures;
+
+    /* shortlist.c writes these. */
+    struct log_table by_app, by_output;
+    size_t lists;
 };
 
-/* It reads only names. `path` is borrowed. A failure has been reported. */
-int event_logs_find(const char *path, const struct reporter *reporter, struct event_logs *logs);
+/*
+ * It reads only names. `location` is a path or a file: URL, and is borrowed. A failure has been
+ * reported.
+ */
+int event_logs_find(const char *location, const struct reporter *reporter, struct event_logs *logs);
 
 #endif

@@ -154,19 +154,44 @@ static int decode(struct splitter *splitter, const struct bfs_buffer *file, stru
     return result == 0 ? end_file(splitter) : result;
 }
 
+/* The name of the archive or compressor that made the file, or NULL. Spark writes none of these. */
+static const char *packer_of(const struct bfs_buffer *file)
+{
+    static const struct {
+        const char *name;
+        size_t offset;
+        const char *magic;
+    } packers[] = {
+        {"gzip", 0, "\x1f\x8b"}, {"zip", 0, "PK\3\4"},
+        {"bzip2", 0, "BZh"},     {"xz", 0, "\3757zXZ"},
+        {"7z", 0, "7z\xbc\xaf"}, {"the lz4 command", 0, "\x04\x22\x4d\x18"},
+        {"tar", 257, "ustar"},
+    };
+    for (size_t i = 0; i < sizeof packers / sizeof *packers; i++) {
+        char found[8] = "";
+        bfs_buffer_read(file, found, strlen(packers[i].magic), packers[i].offset);
+        if (strcmp(found, packers[i].magic) == 0)
+            return packers[i].name;
+    }
+    return NULL;
+}
+
 static int read_file(struct log_reading *reading, const char *path)
 {
     struct splitter splitter = {.reading = reading};
     struct damage damage = {.problem = NULL};
     struct bfs_buffer *file = NULL;
     int result = bfs_buffer_open(path, &file);
+    const char *packer = result == 0 ? packer_of(file) : NULL;
     if (result == 0)
-        result = decode(&splitter, file, &damage);
+        result = packer ? -ENOTSUP : decode(&splitter, file, &damage);
     bfs_buffer_free(file);
     builder_free(&splitter.joined);
     char *text = reading->failure;
     size_t size = sizeof reading->failure;
-    if (result == -EMEDIUMTYPE)
+    if (packer)
+        snprintf(text, size, "%s is packed with %s; unpack it first", path, packer);
+    else if (result == -EMEDIUMTYPE)
         snprintf(text, size, "%s is no Spark event log, plain or in lz4, zstd, snappy or lzf",
                  path);
     else if (result == -EBADMSG)

@@ -28,7 +28,10 @@ struct log_reading {
     char failure[1024];
 };
 
-/* Fails with -EMEDIUMTYPE if a file is no event log. `failure` describes any error. */
+/*
+ * Fails with -EMEDIUMTYPE if a file is no event log, and with -ENOTSUP if it is packed. `failure`
+ * describes any error.
+ */
 int log_read(struct log_reading *reading);
 
 /* Whether the event's name, or that of its class, ends in `name`. */

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     ENOUGH_DISAGREEMENT = 100,
@@ -22,6 +23,8 @@ struct pass {
     struct sought *maps; /* by id */
     size_t count;
     size_t ended;
+    int64_t last_task; /* the highest id so far */
+    bool has_app_ended;
 };
 
 static int compare_sought(const void *first, const void *second)
@@ -50,12 +53,16 @@ static void take_success(struct pass *pass, struct logged_map *map, struct bytes
     if (written < 0) /* The line is not whole yet. */
         return;
     task->has_succeeded = true;
-    task->has_other_output = !has_string(line, "Task Type", "\"ShuffleMapTask\"") ||
-                             (map->bytes != UINT64_MAX && map->bytes != (uint64_t)written);
+    bool is_map = has_string(line, "Task Type", "\"ShuffleMapTask\"");
+    bool ran_then = event_number(line, "Launch Time") - CLOCK_SLACK_MS <= map->modified_ms &&
+                    event_number(line, "Finish Time") >= map->modified_ms - CLOCK_SLACK_MS;
+    task->has_other_output =
+        !is_map || (map->bytes != UINT64_MAX && map->bytes != (uint64_t)written);
     task->accumulator = accumulator_of(line);
-    task->is_timely = !task->has_other_output &&
-                      event_number(line, "Launch Time") - CLOCK_SLACK_MS <= map->modified_ms &&
-                      event_number(line, "Finish Time") >= map->modified_ms - CLOCK_SLACK_MS;
+    task->is_timely = !task->has_other_output && ran_then;
+    /* A task that merges spills corrects its count afterwards, and may not arrive at the size. */
+    bool is_excused = is_map && (ran_then || event_number(line, "Disk Bytes Spilled") > 0);
+    pass->survey->unexcused += task->has_other_output && !is_excused;
     pass->survey->agreeing += !task->has_other_output;
     pass->survey->disagreeing += task->has_other_output;
     pass->survey->timely += task->is_timely;
@@ -65,6 +72,7 @@ static void take_success(struct pass *pass, struct logged_map *map, struct bytes
 static void take_task(struct pass *pass, struct bytes line, bool is_end)
 {
     struct sought wanted = {.id = event_number(line, "Task ID")};
+    pass->last_task = MAX(pass->last_task, wanted.id);
     const struct sought *at = bsearch(&wanted, pass->maps, pass->count, sizeof *at, compare_sought);
     while (at && at > pass->maps && at[-1].id == wanted.id)
         at--;
@@ -89,6 +97,8 @@ static int visit(void *context, struct bytes line)
         take_task(pass, line, is_end);
     } else if (event_is(line, "SparkListenerEnvironmentUpdate")) {
         survey->has_old_map_ids = has_string(line, "spark.shuffle.useOldFetchProtocol", "\"true\"");
+    } else if (event_is(line, "SparkListenerApplicationEnd")) {
+        pass->has_app_ended = true;
     } else if (!survey->app_id && event_is(line, "SparkListenerApplicationStart")) {
         survey->app_id = event_string(line, "App ID", &pass->history->arena);
         survey->app_name = event_string(line, "App Name", &pass->history->arena);
@@ -121,6 +131,8 @@ int survey_tasks(struct history *history, struct log_reading *reading, struct ta
         reading->visit = visit;
         reading->context = &pass;
         error = log_read(reading);
+        survey->ends_too_early = pass.has_app_ended && !reading->log->is_compacted &&
+                                 pass.count > 0 && pass.maps[pass.count - 1].id > pass.last_task;
     }
     builder_free(&maps);
     return error;

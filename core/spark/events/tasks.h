@@ -12,7 +12,9 @@ struct task_survey {
     bool has_old_map_ids; /* they are partitions' numbers, not tasks' */
     size_t agreeing;      /* maps whose task wrote as many bytes as they have */
     size_t disagreeing;
+    size_t unexcused; /* those of `disagreeing` whose task cannot just have miscounted */
     size_t timely;
+    bool ends_too_early; /* the application ended before it reached the id of some map */
 };
 
 /*

@@ -82,8 +82,9 @@ static int count_keys(const struct hot_key_question *question, struct row_sample
     for (size_t i = 0; !error && i < question->hot_count; i++) {
         question->reporter->progress("Counting keys: %zu of %zu reducers", i, question->hot_count);
         struct selection reducer = reducer_of(question, i);
-        error = tally_keys(&(struct tally){&keys->key, &reducer, &keys->arena, &found, sample},
-                           &keys->why_none);
+        error = tally_keys(
+            &(struct tally){&keys->key, &reducer, &keys->arena, &found, sample, !question->schema},
+            &keys->why_none);
     }
     question->reporter->end_progress();
     if (error || found.size == 0) {

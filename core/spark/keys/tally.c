@@ -9,6 +9,7 @@
 #include "spark/keys/tally.h"
 
 #include "base/cores.h"
+#include "spark/rows/guess.h"
 #include "spark/shuffle/sampling.h"
 
 #include <errno.h>
@@ -92,8 +93,22 @@ static void vote(struct bucket *bucket, uint64_t fingerprint, uint64_t weight)
     }
 }
 
+/* Binary is hashed as a string is, so only the value shows that the sample has misled. */
+static bool has_binary_for_text(const struct key *key, struct bytes row)
+{
+    for (const struct key_part *part = key->parts; part < key->parts + key->count; part++) {
+        struct sql_value value;
+        if (part->type->kind == SQL_STRING &&
+            key_part_value(part, key->column_count, row, &value) && !looks_like_text(value.bytes))
+            return true;
+    }
+    return false;
+}
+
 static int note_values(struct job *job, struct suspect *suspect, struct bytes row)
 {
+    if (job->tally->are_types_guessed && has_binary_for_text(job->tally->key, row))
+        return -EDOM;
     pthread_mutex_lock(&job->lock);
     bool fits = suspect->values.size > 0 || key_put_values(job->tally->key, row, &suspect->values);
     bool has_memory = !suspect->values.has_failed;

@@ -21,6 +21,7 @@ struct tally {
     struct arena *arena;             /* for the keys' values */
     struct builder *hot_keys;        /* gains each key with 1% of the bytes */
     struct row_sample *misfits;      /* gains a row that the key does not explain */
+    bool are_types_guessed;
 };
 
 /*

@@ -10,10 +10,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     MOST_TRIES = 16, /* of slots that could be a row's first variable one */
-    TEXT_CHECKED = 4096,
 };
 
 /* As an INT this is negative. Few BIGINTs come so close to 2^32 without passing it. */
@@ -27,48 +27,51 @@ static const struct sql_type string_type = {.kind = SQL_STRING};
 static const struct sql_type hex_type = {.kind = SQL_BINARY, .is_hex = true};
 static const struct sql_type decimal_type = {.kind = SQL_DECIMAL, .precision = SQL_MAX_PRECISION};
 
-/* What the sample shows of a column. */
-struct column {
-    size_t values, parts, texts, doubles, zeros;
+struct guessed_column {
+    uint64_t values, parts, texts, doubles, zeros, integers;
     uint64_t largest;
     size_t longest;
-    bool is_reserved; /* it took SQL_RESERVED_SIZE where less would have done */
+    bool has_short_part; /* of less than SQL_RESERVED_SIZE */
+    bool is_reserved;    /* it took SQL_RESERVED_SIZE where less would have done */
+    bool is_fixed;       /* its values lie in their slots, even one that looks like an offset */
 };
 
 /* Steps through a row's slots, and follows its variable parts. */
 struct walk {
     struct bytes row;
     size_t count;
-    size_t end;             /* of the parts so far */
-    size_t short_part;      /* 1 + the last part's column, if it could have 8 more bytes reserved */
-    size_t slack;           /* what nulls may have reserved without pointing to it */
-    struct column *columns; /* or NULL */
+    size_t end;           /* of the parts so far */
+    size_t short_part;    /* 1 + the last part's column, if it could have 8 more bytes reserved */
+    size_t reserved_part; /* 1 + the column that the last step showed to have had them */
+    size_t slack;         /* what nulls may have reserved without pointing to it */
+    bool has_slack;
 };
 
-static struct walk walk_over(struct bytes row, size_t count, struct column *columns)
+static struct walk walk_over(struct bytes row, size_t count, bool has_slack)
 {
-    return (struct walk){row, count, .end = sql_fixed_size(count), .columns = columns};
+    return (struct walk){row, count, .end = sql_fixed_size(count), .has_slack = has_slack};
 }
 
 static bool is_reached(struct walk *walk, size_t offset)
 {
     bool is_reserved = walk->short_part > 0 && offset == walk->end + 8;
-    if (is_reserved && walk->columns)
-        walk->columns[walk->short_part - 1].is_reserved = true;
-    return offset == walk->end || is_reserved;
+    walk->reserved_part = is_reserved ? walk->short_part : 0;
+    return offset == walk->end || is_reserved ||
+           (offset > walk->end && offset - walk->end <= walk->slack && offset % 8 == 0);
 }
 
 /* Returns whether the column has a variable part, which `value` then holds. */
-static bool step(struct walk *walk, size_t index, struct sql_value *value)
+static bool step(struct walk *walk, size_t index, bool is_fixed, struct sql_value *value)
 {
     *value = (struct sql_value){.is_null = true};
-    if (!sql_field_at(walk->row, walk->count, index, &bigint_type, value))
+    if (!sql_field_at(walk->row, walk->count, index, &bigint_type, value) || is_fixed)
         return false;
     size_t offset = value->word >> 32;
     size_t size = (uint32_t)value->word;
-    bool follows_gap = offset > walk->end && offset - walk->end <= walk->slack && offset % 8 == 0;
-    if (offset + size > walk->row.size || !(is_reached(walk, offset) || follows_gap))
+    if (offset + size > walk->row.size || !is_reached(walk, offset)) {
+        walk->slack += value->is_null && walk->has_slack ? SQL_RESERVED_SIZE : 0;
         return false;
+    }
     value->bytes = (struct bytes){walk->row.start + offset, size};
     walk->end = offset + (value->is_null ? SQL_RESERVED_SIZE : sql_padded(size));
     walk->short_part = !value->is_null && sql_padded(size) == 8 ? index + 1 : 0;
@@ -81,15 +84,18 @@ static size_t columns_within(size_t fixed_size)
     return words - (words + 64) / 65;
 }
 
-static bool has_layout(struct bytes row, size_t count, struct column *columns)
+/* `columns` is what is known of them, or NULL. Only then is the layout sure enough for slack. */
+static bool has_layout(struct bytes row, size_t count, const struct guessed_column *columns)
 {
     struct sql_reader reader;
     struct sql_value value;
     if (!sql_open_row(&reader, row, count))
         return false;
-    struct walk walk = walk_over(row, count, columns);
-    for (size_t i = 0; i < count; i++)
-        step(&walk, i, &value);
+    struct walk walk = walk_over(row, count, columns != NULL);
+    for (size_t i = 0; i < count; i++) {
+        bool is_fixed = columns && columns[i].is_fixed;
+        step(&walk, i, is_fixed, &value);
+    }
     return is_reached(&walk, row.size);
 }
 
@@ -120,13 +126,14 @@ size_t guess_column_count(const struct row_sample *sample)
 }
 
 /* An array, a map or a struct may be valid UTF-8 too, but is padded, and full of zeros. */
-static bool looks_like_text(struct bytes bytes)
+bool looks_like_text(struct bytes bytes)
 {
     size_t zeros = 0;
     size_t at = 0;
-    for (size_t size; at < bytes.size && at < TEXT_CHECKED; at += size) {
-        uint32_t character;
-        if ((size = utf8_decode(bytes.start + at, bytes.size - at, &character)) == 0)
+    for (size_t size; at < bytes.size; at += size) {
+        uint32_t character = bytes.start[at];
+        size = character < 0x80 ? 1 : utf8_decode(bytes.start + at, bytes.size - at, &character);
+        if (size == 0)
             return false;
         zeros += character == 0;
     }
@@ -140,41 +147,97 @@ bool looks_like_double(uint64_t word)
     return abs(exponent) < 100 || is_special;
 }
 
-static void observe(struct bytes row, size_t count, struct column *columns)
+/* As a double, a small integer would be subnormal, or a NaN that Java does not make. */
+static bool looks_like_integer(uint64_t word)
 {
-    struct walk walk = walk_over(row, count, NULL);
-    for (struct column *column = columns; column < columns + count; column++) {
+    bool is_least_double = word << 1 == 2; /* Double.MIN_VALUE */
+    unsigned exponent = word >> 52 & 0x7ff;
+    return exponent == 0 ? word << 1 != 0 && !is_least_double
+                         : exponent == 0x7ff && word << 13 != 0;
+}
+
+static void observe_value(struct guessed_column *column, bool is_part,
+                          const struct sql_value *value)
+{
+    column->is_reserved |= is_part && value->is_null;
+    if (value->is_null)
+        return;
+    column->values++;
+    column->parts += is_part;
+    column->texts += is_part && looks_like_text(value->bytes);
+    column->doubles += looks_like_double(value->word);
+    column->zeros += value->word << 1 == 0;
+    column->integers += looks_like_integer(value->word);
+    column->largest = MAX(column->largest, value->word);
+    column->longest = MAX(column->longest, value->bytes.size);
+    column->has_short_part |= is_part && value->bytes.size < SQL_RESERVED_SIZE;
+}
+
+static void observe(struct guess *guess, struct bytes row)
+{
+    struct walk walk = walk_over(row, guess->count, true);
+    for (size_t i = 0; i <= guess->count; i++) {
         struct sql_value value;
-        bool is_part = step(&walk, (size_t)(column - columns), &value);
-        column->is_reserved |= is_part && value.is_null;
-        if (value.is_null)
-            continue;
-        column->values++;
-        column->parts += is_part;
-        column->texts += is_part && looks_like_text(value.bytes);
-        column->doubles += looks_like_double(value.word);
-        column->zeros += value.word << 1 == 0;
-        column->largest = value.word > column->largest ? value.word : column->largest;
-        column->longest = value.bytes.size > column->longest ? value.bytes.size : column->longest;
+        bool is_part = i < guess->count ? step(&walk, i, guess->columns[i].is_fixed, &value)
+                                        : is_reached(&walk, row.size);
+        if (is_part && walk.reserved_part > 0)
+            guess->columns[walk.reserved_part - 1].is_reserved = true;
+        if (i < guess->count)
+            observe_value(&guess->columns[i], is_part, &value);
     }
 }
 
-static const struct sql_type *type_of(const struct column *column)
+void guess_observe(struct guess *guess, struct bytes row)
+{
+    guess->rows++;
+    if (has_layout(row, guess->count, guess->columns))
+        observe(guess, row);
+    else if (guess->misfits++ == 0)
+        guess->misfit_count = columns_of(row);
+}
+
+static void observe_sample(struct guess *guess, const struct row_sample *sample)
+{
+    guess->rows = guess->misfits = 0;
+    for (size_t i = 0; i < sample->count; i++)
+        guess_observe(guess, row_sample_at(sample, i).bytes);
+}
+
+/* A number that looks like an offset hides the next part, so a first look finds the numbers. */
+int guess_start(struct guess *guess, const struct row_sample *sample, size_t count,
+                struct sql_problem *problem)
+{
+    *guess = (struct guess){.count = count};
+    if (count > GUESS_MAX_COLUMNS)
+        return sql_fail(problem, -EBADMSG, "without a schema, rows may have at most %d columns",
+                        GUESS_MAX_COLUMNS);
+    if (!(guess->columns = calloc(count + 1, sizeof *guess->columns)))
+        return sql_fail(problem, -ENOMEM, "out of memory");
+    observe_sample(guess, sample);
+    for (struct guessed_column *column = guess->columns; column < guess->columns + count; column++)
+        *column = (struct guessed_column){.is_fixed = 2 * column->parts < column->values};
+    observe_sample(guess, sample);
+    return 0;
+}
+
+static const struct sql_type *type_of(const struct guessed_column *column)
 {
     if (column->values == 0)
         return &void_type;
     if (column->parts == column->values) {
-        if (column->is_reserved && column->longest < SQL_RESERVED_SIZE)
+        if (column->is_reserved && column->has_short_part && column->longest <= SQL_RESERVED_SIZE)
             return &decimal_type;
         return column->texts == column->values ? &string_type : &hex_type;
     }
-    if (column->doubles > 0 && column->doubles + column->zeros == column->values)
+    /* A few doubles may be extreme. Of random bits, only one in ten looks like a double. */
+    uint64_t others = column->values - column->zeros - column->doubles;
+    if (column->doubles > 0 && column->integers == 0 && 4 * others <= column->doubles)
         return &double_type;
     bool is_int = column->largest >= LEAST_NEGATIVE_INT && column->largest <= UINT32_MAX;
     return is_int ? &int_type : &bigint_type;
 }
 
-static const struct sql_type *schema_of(const struct column *columns, size_t count,
+static const struct sql_type *schema_of(const struct guessed_column *columns, size_t count,
                                         struct arena *arena)
 {
     struct sql_type *schema = sql_struct_new(arena, count);
@@ -186,46 +249,33 @@ static const struct sql_type *schema_of(const struct column *columns, size_t cou
     return arena->has_failed ? NULL : schema;
 }
 
-int guess_schema(const struct row_sample *sample, struct arena *arena,
-                 const struct sql_type **schema, struct sql_problem *problem)
+int guess_finish(const struct guess *guess, struct arena *arena, const struct sql_type **schema,
+                 struct sql_problem *problem)
 {
-    size_t count = guess_column_count(sample);
-    if (count > GUESS_MAX_COLUMNS)
-        return sql_fail(problem, -EBADMSG, "without a schema, rows may have at most %d columns",
-                        GUESS_MAX_COLUMNS);
-    struct column *columns = calloc(count + 1, sizeof *columns);
-    size_t fitting = 0;
-    for (size_t i = 0; columns && i < sample->count; i++) {
-        struct bytes row = row_sample_at(sample, i).bytes;
-        if (has_layout(row, count, columns)) {
-            observe(row, count, columns);
-            fitting++;
-        }
-    }
-    *schema = columns ? schema_of(columns, count, arena) : NULL;
-    free(columns);
+    *schema = guess->columns ? schema_of(guess->columns, guess->count, arena) : NULL;
     if (!*schema)
         return sql_fail(problem, -ENOMEM, "out of memory");
-    if (2 * fitting < sample->count)
+    if (2 * guess->misfits > guess->rows)
         return sql_fail(problem, -EBADMSG,
                         "the rows have no layout in common: they are damaged, or not Spark SQL's");
     return 0;
 }
 
-/* NULL if the slot should point to a variable part, and does not. */
-static const struct sql_type *type_of_value(const struct sql_type *guessed, bool is_part,
-                                            const struct sql_value *value)
+void guess_free(struct guess *guess)
 {
-    if (value->is_null)
-        return guessed;
-    if (is_part && guessed == &decimal_type && value->bytes.size - 1 < SQL_RESERVED_SIZE)
-        return guessed;
-    if (is_part)
-        return guessed != &hex_type && looks_like_text(value->bytes) ? &string_type : &hex_type;
-    if (sql_width(guessed) == 0)
-        return NULL;
-    bool is_belied = guessed == &void_type || (guessed == &int_type && value->word > UINT32_MAX);
-    return is_belied ? &bigint_type : guessed;
+    free(guess->columns);
+    guess->columns = NULL;
+}
+
+int guess_schema(const struct row_sample *sample, struct arena *arena,
+                 const struct sql_type **schema, struct sql_problem *problem)
+{
+    struct guess guess;
+    int error = guess_start(&guess, sample, guess_column_count(sample), problem);
+    if (!error)
+        error = guess_finish(&guess, arena, schema, problem);
+    guess_free(&guess);
+    return error;
 }
 
 static bool put_loosely(struct builder *out, const struct sql_type *schema, struct bytes row,
@@ -234,20 +284,19 @@ static bool put_loosely(struct builder *out, const struct sql_type *schema, stru
     struct sql_reader reader;
     if (!sql_open_row(&reader, row, schema->field_count))
         return false;
-    struct walk walk = walk_over(row, schema->field_count, NULL);
+    struct walk walk = walk_over(row, schema->field_count, true);
     for (size_t i = 0; i < schema->field_count; i++) {
         const struct sql_field *field = &schema->fields[i];
+        bool is_fixed = field->type != &void_type && sql_width(field->type) > 0;
         struct sql_value value;
-        bool is_part = step(&walk, i, &value);
-        const struct sql_type *type = type_of_value(field->type, is_part, &value);
-        walk.slack += value.is_null && !is_part ? SQL_RESERVED_SIZE : 0;
+        bool is_found = step(&walk, i, is_fixed, &value) ? field->type != &void_type : is_fixed;
         put_byte(out, i == 0 ? '{' : ',');
         put_bytes(out, field->label.start, field->label.size);
-        if (!type || sql_put_value(out, type, &value, problem) < 0)
+        if (!(is_found || value.is_null) || sql_put_value(out, field->type, &value, problem) < 0)
             return false;
     }
     put_byte(out, '}');
-    return is_reached(&walk, row.size) || row.size - walk.end <= walk.slack;
+    return is_reached(&walk, row.size);
 }
 
 int guess_put_row(struct builder *out, const struct sql_type *schema, struct bytes row,

@@ -1,11 +1,15 @@
 #include "spark/rows/row_format.h"
 
-#include "spark/rows/guess.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/row_json.h"
 #include "spark/sql/schema_json.h"
 
 #include <errno.h>
+
+/* A changed byte must not pass for another layout, so it takes more misfits than this. */
+enum {
+    MOST_DAMAGED_ROWS = 2
+};
 
 /* Without a byte order mark, and the white space in front. */
 static struct bytes trimmed(struct bytes text)
@@ -39,7 +43,7 @@ int row_format_put(const struct row_format *format, struct builder *out, struct 
     if (error) {
         struct sql_problem cause = *problem;
         return sql_fail(problem, error, "%s: %s",
-                        format->is_guessed ? "a row is damaged"
+                        format->is_guessed ? "a row is damaged, or needs a schema"
                                            : "a row is damaged, or the schema does not fit it",
                         cause.text);
     }
@@ -48,6 +52,35 @@ int row_format_put(const struct row_format *format, struct builder *out, struct 
         return 0;
     out->size = start;
     return sql_fail(problem, -ENOMEM, "out of memory");
+}
+
+static int guess_by_count(struct guess *guess, size_t count, const struct row_sample *sample,
+                          row_survey *survey, void *context, struct sql_problem *problem)
+{
+    int error = guess_start(guess, sample, count, problem);
+    return error ? error : survey(context, guess);
+}
+
+/* Numbers in the sample may look like offsets, and then the rows have more columns than it shows.
+ */
+int row_format_guess(struct row_format *format, const struct row_sample *sample, row_survey *survey,
+                     void *context, struct sql_problem *problem)
+{
+    struct guess first;
+    struct guess second = {.columns = NULL};
+    int error =
+        guess_by_count(&first, guess_column_count(sample), sample, survey, context, problem);
+    bool is_in_doubt = !error && first.misfits > MOST_DAMAGED_ROWS &&
+                       first.misfit_count != first.count && first.misfit_count <= GUESS_MAX_COLUMNS;
+    if (is_in_doubt)
+        error = guess_by_count(&second, first.misfit_count, sample, survey, context, problem);
+    format->is_guessed = true;
+    if (!error)
+        error = guess_finish(is_in_doubt && second.misfits == 0 ? &second : &first, &format->arena,
+                             &format->schema, problem);
+    guess_free(&first);
+    guess_free(&second);
+    return error;
 }
 
 int row_format_fit(struct row_format *format, const struct row_sample *sample,

@@ -2,8 +2,7 @@
 #ifndef BLOCKFS_SPARK_ROWS_ROW_FORMAT_H
 #define BLOCKFS_SPARK_ROWS_ROW_FORMAT_H
 
-#include "spark/rows/sample.h"
-#include "spark/sql/type.h"
+#include "spark/rows/guess.h"
 
 /* All zeros has no schema yet. Once it has one, threads may share it. To end it, free the arena. */
 struct row_format {
@@ -17,9 +16,19 @@ struct row_format {
 /* Takes DDL, or the JSON of `df.schema.json`. -EINVAL. */
 int row_format_parse(struct row_format *format, struct bytes text, struct sql_problem *problem);
 
-/* Checks the schema against the rows, or guesses one if there is none. -EBADMSG. */
+/* Checks the schema against the rows, or guesses one for them alone if there is none. -EBADMSG. */
 int row_format_fit(struct row_format *format, const struct row_sample *sample,
                    struct sql_problem *problem);
+
+/* Calls guess_observe() for every row that will be shown, up to any that it cannot read. */
+typedef int row_survey(void *context, struct guess *guess);
+
+/*
+ * Guesses a schema that fits the sample and all rows of the survey, which may be called twice.
+ * -EBADMSG, or an error of the survey, which is not described.
+ */
+int row_format_guess(struct row_format *format, const struct row_sample *sample, row_survey *survey,
+                     void *context, struct sql_problem *problem);
 
 /* Appends the row as a line of JSON, or nothing. -EBADMSG. */
 int row_format_put(const struct row_format *format, struct builder *out, struct bytes row,

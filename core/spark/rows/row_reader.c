@@ -48,6 +48,17 @@ static int check_length(struct row_reader *reader, uint32_t size)
     return 1;
 }
 
+/* The bytes end within what should be a row. */
+static int refuse_rest(struct row_reader *reader)
+{
+    const struct builder *rest = &reader->joined;
+    bool is_foreign = rest->size >= ROW_LENGTH_SIZE && be32dec(rest->start) >= ROW_LIKELY_SIZE;
+    return refuse(reader,
+                  is_foreign ? "it holds no rows: " NOT_SQL
+                             : "its first row is cut short, or " NOT_SQL,
+                  "a row is cut short");
+}
+
 int row_reader_join(struct row_reader *reader, struct bytes *row)
 {
     struct builder *joined = &reader->joined;
@@ -57,7 +68,7 @@ int row_reader_join(struct row_reader *reader, struct bytes *row)
     if (result > 0)
         result = gather(reader, ROW_LENGTH_SIZE + (size_t)be32dec(joined->start));
     if (result == 0 && joined->size > 0)
-        return refuse(reader, "its first row is cut short, or " NOT_SQL, "a row is cut short");
+        return refuse_rest(reader);
     if (result <= 0)
         return result;
     *row = (struct bytes){joined->start + ROW_LENGTH_SIZE, joined->size - ROW_LENGTH_SIZE};

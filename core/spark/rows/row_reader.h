@@ -11,6 +11,7 @@
 
 enum {
     ROW_LENGTH_SIZE = 4,
+    ROW_LIKELY_SIZE = 16 << 20, /* other bytes, taken for a length, mostly give more */
     ROW_MAX_SIZE = 256 << 20,
 };
 

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#define LIKELY_ROW_SIZE (UINT32_C(16) << 20)
-
 static int fetch(void *context, struct bytes *bytes)
 {
     struct block_rows *rows = context;
@@ -66,7 +64,7 @@ static bool is_of_rdd(const struct block_rows *rows)
     if (start->size < ROW_LENGTH_SIZE)
         return false;
     uint32_t length = be32dec(start->start);
-    bool could_be_row = length % 8 == 0 && length < LIKELY_ROW_SIZE;
+    bool could_be_row = length % 8 == 0 && length < ROW_LIKELY_SIZE;
     return length == JAVA_STREAM_MAGIC || (rows->stream.codec != CODEC_NONE && !could_be_row);
 }
 
@@ -76,8 +74,10 @@ int block_rows_explain(const struct block_rows *rows, int error, struct sql_prob
         sql_fail(problem, error, "%s, at decoded offset %" PRIu64, rows->reader.flaw,
                  rows->reader.offset);
     else if (error == -EBADMSG && is_of_rdd(rows))
-        error = sql_fail(problem, -EMEDIUMTYPE,
-                         "it holds no rows of Spark SQL: it is an RDD's, or damaged");
+        error = sql_fail(problem, -EMEDIUMTYPE, "it holds no rows of Spark SQL, but %s",
+                         be32dec(rows->reader.joined.start) == JAVA_STREAM_MAGIC
+                             ? "an RDD's Java objects or pickles"
+                             : "what seem an RDD's objects or pickles in Kryo");
     else if (error == -EBADMSG)
         sql_fail(problem, error, "%s", rows->reader.flaw);
     else if (rows->damage.problem)

@@ -61,3 +61,17 @@ int sample_selection(struct row_sample *sample, const struct selection *selectio
     block_rows_free(&rows);
     return error;
 }
+
+int survey_selection(void *selection, struct guess *guess)
+{
+    struct block_rows rows = {.decoder = NULL};
+    int result = 0;
+    for (uint64_t i = 0; result == 0 && i < selection_count(selection); i++) {
+        struct bytes row;
+        result = block_rows_open(&rows, selection_at(selection, i), 0);
+        while (result >= 0 && (result = row_reader_next(&rows.reader, &row)) > 0)
+            guess_observe(guess, row);
+    }
+    block_rows_free(&rows);
+    return 0;
+}

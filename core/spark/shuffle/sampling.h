@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_SPARK_SHUFFLE_SAMPLING_H
 #define BLOCKFS_SPARK_SHUFFLE_SAMPLING_H
 
-#include "spark/rows/sample.h"
+#include "spark/rows/guess.h"
 #include "spark/shuffle/selection.h"
 
 /*
@@ -12,6 +12,9 @@
  */
 int sample_selection(struct row_sample *sample, const struct selection *selection,
                      size_t most_blocks, struct sql_problem *problem);
+
+/* A row_survey over a struct selection. It does not fail: printing meets any damage again. */
+int survey_selection(void *selection, struct guess *guess);
 
 /* A step that visits each of `count` places once, and spreads its first visits evenly. */
 uint64_t spreading_step(uint64_t count);

@@ -82,6 +82,21 @@ static bool lacks_index(const struct candidate *candidate)
                                                                          : BFS_KIND_MERGED_INDEX);
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static bool is_wanted(const struct selection *selection, const struct candidate *candidate)
+{
+    const struct bfs_shuffle_id *id = &candidate->id.shuffle;
+    bool has_map = !is_merged(candidate) && candidate->id.kind != BFS_KIND_MERGED_DATA;
+    return id->id == selection->shuffle &&
+           !(has_map && selection->left_out_count > 0 &&
+             bsearch(&id->map, selection->left_out, selection->left_out_count, sizeof id->map,
+                     compare_ids));
+}
+
 static int gather(struct finding *finding, const struct block_scan *scan)
 {
     const char *app = NULL;
@@ -89,7 +104,7 @@ static int gather(struct finding *finding, const struct block_scan *scan)
         for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
             struct candidate candidate = {.set = set, .file = file};
             if (!bfs_block_id_of_file(file->name, &candidate.id) ||
-                candidate.id.shuffle.id != finding->selection->shuffle)
+                !is_wanted(finding->selection, &candidate))
                 continue;
             if (app && file->dir->app && strcmp(app, file->dir->app) != 0)
                 return reporter_fail(

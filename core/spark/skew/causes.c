@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <sys/param.h>
 
 static ssize_t read_index(void *index, void *bytes, size_t size, uint64_t offset)
 {
@@ -20,7 +21,22 @@ static uint64_t stated_size(const struct map_index *index)
     int error = index_stated_size(
         &(struct index_file){read_index, file, .size = bfs_buffer_size(file)}, &size, &damage);
     bfs_buffer_free(file);
-    return error ? UINT64_MAX : size;
+    const struct found_block *data = block_set_file(index->set, BFS_KIND_SHUFFLE_DATA);
+    return error || (data && data->size != size) ? UINT64_MAX : size;
+}
+
+/* An index that is cut short states a wrong size, which must not speak against the log. */
+static void describe_maps(const struct map_index *indexes, size_t count, struct logged_map *maps)
+{
+    uint64_t whole = 1;
+    for (size_t i = 0; i < count; i++)
+        whole = MAX(whole, indexes[i].size);
+    for (size_t i = 0; i < count; i++) {
+        const struct map_index *index = &indexes[i];
+        maps[i] = (struct logged_map){
+            index->map, index->size == whole ? stated_size(index) : UINT64_MAX,
+            .modified_ms = index->modified.tv_sec * 1000 + index->modified.tv_nsec / 1000000};
+    }
 }
 
 /* A mount names an application that has no id after its process, and no log has that name. */
@@ -35,8 +51,8 @@ static void forget(struct history *history)
         history->shuffles[i] = (struct logged_shuffle){.stage = -1};
 }
 
-int causes_read_history(const struct map_indexes *indexes, size_t first,
-                        const struct event_logs *logs, struct history *history)
+int causes_read_history(const struct map_indexes *indexes, size_t first, struct event_logs *logs,
+                        struct history *history)
 {
     size_t count = map_indexes_in_app(indexes, first);
     const struct map_index *all = indexes->all + first;
@@ -47,13 +63,11 @@ int causes_read_history(const struct map_indexes *indexes, size_t first,
     history->shuffles = arena_array(&history->arena, shuffles, sizeof *history->shuffles);
     if (!maps || !history->shuffles)
         return reporter_fail(history->reporter, -ENOMEM, "out of memory");
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || all[i].shuffle != all[i - 1].shuffle)
-            history->shuffles[history->shuffle_count++].maps = &maps[i];
-        history->shuffles[history->shuffle_count - 1].map_count++;
-        maps[i] = (struct logged_map){all[i].map, stated_size(&all[i]),
-                                      .modified_ms = all[i].modified.tv_sec * 1000 +
-                                                     all[i].modified.tv_nsec / 1000000};
+    for (size_t done = 0, size; done < count; done += size) {
+        size = map_indexes_in_shuffle(indexes, first + done);
+        history->shuffles[history->shuffle_count++] =
+            (struct logged_shuffle){maps + done, .map_count = size};
+        describe_maps(all + done, size, maps + done);
     }
     history->app = id_of(all);
     int error = history_read(history, logs);

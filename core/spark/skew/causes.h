@@ -11,8 +11,8 @@
  * the order of the indexes. A failure has been reported, and leaves shuffles of which nothing is
  * known, or none without memory. Free the history's arena whatever the result.
  */
-int causes_read_history(const struct map_indexes *indexes, size_t first,
-                        const struct event_logs *logs, struct history *history);
+int causes_read_history(const struct map_indexes *indexes, size_t first, struct event_logs *logs,
+                        struct history *history);
 
 /* Call it before shuffle_stats_measure(). It takes out the maps that Spark has computed again. */
 void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuffle *logged);

@@ -5,9 +5,7 @@
 #ifndef BLOCKFS_SPARK_SKEW_MAP_INDEXES_H
 #define BLOCKFS_SPARK_SKEW_MAP_INDEXES_H
 
-#include "spark/scan/block_scan.h"
-
-#define ANY_SHUFFLE (-1)
+#include "spark/shuffle/block_rows.h"
 
 /* The strings are borrowed from the list of blocks. */
 struct map_index {
@@ -16,10 +14,11 @@ struct map_index {
     bool has_app;
     int32_t shuffle;
     int64_t map;
-    uint64_t size;
+    uint64_t size; /* zero if `path` is another file of a map that has no index */
     struct timespec modified;
-    const struct block_set *set; /* with the map's data file, if the scan took those */
+    const struct block_set *set; /* with the map's data file, if that is there */
     bool is_left_out;            /* it is damaged or gone, as shuffle_stats_measure() found */
+    size_t stretch; /* two maps have the same if each id between theirs is that of some map */
 };
 
 /* In the order of shuffle and then map. Among the indexes of one map, the newest is first. */
@@ -28,13 +27,17 @@ struct map_indexes {
     size_t count;
 };
 
-/*
- * Takes the indexes of `shuffle`, or of ANY_SHUFFLE, from a scan. A manager
- * whose application is not known counts as an application by itself, unless `is_one_app` puts all
- * such managers together. Fails with -ENOMEM.
- */
-int map_indexes_gather(const struct block_scan *scan, long shuffle, bool is_one_app,
-                       struct map_indexes *indexes);
+enum {
+    /* A manager whose application is not known counts as one by itself, unless this is set. */
+    GATHER_AS_ONE_APP = 1,
+    GATHER_WITHOUT_INDEX = 2, /* also takes data files and segments that have no index */
+};
+
+/* Takes the indexes of all shuffles from a scan. Fails with -ENOMEM. */
+int map_indexes_gather(const struct block_scan *scan, unsigned flags, struct map_indexes *indexes);
+
+/* What one reducer fetches from the map. */
+struct row_block map_index_segment(const struct map_index *index, uint32_t reducer);
 
 /* How many indexes, from the one at `first` on, belong to the same shuffle as that one. */
 size_t map_indexes_in_shuffle(const struct map_indexes *indexes, size_t first);

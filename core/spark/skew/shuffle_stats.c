@@ -2,12 +2,22 @@
 
 #include "base/order.h"
 #include "spark/index/index.h"
+#include "spark/shuffle/glance.h"
+#include "spark/skew/reruns.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <xxhash.h>
+
+/* What is no more than a few rows. The partial results of a global count are one for each map. */
+enum {
+    FEW_ROWS = 256,
+    FEW_ROWS_PER_MAP = 10,
+    ASSUMED_ROW_SIZE = 32,    /* as stored, where the rows cannot be counted */
+    LARGE_SEGMENT = 64 << 10, /* it is much work, however few its rows */
+};
 
 static int compare_bytes(const void *a, const void *b)
 {
@@ -118,8 +128,6 @@ static void find_repeats(struct shuffle_stats *stats)
     }
     qsort(all, kept, sizeof *all, compare_sets);
     stats->identical_count = kept;
-    uint64_t span = (uint64_t)(stats->indexes[stats->index_count - 1].map - stats->indexes->map);
-    stats->may_repeat_maps = !stats->has_distinct_maps && (kept > 0 || span >= stats->index_count);
 }
 
 static void add_heat(struct shuffle_stats *stats, size_t i, const uint64_t *offsets)
@@ -167,14 +175,20 @@ static double median_without(const uint64_t *sorted, size_t count, size_t withou
     return ((double)sorted[low + (low >= without)] + (double)sorted[high + (high >= without)]) / 2;
 }
 
-static bool is_hot(const struct shuffle_stats *stats, const uint64_t *sorted, uint64_t bytes,
-                   double factor)
+static bool is_above_median(const struct shuffle_stats *stats, const uint64_t *sorted,
+                            uint64_t bytes, double factor)
 {
     size_t count = stats->reducers - stats->empty_count;
     if (bytes == 0 || count == 1)
-        return bytes > 0 && stats->reducers > 1;
+        return false;
     const uint64_t *own = bsearch(&bytes, sorted, count, sizeof *sorted, compare_bytes);
     return (double)bytes > factor * median_without(sorted, count, (size_t)(own - sorted));
+}
+
+static bool is_above_fair_share(const struct shuffle_stats *stats, uint64_t bytes, double factor)
+{
+    return bytes > 0 && (bytes == stats->total ||
+                         (double)bytes * (double)stats->reducers > factor * (double)stats->total);
 }
 
 static int find_hot(struct shuffle_stats *stats, double factor)
@@ -195,9 +209,13 @@ static int find_hot(struct shuffle_stats *stats, double factor)
     stats->empty_count = stats->reducers - count;
     stats->max = count > 0 ? sorted[count - 1] : 0;
     stats->median = count > 0 ? median_without(sorted, count, count) : 0;
-    for (size_t reducer = 0; reducer < stats->reducers; reducer++)
-        if (is_hot(stats, sorted, stats->reducer_bytes[reducer], factor))
-            stats->hot[stats->hot_count++].reducer = reducer;
+    for (size_t reducer = 0; reducer < stats->reducers; reducer++) {
+        uint64_t bytes = stats->reducer_bytes[reducer];
+        bool stands_out = is_above_median(stats, sorted, bytes, factor);
+        if (stands_out || is_above_fair_share(stats, bytes, factor))
+            stats->hot[stats->hot_count++] =
+                (struct hot_reducer){reducer, .is_above_median = stands_out};
+    }
     free(sorted);
     return 0;
 }
@@ -222,10 +240,34 @@ static void find_top_maps(struct shuffle_stats *stats, struct index_offsets *off
             continue;
         for (struct hot_reducer *hot = stats->hot; hot < stats->hot + stats->hot_count; hot++) {
             const uint64_t *segment = offsets->values + hot->reducer;
-            rank_map(hot->top_maps,
-                     (struct top_map){stats->indexes[i].map, segment[1] - segment[0]});
+            rank_map(hot->top_maps, (struct top_map){&stats->indexes[i], segment[1] - segment[0]});
         }
     }
+}
+
+/* Judges by its largest segment. Equal rows compress to almost nothing, so they are counted. */
+static bool has_many_rows(const struct shuffle_stats *stats, const struct hot_reducer *hot,
+                          struct block_rows *reader)
+{
+    const struct top_map *largest = hot->top_maps;
+    if (largest->bytes == 0 || largest->bytes >= LARGE_SEGMENT)
+        return largest->bytes > 0;
+    uint64_t rows =
+        glance_at(reader, map_index_segment(largest->index, (uint32_t)hot->reducer)).rows;
+    rows = rows > 0 ? rows : largest->bytes / ASSUMED_ROW_SIZE;
+    double segments = (double)stats->reducer_bytes[hot->reducer] / (double)largest->bytes;
+    return rows > FEW_ROWS_PER_MAP && (double)rows * segments > FEW_ROWS;
+}
+
+static void drop_harmless(struct shuffle_stats *stats)
+{
+    struct block_rows reader = {.decoder = NULL};
+    size_t kept = 0;
+    for (const struct hot_reducer *hot = stats->hot; hot < stats->hot + stats->hot_count; hot++)
+        if (hot->is_above_median || has_many_rows(stats, hot, &reader))
+            stats->hot[kept++] = *hot;
+    stats->hot_count = kept;
+    block_rows_free(&reader);
 }
 
 static int measure_maps(struct shuffle_stats *stats, double factor, bool wants_heat,
@@ -247,6 +289,11 @@ static int measure_maps(struct shuffle_stats *stats, double factor, bool wants_h
         error = reporter_fail(stats->reporter, -ENOMEM, "out of memory");
     }
     find_top_maps(stats, offsets);
+    drop_harmless(stats);
+    stats->may_repeat_maps =
+        !stats->has_distinct_maps && reruns_are_possible(stats->indexes, stats->index_count);
+    if (!error && stats->may_repeat_maps)
+        error = reruns_rule_out(stats->indexes, stats->index_count, stats->reporter);
     return error;
 }
 

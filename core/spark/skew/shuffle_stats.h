@@ -22,12 +22,13 @@ struct map_digest {
 };
 
 struct top_map {
-    int64_t map;
+    const struct map_index *index;
     uint64_t bytes;
 };
 
 struct hot_reducer {
     size_t reducer;
+    bool is_above_median;
     struct top_map top_maps[TOP_MAPS]; /* the largest first; unused entries have zero bytes */
 };
 
@@ -38,12 +39,7 @@ struct shuffle_stats {
     size_t maps;   /* those whose index could be used */
     size_t copies; /* further indexes of those maps, which are not counted */
 
-    /*
-     * A map that Spark computes again gets a new id, and no file says which map it replaces. The
-     * signs of one are a gap in the ids, where the task that failed to fetch it ran, or two maps
-     * with the same index. Neither is proof.
-     */
-    bool may_repeat_maps;
+    bool may_repeat_maps;         /* the ids leave room for a map that Spark computed again */
     bool has_distinct_maps;       /* the caller may set this first, if an event log shows it */
     struct map_digest *identical; /* maps with equal indexes, grouped together */
     size_t identical_count;
@@ -69,10 +65,12 @@ struct shuffle_stats {
 /*
  * Set `reporter`, `indexes` and `index_count` first, and zero the rest. This fills in the rest, and
  * cuts the indexes down to one for each map. A reducer is hot if it has more than `factor` times
- * the median of the others.
+ * the median of the other non-empty ones. With more than a few rows, it is also hot above `factor`
+ * times a fair share of all reducers, or as the only non-empty one.
  *
  * A damaged index is reported and left out. The result is then -EIO, but the figures hold for the
- * other maps. Fails with -ENOMEM too. Free the stats whatever the result.
+ * other maps. Fails with -ENOMEM too, and as reruns_rule_out() does.
+ * Free the stats whatever the result.
  */
 int shuffle_stats_measure(struct shuffle_stats *stats, double factor, bool wants_heat);
 void shuffle_stats_free(struct shuffle_stats *stats);

@@ -7,6 +7,7 @@ import subprocess
 import unittest
 
 from harness import PATIENCE_SECONDS, Mount, main, new_folder, run
+from pyspark import StorageLevel
 from pyspark.sql import functions as F
 from spark_app import App
 from sql_queries import IS_SPARK_4, REDUCERS, SETTINGS, TYPES, customers, every_type, orders, run_query
@@ -57,6 +58,9 @@ class Application:
     def skew(self, shuffle, *options, folder=None):
         command = [BLOCKFS, "skew", "--json", "--keys", "--shuffle", str(shuffle), *options]
         return json.loads(run(*command, folder or self.mount.path / "shuffle"))
+
+    def rows(self, *arguments):
+        return subprocess.run([BLOCKFS, "rows", *arguments], capture_output=True, text=True, timeout=PATIENCE_SECONDS)
 
     def assert_rows(self, exchange):
         expected = exchange.lines()
@@ -166,6 +170,62 @@ class Queries(Application, unittest.TestCase):
         for field in "maps", "reducer_bytes", "hot_keys":
             self.assertEqual(after[field], before[field])
         self.assertFalse(after["may_repeat_maps"])
+        printed = self.rows("--shuffle", str(exchange.shuffle), "--events", self.app.events, self.manager)
+        self.assertEqual([printed.returncode, len(set(sorted_lines(printed.stdout))), printed.stdout.count("\n")], [0, 6000, 6000])
+
+    def test_recomputed_map_is_noticed_without_a_log(self):
+        """The second time, the map writes its rows in another order."""
+        frame = self.spark.range(0, 600, 1, 1).selectExpr("id", "md5(string(id)) as note")
+        by_chance = F.expr("reflect('java.util.UUID', 'randomUUID')")
+        (exchange,) = self.query(frame.sortWithinPartitions(by_chance).repartition(2, "id"), is_adaptive=False)
+        (data,) = self.manager.glob(f"??/shuffle_{exchange.shuffle}_*.data")
+        old = data.read_bytes()
+        data.unlink()
+        self.assertEqual(exchange.rows.count(), 600)
+        (again,) = self.manager.glob(f"??/shuffle_{exchange.shuffle}_*.data")
+        self.assertNotEqual(again.read_bytes(), old)
+        data.write_bytes(old)
+        printed = self.rows("--shuffle", str(exchange.shuffle), self.manager)
+        self.assertEqual([printed.returncode, printed.stdout.count("\n")], [1, 1200])
+        self.assertIn("computed again", printed.stderr)
+
+    def test_identical_maps_are_no_alarm(self):
+        frame = self.spark.range(0, 400, 1, 4).selectExpr("id % 100 as k").repartition(2, "k")
+        (exchange,) = self.query(frame, is_adaptive=False)
+        found = self.skew(exchange.shuffle)
+        self.assertEqual([len(found["identical_maps"][0]), found["may_repeat_maps"]], [4, False])
+        printed = self.rows("--shuffle", str(exchange.shuffle), self.manager)
+        self.assertEqual([printed.returncode, printed.stdout.count("\n")], [0, 400])
+
+    def test_few_reducers_are_hot_unless_their_rows_are_few(self):
+        rows = self.spark.range(0, 6000, 1, 2).selectExpr("id % 3 as k")
+        wide = [F.sum(F.hash("k", F.lit(i))) for i in range(40)]
+        for frame, hot in [
+            (rows.repartition(40, "k").groupBy("k").count(), 3),
+            (rows.repartition(1).agg(F.sum("k")), 1),
+            (rows.groupBy("k").count(), 0),
+            (rows.agg(*wide), 0),
+        ]:
+            self.assertEqual(len(self.skew(self.query(frame)[0].shuffle)["hot_reducers"]), hot)
+
+    def test_stream_with_a_watermark(self):
+        self.spark.conf.set("spark.sql.shuffle.partitions", 2)
+        self.addCleanup(self.spark.conf.set, "spark.sql.shuffle.partitions", REDUCERS)
+        source = self.spark.readStream.format("rate-micro-batch").option("rowsPerBatch", 200).load()
+        visits = source.withWatermark("timestamp", "10 minutes").dropDuplicates(["value", "timestamp"])
+        writer = visits.writeStream.format("noop").option("checkpointLocation", str(new_folder("checkpoint")))
+        writer.trigger(once=True).start().awaitTermination()
+        self.app.context._jsc.sc().listenerBus().waitUntilEmpty()
+        shuffle = max(int(path.name.split("_")[1]) for path in self.manager.glob("??/shuffle_*.index"))
+        found = self.skew(shuffle, "--events", self.app.events)
+        self.assertEqual([found["columns"], found["key_columns"]], [["timestamp", "value"], [1, 0]])
+
+    def test_cached_dataframe_is_named(self):
+        frame = self.spark.range(0, 100, 1, 1).persist(StorageLevel.DISK_ONLY)
+        frame.collect()
+        (block,) = self.manager.glob("??/rdd_*")
+        self.assertIn("a cached partition of a DataFrame", self.rows(block).stderr)
+        frame.unpersist()
 
 
 class Codec(Application):

@@ -1,8 +1,10 @@
 /* blockfs rows: the rows of a SQL shuffle, as lines of JSON. */
 #include "base/file_io.h"
 #include "spark/scan/block_query.h"
+#include "spark/shuffle/block_kind.h"
 #include "spark/shuffle/lines.h"
 #include "spark/shuffle/sampling.h"
+#include "spark/skew/distinct_maps.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/spelling.h"
 #include "tools/cli/spark/shuffle_options.h"
@@ -24,6 +26,7 @@ struct rows {
     long shuffle;
     uint32_t first, end; /* reducers */
     struct row_format format;
+    const char *events_path;
 };
 
 static int write_lines(struct bytes lines, struct sql_problem *problem)
@@ -52,8 +55,8 @@ static void mention_guess(const struct sql_type *schema)
     builder_free(&ddl);
 }
 
-/* The sample is taken from `whole`, so that each reducer of a shuffle gets the same guess. */
-static int print(struct row_format *format, const struct selection *selection,
+/* A guess also has a sample of `whole`, so that the reducers of a shuffle tend to get the same. */
+static int print(struct row_format *format, struct selection *selection,
                  const struct selection *whole)
 {
     struct row_sample sample = {.count = 0};
@@ -66,7 +69,9 @@ static int print(struct row_format *format, const struct selection *selection,
         error = sample_selection(&sample, selection, BLOCKS_SAMPLED, &problem);
     bool has_rows = sample.count > 0;
     if (has_rows)
-        error = row_format_fit(format, &sample, &problem);
+        error = format->schema
+                    ? row_format_fit(format, &sample, &problem)
+                    : row_format_guess(format, &sample, survey_selection, selection, &problem);
     row_sample_free(&sample);
     if (has_rows && !error && format->is_guessed)
         mention_guess(format->schema);
@@ -78,20 +83,37 @@ static int print(struct row_format *format, const struct selection *selection,
     return error ? STATUS_FAILED : STATUS_DONE;
 }
 
-static int print_shuffle(struct rows *rows, char **directories, size_t count)
+/* A map that only seems to have run twice is printed, since it may be a healthy twin. */
+static int print_maps(struct rows *rows, const struct block_scan *scan, struct event_logs *logs)
 {
-    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope.prefix = "shuffle"}};
-    struct selection selection = {(int32_t)rows->shuffle, rows->first, .end = rows->end};
+    struct distinct_maps maps = {.shuffle = (int32_t)rows->shuffle};
+    int error = distinct_maps_find(&maps, scan, logs);
+    struct selection selection = {maps.shuffle, rows->first, rows->end, .left_out = maps.replaced,
+                                  .left_out_count = maps.replaced_count};
     int status = STATUS_FAILED;
-    if (block_scan_run(&scan, directories, count) == 0 && selection_find(&selection, &scan) == 0) {
+    if (!error && selection_find(&selection, scan) == 0) {
         struct selection whole = selection;
         whole.first = 0;
         whole.end = selection.reducers;
+        error = distinct_maps_confirm(&maps, &cli_reporter);
         status = print(&rows->format, &selection, &whole);
     }
-    status = scan.list.unreadable > 0 ? STATUS_FAILED : status;
     selection_free(&selection);
+    distinct_maps_free(&maps);
+    return error ? STATUS_FAILED : status;
+}
+
+static int print_shuffle(struct rows *rows, char **directories, size_t count)
+{
+    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope.prefix = "shuffle"}};
+    struct event_logs logs = {.first = NULL};
+    int error = rows->events_path ? event_logs_find(rows->events_path, &cli_reporter, &logs) : 0;
+    if (!error)
+        error = block_scan_run(&scan, directories, count);
+    int status = error ? STATUS_FAILED : print_maps(rows, &scan, rows->events_path ? &logs : NULL);
+    status = scan.list.unreadable > 0 ? STATUS_FAILED : status;
     block_scan_free(&scan);
+    arena_free(&logs.arena);
     return status;
 }
 
@@ -100,6 +122,8 @@ static int print_block(struct rows *rows, char **words, size_t count)
     struct block_query query = {.reporter = &cli_reporter};
     const char *last = words[count - 1];
     int error = block_query_take_words(&query, words, count);
+    if (rows->events_path)
+        return cli_usage(&rows_command, "--events chooses among maps, so it needs --shuffle");
     if (error == -EINVAL || rows->end != UINT32_MAX)
         return cli_usage(&rows_command,
                          "rows needs --shuffle, or else no --reducer and a block's name such as "
@@ -112,7 +136,12 @@ static int print_block(struct rows *rows, char **words, size_t count)
     struct row_block block = {&set, query.id};
     struct selection selection = {.others = &block, .other_count = 1};
     error = block_query_run(&query, &scan, &set);
-    int status = error ? STATUS_FAILED : print(&rows->format, &selection, &selection);
+    const char *kind = error ? NULL : kind_without_rows(block);
+    int status = STATUS_FAILED;
+    if (kind)
+        cli_note("%s is %s; rows reads only the shuffles of Spark SQL", query.name, kind);
+    else if (!error)
+        status = print(&rows->format, &selection, &selection);
     block_scan_free(&scan);
     return status;
 }
@@ -139,6 +168,9 @@ static int take_option(struct rows *rows, int option, char **argv)
         return take_shuffle_option(&rows_command, optarg, &rows->shuffle);
     case 'r':
         return take_reducers(rows, optarg);
+    case 'e':
+        rows->events_path = optarg;
+        return CLI_PROCEED;
     case 's':
         return take_schema_option(&rows_command, optarg, &rows->format);
     default:
@@ -149,11 +181,9 @@ static int take_option(struct rows *rows, int option, char **argv)
 static int run(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"shuffle", required_argument, NULL, 'n'},
-        {"reducer", required_argument, NULL, 'r'},
-        {"schema", required_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"shuffle", required_argument, NULL, 'n'}, {"reducer", required_argument, NULL, 'r'},
+        {"schema", required_argument, NULL, 's'},  {"events", required_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     struct rows rows = {.shuffle = NO_SHUFFLE, .end = UINT32_MAX};
     int status = CLI_PROCEED;
@@ -172,7 +202,7 @@ static int run(int argc, char **argv)
 const struct command rows_command = {
     .name = "rows",
     .summary = "print the rows of a SQL shuffle as JSON",
-    .help = "Usage: blockfs rows [--schema DDL] --shuffle S [--reducer R] DIR...\n"
+    .help = "Usage: blockfs rows [--schema DDL] [--events LOG] --shuffle S [--reducer R] DIR...\n"
             "       blockfs rows [--schema DDL] DIR... NAME\n"
             "\n"
             "Prints one JSON object for each row of a Spark SQL shuffle, reducer by reducer,\n"
@@ -185,6 +215,8 @@ const struct command rows_command = {
             "Options:\n"
             "  --shuffle S   the shuffle's number\n"
             "  --reducer R   only this reducer, or those of a range such as 3-7\n"
+            "  --events LOG  leave out the maps that Spark computed again, by its event log.\n"
+            "                Without it all maps are printed, and signs of those are an error\n"
             "  --schema DDL  the columns that are shuffled, as df.schema.toDDL prints them;\n"
             "                @FILE reads them from a file\n"
             "  -h, --help    show this help\n"

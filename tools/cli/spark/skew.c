@@ -14,7 +14,8 @@
 extern const struct command skew_command;
 
 enum {
-    MAX_PANELS = 64
+    ANY_SHUFFLE = -1,
+    MAX_PANELS = 64,
 };
 
 struct skew {
@@ -33,12 +34,22 @@ struct skew {
     size_t measured; /* shuffles so far */
 };
 
-static int start_picture(struct skew *skew)
+static bool is_wanted(const struct skew *skew, size_t index)
+{
+    return skew->shuffle == ANY_SHUFFLE || skew->shuffle == skew->indexes.all[index].shuffle;
+}
+
+/* Of the shuffles whose indexes are [first, end). */
+static size_t count_wanted(const struct skew *skew, size_t first, size_t end)
 {
     size_t shuffles = 0;
-    for (size_t done = 0; done < skew->indexes.count;
-         done += map_indexes_in_shuffle(&skew->indexes, done))
-        shuffles++;
+    for (; first < end; first += map_indexes_in_shuffle(&skew->indexes, first))
+        shuffles += is_wanted(skew, first);
+    return shuffles;
+}
+
+static int start_picture(struct skew *skew, size_t shuffles)
+{
     if (shuffles > MAX_PANELS)
         return cli_fail("%zu shuffles are more than the %d of one picture; pick one with --shuffle",
                         shuffles, MAX_PANELS);
@@ -88,20 +99,24 @@ static int measure_shuffle(const struct skew *skew, struct shuffle_stats stats,
     return has_failed ? STATUS_FAILED : STATUS_DONE;
 }
 
+/* All shuffles help to tell the log from that of another run, also those that are not shown. */
 static int measure_app(struct skew *skew, size_t first, size_t end)
 {
     struct history history = {.reporter = &cli_reporter};
     bool has_failed =
         skew->events_path && causes_read_history(&skew->indexes, first, &skew->logs, &history) < 0;
-    for (size_t number = 0; first < end; number++, skew->measured++) {
+    for (size_t number = 0; first < end; number++) {
         struct shuffle_stats stats = {.reporter = &cli_reporter,
                                       .indexes = skew->indexes.all + first,
                                       .index_count = map_indexes_in_shuffle(&skew->indexes, first)};
         struct causes causes = {.history = NULL};
         if (number < history.shuffle_count)
             causes = (struct causes){&history, .logged = &history.shuffles[number]};
+        if (is_wanted(skew, first)) {
+            has_failed |= measure_shuffle(skew, stats, causes) != STATUS_DONE;
+            skew->measured++;
+        }
         first += stats.index_count;
-        has_failed |= measure_shuffle(skew, stats, causes) != STATUS_DONE;
     }
     arena_free(&history.arena);
     return has_failed ? STATUS_FAILED : STATUS_DONE;
@@ -112,7 +127,7 @@ static int measure_all(struct skew *skew)
     int status = STATUS_DONE;
     for (size_t first = 0, end; first < skew->indexes.count; first = end) {
         end = first + map_indexes_in_app(&skew->indexes, first);
-        if (measure_app(skew, first, end) != STATUS_DONE)
+        if (count_wanted(skew, first, end) > 0 && measure_app(skew, first, end) != STATUS_DONE)
             status = STATUS_FAILED;
     }
     return skew->svg.out ? end_picture(skew, status) : status;
@@ -121,27 +136,28 @@ static int measure_all(struct skew *skew)
 static void mention_unlabelled(const struct skew *skew)
 {
     const struct map_index *last = &skew->indexes.all[skew->indexes.count - 1];
-    if (!skew->is_one_app && !last->has_app && strcmp(skew->indexes.all->group, last->group) != 0)
+    if (skew->measured > 1 && !skew->is_one_app && !last->has_app &&
+        strcmp(skew->indexes.all->group, last->group) != 0)
         cli_note("managers of no known application are shown apart; --one-app adds them together");
 }
 
 static int measure(struct skew *skew, const struct block_scan *scan)
 {
     const struct block_list *list = &scan->list;
-    if (map_indexes_gather(scan, skew->shuffle, skew->is_one_app, &skew->indexes) < 0)
+    if (map_indexes_gather(scan, skew->is_one_app ? GATHER_AS_ONE_APP : 0, &skew->indexes) < 0)
         return cli_fail("out of memory");
     int status = STATUS_DONE;
-    if (skew->indexes.count == 0)
-        status = list->count > 0 && skew->shuffle != ANY_SHUFFLE
+    size_t shuffles = count_wanted(skew, 0, skew->indexes.count);
+    if (shuffles == 0)
+        status = skew->indexes.count > 0
                      ? cli_fail("found no index file of shuffle %ld", skew->shuffle)
                      : cli_fail("found no index file of a shuffle");
     if (status == STATUS_DONE && skew->svg_path)
-        status = start_picture(skew);
+        status = start_picture(skew, shuffles);
     if (status == STATUS_DONE) {
         status = measure_all(skew);
         mention_unlabelled(skew);
     }
-    free(skew->indexes.all);
     return list->unreadable > 0 ? STATUS_FAILED : status;
 }
 
@@ -187,8 +203,7 @@ static int scan_and_measure(struct skew *skew, char **directories, size_t count)
         return cli_usage(&skew_command, "--schema is that of one shuffle, so it needs --shuffle");
     if (skew->events_path && event_logs_find(skew->events_path, &cli_reporter, &skew->logs) < 0)
         return STATUS_FAILED;
-    struct walk_scope scope = {"shuffle_", .wants_only_indexes = !skew->wants_keys};
-    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope = scope}};
+    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope.prefix = "shuffle_"}};
     scan.sought = count > 1 ? "index file" : NULL;
     int error = block_scan_run(&scan, directories, count);
     if (!error && skew->wants_keys)
@@ -214,6 +229,7 @@ static int run(int argc, char **argv)
         status = take_option(&skew, option, argv);
     if (status == CLI_PROCEED)
         status = scan_and_measure(&skew, argv + optind, (size_t)(argc - optind));
+    free(skew.indexes.all);
     arena_free(&skew.format.arena);
     arena_free(&skew.logs.arena);
     return status;
@@ -229,8 +245,8 @@ const struct command skew_command = {
             "nodes, and shows each shuffle's hot reducers and the maps that feed them.\n"
             "Managers are added together by application, which comes from user.blockfs.app\n"
             "or an application_* folder in the path. Copies of a map count once. A map that\n"
-            "Spark computed again has a new id, and counts twice unless you give --events;\n"
-            "a note says when that may be.\n"
+            "Spark computed again has a new id, and only --events tells which one it\n"
+            "replaces. Without that, signs of such a map are an error.\n"
             "\n"
             "Options:\n"
             "  --keys        find a SQL shuffle's key, and count its commonest values in\n"
@@ -240,7 +256,7 @@ const struct command skew_command = {
             "  --schema DDL  the shuffle's columns, as for 'blockfs rows'; implies --keys.\n"
             "                Without it, a date or a decimal shows as it is stored\n"
             "  --factor N    a reducer is hot above N times the median of the other\n"
-            "                non-empty ones (5), or as the only non-empty one of several\n"
+            "                non-empty ones, or N times a fair share of all (5)\n"
             "  --one-app     add together the managers whose application is not known\n"
             "  --shuffle N   only this shuffle\n"
             "  --svg FILE    draw a heat map of maps by reducers\n"

@@ -32,7 +32,7 @@ static json_t *top_maps_json(const struct hot_reducer *hot)
     json_t *maps = json_array();
     for (const struct top_map *top_map = hot->top_maps;
          top_map < hot->top_maps + TOP_MAPS && top_map->bytes; top_map++)
-        append(&maps, json_pack("{sI sI}", "map", (json_int_t)top_map->map, "bytes",
+        append(&maps, json_pack("{sI sI}", "map", (json_int_t)top_map->index->map, "bytes",
                                 (json_int_t)top_map->bytes));
     return json_pack("{sI so}", "reducer", (json_int_t)hot->reducer, "maps", maps);
 }
@@ -148,7 +148,7 @@ static void print_hot(const struct shuffle_stats *stats, struct page *page,
                size_text(bytes).text, percent);
     }
     for (int i = 0; i < TOP_MAPS && hot->top_maps[i].bytes > 0; i++)
-        printf("%s %" PRId64 " (%s)", i > 0 ? "," : "", hot->top_maps[i].map,
+        printf("%s %" PRId64 " (%s)", i > 0 ? "," : "", hot->top_maps[i].index->map,
                size_text(hot->top_maps[i].bytes).text);
     putchar('\n');
 }
