@@ -214,3 +214,56 @@ MountTest(quarantine, only_the_form_of_a_real_id_names_an_application)
     assert_text(sh("blockfs skew --json disk | %s", filter), ids);
     assert_text(sh("blockfs status --json mnt | jq '.managers[]' | %s", filter), ids);
 }
+
+#define APP "application_1700000000000_0001"
+
+MountTest(quarantine, spares_two_attempts_of_one_application)
+{
+    copy_spread("lz4", APP "/a");
+    copy_spread("plain", APP "/b");
+    assert_spared("--trust-checksums " APP "/a/index " APP "/b/data", "or attempts");
+}
+
+/* The runs agree in all maps but one. */
+MountTest(quarantine, spares_a_map_that_differs_in_a_second_run)
+{
+    copy_spread("zstd", "a");
+    sh("cp \"$SAMPLES\"/lz4/blockmgr/" MAP_DATA " a/data/blockmgr-d");
+    assert_spared("a", "two applications");
+    copy_spread("plain", "b");
+    sh("truncate -s -1 b/data/*/shuffle_0_0_0.data; touch -d yesterday b/index/*/*");
+    assert_spared("b", "two applications");
+}
+
+MountTest(quarantine, does_not_trust_checksums_that_are_zeros_or_another_jobs)
+{
+    copy_spread("zstd", "a");
+    copy_spread("lz4", "b");
+    assert_spared("--trust-checksums a/index a/data b/rest", "another application's");
+    copy_hashed("zstd", "d");
+    write_numbers("d/" MAP_SUMS, NUMBERS(0, 0, 0, 0));
+    assert_spared("--trust-checksums d", "reads the map without it");
+}
+
+MountTest(quarantine, takes_no_other_jobs_files_along_with_a_damaged_index)
+{
+    copy_spread("zstd", "a");
+    copy_spread("lz4", "b");
+    flip_byte("a/index/blockmgr-i/shuffle_0_0_0.index", 0);
+    assert_contains(sh_fails(1, "blockfs verify --quarantine a/index b/data b/rest"),
+                    "another map's");
+    assert_text(sh("find . -path '*/lost+found/*' -printf %%f"), "shuffle_0_0_0.index");
+}
+
+MountTest(quarantine, spares_a_map_that_is_being_committed_again_or_copied)
+{
+    copy_hashed("lz4", "d");
+    const char *pending = "d/" MAP_DATA ".0b7e9a52-6c1d-4f3e-9a41-2d8c5e7f1a60";
+    sh("mv d/" MAP_DATA " %s; cp \"$SAMPLES\"/zstd/blockmgr/" MAP_DATA " d/0c", pending);
+    assert_contains(sh("blockfs verify --quarantine d"), "Passed over 1 temporary");
+    sh("rm -f d/" MAP_DATA " %s", pending);
+    int fd = start_file("d/" MAP_DATA, "LZ4");
+    assert_contains(sh("blockfs verify --quarantine d"), "Passed over 1 temporary");
+    must(close(fd));
+    assert_text(problems_in("--quarantine d", "quarantined"), "true");
+}

@@ -77,8 +77,7 @@ PathsTest(cli_umount, an_abort_does_not_pass_an_open_block_for_whole, "")
 {
     require_root();
     const char *aborts[] = {"umount --force mnt", "umount --force --lazy mnt",
-                            "mkdir bound; mount --bind mnt bound; umount --lazy mnt;"
-                            "umount --force --lazy bound"};
+                            "mkdir b; mount --bind mnt b; umount --lazy mnt; umount -f --lazy b"};
     for (size_t i = 0; i < sizeof aborts / sizeof *aborts; i++) {
         write_file(text("mnt/test/test_whole%zu", i), "whole");
         int fd = start_file(text("mnt/test/test_half%zu", i), "half");

@@ -16,8 +16,6 @@
  */
 #define LONGEST_TICK_MICROSECONDS 10000
 
-#define MAPS_TO_TRY 15
-
 /* The length of the stem: the start of the name, which all files of a set share. */
 static size_t stem_length(const struct found_block *file)
 {
@@ -133,8 +131,7 @@ static bool has_in_dir(struct block_set same_stem, const struct manager_dir *dir
     return false;
 }
 
-/* The size that an index states for its data file, or zero if the index cannot be read. */
-static uint64_t last_offset(const struct found_block *index)
+uint64_t block_stated_size(const struct found_block *index)
 {
     struct bfs_buffer *file;
     uint64_t last = 0;
@@ -144,39 +141,6 @@ static uint64_t last_offset(const struct found_block *index)
         bfs_buffer_read(file, &last, sizeof last, bfs_buffer_size(file) - sizeof last);
     bfs_buffer_free(file);
     return be64toh(last);
-}
-
-static bool is_same_dir(const struct found_block *a, const struct found_block *b)
-{
-    return a && b && a->dir->device == b->dir->device && a->dir->inode == b->dir->inode;
-}
-
-/*
- * Two directories are taken to be one executor's if, of the other maps that are split between them,
- * most have a data file of the size that their index states.
- */
-bool block_set_is_of_one_app(const struct block_scan *scan, const struct block_set *set)
-{
-    const struct found_block *index = block_set_file(set, BFS_KIND_SHUFFLE_INDEX);
-    const struct found_block *data = block_set_file(set, BFS_KIND_SHUFFLE_DATA);
-    if (block_set_duplicate(set))
-        return false;
-    if (!index || !data || index->dir->app || is_same_dir(index, data))
-        return true;
-    unsigned tried = 0;
-    unsigned fitting = 0;
-    for (size_t i = 0; i < scan->count && tried < MAPS_TO_TRY; i++) {
-        const struct block_set *other = &scan->sets[i];
-        const struct found_block *its_index = block_set_file(other, BFS_KIND_SHUFFLE_INDEX);
-        const struct found_block *its_data = block_set_file(other, BFS_KIND_SHUFFLE_DATA);
-        bool is_split_alike = (is_same_dir(its_index, index) && is_same_dir(its_data, data)) ||
-                              (is_same_dir(its_index, data) && is_same_dir(its_data, index));
-        if (other != set && is_split_alike) {
-            tried++;
-            fitting += last_offset(its_index) == its_data->size;
-        }
-    }
-    return 2 * fitting > tried;
 }
 
 static void move_group(struct block_set same_stem, const struct manager_dir *from,
@@ -193,7 +157,7 @@ static void move_group(struct block_set same_stem, const struct manager_dir *fro
  */
 static void find_partner(struct block_set same_stem, const struct found_block *index)
 {
-    uint64_t size = last_offset(index);
+    uint64_t size = block_stated_size(index);
     for (size_t i = 0; size > 0 && i < same_stem.count; i++) {
         const struct found_block *data = &same_stem.files[i];
         bool fits = data->is_pending || data->size == size;

@@ -49,11 +49,7 @@ const struct found_block *block_set_file(const struct block_set *set, enum bfs_b
  */
 const struct found_block *block_set_duplicate(const struct block_set *set);
 
-/*
- * Whether a map's index and data file surely come from the same application. If they are in
- * different managers' directories, they may not: every application uses the same names, and the
- * true partner of each may be on a disk that was not scanned.
- */
-bool block_set_is_of_one_app(const struct block_scan *scan, const struct block_set *set);
+/* The size that an index states for its data file, or zero if the index cannot be read. */
+uint64_t block_stated_size(const struct found_block *index);
 
 #endif

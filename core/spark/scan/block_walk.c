@@ -5,6 +5,7 @@
 #include "store/disk/disk.h"
 
 #include <blockfs/block_info.h>
+#include <bsd/sys/time.h>
 #include <errno.h>
 #include <fts.h>
 #include <limits.h>
@@ -232,6 +233,17 @@ int block_walk(const char *directory, struct block_list *list)
     return error < 0 ? reporter_fail(list->reporter, error, "cannot read %s: %s", directory,
                                      strerror(-error))
                      : 0;
+}
+
+bool found_block_is_unchanged(const struct found_block *block, const struct stat *now)
+{
+    return (uint64_t)now->st_size == block->size &&
+           timespeccmp(&now->st_mtim, &block->modified, ==);
+}
+
+bool is_in_same_dir(const struct found_block *a, const struct found_block *b)
+{
+    return a && b && a->dir->device == b->dir->device && a->dir->inode == b->dir->inode;
 }
 
 void found_block_free(struct found_block *block)

@@ -9,6 +9,7 @@
 #include "spark/scan/manager_dir.h"
 
 #include <blockfs/block_id.h>
+#include <sys/stat.h>
 #include <time.h>
 
 struct found_block {
@@ -63,6 +64,12 @@ struct block_list {
 int block_walk(const char *directory, struct block_list *list);
 
 bool directory_is_store(const char *directory);
+
+/* Whether the file still has the size and the time with which it was found. */
+bool found_block_is_unchanged(const struct found_block *block, const struct stat *now);
+
+/* Whether both are in one manager's directory. False if either is NULL. */
+bool is_in_same_dir(const struct found_block *a, const struct found_block *b);
 
 void found_block_free(struct found_block *block);
 void block_list_free(struct block_list *list);

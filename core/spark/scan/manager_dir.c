@@ -15,6 +15,8 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
+#define ANY_TYPE "@(shuffle|rdd|broadcast)"
+
 static const char *last_component(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -188,19 +190,20 @@ bool manager_dir_is_decoded(const struct manager_dir *dir)
 }
 
 /*
- * Returns the name of the manager whose shuffle files the directory shows, or NULL. `real` gets the
+ * Returns the name of the manager whose blocks the directory shows, or NULL. `real` gets the
  * directory's path as far as that name.
  */
 static const char *shown_manager(const struct manager_dir *dir, struct mount_root *root,
                                  char real[PATH_MAX])
 {
-    static const char *const views[] = {"/shuffle/*", "/views/spark/*", "/views/reducers/*",
-                                        "/views/apps/*/shuffle/*"};
+    static const char *const views[] = {"/" ANY_TYPE "/*", "/views/spark/*", "/views/reducers/*",
+                                        "/views/apps/*/" ANY_TYPE "/*"};
+    const int flags = FNM_PATHNAME | FNM_EXTMATCH;
     char *below = path_on_mount(dir->path, root, real);
     for (size_t i = 0; below && i < sizeof views / sizeof *views; i++) {
-        if (fnmatch(views[i], below, FNM_PATHNAME | FNM_LEADING_DIR) != 0)
+        if (fnmatch(views[i], below, flags | FNM_LEADING_DIR) != 0)
             continue;
-        while (fnmatch(views[i], below, FNM_PATHNAME) != 0)
+        while (fnmatch(views[i], below, flags) != 0)
             *strrchr(below, '/') = '\0';
         return last_component(below);
     }

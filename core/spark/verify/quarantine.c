@@ -102,7 +102,7 @@ static bool move_aside(const struct found_block *file, const struct reporter *re
             close(opened[i]);
     if (move.from == -ENOENT && !is_watched)
         return true; /* Spark has removed its whole folder. */
-    if (move.from == -ENOENT)
+    if (move.from == -ENOENT || move.from == -ESTALE)
         reporter_note(reporter, "%s stays: Spark has deleted or rewritten it", file->path);
     else if (error < 0)
         reporter_note(reporter, "cannot move %s to %s/" LOST_AND_FOUND ": %s", file->path,
@@ -126,19 +126,39 @@ static bool is_in_view(const struct block_set *set, const struct reporter *repor
     return false;
 }
 
+/* Hours can pass between the check and the move, in which Spark may have run the map again. */
+static bool is_rewritten(const struct block_set *set, const struct reporter *reporter)
+{
+    struct stat now;
+    for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
+        if (!file->is_pending && lstat(file->path, &now) == 0 &&
+            !found_block_is_unchanged(file, &now)) {
+            reporter_note(reporter, "%s stays: it has changed since it was checked", file->path);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The data goes first: a shuffle service may have the index in its cache. */
-bool quarantine(const struct block_set *set, const struct reporter *reporter)
+bool quarantine(const struct block_set *set, const struct verdict *verdict,
+                const struct reporter *reporter)
 {
     static const enum bfs_block_kind order[] = {BFS_KIND_SHUFFLE_DATA, BFS_KIND_SHUFFLE_INDEX,
                                                 BFS_KIND_SHUFFLE_CHECKSUM};
-    if (is_in_view(set, reporter))
+    if (is_in_view(set, reporter) || is_rewritten(set, reporter))
         return false;
     bool has_moved = false;
     for (size_t i = 0; i < sizeof order / sizeof *order; i++) {
         const struct found_block *file = block_set_file(set, order[i]);
-        if (file && !move_aside(file, reporter))
+        if (!file)
+            continue;
+        if (file == verdict->doubtful_data || file == verdict->doubtful_sums)
+            reporter_note(reporter, "%s stays: it may be another map's", file->path);
+        else if (move_aside(file, reporter))
+            has_moved = true;
+        else
             return false;
-        has_moved |= file != NULL;
     }
     if (!has_moved)
         reporter_note(reporter, "%s stays: only a map's output can be quarantined",

@@ -5,14 +5,24 @@
  */
 #include "spark/verify/recheck.h"
 
+#include "base/file_io.h"
+#include "client/mount_status.h"
+#include "spark/verify/watched_file.h"
+
 #include <bsd/sys/time.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <jansson.h>
+#include <linux/magic.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /*
@@ -126,4 +136,74 @@ bool recheck_is_changing(struct recheck *recheck, const struct block_set *set)
     snprintf(partner, sizeof partner, "%.*s.%s", (int)lone->stem_length, lone->name,
              is_index ? "data" : "index");
     return has_appeared(recheck, lone->dir, partner) || has_changed_or_gone(recheck->scan, lone);
+}
+
+/* These refuse a lease unless their server has granted one. */
+static bool is_on_network(int fd)
+{
+    struct statfs filesystem;
+    return fstatfs(fd, &filesystem) < 0 || filesystem.f_type == NFS_SUPER_MAGIC ||
+           filesystem.f_type == CIFS_SUPER_MAGIC || filesystem.f_type == SMB2_SUPER_MAGIC;
+}
+
+/*
+ * The kernel refuses a read lease on a file that is open for writing. Closing ends the lease.
+ * Whoever opens the file meanwhile causes a signal, and SIGURG is ignored by default.
+ */
+static enum activity ask_by_lease(int folder, const char *path)
+{
+    int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return ACTIVITY_UNKNOWN;
+    enum activity activity = ACTIVITY_NONE;
+    if (is_on_network(fd) || fcntl(fd, F_SETSIG, SIGURG) < 0)
+        activity = ACTIVITY_UNKNOWN;
+    else if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
+        activity = errno == EAGAIN ? ACTIVITY_WRITING : ACTIVITY_UNKNOWN;
+    close(fd);
+    return activity;
+}
+
+/* The mount does not see a watched file's writers. One that is not on Spark's disk is a kept one.
+ */
+static enum activity ask_watched(const char *source, const struct found_block *file)
+{
+    int manager = open_directory_without_links(AT_FDCWD, source);
+    if (manager < 0)
+        return ACTIVITY_UNKNOWN;
+    int folder = watched_file_open_parent(manager, file);
+    close(manager);
+    if (folder == -ENOENT || folder == -ESTALE)
+        return folder == -ENOENT ? ACTIVITY_NONE : ACTIVITY_WRITING;
+    if (folder < 0)
+        return ACTIVITY_UNKNOWN;
+    enum activity activity = ask_by_lease(folder, file->name);
+    close(folder);
+    return activity;
+}
+
+static enum activity activity_of(const struct found_block *file, const struct reporter *reporter)
+{
+    char source[PATH_MAX];
+    struct stat now;
+    if (lstat(file->path, &now) < 0)
+        return errno == ENOENT ? ACTIVITY_WRITING : ACTIVITY_UNKNOWN;
+    if (!found_block_is_unchanged(file, &now))
+        return ACTIVITY_WRITING;
+    if (!file->dir->is_on_fuse)
+        return ask_by_lease(AT_FDCWD, file->path);
+    if (manager_dir_watched_source(file->dir, reporter, source))
+        return ask_watched(source, file);
+    return file_is_being_written(file->path) ? ACTIVITY_WRITING : ACTIVITY_NONE;
+}
+
+enum activity recheck_activity(const struct recheck *recheck, const struct block_set *set)
+{
+    enum activity most = ACTIVITY_NONE;
+    for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
+        enum activity activity =
+            file->is_pending ? ACTIVITY_NONE : activity_of(file, recheck->scan->list.reporter);
+        most = MAX(most, activity);
+    }
+    return most;
 }

@@ -1,7 +1,6 @@
 /*
- * A scan may find a map's index without its data file, or the reverse. This takes a second look, to
- * tell a file that is lost from one that Spark is just now committing or removing. Threads may
- * share one struct recheck.
+ * A second look at files that seem lost or damaged, to tell them from those that are just now being
+ * written, committed or removed. Threads may share one struct recheck.
  */
 #ifndef BLOCKFS_SPARK_VERIFY_RECHECK_H
 #define BLOCKFS_SPARK_VERIFY_RECHECK_H
@@ -19,5 +18,13 @@ void recheck_free(struct recheck *recheck);
  * that needs a second look sleeps for 200 ms.
  */
 bool recheck_is_changing(struct recheck *recheck, const struct block_set *set);
+
+enum activity {
+    ACTIVITY_NONE,
+    ACTIVITY_UNKNOWN, /* this user, or this filesystem, cannot tell whether there is a writer */
+    ACTIVITY_WRITING  /* a file is open for writing, or has changed or gone since the scan */
+};
+
+enum activity recheck_activity(const struct recheck *recheck, const struct block_set *set);
 
 #endif

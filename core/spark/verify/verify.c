@@ -8,9 +8,7 @@
 
 /* What the threads share. Each takes the next set that nobody has taken. */
 struct verify_job {
-    const struct block_scan *scan;
-    bool trusts_checksums;
-    struct recheck *recheck;
+    struct verify_context context;
     struct verdict *verdicts; /* one for each set */
     atomic_size_t next;
 };
@@ -18,11 +16,12 @@ struct verify_job {
 static void check_sets(void *context, size_t thread)
 {
     struct verify_job *job = context;
-    struct verifier *verifier = verifier_new(job->scan, job->recheck, job->trusts_checksums);
-    for (size_t i; (i = job->next++) < job->scan->count;) {
+    const struct block_scan *scan = job->context.scan;
+    struct verifier *verifier = verifier_new(job->context);
+    for (size_t i; (i = job->next++) < scan->count;) {
         if (thread == 0)
-            job->scan->list.reporter->progress("Verifying: %zu of %zu", i, job->scan->count);
-        job->verdicts[i] = verifier ? verifier_check(verifier, &job->scan->sets[i])
+            scan->list.reporter->progress("Verifying: %zu of %zu", i, scan->count);
+        job->verdicts[i] = verifier ? verifier_check(verifier, &scan->sets[i])
                                     : (struct verdict){.is_out_of_memory = true};
     }
     verifier_free(verifier);
@@ -32,7 +31,7 @@ static void check_on_all_cores(struct verify_job *job)
 {
     json_object_seed(0);
     run_on_cores(SIZE_MAX, check_sets, job);
-    job->scan->list.reporter->end_progress();
+    job->context.scan->list.reporter->end_progress();
 }
 
 int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verdict **verdicts)
@@ -42,15 +41,14 @@ int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verd
     if (error)
         return error;
     struct verify_job job = {
-        .scan = scan,
-        .trusts_checksums = trusts_checksums,
-        .recheck = recheck_new(scan),
+        .context = {scan, recheck_new(scan), kin_new(scan), trusts_checksums},
         .verdicts = calloc(scan->count + 1, sizeof *job.verdicts),
     };
     *verdicts = job.verdicts;
-    bool has_memory = job.verdicts && job.recheck;
+    bool has_memory = job.verdicts && job.context.recheck && job.context.kin;
     if (has_memory)
         check_on_all_cores(&job);
-    recheck_free(job.recheck);
+    recheck_free(job.context.recheck);
+    kin_free(job.context.kin);
     return has_memory ? 0 : reporter_fail(reporter, -ENOMEM, "out of memory");
 }

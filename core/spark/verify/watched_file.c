@@ -2,7 +2,6 @@
 
 #include "base/file_io.h"
 
-#include <bsd/sys/time.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,11 +15,12 @@ static int open_if_it_holds(int manager, const char *folder, const struct found_
     if (fd < 0)
         return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
     struct stat found;
-    if (fstatat(fd, file->name, &found, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(found.st_mode) &&
-        (uint64_t)found.st_size == file->size && timespeccmp(&found.st_mtim, &file->modified, ==))
+    bool is_there =
+        fstatat(fd, file->name, &found, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(found.st_mode);
+    if (is_there && found_block_is_unchanged(file, &found))
         return fd;
     close(fd);
-    return -ENOENT;
+    return is_there ? -ESTALE : -ENOENT;
 }
 
 /* The sub-directory depends on how many local directories Spark had, so each one is tried. */

@@ -7,7 +7,7 @@
 /*
  * Opens the directory that holds `file`: the manager's own, which is open as `manager`, or one of
  * Spark's sub-directories. Follows no link. Returns the descriptor or a negative errno, which is
- * -ENOENT if Spark has deleted or rewritten the file since it was found.
+ * -ENOENT if Spark has deleted the file, and -ESTALE if it has changed since it was found.
  */
 int watched_file_open_parent(int manager, const struct found_block *file);
 

@@ -1,4 +1,4 @@
-"""What verify does about a flipped bit in a zstd shuffle, and about sound files that look bad."""
+"""What verify does about a flipped bit, about zeros, and about sound files that look bad."""
 # Engines: spark4
 
 import json
@@ -6,20 +6,25 @@ import os
 import struct
 import subprocess
 import unittest
+from pathlib import Path
 
-from harness import PATIENCE_SECONDS, Mount, main
+from harness import PATIENCE_SECONDS, Mount, main, new_folder
+from py4j.java_gateway import JavaObject
 from py4j.protocol import Py4JJavaError
+from pyspark import StorageLevel
 from spark_app import App, maps_of, random_lines
 
 MAPS = 3
 LINES = random_lines(10_000)
 REDUCER = 1
+PAGE = 4096
 BYTE_IN_SEGMENT = 1000
 # The first application's settings become the JVM's defaults, so each states all of these.
 SETTINGS = {
     "spark.io.compression.codec": "zstd",
     "spark.io.encryption.enabled": "false",
     "spark.shuffle.unsafe.fastMergeEnabled": "true",
+    "spark.rdd.compress": "false",
     # The unsafe writer, with spills.
     "spark.shuffle.sort.bypassMergeThreshold": 1,
     "spark.shuffle.spill.numElementsForceSpillThreshold": 1000,
@@ -93,6 +98,52 @@ class Quarantine(unittest.TestCase):
 
     def test_slowly_merged_spills_stay(self):
         self.assert_spared("spark.shuffle.unsafe.fastMergeEnabled", "false")
+
+
+class Zeros(unittest.TestCase):
+    def start(self, setting: str, value: str) -> None:
+        self.app = App([new_folder("local")], {**SETTINGS, setting: value})
+        self.addCleanup(self.app.stop)
+        (self.manager,) = self.app.managers
+
+    def cache(self, java_rdd: JavaObject) -> Path:
+        """Returns the file of the first partition."""
+        java_rdd.persist(self.app.context._getJavaStorageLevel(StorageLevel.DISK_ONLY)).count()
+        (path,) = self.manager.glob(f"??/rdd_{java_rdd.id()}_0")
+        return path
+
+    def cache_healthy_zeros(self) -> Path:
+        """Returns a partition of null strings."""
+        rows = self.app.spark.range(0, 3000, 1, MAPS).selectExpr("0L", "array(0d, 0d)", "unhex('00')")
+        rows.persist(StorageLevel.DISK_ONLY).count()
+        self.cache(self.app.context.parallelize([bytes(9000)], MAPS).map(bytes)._jrdd)
+        nulls = self.app.spark.range(0, 3000, 1, MAPS).selectExpr("if(id < 2000, null, 'x')")
+        strings = self.app.jvm.org.apache.spark.sql.Encoders.STRING()
+        return self.cache(getattr(nulls._jdf, "as")(strings).javaRDD())
+
+    def assert_finds_zeros(self) -> None:
+        path = self.cache(self.app.java_rdd(LINES, 2 * MAPS).zipWithIndex())
+        self.assertEqual(verify(self.manager), (0, []))
+        sound = path.read_bytes()
+        size = len(sound)
+        for start, count in (0, size), (0, PAGE), (size // 2, PAGE), (size - PAGE, PAGE):
+            path.write_bytes(sound[:start] + bytes(count) + sound[start + count :])
+            self.assertEqual(verify(self.manager), (1, [path.name]), (start, count))
+
+    def test_plain_partitions(self) -> None:
+        self.start("spark.rdd.compress", "false")
+        self.assertEqual(set(self.cache_healthy_zeros().read_bytes()), {0})
+        self.assert_finds_zeros()
+
+    def test_compressed_partitions(self) -> None:
+        self.start("spark.rdd.compress", "true")
+        self.cache_healthy_zeros()
+        self.assert_finds_zeros()
+
+    def test_encrypted_partitions(self) -> None:
+        self.start("spark.io.encryption.enabled", "true")
+        self.cache_healthy_zeros()
+        self.assert_finds_zeros()
 
 
 main()

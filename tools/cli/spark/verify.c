@@ -10,6 +10,11 @@
 
 extern const struct command verify_command;
 
+/* Healthy blocks have zeros too, so only the first few of those are named. */
+enum {
+    MAX_NAMED = 10
+};
+
 static const struct column columns[] = {
     {"BLOCK", "block", COLUMN_TEXT, false},
     {"DAMAGED", "verdict", COLUMN_TEXT, false},
@@ -30,8 +35,9 @@ struct totals {
     struct coverage coverage;
     size_t problems;
     size_t in_progress;
-    size_t spared;  /* by --quarantine, for want of proof */
-    json_t *causes; /* the set of those that any row gives */
+    size_t with_zeros; /* that may be data */
+    size_t spared;     /* by --quarantine, for want of proof */
+    json_t *causes;    /* the set of those that any row gives */
 };
 
 /* The causes are too long for a column, so the table is followed by each of them once. */
@@ -49,7 +55,7 @@ static void report_verdict(const struct verify_run *verify, size_t i, struct rep
 {
     const struct verdict *verdict = &verify->verdicts[i];
     bool is_moved = verify->quarantines && verdict->is_damaged &&
-                    quarantine(&verify->scan.sets[i], &cli_reporter);
+                    quarantine(&verify->scan.sets[i], verdict, &cli_reporter);
     size_t at;
     json_t *row;
     json_array_foreach(verdict->problems, at, row) {
@@ -63,6 +69,9 @@ static void report_verdict(const struct verify_run *verify, size_t i, struct rep
         report_add(report, NULL);
     totals->problems += json_array_size(verdict->problems);
     totals->spared += verify->quarantines && verdict->problems && !verdict->is_damaged;
+    if (verdict->unexplained_zeros && !verdict->problems && totals->with_zeros++ < MAX_NAMED)
+        cli_note("cannot tell whether the zeros in %s are data or damage",
+                 verdict->unexplained_zeros);
     totals->in_progress += verdict->is_in_progress;
     totals->coverage.summed += verdict->coverage.summed;
     totals->coverage.decoded += verdict->coverage.decoded;
@@ -83,6 +92,9 @@ static void summarize(const struct verify_run *verify, const struct totals *tota
     if (totals->in_progress > 0)
         fprintf(out, "Passed over %zu temporary or incomplete block%s\n", totals->in_progress,
                 totals->in_progress == 1 ? "" : "s");
+    if (totals->with_zeros > 0)
+        fprintf(out, "Cannot tell whether the zeros in %zu block%s are data or damage\n",
+                totals->with_zeros, totals->with_zeros == 1 ? "" : "s");
     if (totals->spared > 0)
         fprintf(out, "Left %zu in place, as nothing proves damage\n", totals->spared);
     if (list->unreadable > 0)
@@ -150,8 +162,9 @@ const struct command verify_command = {
             "status is 1 if there is a problem.\n"
             "\n"
             "A map is damaged if its index contradicts its data, or if the bytes for one reducer\n"
-            "both fail their checksum and do not decompress. A healthy Spark can cause the other\n"
-            "problems, so they are shown with their possible causes, and no file is moved.\n"
+            "both fail their checksum and do not decompress, or have zeros where their format\n"
+            "allows none. A healthy Spark can cause the other problems, so they are shown with\n"
+            "their possible causes, and no file is moved.\n"
             "\n"
             "Options:\n"
             "  --quarantine       move each damaged map output to lost+found, so that Spark\n"

@@ -1,0 +1,81 @@
+#include "spark/verify/walk.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+static bool has_bytes(struct value_walk *walk)
+{
+    if (walk->has_stopped || walk->left > 0)
+        return !walk->has_stopped;
+    struct piece piece;
+    struct damage damage;
+    walk->has_stopped = decoder_next(walk->decoder, 0, &piece, &damage) <= 0;
+    if (!walk->has_stopped) {
+        walk->next = piece.bytes;
+        walk->left = piece.size;
+    }
+    return !walk->has_stopped;
+}
+
+static void advance(struct value_walk *walk, size_t size)
+{
+    walk->next += size;
+    walk->left -= size;
+    walk->offset += size;
+}
+
+static void stop_at_zero(struct value_walk *walk)
+{
+    walk->has_found_zero |= !walk->has_stopped;
+    walk->has_stopped = true;
+}
+
+uint8_t walk_peek(struct value_walk *walk)
+{
+    return has_bytes(walk) ? *walk->next : 0;
+}
+
+uint64_t walk_number(struct value_walk *walk, size_t size)
+{
+    uint64_t number = 0;
+    for (; size > 0 && has_bytes(walk); size--) {
+        number = number << 8 | *walk->next;
+        advance(walk, 1);
+    }
+    return walk->has_stopped ? 0 : number;
+}
+
+void walk_skip(struct value_walk *walk, uint64_t size)
+{
+    while (size > 0 && has_bytes(walk)) {
+        size_t step = (size_t)MIN(size, walk->left);
+        advance(walk, step);
+        size -= step;
+    }
+}
+
+uint8_t walk_code(struct value_walk *walk)
+{
+    uint8_t code = (uint8_t)walk_number(walk, 1);
+    if (code == 0)
+        stop_at_zero(walk);
+    return code;
+}
+
+void walk_text(struct value_walk *walk, uint64_t size)
+{
+    while (size > 0 && has_bytes(walk)) {
+        size_t step = strnlen((const char *)walk->next, (size_t)MIN(size, walk->left));
+        advance(walk, step);
+        size -= step;
+        if (step == 0)
+            walk_code(walk);
+    }
+}
+
+void walk_stop_at_nonsense(struct value_walk *walk)
+{
+    if (walk_number(walk, sizeof(uint64_t)) == 0)
+        stop_at_zero(walk);
+    walk->has_stopped = true;
+}
