@@ -12,7 +12,6 @@
 #include "fs/session/session.h"
 #include "fs/views/computed.h"
 #include "store/disk/disk.h"
-#include "store/ops/writers.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -32,6 +31,9 @@ enum {
     /* From this many on, the kernel reads ahead no further. */
     CONGESTION_THRESHOLD = 48,
 };
+
+/* A process has one session. */
+static struct pin pin;
 
 /*
  * HANDLE_KILLPRIV tells the kernel that we clear set-id bits ourselves. With its second version,
@@ -92,9 +94,10 @@ static void probe_passthrough(struct driver *driver)
     passthrough_probe(&driver->passthrough, fuse_session_fd(driver->session), sample);
 }
 
-static bool has_writers(void *store)
+static void count_writer(void *driver, int change)
 {
-    return vfs_has_writers(store);
+    (void)driver;
+    pin_count_writer(&pin, change);
 }
 
 static int mount_and_serve(struct driver *driver, const char *options, void (*on_ready)(void))
@@ -114,15 +117,16 @@ static int mount_and_serve(struct driver *driver, const char *options, void (*on
     aliases_init(&driver->aliases, driver->store, session.fuse);
     probe_passthrough(driver);
 
-    struct vfs_kernel kernel = {attach, detach, attributes_changed, drop_pages, driver};
+    struct vfs_kernel kernel = {attach,     detach,       attributes_changed,
+                                drop_pages, count_writer, driver};
     vfs_set_kernel(driver->store, &kernel);
-    struct pin *pin = pin_new(session.mount_point, has_writers, driver->store);
+    pin_start(&pin, session.mount_point);
     on_ready();
     bool is_released;
     error = session_serve(&session, &is_released);
     vfs_set_kernel(driver->store, NULL);
     session_free(&session);
-    pin_free(pin);
+    pin_stop(&pin);
     return error;
 }
 

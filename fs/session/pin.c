@@ -3,85 +3,70 @@
 #include "fs/session/mount_point.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <pthread.h>
-#include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
+/* Dropping the clone is slow, so it stays this long for the next writer. */
 enum {
-    WRITER_POLL_MS = 20,
-    FOREVER = -1
+    LINGER_MS = 20
 };
 
-struct pin {
-    int clone; /* the hidden mount */
-    int table; /* polls as POLLPRI after each change to the mount table */
-    int stop;  /* an eventfd */
-    dev_t device;
-    bool (*has_writers)(void *context);
-    void *context;
-    pthread_t thread;
-};
-
-/* Returns false if the thread is to stop. */
-static bool await_change(const struct pin *pin, int milliseconds)
+/* The mount may have been detached, or covered by another. This sends no request to any daemon. */
+static int clone_mount(const struct pin *pin)
 {
-    struct pollfd events[] = {{.fd = pin->stop, .events = POLLIN},
-                              {.fd = pin->table, .events = POLLPRI}};
-    poll(events, sizeof events / sizeof *events, milliseconds);
-    return events[0].revents == 0;
+    struct statx root;
+    if (statx(AT_FDCWD, pin->mount_point, AT_STATX_DONT_SYNC, 0, &root) < 0 ||
+        makedev(root.stx_dev_major, root.stx_dev_minor) != pin->device)
+        return -1;
+    return open_tree(AT_FDCWD, pin->mount_point, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 }
 
-static void *hold(void *argument)
+static void drop_when_idle(void *context)
 {
-    const struct pin *pin = argument;
-    char path[PATH_MAX];
-    while (mount_point_of_device(pin->device, path) == 0 && await_change(pin, FOREVER))
-        continue;
-    while (pin->has_writers(pin->context) && await_change(pin, WRITER_POLL_MS))
-        continue;
-    close(pin->clone);
-    return NULL;
+    struct pin *pin = context;
+    if (pin->clone < 0 || pin->writers > 0) {
+        pin->is_waiting = true;
+        worker_sleep(&pin->worker, WORKER_FOREVER);
+        pin->is_waiting = false;
+    } else if (worker_now_ms() < pin->drop_ms) {
+        worker_sleep(&pin->worker, pin->drop_ms);
+    } else {
+        int clone = pin->clone;
+        pin->clone = -1;
+        pthread_mutex_unlock(&pin->lock);
+        close(clone);
+        pthread_mutex_lock(&pin->lock);
+    }
 }
 
-static void discard(struct pin *pin)
-{
-    const int opened[] = {pin->clone, pin->table, pin->stop};
-    for (size_t i = 0; i < sizeof opened / sizeof *opened; i++)
-        if (opened[i] >= 0)
-            close(opened[i]);
-    free(pin);
-}
-
-struct pin *pin_new(const char *mount_point, bool (*has_writers)(void *context), void *context)
+void pin_start(struct pin *pin, const char *mount_point)
 {
     struct mounted mounted;
-    struct pin *pin = mount_point_find(mount_point, &mounted) == 0 ? malloc(sizeof *pin) : NULL;
-    if (!pin)
-        return NULL;
-    *pin = (struct pin){
-        .clone = open_tree(AT_FDCWD, mount_point, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC),
-        .table = open(MOUNT_TABLE, O_RDONLY | O_CLOEXEC),
-        .stop = eventfd(0, EFD_CLOEXEC),
-        .device = mounted.device,
-        .has_writers = has_writers,
-        .context = context,
-    };
-    if (pin->clone >= 0 && pin->table >= 0 && pin->stop >= 0 &&
-        pthread_create(&pin->thread, NULL, hold, pin) == 0)
-        return pin;
-    discard(pin);
-    return NULL;
+    *pin = (struct pin){.lock = PTHREAD_MUTEX_INITIALIZER, .mount_point = mount_point, .clone = -1};
+    worker_init(&pin->worker, &pin->lock, drop_when_idle, pin);
+    if (mount_point_find(mount_point, &mounted) == 0 && worker_start(&pin->worker) == 0)
+        pin->device = mounted.device;
 }
 
-void pin_free(struct pin *pin)
+void pin_count_writer(struct pin *pin, int change)
 {
-    if (!pin)
-        return;
-    eventfd_write(pin->stop, 1);
-    pthread_join(pin->thread, NULL);
-    pin->clone = -1; /* the thread has closed it */
-    discard(pin);
+    pthread_mutex_lock(&pin->lock);
+    pin->writers += change;
+    if (change > 0 && pin->clone < 0)
+        pin->clone = clone_mount(pin);
+    if (pin->writers == 0 && pin->clone >= 0) {
+        pin->drop_ms = worker_now_ms() + LINGER_MS;
+        if (pin->is_waiting)
+            worker_wake(&pin->worker);
+    }
+    pthread_mutex_unlock(&pin->lock);
+}
+
+void pin_stop(struct pin *pin)
+{
+    worker_stop(&pin->worker);
+    if (pin->clone >= 0)
+        close(pin->clone);
 }

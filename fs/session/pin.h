@@ -3,23 +3,36 @@
  *
  * The kernel drops its queued requests as the connection ends, and an unmount ends it just as an
  * abort does. So a writer without a RELEASE may have closed its file, or been cut off, and the
- * store must assume the worse. The pin is a hidden second mount of the filesystem. It does not make
- * the first one busy, and it does not delay an abort.
+ * store must assume the worse. The pin is a hidden clone of the mount, which exists while there are
+ * writers. It does not make the mount busy, and it does not delay an abort. A daemon without
+ * CAP_SYS_ADMIN cannot make one, and goes without.
  */
 #ifndef BLOCKFS_FS_SESSION_PIN_H
 #define BLOCKFS_FS_SESSION_PIN_H
 
-#include <stdbool.h>
+#include "store/common/worker.h"
 
-struct pin;
+#include <sys/types.h>
+
+struct pin {
+    pthread_mutex_t lock;
+    struct worker worker; /* drops the clone */
+    const char *mount_point;
+    dev_t device; /* zero if the pin could not start, and so makes no clone */
+    int clone;    /* a descriptor, or -1 */
+    int writers;
+    int64_t drop_ms;
+    bool is_waiting; /* the worker sleeps with no deadline */
+};
 
 /*
- * Pins what has just been mounted on `mount_point`. A thread of the pin's own calls `has_writers`.
- * Returns NULL if it cannot, as for a daemon without CAP_SYS_ADMIN.
+ * For what has just been mounted on `mount_point`, which is borrowed. Follow it with pin_stop(),
+ * once the connection has ended.
  */
-struct pin *pin_new(const char *mount_point, bool (*has_writers)(void *context), void *context);
+void pin_start(struct pin *pin, const char *mount_point);
+void pin_stop(struct pin *pin);
 
-/* Call it once the connection has ended. Takes NULL too. */
-void pin_free(struct pin *pin);
+/* `change` is 1 as a file is opened for writing, and -1 at its RELEASE. Any thread may call it. */
+void pin_count_writer(struct pin *pin, int change);
 
 #endif

@@ -44,6 +44,8 @@ static void count_open(struct vfs_file *file)
     file->allocated_at_open = node->allocated;
     lru_touch(payload);
     tree_unlock(data->tree);
+    if (flags_write(file->flags))
+        kernel_count_writer(&data->disk->kernel, 1);
 }
 
 /* The file's use of its payload stays, for the caller to end. */
@@ -57,6 +59,8 @@ static void count_close(struct vfs_file *file)
     payload->readers -= flags_read(file->flags);
     payload->writers -= flags_write(file->flags);
     tree_unlock(payload->tree);
+    if (flags_write(file->flags))
+        kernel_count_writer(&payload->data->disk->kernel, -1);
 }
 
 int files_open(struct data *data, vfs_ino ino, int flags, enum vfs_opener opener,
@@ -113,16 +117,6 @@ void files_close_all(struct data *data)
         next = LIST_NEXT(file, among_open);
         vfs_close(file);
     }
-}
-
-bool files_have_writer(struct data *data)
-{
-    tree_lock(data->tree);
-    const struct vfs_file *file = LIST_FIRST(&data->files);
-    while (file && !flags_write(file->flags))
-        file = LIST_NEXT(file, among_open);
-    tree_unlock(data->tree);
-    return file != NULL;
 }
 
 bool files_is_alias_cached(struct data *data, vfs_ino ino)

@@ -52,6 +52,13 @@ void kernel_drop_pages(const struct kernel *kernel, vfs_ino ino)
     kernel->calls->drop_pages(kernel->calls->context, ino);
 }
 
+void kernel_count_writer(const struct kernel *kernel, int change)
+{
+    assert_may_block();
+    if (kernel->calls && kernel->calls->count_writer)
+        kernel->calls->count_writer(kernel->calls->context, change);
+}
+
 void kernel_drop_attributes(struct kernel *kernel, vfs_ino ino)
 {
     lock(kernel);

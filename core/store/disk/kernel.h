@@ -22,6 +22,8 @@ struct vfs_kernel {
     void (*attributes_changed)(void *context, vfs_ino ino);
     /* Drops the cached pages of a file that the kernel does not have open. */
     void (*drop_pages)(void *context, vfs_ino ino);
+    /* Optional. A file has been opened for writing (1), or such a file has been closed (-1). */
+    void (*count_writer)(void *context, int change);
     void *context;
 };
 
@@ -38,6 +40,9 @@ void kernel_set(struct kernel *kernel, const struct vfs_kernel *calls);
 bool kernel_is_present(const struct kernel *kernel);
 int kernel_new_id(const struct kernel *kernel, int fd);
 void kernel_drop_pages(const struct kernel *kernel, vfs_ino ino);
+
+/* For a file that is being opened or closed. */
+void kernel_count_writer(const struct kernel *kernel, int change);
 
 void kernel_drop_attributes(struct kernel *kernel, vfs_ino ino);
 
