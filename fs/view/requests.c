@@ -38,6 +38,7 @@ static void dispatch(struct view_request *request)
         return;
     }
     *copy = *request;
+    copy->job.session = request->views->session;
     scans_submit(&copy->job);
 }
 

@@ -60,8 +60,11 @@ static uint64_t pending_signals(pid_t thread)
  * even SIGCHLD, and few programs expect EINTR from stat(), so only some signals count. Readahead is
  * never interrupted, so there we check whether the caller still exists.
  */
-static bool is_given_up(fuse_req_t req)
+static bool is_given_up(const struct scan_job *job)
 {
+    if (fuse_session_exited(job->session))
+        return true;
+    fuse_req_t req = job->req;
     pid_t thread = fuse_req_ctx(req)->pid;
     if (fuse_req_interrupted(req))
         return (pending_signals(thread) & SIGNALS_THAT_GIVE_UP) != 0;
@@ -74,7 +77,7 @@ static void sweep_locked(void)
     struct scan_job *job;
     struct scan_job *next;
     TAILQ_FOREACH_SAFE(job, &waiting, link, next) {
-        if (is_given_up(job->req)) {
+        if (is_given_up(job)) {
             TAILQ_REMOVE(&waiting, job, link);
             reply_status(job->req, -EINTR);
             free(job);
@@ -84,13 +87,13 @@ static void sweep_locked(void)
 }
 
 /* A running scan calls this now and then, through cancel_check(). That also tends the queue. */
-static bool is_unwanted(void *req)
+static bool is_unwanted(void *job)
 {
     pthread_mutex_lock(&lock);
     if (monotonic_ms() >= next_sweep_ms)
         sweep_locked();
     pthread_mutex_unlock(&lock);
-    return is_given_up(req);
+    return is_given_up(job);
 }
 
 /* How many more scans the user may start now. */
@@ -132,13 +135,13 @@ static struct scan_job *start_next_locked(void)
  */
 static bool try_to_answer(struct scan_job *job)
 {
-    cancel_watch(is_unwanted, job->req);
+    cancel_watch(is_unwanted, job);
     bool is_answered = job->answer(job);
     cancel_unwatch();
     if (is_answered)
         return true;
     usleep(RETRY_AFTER_US);
-    if (!is_given_up(job->req))
+    if (!is_given_up(job))
         return false;
     reply_status(job->req, -EINTR);
     return true;

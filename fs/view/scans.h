@@ -2,7 +2,8 @@
  * A queue for the requests that may take long, because they decode a whole block or read an
  * engine's state. We call them scans. Only a limited number run at a time, and fewer for one user.
  * The others wait in the queue without holding a thread, so that threads are left for the rest of
- * the mount. A scan whose caller has given up is answered with EINTR. Thread-safe.
+ * the mount. A scan is answered with EINTR if its caller gives up, or the daemon is stopping.
+ * Thread-safe.
  */
 #ifndef BLOCKFS_FS_VIEW_SCANS_H
 #define BLOCKFS_FS_VIEW_SCANS_H
@@ -15,6 +16,7 @@
 struct scan_job {
     fuse_req_t req;
     fuse_ino_t id;
+    struct fuse_session *session;
 
     /*
      * Replies to the request and returns true. If it needs memory that other scans hold, it returns

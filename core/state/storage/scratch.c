@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -51,22 +52,43 @@ int scratch_make(char path[PATH_MAX])
     return error ? error : make_inside(parent, "XXXXXX", path);
 }
 
-int scratch_file(FILE **file)
+int scratch_named_file(FILE **file, char **path)
 {
     const char *parent;
+    char *made;
     int error = scratch_root(&parent);
-    if (error)
-        return error;
-    char path[PATH_MAX + sizeof "/XXXXXX"];
-    snprintf(path, sizeof path, "%s/XXXXXX", parent);
-    int fd = mkostemp(path, O_CLOEXEC);
-    *file = fd >= 0 && unlink(path) == 0 ? fdopen(fd, "w+") : NULL;
-    if (*file)
+    if (error || asprintf(&made, "%s/XXXXXX", parent) < 0)
+        return error ? error : scratch_failure(-ENOMEM);
+    int fd = mkostemp(made, O_CLOEXEC);
+    *file = fd >= 0 ? fdopen(fd, "w+") : NULL;
+    if (*file) {
+        *path = made;
         return 0;
+    }
     error = scratch_failure(-errno);
     if (fd >= 0)
         close(fd);
+    free(made);
     return error;
+}
+
+int scratch_file(FILE **file)
+{
+    char *path = NULL;
+    int error = scratch_named_file(file, &path);
+    if (path)
+        unlink(path);
+    free(path);
+    return error;
+}
+
+uint64_t scratch_free_space(void)
+{
+    const char *folder;
+    struct statvfs space;
+    if (scratch_root(&folder) < 0 || statvfs(folder, &space) < 0)
+        return 0;
+    return (uint64_t)space.f_bavail * space.f_frsize;
 }
 
 bool scratch_name_is_plain(struct bytes name)
@@ -100,4 +122,15 @@ void scratch_end(void)
         scratch_discard(root);
     root[0] = '\0';
     pthread_mutex_unlock(&lock);
+}
+
+/* Another thread may add a file to a folder that we have just emptied. */
+void scratch_abandon(void)
+{
+    enum {
+        MAX_TRIES = 100
+    };
+    pthread_mutex_lock(&lock);
+    for (int try = 0; try < MAX_TRIES && access(root, F_OK) == 0; try++)
+        scratch_discard(root);
 }

@@ -21,6 +21,12 @@ int scratch_make(char path[PATH_MAX]);
 /* Opens a new file there for writing and reading. It has no name, so it goes when it is closed. */
 int scratch_file(FILE **file);
 
+/* The same with a name, for a file that is closed and opened again. The caller frees `path`. */
+int scratch_named_file(FILE **file, char **path);
+
+/* In bytes, or zero if that cannot be told. */
+uint64_t scratch_free_space(void);
+
 /*
  * Logs that a call on a scratch file or folder failed with the negative errno `error`, and names
  * $TMPDIR. Returns -ENOSPC whatever the cause, so that nobody takes it for a snapshot's file that
@@ -37,5 +43,11 @@ void scratch_discard(const char *path);
 
 /* Removes the process's folder, if there is one. */
 void scratch_end(void);
+
+/*
+ * The same for a process that is about to die while other threads still use the folder. Their calls
+ * here never return.
+ */
+void scratch_abandon(void);
 
 #endif

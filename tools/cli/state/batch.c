@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "state/storage/scratch.h"
-#include "tools/cli/common/interrupt.h"
 
 #include <bsd/sys/endian.h>
 #include <errno.h>
@@ -138,7 +137,7 @@ static int spool_row(struct spool *spool, const struct reader *reader, struct bu
     FILE *file = spool->files[XXH3_64bits(identity.start, identity.size) % SPOOL_BATCHES];
     if (fwrite(packed->start, packed->size, 1, file) != 1)
         return scratch_failure(-errno);
-    return interrupt_pending() ? -EINTR : 0;
+    return 0;
 }
 
 int spool_fill(struct spool *spool, const struct state *state)

@@ -5,7 +5,6 @@
 #include "engines/engines.h"
 #include "state/interface/engine.h"
 #include "state/interface/summary.h"
-#include "tools/cli/common/interrupt.h"
 #include "tools/cli/common/report.h"
 #include "tools/cli/state/subcommands.h"
 
@@ -116,7 +115,7 @@ static void check_snapshot(const struct query *query)
         place_open_at(&place, query->batches[0], &snapshot) < 0)
         return;
     snapshot->engine->verify(snapshot, &check.findings);
-    if (query->new_job && !interrupt_pending())
+    if (query->new_job)
         compare_with(snapshot, query->new_job);
     snapshot_release(snapshot);
 }
@@ -134,8 +133,7 @@ int state_check(const struct query *query)
     check_snapshot(query);
     bfs_log_set_handler(NULL);
     json_decref(check.logged);
-    int status = report_finish(
-        &check.report, check.errors > 0 || interrupt_pending() ? STATUS_FAILED : STATUS_DONE);
+    int status = report_finish(&check.report, check.errors > 0 ? STATUS_FAILED : STATUS_DONE);
     if (status == STATUS_DONE && !query->json)
         puts(query->new_job ? "The snapshot is whole, and nothing was found that stops the restore."
                             : "The snapshot is whole.");

@@ -23,8 +23,10 @@ static int run_subcommand(const struct subcommand *subcommand, int argc, char **
 {
     struct query query;
     int status = query_read(&query, &state_command, subcommand->options, argc, argv);
+    int error = status == CLI_PROCEED ? interrupt_at_once(scratch_abandon) : 0;
+    if (error)
+        status = cli_fail("cannot start: %s", strerror(-error));
     if (status == CLI_PROCEED) {
-        interrupt_defer();
         status = subcommand->run(&query);
         scratch_end();
         interrupt_deliver();

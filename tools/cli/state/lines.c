@@ -1,7 +1,6 @@
 #include "tools/cli/state/lines.h"
 
 #include "tools/cli/common/cli.h"
-#include "tools/cli/common/interrupt.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -27,5 +26,5 @@ bool flush_lines(struct builder *lines)
     }
     bool is_written = write_lines(lines);
     lines->size = 0;
-    return is_written && !interrupt_pending();
+    return is_written;
 }

@@ -1,7 +1,6 @@
 /* blockfs state list --top: the keys whose entries in one state take the most bytes. */
 #include "state/interface/keys.h"
 #include "state/interface/summary.h"
-#include "tools/cli/common/interrupt.h"
 #include "tools/cli/common/report.h"
 #include "tools/cli/state/subcommands.h"
 
@@ -77,8 +76,8 @@ static int rank_entries(struct ranking *ranking, const struct state *state, stru
 {
     struct reader reader = reader_start(state, groups);
     struct raw_entry entry;
-    int result = 0;
-    while (!interrupt_pending() && (result = reader_next_entry(&reader, &entry)) > 0)
+    int result;
+    while ((result = reader_next_entry(&reader, &entry)) > 0)
         rank_key(ranking, state, entry.key_group, reader_entry_key(&reader, &entry),
                  entry.key.size + entry.value.size);
     reader_end(&reader);
@@ -90,8 +89,8 @@ static int rank_state(struct ranking *ranking, const struct state *state, struct
     if (state->has_one_entry_per_key)
         return rank_entries(ranking, state, groups);
     struct group_keys keys = {.count = 0};
-    int result = 0;
-    while (!interrupt_pending() && (result = keys_of_next_group(state, groups, &keys)) > 0) {
+    int result;
+    while ((result = keys_of_next_group(state, groups, &keys)) > 0) {
         rank_group(ranking, state, &keys);
         groups.first_group = keys.group + 1;
     }
@@ -157,8 +156,7 @@ int state_top(const struct query *query, struct snapshot *snapshot)
     for (size_t i = 0; i < snapshot->operator_count && !error; i++)
         if (query_has_operator(query, &snapshot->operators[i]))
             error = rank_operator(&ranking, query, &snapshot->operators[i]);
-    int status =
-        error || interrupt_pending() ? STATUS_FAILED : print_ranking(&ranking, query->json);
+    int status = error ? STATUS_FAILED : print_ranking(&ranking, query->json);
     keep_largest(&ranking, 0);
     free(ranking.candidates);
     return status;
