@@ -4,11 +4,12 @@
 
 #include "fs/state/node.h"
 
-int info_make(const struct state_node *state, struct view_node **found);
-int entries_make(const struct state_node *state, struct view_node **found);
-int keys_make(const struct state_node *state, struct view_node **found);
+int info_make(const struct state_node *state, struct caller caller, struct view_node **found);
+int entries_make(const struct state_node *state, struct caller caller, struct view_node **found);
+int keys_make(const struct state_node *state, struct caller caller, struct view_node **found);
 
 /* The file of one key in keys/. -ENOENT if the key has no entry. */
-int entries_of_key_make(const struct state_node *keys, const char *name, struct view_node **found);
+int entries_of_key_make(const struct state_node *keys, const char *name, struct caller caller,
+                        struct view_node **found);
 
 #endif

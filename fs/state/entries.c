@@ -1,8 +1,11 @@
 /*
  * entries.jsonl and keys/KEY: what `state dump` prints for a selection. The lines are made as they
- * are read, and a read that goes backwards starts them again.
+ * are read, and a read that goes backwards starts them again. Those of a key come from key_cache.h
+ * if it has them.
  */
+#include "fs/state/access.h"
 #include "fs/state/children.h"
+#include "fs/state/key_cache.h"
 #include "fs/view/charge.h"
 #include "state/interface/keys.h"
 
@@ -19,7 +22,8 @@ struct line_stream {
     pthread_mutex_t lock;
     struct reader reader;
     struct builder line;
-    uint64_t offset; /* of the line */
+    uint64_t offset;         /* of the line */
+    struct key_lines cached; /* if these are open, the reader is not used */
 };
 
 static struct line_stream stream_start(const struct state_node *file)
@@ -45,11 +49,8 @@ static int stream_advance(struct line_stream *stream)
     stream->offset += stream->line.size;
     stream->line.size = 0;
     int result = reader_next_row(&stream->reader);
-    if (result > 0) {
-        put_byte(&stream->line, '{');
-        reader_put_fields(&stream->reader, &stream->line);
-        put_string(&stream->line, "}\n");
-    }
+    if (result > 0)
+        state_put_line(&stream->reader, &stream->line);
     if (result >= 0 && !stream->line.has_failed)
         return result;
     stream_rewind(stream);
@@ -73,13 +74,25 @@ static ssize_t stream_read(struct line_stream *stream, uint8_t *bytes, size_t si
     return (ssize_t)done;
 }
 
-static int open_file(struct view_node *file, struct caller caller, void **handle)
+static int open_cached(const struct state_node *file, struct key_lines *lines)
 {
-    struct line_stream *stream = malloc(sizeof *stream);
+    return file->listed_name
+               ? key_cache_open(file->state, file->selection, file->listed_name, lines)
+               : 0;
+}
+
+static int open_file(struct view_node *node, struct caller caller, void **handle)
+{
+    const struct state_node *file = (struct state_node *)node;
+    int error = access_to_entries(file, caller);
+    struct line_stream *stream = error ? NULL : malloc(sizeof *stream);
     if (!stream)
-        return -ENOMEM;
-    *stream = stream_start((struct state_node *)file);
+        return error ? error : -ENOMEM;
+    *stream = stream_start(file);
     stream->charge.user = caller.uid;
+    if (open_cached(file, &stream->cached) > 0 &&
+        charge_set(&stream->charge, stream->cached.runs.capacity) < 0)
+        key_lines_close(&stream->cached);
     *handle = stream;
     return 0;
 }
@@ -107,6 +120,8 @@ static ssize_t read_file(struct view_node *file, void *handle, void *bytes, size
     if (offset + size > damaged_at)
         return -EIO;
     struct line_stream *stream = handle;
+    if (stream->cached.is_open)
+        return key_lines_read(&stream->cached, bytes, size, offset);
     pthread_mutex_lock(&stream->lock);
     ssize_t count = stream_read(stream, bytes, size, offset);
     int error = charge_for(stream);
@@ -117,9 +132,11 @@ static ssize_t read_file(struct view_node *file, void *handle, void *bytes, size
 static void close_file(struct view_node *file, void *handle)
 {
     (void)file;
-    stream_rewind(handle);
-    charge_set(&((struct line_stream *)handle)->charge, 0);
-    free(handle);
+    struct line_stream *stream = handle;
+    stream_rewind(stream);
+    key_lines_close(&stream->cached);
+    charge_set(&stream->charge, 0);
+    free(stream);
 }
 
 static const struct view entries_view = {
@@ -170,25 +187,79 @@ static int mark_damaged(struct state_node *file)
     return 0;
 }
 
-int entries_make(const struct state_node *state, struct view_node **found)
+int entries_make(const struct state_node *state, struct caller caller, struct view_node **found)
 {
-    struct state_node *file = state_node_new(state, &entries_view, S_IFREG);
+    int error = access_to_entries(state, caller);
+    struct state_node *file = error ? NULL : state_node_new(state, &entries_view, S_IFREG);
     if (!file)
-        return -ENOMEM;
+        return error ? error : -ENOMEM;
     state_node_set_size(file, file->state->dump_size);
-    int error = file->node.stat.st_size > 0 ? 0 : measure(file);
+    error = file->node.stat.st_size > 0 ? 0 : measure(file);
     if (!error)
         file->state->dump_size = (uint64_t)file->node.stat.st_size;
     return hand_over(file, error == -EIO ? mark_damaged(file) : error, found);
 }
 
-int entries_of_key_make(const struct state_node *keys, const char *name, struct view_node **found)
+/* Finds the groups of a key's name without reading any. A name without a tag gives the key too. */
+static int select_by_name(struct state_node *file, const char *name)
 {
-    struct state_node *file = state_node_new(keys, &entries_view, S_IFREG);
-    if (!file)
-        return -ENOMEM;
-    int error = key_of_file_name(file->state, name, &file->key, &file->selection);
+    uint32_t group;
+    bool is_tagged = file_name_number(name, &group);
+    if (is_tagged)
+        file->selection = one_group(group);
+    else if (key_of_file_name(file->state, name, &file->key, &file->selection) < 0)
+        return -ENOENT;
+    const struct selection *sought = &file->selection;
+    if (!is_tagged &&
+        (sought->is_matched_by_engine ||
+         strcmp(key_file_name(file->state, sought->first_group, sought->key).text, name) != 0))
+        return 0;
+    file->listed_name = strdup(name);
+    return file->listed_name ? 0 : -ENOMEM;
+}
+
+/* As key_cache_open(). The node gets its key all the same, as it may outlive the table. */
+static int measure_in_cache(struct state_node *file)
+{
+    struct key_lines lines = {.is_open = false};
+    int result = open_cached(file, &lines);
+    if (result > 0 && !file->selection.has_key) {
+        result = key_lines_key(&lines, &file->key) == 0;
+        file->selection.has_key = result > 0;
+        file->selection.key = built(&file->key);
+    }
+    state_node_set_size(file, lines.size);
+    key_lines_close(&lines);
+    return result;
+}
+
+static int measure_key(struct state_node *file, const char *name)
+{
+    int error = measure_in_cache(file);
+    if (error)
+        return error < 0 ? error : 0;
+    int64_t started = thread_work();
+    if (!file->selection.has_key) {
+        file->key.size = 0;
+        error = key_of_file_name(file->state, name, &file->key, &file->selection);
+    }
     if (!error)
         error = measure(file);
-    return hand_over(file, !error && file->node.stat.st_size == 0 ? -ENOENT : error, found);
+    if (file->listed_name && (!error || error == -ENOENT))
+        key_cache_note_scan(file->state, file->selection, thread_work() - started);
+    return !error && file->node.stat.st_size == 0 ? -ENOENT : error;
+}
+
+int entries_of_key_make(const struct state_node *keys, const char *name, struct caller caller,
+                        struct view_node **found)
+{
+    int error = state_node_result(keys, 0);
+    struct state_node *file = error ? NULL : state_node_new(keys, &entries_view, S_IFREG);
+    if (!file)
+        return error ? error : -ENOMEM;
+    error = select_by_name(file, name);
+    int refusal = error ? access_to_names(keys, caller) : access_to_entries(file, caller);
+    if (!refusal && !error)
+        error = measure_key(file, name);
+    return hand_over(file, refusal ? refusal : error, found);
 }

@@ -2,6 +2,7 @@
  * info.json. Counting the entries takes a scan, which a stat must not cost. So the file has the
  * size that the largest counts would give it, and is padded with spaces when it is opened.
  */
+#include "fs/state/access.h"
 #include "fs/state/children.h"
 #include "fs/view/charge.h"
 #include "state/interface/summary.h"
@@ -73,7 +74,9 @@ static int open_info(struct view_node *node, struct caller caller, void **handle
     if (!info)
         return -ENOMEM;
     info->charge.user = caller.uid;
-    int error = state_node_result(file, render(file->state, &info->text));
+    int error = access_to_entries(file, caller);
+    if (!error)
+        error = state_node_result(file, render(file->state, &info->text));
     if (!error)
         error = charge_set(&info->charge, info->text.capacity);
     if (error)
@@ -94,13 +97,16 @@ static ssize_t read_info(struct view_node *file, void *handle, void *bytes, size
     return (ssize_t)count;
 }
 
-int info_make(const struct state_node *state, struct view_node **found)
+int info_make(const struct state_node *state, struct caller caller, struct view_node **found)
 {
     static const struct view view = {.scans = true,
                                      .open = open_info,
                                      .read = read_info,
                                      .close = close_info,
                                      .free = state_node_free};
+    int error = access_to_names(state, caller);
+    if (error)
+        return error;
     size_t size = padded_size(state->state);
     struct state_node *made = size > 0 ? state_node_new(state, &view, S_IFREG) : NULL;
     if (!made)

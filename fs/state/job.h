@@ -12,9 +12,9 @@
 int job_make(const struct state_place *place, struct view_node **node);
 
 /*
- * Releases one checkpoint that was looked up and that the job has since removed, and gives its
- * name. False if there is none.
+ * Releases the checkpoints that were looked up and that the job has since removed, and appends a
+ * struct checkpoint_name for each. If many are open, only some of the calls look for them.
  */
-bool job_take_removed(struct view_node *node, struct checkpoint_name *name);
+void job_take_removed(struct view_node *node, struct builder *names);
 
 #endif

@@ -4,6 +4,7 @@
  * key group in its high 32 bits, and the index of the next key in that group in its low ones.
  */
 #include "state/interface/keys.h"
+#include "fs/state/access.h"
 #include "fs/state/children.h"
 #include "fs/view/charge.h"
 
@@ -22,13 +23,14 @@ struct key_listing {
 static int look_up(struct view_node *directory, const char *name, struct caller caller,
                    struct view_node **found)
 {
-    (void)caller;
-    return entries_of_key_make((struct state_node *)directory, name, found);
+    return entries_of_key_make((struct state_node *)directory, name, caller, found);
 }
 
 static int open_listing(struct view_node *directory, struct caller caller, void **handle)
 {
-    (void)directory;
+    int error = access_to_entries((struct state_node *)directory, caller);
+    if (error)
+        return error;
     struct key_listing *listing = malloc(sizeof *listing);
     if (listing)
         *listing = (struct key_listing){.charge.user = caller.uid};
@@ -86,7 +88,7 @@ static int next(struct view_node *node, void *handle, uint64_t cursor, struct ca
                           (uint64_t)keys->group << GROUP_SHIFT | (index + 1));
 }
 
-int keys_make(const struct state_node *state, struct view_node **found)
+int keys_make(const struct state_node *state, struct caller caller, struct view_node **found)
 {
     static const struct view view = {.scans = true,
                                      .look_up = look_up,
@@ -94,6 +96,9 @@ int keys_make(const struct state_node *state, struct view_node **found)
                                      .open = open_listing,
                                      .close = close_listing,
                                      .free = state_node_free};
+    int error = access_to_names(state, caller);
+    if (error)
+        return error;
     struct state_node *made = state_node_new(state, &view, S_IFDIR);
     *found = made ? &made->node : NULL;
     return made ? 0 : -ENOMEM;

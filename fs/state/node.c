@@ -30,11 +30,19 @@ void state_node_set_size(struct state_node *node, uint64_t size)
     node->node.stat.st_blocks = view_stat(S_IFREG, size).st_blocks;
 }
 
+void state_put_line(const struct reader *reader, struct builder *out)
+{
+    put_byte(out, '{');
+    reader_put_fields(reader, out);
+    put_string(out, "}\n");
+}
+
 void state_node_free(struct view_node *node)
 {
     struct state_node *own = (struct state_node *)node;
     snapshot_release(own->snapshot);
     builder_free(&own->key);
+    free(own->listed_name);
     free(own);
 }
 

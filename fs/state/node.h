@@ -13,6 +13,7 @@ struct state_node {
     struct state *state;
     struct selection selection; /* which borrows from `key` */
     struct builder key;
+    char *listed_name;   /* of a file in keys/, unless it was looked up by another spelling */
     uint64_t damaged_at; /* the offset from which reads fail, or UINT64_MAX */
 };
 
@@ -23,6 +24,9 @@ struct state_node {
 struct state_node *state_node_new(const struct state_node *parent, const struct view *view,
                                   mode_t type);
 void state_node_set_size(struct state_node *node, uint64_t size);
+
+/* Appends the reader's row as a line of `state dump`. */
+void state_put_line(const struct reader *reader, struct builder *out);
 
 /* For `struct view`. */
 void state_node_free(struct view_node *node);

@@ -12,6 +12,7 @@
 #include "fs/session/reply.h"
 #include "fs/session/session.h"
 #include "fs/state/job.h"
+#include "fs/state/key_cache.h"
 #include "fs/state/tree.h"
 #include "fs/view/charge.h"
 #include "fs/view/requests.h"
@@ -79,17 +80,20 @@ static void on_init(void *userdata, struct fuse_conn_info *connection)
  */
 static void drop_removed_checkpoints(struct state_mount *mount)
 {
-    struct checkpoint_name name;
-    while (mount->job && job_take_removed(mount->job, &name))
-        fuse_lowlevel_notify_inval_entry(mount->session.fuse, FUSE_ROOT_ID, name.text,
-                                         strlen(name.text));
+    struct builder removed = {.start = NULL};
+    job_take_removed(mount->job, &removed);
+    const struct checkpoint_name *names = (void *)removed.start;
+    for (size_t i = 0; i < removed.size / sizeof *names; i++)
+        fuse_lowlevel_notify_inval_entry(mount->session.fuse, FUSE_ROOT_ID, names[i].text,
+                                         strlen(names[i].text));
+    builder_free(&removed);
 }
 
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct state_mount *mount = mount_of(req);
     views_lookup(&mount->views, req, id_of(req, parent), name);
-    if (parent == FUSE_ROOT_ID)
+    if (parent == FUSE_ROOT_ID && mount->job)
         drop_removed_checkpoints(mount);
 }
 
@@ -200,6 +204,7 @@ static int serve_place(const struct state_place *place, struct session session, 
     mount.job = place->kind == PLACE_JOB ? root : NULL;
     if (!error)
         error = mount_and_serve(&mount, options, on_ready);
+    key_cache_forget(NULL);
     view_table_free(mount.views.table);
     return error;
 }

@@ -4,17 +4,30 @@
  */
 #include "fs/state/tree.h"
 
+#include "fs/state/access.h"
 #include "fs/state/children.h"
 #include "state/encoding/file_name.h"
 
 #include <errno.h>
+
+static int open_directory(struct view_node *directory, struct caller caller, void **handle)
+{
+    *handle = NULL;
+    return access_to_names((struct state_node *)directory, caller);
+}
+
+/* For a lookup in the directory, before it shows whether the name exists. */
+static int enter(const struct state_node *directory, struct caller caller)
+{
+    return state_node_result(directory, access_to_names(directory, caller));
+}
 
 /* ---- A state ---- */
 
 static const struct state_child {
     const char *name;
     mode_t type;
-    int (*make)(const struct state_node *state, struct view_node **found);
+    int (*make)(const struct state_node *state, struct caller caller, struct view_node **found);
 } state_children[] = {
     {"entries.jsonl", S_IFREG, entries_make},
     {"info.json", S_IFREG, info_make},
@@ -31,13 +44,12 @@ static size_t child_count(const struct view_node *directory)
 static int look_up_in_state(struct view_node *directory, const char *name, struct caller caller,
                             struct view_node **found)
 {
-    (void)caller;
     const struct state_node *state = (struct state_node *)directory;
     if (!state_node_is_current(directory))
         return -ESTALE;
     for (size_t i = 0; i < child_count(directory); i++)
         if (strcmp(name, state_children[i].name) == 0)
-            return state_children[i].make(state, found);
+            return state_children[i].make(state, caller, found);
     return -ENOENT;
 }
 
@@ -51,18 +63,31 @@ static int next_in_state(struct view_node *directory, void *handle, uint64_t cur
                           cursor + 1);
 }
 
-static const struct view state_view = {
-    .scans = true, .look_up = look_up_in_state, .next = next_in_state, .free = state_node_free};
+static const struct view state_view = {.scans = true,
+                                       .look_up = look_up_in_state,
+                                       .next = next_in_state,
+                                       .open = open_directory,
+                                       .free = state_node_free};
 
 static struct file_name state_file_name(const struct state *state)
 {
     return file_name_of(state->name.text, 0);
 }
 
-static int find_state(const struct state_node *parent, struct state *states, size_t count,
-                      const char *name, struct view_node **found)
+/* The index of the keyed state that a name without a tag stands for, or else zero. */
+static size_t likely_index(const struct state_operator *op, const char *name)
 {
-    for (size_t i = 0; i < count; i++) {
+    struct builder text = {.start = NULL};
+    file_name_text(name, &text);
+    const struct state *state = operator_state(op, built(&text));
+    builder_free(&text);
+    return state ? (size_t)(state - op->states) : 0;
+}
+
+static int find_state(const struct state_node *parent, struct state *states, size_t first,
+                      size_t count, const char *name, struct view_node **found)
+{
+    for (size_t i = first; i < count; i++) {
         if (states[i].is_opaque || strcmp(state_file_name(&states[i]).text, name) != 0)
             continue;
         struct state_node *child = state_node_new(parent, &state_view, S_IFDIR);
@@ -89,11 +114,11 @@ static const char *unkeyed_folder_name(const struct state_operator *op)
 static int look_up_in_unkeyed(struct view_node *directory, const char *name, struct caller caller,
                               struct view_node **found)
 {
-    (void)caller;
     const struct state_node *parent = (struct state_node *)directory;
-    int error = state_node_result(parent, 0);
-    return error ? error
-                 : find_state(parent, parent->op->unkeyed, parent->op->unkeyed_count, name, found);
+    int error = enter(parent, caller);
+    return error
+               ? error
+               : find_state(parent, parent->op->unkeyed, 0, parent->op->unkeyed_count, name, found);
 }
 
 static int next_in_unkeyed(struct view_node *directory, void *handle, uint64_t cursor,
@@ -109,8 +134,10 @@ static int next_in_unkeyed(struct view_node *directory, void *handle, uint64_t c
     return state_node_result(parent, -ENOENT);
 }
 
-static const struct view unkeyed_view = {
-    .look_up = look_up_in_unkeyed, .next = next_in_unkeyed, .free = state_node_free};
+static const struct view unkeyed_view = {.look_up = look_up_in_unkeyed,
+                                         .next = next_in_unkeyed,
+                                         .open = open_directory,
+                                         .free = state_node_free};
 
 /* ---- An operator ---- */
 
@@ -123,14 +150,15 @@ static int load_operator(const struct state_node *node)
 static int look_up_in_operator(struct view_node *directory, const char *name, struct caller caller,
                                struct view_node **found)
 {
-    (void)caller;
     const struct state_node *parent = (struct state_node *)directory;
     const struct state_operator *op = parent->op;
-    int error = state_node_result(parent, load_operator(parent));
+    int error = enter(parent, caller);
+    if (!error)
+        error = state_node_result(parent, load_operator(parent));
     if (error)
         return error;
     if (!op->has_unkeyed || strcmp(name, unkeyed_folder_name(op)) != 0)
-        return find_state(parent, op->states, op->state_count, name, found);
+        return find_state(parent, op->states, likely_index(op, name), op->state_count, name, found);
     struct state_node *child = state_node_new(parent, &unkeyed_view, S_IFDIR);
     *found = child ? &child->node : NULL;
     return child ? 0 : -ENOMEM;
@@ -155,6 +183,7 @@ static int next_in_operator(struct view_node *directory, void *handle, uint64_t 
 static const struct view operator_view = {.scans = true,
                                           .look_up = look_up_in_operator,
                                           .next = next_in_operator,
+                                          .open = open_directory,
                                           .free = state_node_free};
 
 /* ---- The snapshot ---- */
@@ -169,30 +198,40 @@ static bool is_shown(const struct state_operator *op)
     return op->is_keyed || op->has_unkeyed;
 }
 
-/* An operator is listed under its label, but a lookup accepts its id and its uid too. */
+/*
+ * An operator is listed under its label, but a lookup accepts its id and its uid too. The search
+ * starts where the last one ended, since programs go through a listing in its order.
+ */
 static struct state_operator *find_operator(struct snapshot *snapshot, const char *name)
 {
-    struct state_operator *alias = NULL;
-    for (size_t i = 0; i < snapshot->operator_count; i++) {
-        struct state_operator *op = &snapshot->operators[i];
-        if (is_shown(op) && strcmp(operator_file_name(op).text, name) == 0)
+    static _Atomic size_t last_found;
+    size_t count = snapshot->operator_count;
+    for (size_t tried = 0, i = last_found; tried < count; tried++, i++) {
+        struct state_operator *op = &snapshot->operators[i % count];
+        if (is_shown(op) && strcmp(operator_file_name(op).text, name) == 0) {
+            last_found = i % count;
             return op;
-        if (is_shown(op) && operator_is_called(op, bytes_of(name)))
-            alias = op;
+        }
     }
-    return alias;
+    for (size_t i = count; i-- > 0;) {
+        struct state_operator *op = &snapshot->operators[i];
+        if (is_shown(op) && operator_is_called(op, bytes_of(name)))
+            return op;
+    }
+    return NULL;
 }
 
 static int look_up_in_snapshot(struct view_node *directory, const char *name, struct caller caller,
                                struct view_node **found)
 {
-    (void)caller;
     const struct state_node *parent = (struct state_node *)directory;
+    int error = enter(parent, caller);
+    if (error)
+        return error;
     struct state_operator *op = find_operator(parent->snapshot, name);
-    int error = state_node_result(parent, op ? 0 : -ENOENT);
-    struct state_node *child = error ? NULL : state_node_new(parent, &operator_view, S_IFDIR);
+    struct state_node *child = op ? state_node_new(parent, &operator_view, S_IFDIR) : NULL;
     if (!child)
-        return error ? error : -ENOMEM;
+        return op ? -ENOMEM : -ENOENT;
     child->op = op;
     *found = &child->node;
     return 0;
@@ -213,8 +252,10 @@ static int next_in_snapshot(struct view_node *directory, void *handle, uint64_t 
 
 int tree_make(struct snapshot *snapshot, struct view_node **node)
 {
-    static const struct view view = {
-        .look_up = look_up_in_snapshot, .next = next_in_snapshot, .free = state_node_free};
+    static const struct view view = {.look_up = look_up_in_snapshot,
+                                     .next = next_in_snapshot,
+                                     .open = open_directory,
+                                     .free = state_node_free};
     struct state_node *made =
         state_node_new(&(struct state_node){.snapshot = snapshot}, &view, S_IFDIR);
     *node = made ? &made->node : NULL;

@@ -14,9 +14,32 @@ struct selection selection_within(struct selection selection, struct selection o
     return selection;
 }
 
+/* The index of a keyed state's first partition that ends after `group`. They are in order. */
+static size_t partition_from(const struct state *state, uint32_t group)
+{
+    size_t low = 0;
+    for (size_t high = state->partition_count; low < high;) {
+        size_t middle = low + ((high - low) / 2);
+        if (state->partitions[middle].end_group <= group)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct reader reader_start(const struct state *state, struct selection selection)
 {
-    return (struct reader){.state = state, .selection = selection};
+    size_t first = state && !state->is_unkeyed ? partition_from(state, selection.first_group) : 0;
+    return (struct reader){.state = state, .selection = selection, .next_partition = first};
+}
+
+static bool has_next_partition(const struct reader *reader)
+{
+    const struct state *state = reader->state;
+    return reader->next_partition < state->partition_count &&
+           (state->is_unkeyed ||
+            state->partitions[reader->next_partition].first_group < reader->selection.end_group);
 }
 
 static void leave_partition(struct reader *reader)
@@ -69,7 +92,7 @@ int reader_next_entry(struct reader *reader, struct raw_entry *entry)
         if (result > 0)
             continue;
         leave_partition(reader);
-        if (reader->next_partition == state->partition_count)
+        if (!has_next_partition(reader))
             return 0;
         result = enter_partition(reader, &state->partitions[reader->next_partition]);
         if (result < 0)

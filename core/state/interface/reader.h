@@ -61,7 +61,7 @@ struct reader {
     uint32_t origin_group;
 };
 
-/* The state's snapshot must outlive the reader. */
+/* The state's snapshot must outlive the reader. One for a NULL state can only be ended. */
 struct reader reader_start(const struct state *state, struct selection selection);
 void reader_end(struct reader *reader);
 

@@ -1,0 +1,55 @@
+#include "fs/state/access.h"
+
+#include "engines/files.h"
+#include "fs/state/path_access.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* The daemon's own user can read whatever the daemon can. */
+static bool is_trusted(struct caller caller)
+{
+    return caller.uid == 0 || caller.uid == geteuid();
+}
+
+int access_to_job(const struct state_place *job, unsigned wanted, struct caller caller)
+{
+    if (is_trusted(caller))
+        return 0;
+    char folder[PATH_MAX];
+    job_listed_folder(job, folder);
+    return path_access_check(&(struct path_access){.caller = caller}, folder, wanted);
+}
+
+static int check_file(const char *path, void *access)
+{
+    return path_access_check(access, path, R_OK);
+}
+
+static int check_files(const struct state_node *node, struct selection groups, struct caller caller)
+{
+    if (is_trusted(caller))
+        return 0;
+    struct file_visitor visitor = {check_file, &(struct path_access){.caller = caller}};
+    int error = snapshot_visit_files(node->snapshot, visitor);
+    if (!error && node->op)
+        error = operator_visit_files(node->op, visitor);
+    size_t count = node->state && !node->state->is_unkeyed ? node->op->partition_count : 0;
+    for (size_t i = 0; i < count && !error; i++) {
+        struct selection part = selection_within(groups, groups_of(&node->op->partitions[i]));
+        if (part.first_group < part.end_group)
+            error = partition_visit_files(node->op, i, visitor);
+    }
+    /* If a file is missing or damaged, there is no telling who could have read it. */
+    return error ? state_node_result(node, -EACCES) : 0;
+}
+
+int access_to_names(const struct state_node *node, struct caller caller)
+{
+    return check_files(node, (struct selection){.end_group = 0}, caller);
+}
+
+int access_to_entries(const struct state_node *node, struct caller caller)
+{
+    return check_files(node, node->selection, caller);
+}

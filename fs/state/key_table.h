@@ -1,0 +1,49 @@
+/*
+ * The lines of all keys in a range of key groups, written to a scratch file in one scan, and found
+ * by the key's file name. A table that has been built is only read, by any thread.
+ */
+#ifndef BLOCKFS_FS_STATE_KEY_TABLE_H
+#define BLOCKFS_FS_STATE_KEY_TABLE_H
+
+#include "state/interface/reader.h"
+
+#include <sys/types.h>
+
+/* Starts as all zeros. */
+struct key_table {
+    char *path; /* NULL until it is built */
+    struct builder runs;
+    uint64_t file_size;
+};
+
+struct key_table_limits {
+    uint64_t disk;
+    uint64_t memory;
+    int64_t work; /* as thread_work() counts */
+};
+
+/* The CPU time that this thread has used, in nanoseconds. */
+int64_t thread_work(void);
+
+/* Fails with -EFBIG at any of the limits, which is not logged, or as a reader does. */
+int key_table_build(struct key_table *table, const struct state *state, struct selection groups,
+                    struct key_table_limits limits);
+void key_table_free(struct key_table *table);
+
+/* One key of a table. It stays readable when the table is freed. Starts as all zeros. */
+struct key_lines {
+    bool is_open;
+    int fd;
+    struct builder runs;
+    uint64_t size;
+};
+
+/* `name` is as key_file_name() gives it. -ENOENT if no key has it. Close the lines either way. */
+int key_lines_open(struct key_lines *lines, const struct key_table *table, const char *name);
+void key_lines_close(struct key_lines *lines);
+
+/* Replaces `key` by the key as it is stored. */
+int key_lines_key(const struct key_lines *lines, struct builder *key);
+ssize_t key_lines_read(const struct key_lines *lines, uint8_t *bytes, size_t size, uint64_t offset);
+
+#endif
