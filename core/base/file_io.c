@@ -38,3 +38,13 @@ int open_directory_without_links(int at, const char *path)
     long fd = syscall(SYS_openat2, at, path, &how, sizeof how);
     return fd < 0 ? -errno : (int)fd;
 }
+
+DIR *list_directory(int fd)
+{
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    int error = fd < 0 ? -fd : errno;
+    if (!listing && fd >= 0)
+        close(fd);
+    errno = error;
+    return listing;
+}

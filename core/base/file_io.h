@@ -2,6 +2,7 @@
 #ifndef BLOCKFS_BASE_FILE_IO_H
 #define BLOCKFS_BASE_FILE_IO_H
 
+#include <dirent.h>
 #include <sys/types.h>
 
 /* Returns the count, which is less than `size` only at the end of the file, or a negative errno. */
@@ -15,5 +16,11 @@ int write_fully(int fd, const void *buffer, size_t size);
  * of the path. Returns the descriptor or a negative errno.
  */
 int open_directory_without_links(int at, const char *path);
+
+/*
+ * As fdopendir(), and takes over the descriptor even if it fails. `fd` may be a negative errno,
+ * which becomes errno.
+ */
+DIR *list_directory(int fd);
 
 #endif

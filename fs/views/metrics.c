@@ -182,7 +182,8 @@ static const struct {
     {"watched_kept_bytes", "gauge", "The space of those blocks."},
     {"watched_scans_total", "counter", "Scans of the whole directory."},
     {"watched_evictions_total", "counter", "Its kept blocks that gave way before their time."},
-    {"watched_missed_total", "counter", "Blocks that were gone before they could be kept."},
+    {"watched_missed_total", "counter", "Blocks that Spark has deleted, and that were not kept."},
+    {"watched_gaps_total", "counter", "Times when blocks may have come and gone uncounted."},
 };
 
 /* The series of one figure must stand together, so the directories are visited once for each. */
@@ -204,6 +205,7 @@ static void put_watched_figure(const struct vfs_watched *watched, void *context)
         watched->scans,
         watched->evictions,
         watched->missed,
+        watched->gaps,
     };
     size_t figure = series->figure;
     if (!series->is_declared)

@@ -203,11 +203,20 @@ static json_t *text_or_null(const char *text)
     return text[0] ? json_text(text) : json_null();
 }
 
+static json_t *missed_by_reason(const struct vfs_watched *watched)
+{
+    json_t *counts = json_object();
+    for (enum vfs_miss reason = 0; reason < VFS_MISS_COUNT; reason++)
+        json_object_set_new(counts, vfs_miss_name(reason),
+                            json_integer((json_int_t)watched->missed_by_reason[reason]));
+    return counts;
+}
+
 /* Without memory the list is merely shorter. */
 static void add_watched(const struct vfs_watched *watched, void *list)
 {
     /* clang-format off */
-    json_array_append_new(list, json_pack("{so sb ss sb sb so so sI sI sI sI sI}",
+    json_array_append_new(list, json_pack("{so sb ss sb sb so so sI sI sI sI sI so sI}",
         "path", json_text(watched->path),
         "watching", (int)watched->is_watched,
         "events", vfs_events_name(watched->events),
@@ -219,7 +228,9 @@ static void add_watched(const struct vfs_watched *watched, void *list)
         "kept_blocks", (json_int_t)watched->kept_blocks,
         "kept_bytes", (json_int_t)watched->kept_bytes,
         "evictions", (json_int_t)watched->evictions,
-        "missed", (json_int_t)watched->missed));
+        "missed", (json_int_t)watched->missed,
+        "missed_by_reason", missed_by_reason(watched),
+        "gaps", (json_int_t)watched->gaps));
     /* clang-format on */
 }
 

@@ -2,6 +2,7 @@
 #include "tests/mount/cli_rows.h"
 #include "tests/mount/cli_verify_files.h"
 #include "tests/support/process.h"
+#include "tests/support/watching.h"
 
 #include <signal.h>
 
@@ -83,13 +84,29 @@ MountTest(gc_kept, frees_what_a_stopped_daemon_kept)
     assert_text(sh("cat mnt/rdd/blockmgr-a/*"), "live");
 }
 
-MountTest(gc_kept, leaves_a_running_daemon_able_to_keep)
+MountTest(gc_kept, spares_a_running_daemon_even_a_stopped_one_and_clears_after_a_killed_one)
 {
-    keep_one_block();
+    struct mount *mount = keep_one_block();
+    sh("mkdir spark" LINKS "; echo old > spark" LINKS "/16");
+    mount_pause(mount);
+    assert_contains(sh_fails(1, "blockfs gc --kept spark"),
+                    text("its daemon is running (pid %d)", mount->pid));
+    mount_resume(mount);
+    sh("test ! -e spark" LINKS);
+    assert_text(watch_field("kept_blocks"), "1");
+    watch_await_links("spark", 2);
+    mount_crash(mount);
     assert_contains(sh("blockfs gc --kept spark"), "Removed 2 files (8B)");
-    sh("echo later > spark/blockmgr-a/0c/rdd_0_2");
-    sh_eventually("[[ $(ls mnt/rdd/blockmgr-a | xargs) == 'rdd_0_0 rdd_0_2' ]]");
-    assert_text(sh("rm spark/blockmgr-a/0c/rdd_0_2; cat mnt/rdd/blockmgr-a/*"), "live\nlater");
+    assert_text(sh("ls -A spark"), "blockmgr-a");
+}
+
+MountTest(gc_kept, spares_a_daemon_that_it_cannot_see)
+{
+    require_root();
+    keep_one_block();
+    assert_contains(sh_fails(1, "unshare --pid --fork --mount-proc blockfs gc --kept spark"),
+                    "may be running in another pid namespace");
+    watch_await_links("spark", 2);
 }
 
 MountTest(gc_kept, follows_no_link_and_removes_only_what_a_daemon_makes)

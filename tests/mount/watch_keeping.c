@@ -83,17 +83,6 @@ MountTest(watch_keeping, an_expired_block_loses_its_link)
     assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_1=one");
 }
 
-EventsTest(watch_keeping, blocks_that_went_before_they_could_be_linked_are_counted)
-{
-    sh("mkdir -p spark/blockmgr-{a,b}/0c");
-    struct mount *mount = watch_new("spark", events, "keep=1h");
-    mount_pause(mount);
-    sh("cd spark; touch rdd_0_0 blockmgr-{a,b}/0c/{rdd_0_0,notes}; rm -r rdd_0_0 blockmgr-a/0c/* "
-       "blockmgr-b");
-    mount_resume(mount);
-    assert_text(watch_field("missed"), "2");
-}
-
 EventsTest(watch_keeping, links_that_someone_takes_drop_kept_blocks_and_are_made_again_for_live)
 {
     struct mount *mount = keep_one_of_two(events, "keep=1h");

@@ -295,21 +295,11 @@ static void change_under_requests(void)
     process_wait(asker);
 }
 
-static void flood_folders(void)
+static void change_in_flood(const struct mount *mount)
 {
+    mount_pause(mount);
     for (size_t i = 0; i < disk.folder_count; i++)
         flood_with_temps(disk.folders[i].path, 40);
-}
-
-/* Only fanotify can be muted. */
-static void change_in_flood(const struct mount *mount, const char *events)
-{
-    if (strcmp(events, "fanotify") == 0) {
-        mount_pause_muted(mount, flood_folders);
-    } else {
-        mount_pause(mount);
-        flood_folders();
-    }
     change_several();
     change_several();
     mount_resume(mount);
@@ -341,7 +331,7 @@ static void run_model(const char *events, bool keeps)
             change_under_requests();
             compare(step, keeps);
         } else if (step % STEPS_PER_UPSET == STEPS_PER_UPSET / 4) {
-            change_in_flood(mount, events);
+            change_in_flood(mount);
             compare(step, keeps);
         } else if (dice_between(0, 1) == 0) {
             mount_pause(mount);

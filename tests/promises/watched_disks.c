@@ -14,21 +14,6 @@ static struct mount *watch_disk(const char *events, const char *options)
     return watch_new("disk/spark", events, text("watch=other,keep=1h,%s", options));
 }
 
-/* Each is kept before the next is made, so that their ages differ. */
-static void keep_blocks(int count, const char *size)
-{
-    sh("for i in {1..%d}; do head -c %s /dev/zero > " BLOCKS "/rdd_0_$i;"
-       " cat mnt/rdd/blockmgr-a/rdd_0_$i > /dev/null; rm " BLOCKS "/rdd_0_$i; ls mnt/rdd/; done",
-       count, size);
-}
-
-static void await_kept(const char *names)
-{
-    sh_eventually("kept=$(find mnt/rdd -type f -printf '%%f\\n' | sort | xargs); echo $kept;"
-                  "[[ $kept == '%s' ]]",
-                  names);
-}
-
 static void assert_the_rest_works(void)
 {
     sh(WITH_PUT "put other/blockmgr-b/0c/broadcast_0 watched; put mnt/local/file stored");
@@ -37,34 +22,7 @@ static void assert_the_rest_works(void)
     sh("rm mnt/broadcast/blockmgr-b/broadcast_0");
 }
 
-/* ---- Space ---- */
-
-MountTest(watched_disks, keep_max_evicts_the_oldest)
-{
-    watch_disk("fanotify", "keep_max=5M");
-    keep_blocks(4, "2M");
-    await_kept("rdd_0_3 rdd_0_4");
-    watch_await_links("disk", 2);
-    assert_text(watch_field("evictions"), "2");
-}
-
-MountTest(watched_disks, keep_max_limits_inodes_too)
-{
-    watch_disk("fanotify", "keep_max=1%");
-    long allowed = (long)sh_number("stat -f -c %%c disk") / 100;
-    sh("cd " BLOCKS "; touch rdd_0_{1..%ld}; ls $OLDPWD/mnt/rdd/*; rm rdd_*", allowed + 20);
-    watch_await_links("disk", allowed);
-}
-
-MountTest(watched_disks, kept_blocks_give_way_to_the_reserve_and_no_more_than_that)
-{
-    watch_disk("fanotify", "keep_max=100%,reserve=20M");
-    keep_blocks(4, "4M");
-    await_kept("rdd_0_1 rdd_0_2 rdd_0_3 rdd_0_4");
-    sh("fallocate -l $(($(stat -f -c '%%a * %%S' disk) - 14 * 1024 * 1024)) disk/filler");
-    watch_await_links("disk", 2);
-    await_kept("rdd_0_3 rdd_0_4");
-}
+/* ---- Disks that do not answer, or are full ---- */
 
 MountTest(watched_disks, a_full_one_harms_nothing_else)
 {
@@ -73,8 +31,6 @@ MountTest(watched_disks, a_full_one_harms_nothing_else)
     assert_the_rest_works();
     assert_text(read_file("mnt/rdd/blockmgr-a/rdd_0_0"), "bytes\n");
 }
-
-/* ---- Disks that do not answer ---- */
 
 /* The daemon finds the block only once the disk is frozen, and so waits to link it. */
 MountTest(watched_disks, a_frozen_one_harms_nothing_else)

@@ -1,12 +1,9 @@
 #include "tests/support/watching.h"
 
-#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/fanotify.h>
 #include <sys/param.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 
 struct mount *watch_new(const char *directory, const char *events, const char *options)
@@ -24,6 +21,12 @@ struct mount *watch_new(const char *directory, const char *events, const char *o
 const char *watch_field(const char *field)
 {
     return sh("jq -r '.watched[0].%s' mnt/.blockfs/status.json", field);
+}
+
+const char *watch_missed(void)
+{
+    return watch_field("missed_by_reason | [to_entries[] | select(.value > 0) |"
+                       " \"\\(.key)=\\(.value)\"] | join(\" \")");
 }
 
 const char *watch_shown(void)
@@ -67,56 +70,6 @@ void flood_with_temps(const char *directory, size_t count)
             cr_assert_fail("cannot make and delete %s: %s", name, strerror(errno));
     }
     must(close(at));
-}
-
-static unsigned long mask_in(const char *line, const char *field)
-{
-    const char *found = strstr(line, field);
-    return found ? strtoul(found + strlen(field), NULL, 16) : 0;
-}
-
-/* The descriptor may have been closed since it was listed. */
-static size_t count_muted_marks(const char *fdinfo)
-{
-    char line[512];
-    size_t count = 0;
-    FILE *file = fopen(fdinfo, "re");
-    while (file && fgets(line, sizeof line, file)) {
-        unsigned long reported = mask_in(line, " mask:") & ~mask_in(line, " ignored_mask:");
-        count += (reported & (FAN_MOVED_TO | FAN_CREATE)) == FAN_MOVED_TO;
-    }
-    if (file)
-        fclose(file);
-    return count;
-}
-
-size_t mount_count_muted(const struct mount *mount)
-{
-    glob_t found = {0};
-    size_t count = 0;
-    glob(text("/proc/%d/fdinfo/*", mount->pid), 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        count += count_muted_marks(found.gl_pathv[i]);
-    globfree(&found);
-    return count;
-}
-
-/* Muting lasts only a moment, which a busy machine can miss. */
-void mount_pause_muted(const struct mount *mount, void (*flood)(void))
-{
-    struct utsname system;
-    must(uname(&system));
-    if (strverscmp(system.release, "6.0") < 0)
-        cr_skip_test("muting needs Linux 6.0");
-    mount_pause(mount);
-    for (int tries = 0; mount_count_muted(mount) == 0; tries++) {
-        cr_assert(tries < 20, "the daemon mutes nothing");
-        flood();
-        mount_resume(mount);
-        for (int looks = 0; looks < 100 && mount_count_muted(mount) == 0; looks++)
-            usleep(5000);
-        mount_pause(mount);
-    }
 }
 
 static long queue_limit(const char *kind)

@@ -27,6 +27,9 @@ struct mount *watch_new(const char *directory, const char *events, const char *o
 /* One field of the status of the first watched directory, as jq prints it. */
 const char *watch_field(const char *field);
 
+/* Its counts of missed blocks that are not zero, as "REASON=COUNT ...". */
+const char *watch_missed(void);
+
 /* What the type directories of "mnt" hold, on one line, as PATH=CONTENT. */
 const char *watch_shown(void);
 
@@ -42,15 +45,6 @@ void mount_crash(struct mount *mount);
 
 /* Makes and deletes that many temp blocks in the directory. */
 void flood_with_temps(const char *directory, size_t count);
-
-/* How many directories the daemon has muted, as the kernel tells it. */
-size_t mount_count_muted(const struct mount *mount);
-
-/*
- * Calls `flood` on the paused daemon until that has muted a directory, and leaves it paused so.
- * Skips the test if the kernel cannot mute.
- */
-void mount_pause_muted(const struct mount *mount, void (*flood)(void));
 
 /* Causes more events in the directory than the kernel queues. The daemon must be paused. */
 void overflow_events(const char *directory);

@@ -37,7 +37,7 @@ install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man1 TYPE MAN)
 install(FILES libblockfs.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 install(FILES mount.fuse.blockfs.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(FILES completion.bash RENAME blockfs DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES blockfs@.service blockfs-gc-kept@.service DESTINATION lib/systemd/system)
+install(FILES blockfs@.service DESTINATION lib/systemd/system)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 

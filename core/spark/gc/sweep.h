@@ -43,10 +43,4 @@ int sweep_everything(const struct sweep *sweep);
 int sweep_lost_and_found(const struct sweep *sweep, uint64_t seconds);
 int sweep_quarantined(const struct sweep *sweep, uint64_t seconds);
 
-/*
- * The working directory is a .blockfs-kept. Removes the links that daemons made there, and then the
- * folders if they are empty. The bytes of a block that Spark still has are not counted.
- */
-int sweep_kept_links(const struct sweep *sweep);
-
 #endif

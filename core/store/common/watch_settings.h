@@ -30,6 +30,25 @@ struct vfs_watch_settings {
     uint64_t keep_max_bytes; /* BFS_NO_LIMIT if it is not */
 };
 
+/* Why a block that Spark has deleted is not kept. Stores hold counts in this order. */
+enum vfs_miss {
+    VFS_MISS_NO_DAEMON,   /* it was deleted while no daemon had a link to it on record */
+    VFS_MISS_TOO_SOON,    /* before the daemon could link it */
+    VFS_MISS_UNFINISHED,  /* while it was open for writing, or just after its close */
+    VFS_MISS_WRITER_DIED, /* its executor ended while writing it */
+    VFS_MISS_KEEP_MAX,
+    VFS_MISS_RESERVE,
+    VFS_MISS_FAILURE, /* its link could not be made or synced, or was lost */
+    VFS_MISS_COUNT
+};
+
+static inline const char *vfs_miss_name(enum vfs_miss reason)
+{
+    static const char *const names[VFS_MISS_COUNT] = {
+        "no_daemon", "too_soon", "unfinished", "writer_died", "keep_max", "reserve", "failure"};
+    return names[reason];
+}
+
 /* One watched directory. Each problem is a sentence, or empty. */
 struct vfs_watched {
     const char *path;
@@ -43,7 +62,9 @@ struct vfs_watched {
     uint64_t kept_blocks;
     uint64_t kept_bytes;
     uint64_t evictions;
-    uint64_t missed; /* blocks that were gone before they could be linked */
+    uint64_t missed; /* blocks that Spark has deleted, and that were not kept */
+    uint64_t missed_by_reason[VFS_MISS_COUNT];
+    uint64_t gaps; /* times when blocks may have come and gone unseen */
 };
 
 typedef void vfs_watched_visitor(const struct vfs_watched *watched, void *context);

@@ -82,7 +82,7 @@ static struct entry *oldest_in(const struct kept_blocks *kept, enum bfs_tier tie
     return NULL;
 }
 
-static const struct entry *oldest_of(const struct kept_blocks *kept)
+const struct entry *kept_oldest(const struct kept_blocks *kept)
 {
     const struct entry *before = TAILQ_FIRST(&kept->queues[KEPT_BEFORE]);
     return before ? before : TAILQ_FIRST(&kept->queues[KEPT_SINCE]);
@@ -97,19 +97,18 @@ uint32_t kept_first_deadline(const struct kept_blocks *kept)
     return first;
 }
 
-static bool evict(struct block_index *index, const struct entry *alias)
+void kept_evict(struct block_index *index, struct entry *block)
 {
-    if (!alias)
-        return false;
-    index->kept[alias->node->watched].evictions++;
-    linger_forbid(alias->node);
-    index_remove(index, alias->source);
-    return true;
+    index->kept[block->node->watched].evictions++;
+    linger_forbid(block->node);
+    index_remove(index, block);
 }
 
-bool kept_evict_oldest(struct block_index *index, const struct kept_blocks *kept)
+static bool evict(struct block_index *index, const struct entry *alias)
 {
-    return evict(index, oldest_of(kept));
+    if (alias)
+        kept_evict(index, alias->source);
+    return alias != NULL;
 }
 
 bool kept_give_way(struct block_index *index, enum bfs_tier tier)
@@ -119,7 +118,7 @@ bool kept_give_way(struct block_index *index, enum bfs_tier tier)
 
 bool kept_give_inode(struct block_index *index)
 {
-    return linger_end_all(index->tree) || kept_evict_oldest(index, index_own_kept(index));
+    return linger_end_all(index->tree) || evict(index, kept_oldest(index_own_kept(index)));
 }
 
 bool kept_remove_expired(struct block_index *index, const struct kept_blocks *kept, time_t now)

@@ -24,8 +24,11 @@ bool kept_give_way(struct block_index *index, enum bfs_tier tier);
 /* The same for the oldest of all, when its inode is needed. */
 bool kept_give_inode(struct block_index *index);
 
-/* Removes the oldest of these, before its time. False if there is none. */
-bool kept_evict_oldest(struct block_index *index, const struct kept_blocks *kept);
+/* The alias of the one that was deleted first, or NULL. */
+const struct entry *kept_oldest(const struct kept_blocks *kept);
+
+/* Removes a kept block before its time, and counts that. */
+void kept_evict(struct block_index *index, struct entry *block);
 
 /* Removes one of these whose time was up at `now`. False if there is none. */
 bool kept_remove_expired(struct block_index *index, const struct kept_blocks *kept, time_t now);

@@ -48,6 +48,7 @@ struct node *node_create(struct tree *tree, vfs_ino ino, mode_t mode, const char
 static void become_watched(struct tree *tree, struct node *node, uint8_t slot)
 {
     node->watched = slot;
+    node->link = NULL;
     node->level = BFS_LEVEL_DISK_ONLY;
     tree->budget.watched++;
 }

@@ -44,7 +44,10 @@ struct node {
     uint64_t allocated; /* [both] */
     union {
         struct timespec atime;
-        ino_t source_ino; /* instead, if it is watched: its number on its own disk */
+        struct {               /* instead, if it is watched */
+            ino_t source_ino;  /* its number on its own disk */
+            struct link *link; /* watch/ sets it; see ledger.h */
+        };
     };
     struct timespec mtime;
     struct timespec ctime;
@@ -60,7 +63,6 @@ struct node {
     bool level_is_set : 1; /* by a user, rather than inherited */
 
     /* ---- Written by watch/ ---- */
-    bool has_link : 1; /* see links.h */
     bool was_seen : 1; /* by the scan of its directory that is under way */
 
     /* ---- Written by data/ ---- */
@@ -69,6 +71,9 @@ struct node {
     uint32_t version;         /* counts opens for writing, each of which ends the file's ranges */
     uint8_t reopens;          /* [both] for reading, since the last writer; stops at 255 */
     bool has_backing;         /* [both] */
+
+    /* ---- Written by watch/ ---- */
+    uint8_t miss; /* enum vfs_miss: why it is not kept, if Spark deletes it while it has no link */
 
     /* ---- Written by commit/ ---- */
     bool is_gone : 1;      /* dead, and its backing file too, so only its rows are left */

@@ -56,8 +56,10 @@ bool changes_add(struct changes *changes, const struct event *event)
     struct pending *pending = find_or_add(changes, event);
     if (!pending)
         return false;
+    if (event->what & (EVENT_CAME | EVENT_WRITTEN)) /* so the file is not the one that was closed */
+        pending->what &= ~(unsigned)(EVENT_CLOSED | EVENT_SECOND_LOOK);
     pending->what |= event->what;
-    if (event->what & EVENT_CAME)
+    if (event->what & (EVENT_CAME | EVENT_CLOSED))
         pending->pid = event->pid;
     return true;
 }
@@ -150,6 +152,13 @@ void changes_apply(struct changes *changes, struct pass *pass)
     HASH_SORT(changes->by_name, compare_places);
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
         apply(changes, pass, &steps[i]);
+    changes_clear(changes);
+}
+
+void changes_abandon(struct changes *changes, struct pass *pass)
+{
+    HASH_SORT(changes->by_name, compare_places);
+    apply(changes, pass, &(struct step){EVENT_CAME, 0, reconcile_count_if_gone});
     changes_clear(changes);
 }
 

@@ -26,6 +26,9 @@ bool changes_add_temp(struct changes *changes, struct tree *tree, const struct e
 /* Acts on them all, and leaves the set empty. */
 void changes_apply(struct changes *changes, struct pass *pass);
 
+/* For when a scan takes their place: counts the blocks that only these events show, and clears. */
+void changes_abandon(struct changes *changes, struct pass *pass);
+
 void changes_clear(struct changes *changes);
 
 #endif

@@ -9,15 +9,12 @@
 #include <sys/fanotify.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 #include <uthash.h>
 
 /* Both interfaces give these bits the same values. */
 #define WANTED (IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB)
 #define REMOVALS (IN_DELETE | IN_MOVED_FROM)
-#define WRITES (FAN_MODIFY | FAN_CLOSE_WRITE)
-#define NAMES (FAN_CREATE | FAN_DELETE)
 /* NOLINTNEXTLINE(misc-redundant-expression): that they are equal is the point */
 _Static_assert(WANTED == (FAN_CREATE | FAN_DELETE | FAN_MOVE | FAN_MODIFY | FAN_CLOSE_WRITE |
                           FAN_ATTRIB) &&
@@ -35,31 +32,10 @@ struct mark {
     UT_hash_handle by_key;
     UT_hash_handle by_ino;
     vfs_ino ino;
-    int64_t cost_us; /* of last asking for the events of the directory's files */
     char key[];
 };
 
 /* ---- Marks ---- */
-
-static int change_mark(const struct events *events, unsigned flags, uint64_t mask, int directory)
-{
-    return fanotify_mark(events->fd, flags, mask, directory, NULL) < 0 ? -errno : 0;
-}
-
-/* FAN_MARK_IGNORED_MASK names the same mask as FAN_MARK_IGNORE, and every kernel accepts it. */
-static int stop_ignoring(const struct events *events, int directory)
-{
-    if (events->kind != VFS_EVENTS_FANOTIFY)
-        return 0;
-    return change_mark(events, FAN_MARK_REMOVE | FAN_MARK_IGNORED_MASK, NAMES | WRITES, directory);
-}
-
-static int64_t thread_cpu_us(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * 1000000 + used.tv_nsec / 1000;
-}
 
 /* These two return the size of the key. */
 static int mark_by_fanotify(int fd, int directory, uint32_t wanted, union key *key)
@@ -106,14 +82,12 @@ static void forget(struct events *events, struct mark *mark)
     free(mark);
 }
 
-static int remember(struct events *events, const union key *key, size_t size, vfs_ino ino,
-                    int64_t cost_us)
+static int remember(struct events *events, const union key *key, size_t size, vfs_ino ino)
 {
     struct mark *mark = calloc(1, sizeof *mark + size);
     if (!mark)
         return -ENOMEM;
     mark->ino = ino;
-    mark->cost_us = cost_us;
     memcpy(mark->key, key, size);
     HASH_ADD(by_key, events->marks_by_key, key, size, mark);
     HASH_ADD(by_ino, events->marks_by_ino, ino, sizeof ino, mark);
@@ -129,7 +103,6 @@ static int mark_for(struct events *events, int directory, uint32_t wanted, vfs_i
     union key key;
     if (events->kind == VFS_EVENTS_NONE)
         return 0;
-    int64_t start_us = thread_cpu_us();
     int size = events->kind == VFS_EVENTS_FANOTIFY
                    ? mark_by_fanotify(events->fd, directory, wanted, &key)
                    : mark_by_inotify(events->fd, directory, wanted, &key);
@@ -137,13 +110,12 @@ static int mark_for(struct events *events, int directory, uint32_t wanted, vfs_i
         return size;
     forget(events, find_by_key(events, &key, (size_t)size));
     events_unmark(events, ino);
-    return remember(events, &key, (size_t)size, ino, thread_cpu_us() - start_us);
+    return remember(events, &key, (size_t)size, ino);
 }
 
 int events_mark(struct events *events, int directory, vfs_ino ino)
 {
-    int error = mark_for(events, directory, WANTED, ino);
-    return error ? error : stop_ignoring(events, directory);
+    return mark_for(events, directory, WANTED, ino);
 }
 
 int events_mark_removals(struct events *events, int directory, vfs_ino ino)
@@ -166,47 +138,6 @@ void events_unmark(struct events *events, vfs_ino ino)
         inotify_rm_watch(events->fd, descriptor);
     }
     forget(events, mark);
-}
-
-/* ---- Muting ---- */
-
-/*
- * While a mark asks for any event of a directory's files, each open, read, write and close of them
- * pays for a look at the mark. So it is best to stop asking. But to ask again, the kernel walks all
- * names that it has cached there, and deleted temp blocks leave millions. Beyond this cost, the
- * walk would take longer than the looks that it saves.
- */
-enum {
-    MAX_WALK_US = 400
-};
-
-/*
- * Creations and deletions are always ignored rather than turned off. Those of directories must
- * still be reported, and only the ignore mask can tell a file from a directory.
- */
-int events_mute(struct events *events, int directory, vfs_ino ino)
-{
-    const unsigned ignore = FAN_MARK_ADD | FAN_MARK_IGNORE_SURV;
-    const struct mark *mark = find_by_ino(events, ino);
-    if (events->kind != VFS_EVENTS_FANOTIFY)
-        return -ENOTSUP;
-    if (!mark || mark->cost_us > MAX_WALK_US)
-        return change_mark(events, ignore, NAMES | WRITES | FAN_EVENT_ON_CHILD, directory);
-    int error = change_mark(events, ignore, NAMES, directory);
-    if (!error)
-        change_mark(events, FAN_MARK_REMOVE, FAN_EVENT_ON_CHILD, directory);
-    return error;
-}
-
-int events_unmute(struct events *events, int directory, vfs_ino ino)
-{
-    struct mark *mark = find_by_ino(events, ino);
-    int64_t start_us = thread_cpu_us();
-    int error = change_mark(events, FAN_MARK_ADD, WRITES | FAN_EVENT_ON_CHILD, directory);
-    /* A mark that never stopped asking has caused no walk, which says nothing of its cost. */
-    if (mark && mark->cost_us <= MAX_WALK_US)
-        mark->cost_us = thread_cpu_us() - start_us;
-    return error ? error : stop_ignoring(events, directory);
 }
 
 /* ---- Opening ---- */
@@ -254,9 +185,9 @@ static unsigned translate(uint64_t mask)
 {
     return (mask & (IN_CREATE | IN_MOVED_TO) ? EVENT_CAME : 0) |
            (mask & IN_DELETE ? EVENT_DELETED : 0) | (mask & IN_MOVED_FROM ? EVENT_MOVED_AWAY : 0) |
-           (mask & (IN_MODIFY | IN_CLOSE_WRITE) ? EVENT_WRITTEN : 0) |
-           (mask & IN_ATTRIB ? EVENT_ATTRIBUTES : 0) | (mask & IN_ISDIR ? EVENT_ON_DIRECTORY : 0) |
-           (mask & IN_Q_OVERFLOW ? EVENT_OVERFLOW : 0);
+           (mask & IN_CREATE ? EVENT_CREATED : 0) | (mask & IN_MODIFY ? EVENT_WRITTEN : 0) |
+           (mask & IN_CLOSE_WRITE ? EVENT_CLOSED : 0) | (mask & IN_ATTRIB ? EVENT_ATTRIBUTES : 0) |
+           (mask & IN_ISDIR ? EVENT_ON_DIRECTORY : 0) | (mask & IN_Q_OVERFLOW ? EVENT_OVERFLOW : 0);
 }
 
 /* These two return the size of the record. They leave event->directory zero if it has no mark. */

@@ -14,11 +14,16 @@ enum {
     EVENT_CAME = 1 << 0, /* created, or moved here */
     EVENT_DELETED = 1 << 1,
     EVENT_MOVED_AWAY = 1 << 2,
-    EVENT_WRITTEN = 1 << 3,
-    EVENT_ATTRIBUTES = 1 << 4,
-    EVENT_ON_DIRECTORY = 1 << 5,
-    EVENT_OVERFLOW = 1 << 6,   /* others have been lost; it has no directory and no name */
-    EVENT_MANY_TEMPS = 1 << 7, /* not the kernel's: it stands for all temp blocks of a directory */
+    EVENT_CREATED = 1 << 3,
+    EVENT_WRITTEN = 1 << 4,
+    EVENT_CLOSED = 1 << 5, /* by one who had it open for writing */
+    EVENT_ATTRIBUTES = 1 << 6,
+    EVENT_ON_DIRECTORY = 1 << 7,
+    EVENT_OVERFLOW = 1 << 8, /* others have been lost; it has no directory and no name */
+
+    /* These are not the kernel's. */
+    EVENT_MANY_TEMPS = 1 << 9,   /* stands for all temp blocks of a directory */
+    EVENT_SECOND_LOOK = 1 << 10, /* the last pass asked for it, and no write has followed */
 };
 
 struct event {
@@ -27,12 +32,6 @@ struct event {
     const char *name; /* empty for the directory itself; it lives for the visit */
     pid_t pid;        /* of whoever made the change; zero if that is unknown */
 };
-
-/* False if the name was also moved away, since it is then unknown which file was deleted. */
-static inline bool event_is_deletion(const struct event *event)
-{
-    return (event->what & (EVENT_DELETED | EVENT_MOVED_AWAY)) == EVENT_DELETED;
-}
 
 struct events {
     enum vfs_events kind;
@@ -45,20 +44,12 @@ struct events {
 void events_open(struct events *events, enum vfs_events kind, int sample);
 void events_close(struct events *events);
 
-/* Asks for all events of an open directory, even if it was muted, to be reported under `ino`. */
+/* Asks for all events of an open directory, to be reported under `ino`. */
 int events_mark(struct events *events, int directory, vfs_ino ino);
 /* The same, but asks only for the names that are deleted or moved away. */
 int events_mark_removals(struct events *events, int directory, vfs_ino ino);
 void events_unmark(struct events *events, vfs_ino ino);
 bool events_is_marked(const struct events *events, vfs_ino ino);
-
-/*
- * While a marked directory is muted, it does not report files that are created, written or deleted,
- * and may not report their attributes. It still reports moves, and all that concerns directories.
- * Muting needs fanotify and Linux 6.0, and fails without them.
- */
-int events_mute(struct events *events, int directory, vfs_ino ino);
-int events_unmute(struct events *events, int directory, vfs_ino ino);
 
 /* Visits all that wait now, and none that come later, so that a busy writer cannot hold it here. */
 typedef void event_visitor(const struct event *event, void *context);

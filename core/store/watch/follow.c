@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "store/watch/ancestors.h"
+#include "store/watch/link_limits.h"
 #include "store/watch/links.h"
+#include "store/watch/losses.h"
 #include "store/watch/nodes.h"
 #include "store/watch/reconcile.h"
 #include "store/watch/sort_out.h"
@@ -10,6 +12,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/inotify.h>
@@ -18,18 +21,6 @@
 #include <unistd.h>
 
 enum {
-    /*
-     * Spark causes ten thousand events a second, and waking for each would cost more than all the
-     * rest. A pause is also how long a block goes without its link, which few are deleted within.
-     */
-    PAUSE_MS = 25,
-    /*
-     * A flood of temp blocks means that maps are being written, so their job is not about to clean
-     * up. The longer events wait in the queue, the more of them the kernel merges. Most floods are
-     * muted before they reach this size.
-     */
-    FLOOD_TEMPS = 1000,
-    FLOOD_PAUSE_MS = 150,
     /* Most temp blocks are gone again by then, and so never cost a node. */
     TEMP_DELAY_MS = 2000,
     MIN_SCAN_PAUSE_MS = 2000,
@@ -70,44 +61,33 @@ void follower_free(struct follower *follower)
         close(follower->waiting);
 }
 
-int follower_pause_ms(const struct follower *follower)
-{
-    bool is_flooded = flood_has_muted(&follower->flood) ||
-                      (follower->has_read_temps && follower->flood.new_temps >= FLOOD_TEMPS);
-    return is_flooded ? FLOOD_PAUSE_MS : PAUSE_MS;
-}
-
 static int64_t temps_due_ms(const struct follower *follower)
 {
     return changes_are_empty(&follower->temp_changes) ? WORKER_FOREVER : follower->temp_due_ms;
 }
 
-static int64_t unmute_due_ms(const struct follower *follower)
-{
-    return flood_has_muted(&follower->flood) ? follower->flood.unmute_ms : WORKER_FOREVER;
-}
-
 int64_t follower_due_ms(const struct follower *follower)
 {
-    return MIN(follower->scan_due_ms, MIN(temps_due_ms(follower), unmute_due_ms(follower)));
+    if (!changes_are_empty(&follower->changes))
+        return worker_now_ms();
+    return MIN(follower->scan_due_ms, temps_due_ms(follower));
 }
 
 bool follower_is_behind(const struct follower *follower)
 {
-    return !changes_are_empty(&follower->temp_changes) || flood_has_muted(&follower->flood);
+    return !changes_are_empty(&follower->changes) || !changes_are_empty(&follower->temp_changes);
 }
 
 /* ---- Events ---- */
 
-/* The daemon removes only the links of nodes that have died. Any other was taken by someone else.
- */
+/* The daemon removes only links that it has dropped. Any other was taken by someone else. */
 static bool has_lost_link(struct watched *watched, const struct event *event)
 {
     if (!(event->what & (EVENT_DELETED | EVENT_MOVED_AWAY)))
         return false;
     tree_lock(watched->tree);
     const struct node *node = node_find(watched->tree, link_number_of(event->name));
-    bool has_lost = node && node->watched == watched->slot && node->has_link;
+    bool has_lost = node && node->watched == watched->slot && node->link;
     tree_unlock(watched->tree);
     return has_lost;
 }
@@ -120,28 +100,29 @@ static bool is_about_links(struct follower *follower, const struct event *event)
            strcmp(event->name, WATCH_KEPT_FOLDER) == 0;
 }
 
-static bool note_temp_event(struct follower *follower, const struct event *event)
+static void note_lost_events(struct follower *follower)
 {
-    follower->has_read_temps = true;
-    if (event->what & EVENT_CAME)
-        flood_count_temp(&follower->flood, event->directory);
-    return changes_add_temp(&follower->temp_changes, follower->watched->tree, event);
+    follower->needs_scan = follower->has_lost_events = true;
 }
 
 static void note_event(const struct event *event, void *context)
 {
     struct follower *follower = context;
+    struct watched *watched = follower->watched;
     struct bfs_block_id id;
-    follower->watched->steps++;
+    watched->steps++;
     if (event->what & EVENT_OVERFLOW || is_about_links(follower, event))
-        follower->needs_scan = follower->needs_sorting_out = true;
-    if (follower->needs_scan || event->directory == LINKS_INO)
+        follower->needs_scan = watched->needs_sorting_out = true;
+    if (event->what & EVENT_OVERFLOW)
+        note_lost_events(follower);
+    if (event->what & EVENT_OVERFLOW || event->directory == LINKS_INO)
         return;
     bool is_on_file = !(event->what & EVENT_ON_DIRECTORY);
     if (is_on_file && starts_with(event->name, TEMP_PREFIX))
-        follower->needs_scan = !note_temp_event(follower, event);
-    else if (!is_on_file || bfs_block_id_of_file(event->name, &id))
-        follower->needs_scan = !changes_add(&follower->changes, event);
+        follower->needs_scan |= !changes_add_temp(&follower->temp_changes, watched->tree, event);
+    else if ((!is_on_file || bfs_block_id_of_file(event->name, &id)) &&
+             !changes_add(&follower->changes, event))
+        note_lost_events(follower);
 }
 
 /* ---- The directory itself ---- */
@@ -174,7 +155,7 @@ static void follow_anew(struct follower *follower, struct pass *pass, const stru
     follower->needs_scan = true;
     if (pass->root < 0)
         return;
-    follower->needs_sorting_out = true;
+    watched->needs_sorting_out |= watched->scans > 0; /* the mount has just done it for the first */
     follower->may_be_remote = pass->may_be_remote = may_be_remote(pass->root);
     int fd = source_open_directory(pass->root, ".");
     events_open(&follower->events, watched->watch->settings.events, fd);
@@ -255,19 +236,36 @@ static void set_timer(struct follower *follower, const struct pass *pass, int64_
     tree_unlock(watched->tree);
 }
 
+static void check_limits(struct watched *watched)
+{
+    if (watched->index->keep_seconds == 0)
+        return;
+    tree_lock(watched->tree);
+    link_limits_check(watched);
+    tree_unlock(watched->tree);
+}
+
+/* Opening the folder of links also shows whether blocks can be kept at all. */
+static void check_links(struct watched *watched, struct pass *pass)
+{
+    if (watched->needs_sorting_out)
+        watched_clear(watched, watched->keep_problem);
+    int links = pass_links(pass);
+    if (watched->needs_sorting_out) {
+        pass_note_error(pass, sort_out_links(watched, pass->root, links));
+        check_limits(watched);
+    }
+}
+
 static void scan_all(struct follower *follower, struct pass *pass)
 {
     struct watched *watched = follower->watched;
     int64_t start_ms = worker_now_ms();
-    changes_clear(&follower->changes);
+    changes_abandon(&follower->changes, pass);
     changes_clear(&follower->temp_changes);
-    flood_forget_muted(&follower->flood);
-    if (follower->needs_sorting_out && pass->root >= 0) {
-        watched_clear(watched, watched->keep_problem);
-        int error = sort_out_links(watched, pass_links(pass));
-        pass_note_error(pass, error);
-        follower->needs_sorting_out = error != 0;
-    }
+    if (pass->root >= 0)
+        check_links(watched, pass);
+    pass->is_urgent = true;
     reconcile_all(pass);
     follower->needs_scan = false;
     follower->scan_due_ms = WORKER_FOREVER;
@@ -276,66 +274,73 @@ static void scan_all(struct follower *follower, struct pass *pass)
         watched_clear(watched, watched->problem);
     tree_lock(watched->tree);
     watched->scans++;
+    if (follower->has_lost_events)
+        losses_count_gap(watched);
+    follower->has_lost_events = false;
     tree_unlock(watched->tree);
 }
 
 /* ---- Catching up ---- */
 
+static bool postpone(const struct event *event, void *context)
+{
+    struct follower *follower = context;
+    return changes_add(&follower->changes, event);
+}
+
 static void read_events(struct follower *follower)
 {
     if (changes_are_empty(&follower->temp_changes))
         follower->temp_due_ms = worker_now_ms() + TEMP_DELAY_MS;
-    follower->has_read_temps = false;
-    events_read(&follower->events, note_event, follower);
-    if (!changes_are_empty(&follower->changes))
-        flood_prolong(&follower->flood);
-}
-
-static void unmute(struct follower *follower, struct pass *pass)
-{
-    follower->needs_scan |=
-        !flood_unmute(&follower->flood, pass, &follower->changes, &follower->temp_changes);
     events_read(&follower->events, note_event, follower);
 }
 
-static void apply_changes(struct follower *follower, struct pass *pass, int64_t due_by_ms)
+/* The pass may postpone events, which adds them to follower->changes. */
+static void apply_changes(struct follower *follower, struct pass *pass, bool with_temps)
 {
-    changes_apply(&follower->changes, pass);
-    if (temps_due_ms(follower) <= due_by_ms)
+    struct changes due = follower->changes;
+    follower->changes = (struct changes){NULL};
+    changes_apply(&due, pass);
+    if (with_temps)
         changes_apply(&follower->temp_changes, pass);
     if (pass->error || pass->mark_error)
         set_timer(follower, pass, 0);
 }
 
-void follower_catch_up(struct follower *follower, bool is_asked)
+static void run_pass(struct follower *follower, bool is_asked, bool with_temps)
 {
-    int64_t now_ms = worker_now_ms();
-    /* For a request, all that will ever be due is due now. */
-    int64_t due_by_ms = is_asked ? WORKER_FOREVER - 1 : now_ms;
-    if (follower->scan_due_ms <= now_ms)
-        follower->needs_scan = follower->may_have_moved = true;
-    follower->may_have_moved |= ancestors_have_changed(follower->watched, follower->ancestors);
-    read_events(follower);
-    bool should_unmute = unmute_due_ms(follower) <= due_by_ms;
-    bool should_mute = !is_asked && !should_unmute && follower->has_read_temps &&
-                       follower->events.kind == VFS_EVENTS_FANOTIFY &&
-                       flood_is_worth_muting(&follower->flood, follower->watched->tree);
-    if (!follower->may_have_moved && !follower->needs_scan && !should_mute && !should_unmute &&
-        changes_are_empty(&follower->changes) && temps_due_ms(follower) > due_by_ms)
-        return;
-
-    struct pass pass = {follower->watched, &follower->events, &follower->owners,
+    struct pass pass = {.watched = follower->watched,
+                        .events = &follower->events,
+                        .owners = &follower->owners,
+                        .postpone = postpone,
+                        .context = follower,
+                        .is_urgent = is_asked,
                         .may_be_remote = follower->may_be_remote};
     pass_begin(&pass);
     if (follower->may_have_moved || pass.root < 0)
         check_path(follower, &pass);
-    if (should_unmute && !follower->needs_scan)
-        unmute(follower, &pass);
     if (follower->needs_scan)
         scan_all(follower, &pass);
     else
-        apply_changes(follower, &pass, due_by_ms);
-    if (should_mute)
-        flood_mute(&follower->flood, &pass);
+        apply_changes(follower, &pass, with_temps);
     pass_end(&pass);
+}
+
+/* Any event may mean that the disk has less room, even one that needs no pass yet. */
+void follower_catch_up(struct follower *follower, bool is_asked)
+{
+    struct watched *watched = follower->watched;
+    int64_t now_ms = worker_now_ms();
+    if (follower->scan_due_ms <= now_ms)
+        follower->needs_scan = follower->may_have_moved = true;
+    if (atomic_exchange(&watched->may_have_strays, false))
+        follower->needs_scan = watched->needs_sorting_out = true;
+    follower->may_have_moved |= ancestors_have_changed(watched, follower->ancestors);
+    read_events(follower);
+    check_limits(watched);
+    bool with_temps = !changes_are_empty(&follower->temp_changes) &&
+                      (is_asked || follower->temp_due_ms <= now_ms);
+    if (follower->may_have_moved || follower->needs_scan || with_temps ||
+        !changes_are_empty(&follower->changes))
+        run_pass(follower, is_asked, with_temps);
 }

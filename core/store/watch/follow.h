@@ -2,7 +2,15 @@
 #ifndef BLOCKFS_STORE_WATCH_FOLLOW_H
 #define BLOCKFS_STORE_WATCH_FOLLOW_H
 
-#include "store/watch/flood.h"
+#include "store/watch/changes.h"
+
+/*
+ * How long to let events gather between two calls, unless somebody asks. Spark causes ten thousand
+ * a second, and waking for each would cost more than all the rest.
+ */
+enum {
+    FOLLOWER_PAUSE_MS = 25
+};
 
 struct follower {
     struct watched *watched;
@@ -12,15 +20,13 @@ struct follower {
     int waiting; /* an epoll descriptor, which is readable while there are events of either kind */
     struct owner_search owners;
 
-    struct changes changes;
+    struct changes changes;      /* between calls, those that the last pass has postponed */
     struct changes temp_changes; /* which can wait until somebody looks */
     int64_t temp_due_ms;
-    bool has_read_temps; /* in the last call */
-    struct flood flood;
 
     bool may_have_moved; /* the path may lead to another directory, or to none */
     bool needs_scan;
-    bool needs_sorting_out;
+    bool has_lost_events; /* since the last scan */
     bool may_be_remote;
     int64_t scan_due_ms;                 /* WORKER_FOREVER unless events cannot be relied on */
     char identity[DISK_MOUNT_SIZE + 64]; /* of the directory that is followed; empty for none */
@@ -31,14 +37,11 @@ int follower_init(struct follower *follower, struct watched *watched);
 void follower_free(struct follower *follower);
 
 /*
- * Acts on all that has happened so far. Unless `is_asked`, temp blocks and muted directories wait
- * until they are due, and follower_is_behind() is true meanwhile.
+ * Acts on all that has happened so far. Unless `is_asked`, temp blocks and blocks that have only
+ * just been closed wait for a later call, and follower_is_behind() is true meanwhile.
  */
 void follower_catch_up(struct follower *follower, bool is_asked);
 bool follower_is_behind(const struct follower *follower);
-
-/* How long to let events gather before the next call, unless somebody asks. */
-int follower_pause_ms(const struct follower *follower);
 
 /* When it must next be called even if no event comes, or WORKER_FOREVER. */
 int64_t follower_due_ms(const struct follower *follower);

@@ -1,7 +1,10 @@
 #include "store/watch/links.h"
 
+#include "base/file_io.h"
 #include "store/watch/source.h"
 
+#include <bsd/sys/time.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -44,9 +47,24 @@ int links_open_below(const struct watched *watched, int root, bool should_make)
     int kept = open_private(root, WATCH_KEPT_FOLDER, should_make);
     if (kept < 0)
         return kept;
-    int links = open_private(kept, watched->watch->store_id, should_make);
+    const char *store_id = watched->watch->store_id;
+    int links = open_private(kept, store_id, false);
+    if (links == -ENOENT && should_make) {
+        int error = kept_folder_claim(kept, store_id);
+        links = error < 0 ? error : open_private(kept, store_id, true);
+    }
     close(kept);
     return links;
+}
+
+int links_claim(const struct watched *watched, int root)
+{
+    int kept = open_private(root, WATCH_KEPT_FOLDER, false);
+    if (kept < 0)
+        return kept;
+    int result = kept_folder_claim(kept, watched->watch->store_id);
+    close(kept);
+    return result;
 }
 
 int links_open(const struct watched *watched)
@@ -67,6 +85,7 @@ void links_prune(const struct watched *watched)
     int kept = open_private(root, WATCH_KEPT_FOLDER, false);
     if (kept >= 0) {
         unlinkat(kept, watched->watch->store_id, AT_REMOVEDIR);
+        kept_folder_release(kept, watched->watch->store_id);
         unlinkat(root, WATCH_KEPT_FOLDER, AT_REMOVEDIR);
         close(kept);
     }
@@ -85,4 +104,59 @@ int links_add(int links, int directory, const char *name, ino_t source, vfs_ino 
         return 0;
     unlinkat(links, link.text, 0);
     return -ENOENT;
+}
+
+int links_visit(int links, link_visitor *visit, void *context)
+{
+    DIR *listing = list_directory(source_open_directory(links, "."));
+    if (!listing)
+        return -errno;
+    struct stat file;
+    for (const struct dirent *found; (found = readdir(listing));)
+        if (link_number_of(found->d_name) && source_stat(links, found->d_name, false, &file) == 0)
+            visit(found->d_name, &file, context);
+    closedir(listing);
+    return 0;
+}
+
+static void add_to_sum(const char *name, const struct stat *file, void *context)
+{
+    (void)name;
+    struct amount *sum = context;
+    *sum = amount_plus(*sum, (struct amount){link_bytes_of(file), 1});
+}
+
+static struct amount sum_abandoned(int kept, const char *own_id)
+{
+    struct amount sum = {0, 0};
+    DIR *listing = list_directory(source_open_directory(kept, "."));
+    for (const struct dirent *found; listing && (found = readdir(listing));) {
+        pid_t daemon;
+        if (!kept_folder_is_store_id(found->d_name) || strcmp(found->d_name, own_id) == 0 ||
+            kept_folder_daemon(kept, found->d_name, &daemon) == PROCESS_ALIVE)
+            continue;
+        int links = open_private(kept, found->d_name, false);
+        if (links >= 0) {
+            links_visit(links, add_to_sum, &sum);
+            close(links);
+        }
+    }
+    if (listing)
+        closedir(listing);
+    return sum;
+}
+
+void links_measure_abandoned(const struct watched *watched, int root,
+                             struct abandoned_links *abandoned)
+{
+    struct stat folder;
+    int kept = open_private(root, WATCH_KEPT_FOLDER, false);
+    if (kept < 0) {
+        *abandoned = (struct abandoned_links){.amount = {0, 0}};
+        return;
+    }
+    if (fstat(kept, &folder) == 0 && timespeccmp(&folder.st_mtim, &abandoned->as_of, !=))
+        *abandoned =
+            (struct abandoned_links){sum_abandoned(kept, watched->watch->store_id), folder.st_mtim};
+    close(kept);
 }

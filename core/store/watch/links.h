@@ -7,6 +7,8 @@
 
 #include "store/watch/watched.h"
 
+#include <sys/stat.h>
+
 /*
  * Numbers are padded with zeros. ext4 searches a directory's block name by name, and a block holds
  * so many short names that a link would take half as long again.
@@ -20,6 +22,12 @@ struct link_name {
 };
 struct link_name link_name_of(vfs_ino ino);
 
+/* The space that a link to the file holds. */
+static inline uint64_t link_bytes_of(const struct stat *file)
+{
+    return (uint64_t)file->st_blocks * S_BLKSIZE;
+}
+
 /* Zero unless it is the name of a link. */
 vfs_ino link_number_of(const char *name);
 
@@ -32,7 +40,18 @@ int links_open_below(const struct watched *watched, int root, bool should_make);
 /* The same for one who does not have the watched directory open. */
 int links_open(const struct watched *watched);
 
-/* Removes the folders if they are empty. */
+/* As kept_folder_claim(). A folder that links_open_below() makes is claimed already. */
+int links_claim(const struct watched *watched, int root);
+
+/* Visits each link in a folder of links. The visitor may remove it. */
+typedef void link_visitor(const char *name, const struct stat *file, void *context);
+int links_visit(int links, link_visitor *visit, void *context);
+
+/* Brings `abandoned` up to date, which is quick unless a store's folder has come or gone. */
+void links_measure_abandoned(const struct watched *watched, int root,
+                             struct abandoned_links *abandoned);
+
+/* Gives up the claim, and removes the folders if they are empty. */
 void links_prune(const struct watched *watched);
 
 /* Links `name` in `directory` as `ino`. -ENOENT if that is no longer the regular file `source`. */

@@ -5,7 +5,10 @@
 #include "store/watch/source.h"
 #include "store/watch/watched.h"
 
-/* Makes one under a name that is free. -ENOSPC at the limit on their number; -ENOMEM. */
+/*
+ * Makes one under a name that is free. -ENOSPC at the limit on their number, once all kept blocks
+ * have given way; -ENOMEM.
+ */
 int nodes_add(struct watched *watched, struct node *parent, const char *name,
               const struct stat *source, const struct source_acl *acl, struct node **node);
 
@@ -15,10 +18,8 @@ bool nodes_stands_for(const struct node *node, const struct stat *source);
 /* Whether it has that file's attributes too. Any change of an ACL moves the ctime. */
 bool nodes_is_current(const struct node *node, const struct stat *source);
 
-static inline bool nodes_is_kept(const struct node *node)
-{
-    return !LIST_EMPTY(&node->names) && is_kept(LIST_FIRST(&node->names));
-}
+/* Whether the file's size or its mtime is not the node's. */
+bool nodes_was_written(const struct node *node, const struct stat *source);
 
 /* Takes in the source's attributes. `acl` is NULL to leave that as it is. */
 void nodes_update(struct watched *watched, struct node *node, const struct stat *source,

@@ -19,6 +19,10 @@ struct pass {
     struct watched *watched;
     struct events *events;
     struct owner_search *owners;
+    /* Has the next pass act on this event. False if it cannot. */
+    bool (*postpone)(const struct event *event, void *context);
+    void *context;
+    bool is_urgent; /* a request or the mount waits for it, so nothing is put off for a pause */
     bool may_be_remote;
     int root;       /* the watched directory, or a negative errno */
     int links;      /* its folder of links, or a negative errno; zero until it is needed */

@@ -1,7 +1,10 @@
 #include "store/watch/reconcile.h"
 
+#include "base/file_io.h"
 #include "base/text.h"
-#include "store/watch/links.h"
+#include "store/index/managers.h"
+#include "store/watch/linking.h"
+#include "store/watch/losses.h"
 #include "store/watch/nodes.h"
 #include "store/watch/removal.h"
 
@@ -21,14 +24,22 @@ static struct entry *find_entry(struct pass *pass, const struct node *directory,
 }
 
 static void remove_for(struct pass *pass, struct entry *entry, const struct event *event,
-                       bool was_deleted)
+                       enum fate fate)
 {
     if (event->what & EVENT_ATTRIBUTES && S_ISDIR(entry->node->mode)) {
         tree_lock(pass->watched->tree);
         nodes_close_to_others(pass->watched, entry->node);
         tree_unlock(pass->watched->tree);
     }
-    removal_of_entry(pass, entry, was_deleted);
+    removal_of_entry(pass, entry, fate);
+}
+
+static enum fate fate_of(const struct event *event)
+{
+    unsigned what = event->what & (EVENT_DELETED | EVENT_MOVED_AWAY);
+    return what == EVENT_DELETED      ? FATE_DELETED
+           : what == EVENT_MOVED_AWAY ? FATE_MOVED
+                                      : FATE_UNKNOWN;
 }
 
 /* Fills `found`, and removes the name's node unless that stands for what is there. */
@@ -44,11 +55,19 @@ static int look(struct pass *pass, struct open_directory directory, const struct
     bool is_same = entry && !error && nodes_stands_for(entry->node, found);
     *node = is_same ? entry->node : NULL;
     if (entry && !is_same)
-        remove_for(pass, entry, event, event_is_deletion(event));
+        remove_for(pass, entry, event, fate_of(event));
     return error;
 }
 
 /* ---- Adding ---- */
+
+static bool is_current(struct watched *watched, const struct node *node, const struct stat *found)
+{
+    tree_lock(watched->tree);
+    bool result = nodes_is_current(node, found);
+    tree_unlock(watched->tree);
+    return result;
+}
 
 /* Makes the node if it is NULL, and brings it up to date. `name` is empty if `at` is the source. */
 static struct node *take_in(struct pass *pass, struct node *parent, struct node *node,
@@ -56,7 +75,7 @@ static struct node *take_in(struct pass *pass, struct node *parent, struct node 
 {
     struct watched *watched = pass->watched;
     struct source_acl acl;
-    if (node && !(event->what & EVENT_ATTRIBUTES) && nodes_is_current(node, found))
+    if (node && !(event->what & EVENT_ATTRIBUTES) && is_current(watched, node, found))
         return node;
     source_read_acl(at, name, found, &acl);
     tree_lock(watched->tree);
@@ -68,34 +87,10 @@ static struct node *take_in(struct pass *pass, struct node *parent, struct node 
     return node;
 }
 
-static bool is_to_be_kept(const struct watched *watched, const struct bfs_block_id *id)
-{
-    return watched->index->keep_seconds > 0 && bfs_block_id_type(id) != BFS_TYPE_TEMP;
-}
-
-static void count_missed(struct watched *watched)
+static void count_missed(struct watched *watched, enum vfs_miss reason)
 {
     tree_lock(watched->tree);
-    watched->missed++;
-    tree_unlock(watched->tree);
-}
-
-static void link_block(struct pass *pass, int directory, const char *name, struct node *node)
-{
-    struct watched *watched = pass->watched;
-    tree_lock(watched->tree);
-    bool has_link = node->has_link;
-    tree_unlock(watched->tree);
-    if (has_link || pass_links(pass) < 0)
-        return;
-    int error = links_add(pass->links, directory, name, node->source_ino, node->ino);
-    if (error == -ENOENT)
-        count_missed(watched);
-    else if (error)
-        watched_report(watched, watched->keep_problem,
-                       "some blocks are not kept: cannot link them: %s", strerror(-error));
-    tree_lock(watched->tree);
-    node->has_link = error == 0;
+    losses_count_miss(watched, reason);
     tree_unlock(watched->tree);
 }
 
@@ -115,11 +110,17 @@ static struct node *add_file(struct pass *pass, struct open_directory directory,
     struct node *manager_dir = manager_dir_of(directory.node);
     if (!manager_dir || !bfs_block_id_of_file(event->name, &id))
         return NULL;
+    bool has_changed = !node || nodes_was_written(node, found);
     node = take_in(pass, directory.node, node, event, directory.fd, event->name, found);
-    if (node && is_to_be_kept(pass->watched, &id))
-        link_block(pass, directory.fd, event->name, node);
     if (event->what & EVENT_CAME)
         owners_note_writer(pass->owners, pass->watched, manager_dir, directory.fd, event->pid);
+    if (!watched_should_keep(pass->watched, event->name))
+        return node;
+    if (node)
+        linking_follow(pass, &(struct sighting){event, directory.fd, node, bfs_block_id_type(&id),
+                                                found, has_changed});
+    else if (event->what & EVENT_CAME)
+        count_missed(pass->watched, VFS_MISS_FAILURE);
     return node;
 }
 
@@ -135,6 +136,14 @@ static bool is_worth_entering(struct pass *pass, const struct node *parent, cons
            !disk_is_store(store, found);
 }
 
+/* For a manager's folder that was left without its manager when memory was short. */
+static void retry_manager(struct watched *watched, struct node *folder)
+{
+    tree_lock(watched->tree);
+    managers_review(watched->index, folder);
+    tree_unlock(watched->tree);
+}
+
 /* It is marked before its attributes and its names are read, so that no change falls between. */
 static struct node *add_directory(struct pass *pass, struct open_directory parent,
                                   const struct event *event, struct stat *found, struct node *node)
@@ -148,6 +157,8 @@ static struct node *add_directory(struct pass *pass, struct open_directory paren
     node = take_in(pass, parent.node, node, event, parent.fd, event->name, found);
     if (!node || !needs_scan)
         return node;
+    if (bfs_is_manager_folder(event->name) && dir_info(node)->role != ROLE_MANAGER_DIR)
+        retry_manager(pass->watched, node);
     struct open_directory directory = {node, pass_open(pass, node)};
     if (directory.fd >= 0 && dir_info(node)->role == ROLE_MANAGER_DIR)
         owners_note_manager(pass->owners, pass->watched, node, directory.fd,
@@ -156,27 +167,40 @@ static struct node *add_directory(struct pass *pass, struct open_directory paren
     return node;
 }
 
-static bool brings_block_to_keep(struct pass *pass, struct node *directory,
-                                 const struct event *event)
+/*
+ * For a name that has come and is gone again, and never had a node. The blocks in a folder of that
+ * kind gave no events, so their number is not known.
+ */
+static void count_unseen(struct pass *pass, struct node *directory, const struct event *event)
 {
-    struct bfs_block_id id;
-    return event->what & EVENT_CAME && !(event->what & EVENT_ON_DIRECTORY) &&
-           manager_dir_of(directory) && bfs_block_id_of_file(event->name, &id) &&
-           is_to_be_kept(pass->watched, &id);
+    struct watched *watched = pass->watched;
+    if (fate_of(event) == FATE_MOVED)
+        return;
+    if (!(event->what & EVENT_ON_DIRECTORY)) {
+        if (manager_dir_of(directory) && watched_should_keep(watched, event->name))
+            count_missed(watched, VFS_MISS_TOO_SOON);
+    } else if (manager_dir_of(directory) || bfs_is_manager_folder(event->name)) {
+        tree_lock(watched->tree);
+        losses_count_gap(watched);
+        tree_unlock(watched->tree);
+    }
 }
 
-/* Returns the name's node, if it has one now. */
+/*
+ * Returns the name's node, if it has one now. An event without any kind comes from a listing, which
+ * has just shown the name unless the tree has it.
+ */
 static struct node *reconcile_name(struct pass *pass, struct open_directory directory,
                                    const struct event *event)
 {
     struct stat found;
     struct node *node;
+    bool is_new = !find_entry(pass, directory.node, event->name);
     int error = look(pass, directory, event, &found, &node);
-    /* Its deletion is in an event that has yet to be read, or in none if the directory is muted. */
-    if (error == -ENOENT && directory.fd >= 0 &&
-        !(event->what & (EVENT_DELETED | EVENT_MOVED_AWAY)) &&
-        brings_block_to_keep(pass, directory.node, event))
-        count_missed(pass->watched);
+    /* The event of its deletion has yet to be read, and will find no node to count. */
+    if (is_new && pass_error_means_gone(error) && (event->what & EVENT_CAME || !event->what) &&
+        !(event->what & (EVENT_DELETED | EVENT_MOVED_AWAY)))
+        count_unseen(pass, directory.node, event);
     if (error)
         return NULL;
     if (S_ISDIR(found.st_mode))
@@ -232,18 +256,16 @@ static void remove_unseen(struct pass *pass, struct open_directory directory, co
             return;
         cursor = entry->hash;
         memcpy(name, entry->name, strlen(entry->name) + 1);
-        reconcile_name(pass, directory, &(struct event){.name = name});
+        reconcile_name(pass, directory, &(struct event){0, directory.node->ino, name, 0});
     }
 }
 
 /* Takes over the descriptor, which may be a negative errno. A failure is noted in the pass. */
 static DIR *start_listing(struct pass *pass, int fd)
 {
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    DIR *listing = list_directory(fd);
     if (!listing)
-        pass_note_error(pass, fd < 0 ? fd : -errno);
-    if (!listing && fd >= 0)
-        close(fd);
+        pass_note_error(pass, -errno);
     return listing;
 }
 
@@ -256,7 +278,8 @@ static void finish_listing(struct pass *pass, struct open_directory directory, D
     for (const struct dirent *found; !pass->watched->is_stopping && (found = readdir(listing));) {
         struct node *node =
             may_matter(found, may_hold_blocks) && starts_with(found->d_name, prefix)
-                ? reconcile_name(pass, directory, &(struct event){.name = found->d_name})
+                ? reconcile_name(pass, directory,
+                                 &(struct event){0, directory.node->ino, found->d_name, 0})
                 : NULL;
         if (node && !was_empty)
             set_seen(pass, node);
@@ -271,7 +294,7 @@ static void scan(struct pass *pass, struct open_directory directory)
 {
     DIR *listing = start_listing(pass, directory.fd);
     if (!listing) {
-        removal_of_all_in(pass, directory.node, false);
+        removal_of_all_in(pass, directory.node, FATE_UNKNOWN);
         return;
     }
     int error = events_mark(pass->events, directory.fd, directory.node->ino);
@@ -331,7 +354,7 @@ static void remove_vanished_directories(struct pass *pass, struct open_directory
         if (fd >= 0)
             remove_vanished_directories(pass, (struct open_directory){entry->node, fd});
         else if (fd != -EACCES)
-            removal_of_entry(pass, entry, false);
+            removal_of_entry(pass, entry, FATE_UNKNOWN);
     }
 }
 
@@ -358,14 +381,24 @@ void reconcile_removal(struct pass *pass, struct open_directory directory,
         return;
     }
     struct entry *entry = find_entry(pass, directory.node, event->name);
-    if (entry) {
-        look(pass, directory, event, &found, &node);
-        if (node && S_ISDIR(found.st_mode) && event->what & EVENT_DELETED)
-            remove_for(pass, entry, event, false);
-    } else if (event_is_deletion(event) && brings_block_to_keep(pass, directory.node, event) &&
-               look(pass, directory, event, &found, &node) < 0) {
-        count_missed(pass->watched);
+    if (!entry) {
+        if (event->what & EVENT_CAME && event->what & EVENT_DELETED)
+            reconcile_count_if_gone(pass, directory, event);
+        return;
     }
+    look(pass, directory, event, &found, &node);
+    if (node && S_ISDIR(found.st_mode) && event->what & EVENT_DELETED)
+        remove_for(pass, entry, event, FATE_UNKNOWN);
+}
+
+void reconcile_count_if_gone(struct pass *pass, struct open_directory directory,
+                             const struct event *event)
+{
+    struct stat found;
+    struct node *node;
+    if (!find_entry(pass, directory.node, event->name) &&
+        look(pass, directory, event, &found, &node) < 0)
+        count_unseen(pass, directory.node, event);
 }
 
 void reconcile_event(struct pass *pass, struct open_directory directory, const struct event *event)

@@ -22,6 +22,10 @@ void reconcile_event(struct pass *pass, struct open_directory directory, const s
 void reconcile_removal(struct pass *pass, struct open_directory directory,
                        const struct event *event);
 
+/* Only counts a block that came and went, for an event that a scan is to replace. */
+void reconcile_count_if_gone(struct pass *pass, struct open_directory directory,
+                             const struct event *event);
+
 /* Looks at everything, removals first. If the watched directory is gone, so is all in it. */
 void reconcile_all(struct pass *pass);
 

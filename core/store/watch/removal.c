@@ -3,46 +3,70 @@
 #include "store/index/kept.h"
 #include "store/index/names.h"
 #include "store/tree/life.h"
+#include "store/watch/ledger.h"
 #include "store/watch/links.h"
+#include "store/watch/losses.h"
 #include "store/watch/nodes.h"
 #include "store/watch/retention.h"
 
 #include <unistd.h>
 
-/* Returns whether the block is to be kept, and then what its link shows of it. */
-static bool look_at_link(struct pass *pass, const struct node *block, bool was_deleted,
-                         struct stat *last, struct source_acl *acl)
+/* Returns whether the block has a link, and then what that shows of it. */
+static bool look_at_link(struct pass *pass, const struct node *block, struct stat *last,
+                         struct source_acl *acl)
 {
     struct link_name link = link_name_of(block->ino);
     tree_lock(pass->watched->tree);
-    bool has_link = block->has_link;
+    bool has_link = block->link != NULL;
     tree_unlock(pass->watched->tree);
     if (!has_link || pass_links(pass) < 0 ||
         source_stat(pass->links, link.text, pass->may_be_remote, last) < 0 ||
-        !nodes_stands_for(block, last) || (!was_deleted && last->st_nlink > 1))
+        !nodes_stands_for(block, last))
         return false;
     source_read_acl(pass->links, link.text, last, acl);
     return true;
 }
 
-static void remove_file(struct pass *pass, struct entry *entry, bool was_deleted)
+/* Needs the lock. Returns whether it is kept. Its link may have been dropped since it was seen. */
+static bool keep(struct watched *watched, struct entry *entry, const struct stat *last,
+                 const struct source_acl *acl)
+{
+    struct node *block = entry->node;
+    nodes_update(watched, block, last, acl);
+    if (!block->link) {
+        index_unlink(watched->index, entry);
+        return false;
+    }
+    ledger_resize(watched->ledger, block->link, link_bytes_of(last));
+    kept_unlink(watched->index, entry);
+    if (!watched_is_kept(block))
+        return false;
+    ledger_note_kept(watched->ledger, block->link);
+    retention_note_kept(watched, block);
+    return true;
+}
+
+/* Blocks are not lost when their disk is unmounted, or is no longer watched. */
+static void remove_file(struct pass *pass, struct entry *entry, enum fate fate)
 {
     struct watched *watched = pass->watched;
     struct node *node = entry->node;
     struct stat last;
     struct source_acl acl;
-    bool should_keep = look_at_link(pass, node, was_deleted, &last, &acl);
+    bool has_link = look_at_link(pass, node, &last, &acl);
+    if (has_link && fate != FATE_DELETED)
+        fate = last.st_nlink > 1 ? FATE_MOVED : FATE_DELETED;
+    bool is_missed = fate != FATE_MOVED && (pass->root >= 0 || fate == FATE_DELETED) &&
+                     watched_should_keep(watched, entry->name);
     watched->steps++;
     tree_lock(watched->tree);
     node_pin(node);
-    if (should_keep) {
-        nodes_update(watched, node, &last, &acl);
-        kept_unlink(watched->index, entry);
-    } else {
+    if (has_link && fate == FATE_DELETED)
+        is_missed &= !keep(watched, entry, &last, &acl);
+    else
         index_unlink(watched->index, entry);
-    }
-    if (!LIST_EMPTY(&node->names))
-        retention_note_kept(watched, node);
+    if (is_missed)
+        losses_count_miss(watched, node->link ? VFS_MISS_FAILURE : node->miss);
     node_release(watched->tree, node, 1);
     tree_unlock(watched->tree);
 }
@@ -50,20 +74,21 @@ static void remove_file(struct pass *pass, struct entry *entry, bool was_deleted
 /* NOLINTBEGIN(misc-no-recursion): a watched tree is at most WATCH_MAX_DEPTH + 1 levels deep */
 
 /* What was moved out of a marked directory has gone by its own event, so the rest was deleted. */
-void removal_of_all_in(struct pass *pass, struct node *directory, bool was_deleted)
+void removal_of_all_in(struct pass *pass, struct node *directory, enum fate fate)
 {
-    bool were_all_deleted = was_deleted && events_is_marked(pass->events, directory->ino);
+    if (fate == FATE_DELETED && !events_is_marked(pass->events, directory->ino))
+        fate = FATE_UNKNOWN;
     for (struct entry *child; (child = pass_first_entry(pass, directory));)
-        removal_of_entry(pass, child, were_all_deleted);
+        removal_of_entry(pass, child, fate);
 }
 
-void removal_of_entry(struct pass *pass, struct entry *entry, bool was_deleted)
+void removal_of_entry(struct pass *pass, struct entry *entry, enum fate fate)
 {
     if (S_ISREG(entry->node->mode)) {
-        remove_file(pass, entry, was_deleted);
+        remove_file(pass, entry, fate);
         return;
     }
-    removal_of_all_in(pass, entry->node, was_deleted);
+    removal_of_all_in(pass, entry->node, fate);
     events_unmark(pass->events, entry->node->ino);
     tree_lock(pass->watched->tree);
     index_remove(pass->watched->index, entry);
@@ -97,5 +122,5 @@ void removal_of_former_place(struct pass *pass, const struct node *parent, const
     if (fd >= 0)
         close(fd);
     else
-        removal_of_entry(pass, entry, false);
+        removal_of_entry(pass, entry, FATE_MOVED);
 }

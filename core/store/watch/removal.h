@@ -4,13 +4,20 @@
 
 #include "store/watch/pass.h"
 
+/* What an event says of a file that has gone, or of its directory. */
+enum fate {
+    FATE_UNKNOWN, /* then the count of its links decides: after a deletion the daemon's is the last
+                   */
+    FATE_DELETED,
+    FATE_MOVED
+};
+
 /*
- * Removes a file, or a directory with all in it. A block is kept if it was deleted, but not if it
- * was only moved. Unless an event says that this very file or its directory `was_deleted`, the
- * count of its links decides: after a deletion the daemon's is the last.
+ * Removes a file, or a directory with all in it. A block that was deleted is kept, or else counted
+ * as missed. One that was only moved is neither.
  */
-void removal_of_entry(struct pass *pass, struct entry *entry, bool was_deleted);
-void removal_of_all_in(struct pass *pass, struct node *directory, bool was_deleted);
+void removal_of_entry(struct pass *pass, struct entry *entry, enum fate fate);
+void removal_of_all_in(struct pass *pass, struct node *directory, enum fate fate);
 
 /*
  * Call it before a manager's folder is added to `parent`. If that has only just moved there, its

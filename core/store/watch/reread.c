@@ -50,7 +50,7 @@ static int pose(const struct watched *watched, const struct node *node, struct q
     question->ino = node->ino;
     question->source_ino = node->source_ino;
     question->ctime = node->ctime;
-    question->has_link = node->has_link;
+    question->has_link = node->link != NULL;
     strlcpy(question->name, is_folder ? "" : entry->name, sizeof question->name);
     return find_folder(watched, is_folder ? node : entry->parent, question->folder);
 }
@@ -146,7 +146,7 @@ static void take_answer(struct watched *watched, struct node *node, int error,
 struct node *reread_find(const struct tree *tree, vfs_ino ino)
 {
     struct node *node = node_find(tree, ino);
-    return node && !LIST_EMPTY(&node->names) && !nodes_is_kept(node) ? node : NULL;
+    return node && !LIST_EMPTY(&node->names) && !watched_is_kept(node) ? node : NULL;
 }
 
 /* If a scan has brought the node up to date meanwhile, what that found may be the newer. */

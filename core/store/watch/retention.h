@@ -17,9 +17,6 @@
 /* A block has just been kept, or was loaded, and is not synced. */
 void retention_note_kept(struct watched *watched, const struct node *block);
 
-/* A node that has a link has died. */
-void retention_note_dead(struct watched *watched, const struct node *block);
-
 /* ---- The caller does not ---- */
 
 void retention_init(struct watched *watched);

@@ -4,6 +4,7 @@
 #include "store/index/managers.h"
 #include "store/index/names.h"
 #include "store/tree/xattr.h"
+#include "store/watch/losses.h"
 #include "store/watch/nodes.h"
 #include "store/watch/retention.h"
 
@@ -31,6 +32,7 @@ static struct watched *create(struct watch *watch, uint8_t slot, const char *pat
                                 .index = watch->data->index,
                                 .slot = slot,
                                 .path = copy,
+                                .needs_sorting_out = true,
                                 .events = VFS_EVENTS_NONE};
     retention_init(watched);
     watch->slots[slot] = watched;
@@ -43,7 +45,6 @@ void slots_free(struct watched *watched)
     if (!watched)
         return;
     watched->watch->slots[watched->slot] = NULL;
-    builder_free(&watched->dead_links);
     builder_free(&watched->unsynced);
     free(watched->path);
     free(watched);
@@ -81,14 +82,14 @@ static int load_slot(struct watch *watch, struct node *top)
         return -ENOMEM;
     watched->top = top;
     watched->node = node;
+    losses_load(watched);
     return 0;
 }
 
 static int load_store_id(struct watch *watch, struct node *all)
 {
     const char *known = xattr_text(all, XATTR_STORE_ID);
-    if (known && strlen(known) == STORE_ID_SIZE - 1 &&
-        strspn(known, "0123456789abcdef") == STORE_ID_SIZE - 1) {
+    if (known && kept_folder_is_store_id(known)) {
         memcpy(watch->store_id, known, STORE_ID_SIZE);
         return 0;
     }
@@ -124,6 +125,8 @@ static int add_path(struct watched *watched)
     snprintf(names, sizeof names, "%u", watched->slot);
     int error = add_directory(watched, node_find(watched->tree, VFS_WATCHED), names);
     watched->top = watched->node;
+    if (!error)
+        losses_load(watched); /* which clears what an earlier directory left in this slot */
     strlcpy(names, watched->path, sizeof names);
     char *rest = names;
     for (const char *name; !error && (name = strsep(&rest, "/"));)

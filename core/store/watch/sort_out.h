@@ -9,9 +9,10 @@
 
 /*
  * Removes each link that has no node, and each kept block that has no link or may not be whole (see
- * retention.h). `links` is open, or a negative errno. Fails if it is open and cannot be listed,
- * which drops the kept blocks and leaves their links for the next call.
+ * retention.h). The other links are entered in the disk's ledger. The directory `root` and its
+ * `links` are each open, or a negative errno. Fails if the links cannot be listed or entered, which
+ * drops the kept blocks, and leaves watched->needs_sorting_out set.
  */
-int sort_out_links(struct watched *watched, int links);
+int sort_out_links(struct watched *watched, int root, int links);
 
 #endif

@@ -1,6 +1,7 @@
 #include "store/watch/watch.h"
 
 #include "base/log.h"
+#include "store/watch/link_limits.h"
 #include "store/watch/links.h"
 #include "store/watch/paths.h"
 #include "store/watch/reconcile.h"
@@ -54,6 +55,27 @@ static int choose(struct watch *watch, const char *given, bool is_chosen[WATCH_S
     return error;
 }
 
+static void sort_out(struct watched *watched, int root)
+{
+    int links = root < 0 ? root : links_open_below(watched, root, false);
+    sort_out_links(watched, root, links);
+    if (links >= 0)
+        close(links);
+    if (root >= 0)
+        close(root);
+}
+
+/*
+ * All links on a disk must be counted before any directory there makes a new one. A directory that
+ * cannot be opened keeps its kept blocks, for when its disk comes back.
+ */
+static void count_links(struct watched *watched)
+{
+    int root = source_open_root(watched->path, O_PATH);
+    if (root >= 0)
+        sort_out(watched, root);
+}
+
 /* Its kept blocks stay until their time is up, and the slot until a mount after that. */
 static void stop_showing(struct watched *watched)
 {
@@ -61,11 +83,9 @@ static void stop_showing(struct watched *watched)
     struct owner_search owners = {0};
     struct pass pass = {watched, &none, &owners, .root = -ENOENT, .links = -ENOENT};
     reconcile_all(&pass);
-    int links = links_open(watched);
-    sort_out_links(watched, links);
-    if (links >= 0)
-        close(links);
+    sort_out(watched, source_open_root(watched->path, O_PATH));
     tree_lock(watched->tree);
+    link_limits_await_removals(watched);
     bool is_unused = watched_kept(watched)->count == 0;
     tree_unlock(watched->tree);
     if (!is_unused)
@@ -86,7 +106,9 @@ int watch_start(struct watch *watch, const struct vfs_watch_settings *settings)
     for (size_t i = 0; i < settings->count && !error; i++)
         error = choose(watch, settings->paths[i], is_chosen);
     for (unsigned slot = 1; slot < watch->slot_end && !error; slot++)
-        if (watch->slots[slot] && !is_chosen[slot])
+        if (is_chosen[slot])
+            count_links(watch->slots[slot]);
+        else if (watch->slots[slot])
             stop_showing(watch->slots[slot]);
     for (struct watched *watched = NULL; !error && (watched = next_watched(watch, watched));) {
         error = worker_start(&watched->keeper);
@@ -108,6 +130,7 @@ void watch_stop(struct watch *watch)
 
 void watch_free(struct watch *watch)
 {
+    ledgers_free(watch);
     for (unsigned slot = 1; slot < watch->slot_end; slot++)
         slots_free(watch->slots[slot]);
 }
@@ -147,7 +170,7 @@ static int open_file(struct watched *watched, const struct node *file)
                             .st_gid = file->gid};
     bool is_live = !LIST_EMPTY(&file->names) && !is_kept(LIST_FIRST(&file->names)) &&
                    watched_path_of(watched, file, path) == 0;
-    bool may_have_link = file->has_link || !is_live;
+    bool may_have_link = file->link || !is_live;
     tree_unlock(watched->tree);
     int fd = is_live ? open_below(source_open_root(watched->path, O_PATH), path, &expected, true)
                      : -ESTALE;
@@ -171,8 +194,20 @@ int watch_open_file(struct watch *watch, const struct node *file)
 
 void watch_note_dead(struct watch *watch, const struct node *node)
 {
-    if (node->has_link && watch->slots[node->watched])
-        retention_note_dead(watch->slots[node->watched], node);
+    if (node->watched && node->link)
+        ledger_drop(watch->slots[node->watched]->ledger, node->link);
+}
+
+/* Needs the lock. */
+static const char *keep_problem_of(const struct watched *watched)
+{
+    if (watched->keep_problem[0] || !watched->ledger || watched->index->keep_seconds == 0)
+        return watched->keep_problem;
+    if (link_limits_is_below_reserve(watched->ledger))
+        return "no block is kept: the disk has fewer bytes or inodes free than reserve=";
+    if (watched->abandoned.amount.inodes > 0)
+        return "another store's links take part of keep_max=; 'blockfs gc --kept' removes them";
+    return "";
 }
 
 void watch_visit(struct watch *watch, vfs_watched_visitor *visit, void *context)
@@ -188,13 +223,17 @@ void watch_visit(struct watch *watch, vfs_watched_visitor *visit, void *context)
             .is_scanned_on_timer = watched->is_scanned_on_timer,
             .is_stalled = is_stalled,
             .problem = watched->problem,
-            .keep_problem = watched->keep_problem,
+            .keep_problem = keep_problem_of(watched),
             .scans = watched->scans,
             .kept_blocks = kept->count,
             .kept_bytes = kept->bytes[BFS_TIER_DISK],
             .evictions = kept->evictions,
-            .missed = watched->missed,
+            .gaps = watched->gaps,
         };
+        for (int reason = 0; reason < VFS_MISS_COUNT; reason++) {
+            facts.missed_by_reason[reason] = watched->missed[reason];
+            facts.missed += watched->missed[reason];
+        }
         visit(&facts, context);
         tree_unlock(watched->tree);
     }

@@ -7,6 +7,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+bool watched_should_keep(const struct watched *watched, const char *name)
+{
+    struct bfs_block_id id;
+    return watched->index->keep_seconds > 0 && bfs_block_id_of_file(name, &id) &&
+           bfs_block_id_type(&id) != BFS_TYPE_TEMP;
+}
+
 void watched_report(struct watched *watched, char problem[PROBLEM_SIZE], const char *format, ...)
 {
     char text[PROBLEM_SIZE];

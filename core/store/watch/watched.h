@@ -22,6 +22,7 @@
 #include "base/kept_folder.h"
 #include "store/common/watch_settings.h"
 #include "store/data/data.h"
+#include "store/watch/amount.h"
 
 #include <limits.h>
 
@@ -33,13 +34,20 @@ enum {
     PROBLEM_SIZE = 256
 };
 
-/* All of a store's watched directories. Nothing here changes once their threads run. */
+/* The links in a watched directory of other stores, whose daemons no longer run. */
+struct abandoned_links {
+    struct amount amount;
+    struct timespec as_of; /* the mtime that .blockfs-kept had */
+};
+
+/* All of a store's watched directories. Only the ledgers change once their threads run. */
 struct watch {
     struct data *data;
     char store_id[STORE_ID_SIZE];
     struct vfs_watch_settings settings; /* without the paths */
     struct watched *slots[WATCH_SLOTS]; /* the first stays NULL, as zero means "not watched" */
     unsigned slot_end;                  /* all from here on are NULL */
+    struct ledger *ledgers;             /* one for each disk; under the tree's lock */
 };
 
 struct watched {
@@ -55,21 +63,25 @@ struct watched {
     _Atomic bool is_stopping;
     _Atomic uint64_t steps;   /* rises with each file that is looked at, unless the disk hangs */
     _Atomic unsigned opening; /* requests that are opening one of its files */
+    _Atomic bool may_have_strays; /* links that could not be removed, and are no longer counted */
+    bool needs_sorting_out;       /* for the watcher alone */
 
     /* The rest is under the tree's lock. */
     enum vfs_events events;
     bool is_scanned_on_timer;
     char problem[PROBLEM_SIZE];
     char keep_problem[PROBLEM_SIZE];
-    uint64_t scans; /* of all of it, the first included */
-    uint64_t missed;
+    uint64_t scans;                  /* of all of it, the first included */
+    uint64_t missed[VFS_MISS_COUNT]; /* this and the next are for losses.h */
+    uint64_t gaps;
+
+    /* Set by sort_out.h. */
+    bool has_used_disk;
+    struct ledger *ledger; /* of its disk, or NULL */
+    struct abandoned_links abandoned;
 
     /* For retention.h. */
     struct worker keeper;
-    bool is_sorted_out;
-    dev_t device;              /* zero until it has been measured */
-    struct builder dead_links; /* of vfs_ino: nodes that have died, and left their links */
-    uint64_t dead_bytes;
     struct builder unsynced; /* of vfs_ino: blocks that have been kept since the last sync */
     int64_t sync_due_ms;
 };
@@ -78,6 +90,15 @@ static inline struct kept_blocks *watched_kept(const struct watched *watched)
 {
     return &watched->index->kept[watched->slot];
 }
+
+/* Whether Spark has deleted the block, and it is still shown. Needs the lock. */
+static inline bool watched_is_kept(const struct node *block)
+{
+    return !LIST_EMPTY(&block->names) && is_kept(LIST_FIRST(&block->names));
+}
+
+/* Whether keep= applies to the file of this name. */
+bool watched_should_keep(const struct watched *watched, const char *name);
 
 /* Sets one of the two problems, and logs it if it is new. The caller does not hold the lock. */
 void watched_report(struct watched *watched, char problem[PROBLEM_SIZE], const char *format, ...)

@@ -48,7 +48,7 @@ static void wait_for_work(struct watcher *watcher)
         {.fd = watcher->mounts, .events = POLLPRI},
         {.fd = watcher->follower.waiting, .events = POLLIN},
     };
-    if (poll(fds, 1, follower_pause_ms(&watcher->follower)) > 0)
+    if (poll(fds, 1, FOLLOWER_PAUSE_MS) > 0)
         poll(fds, 3, 0);
     else
         poll(fds, 3, timeout_until(follower_due_ms(&watcher->follower)));

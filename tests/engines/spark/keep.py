@@ -1,56 +1,99 @@
-"""The shuffle of an application that has ended, under keep=."""
+"""keep= beside real jobs: what is kept of them, and that it cannot make one fail."""
 # Engines: spark4
 
-import contextlib
-import re
+import json
+import shutil
 import time
 import unittest
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from pathlib import Path
 
-from harness import Mount, digests, main, new_folder
+from harness import Mount, digests, main, new_folder, run
+from py4j.protocol import Py4JJavaError
 from pyspark import StorageLevel
 from spark_app import App, random_lines
 
 MAPS = 4
 LINES = random_lines(10_000)
 HOUR = 3600
-FAN_MOVED_TO, FAN_CREATE = 0x80, 0x100
 
 
-def has_muted(mount):
-    for descriptor in Path(f"/proc/{mount.daemon.pid}/fdinfo").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            for asked, ignored in re.findall(r" mask:(\w+) ignored_mask:(\w+)", descriptor.read_text()):
-                if int(asked, 16) & ~int(ignored, 16) & (FAN_MOVED_TO | FAN_CREATE) == FAN_MOVED_TO:
-                    return True
-    return False
+def fail_halfway(partition, lines):
+    yield from lines
+    if partition % 2:
+        raise ValueError("planted")
 
 
 class Keep(unittest.TestCase):
     """The cases run in the order of their names, and the last ends the JVM."""
 
-    def test_blocks_written_in_a_flood_of_temp_blocks_are_kept_with_no_request(self):
-        disk = new_folder("disk")
-        mount = Mount(f"watch={disk},keep=1h,reserve=0")
+    def watch(self, disk, options=",reserve=0"):
+        mount = Mount(f"watch={disk},keep=1h{options}")
         self.addCleanup(mount.stop)
-        app = App([disk])
+        return mount
+
+    def start_app(self, disk, settings=None):
+        app = App([disk], settings)
         self.addCleanup(app.stop)
-        cached = app.spark.range(0, 40_000, 1, 20).persist(StorageLevel.DISK_ONLY)
-        was_muted = False
-        with ThreadPoolExecutor() as pool:
-            job = pool.submit(cached.repartition(200, "id").selectExpr("sum(id)").collect)
-            while not job.done():
-                was_muted |= has_muted(mount)
-                time.sleep(0.02)
-            job.result()
-        committed = app.committed(), app.committed("rdd_*")
+        return app
+
+    def test_a_job_that_needs_most_of_its_disk_runs_after_the_daemon_is_killed(self):
+        folder = new_folder("small")
+        run("mkfs.ext4", "-q", "-m0", "-b4096", folder / "image", "160M")
+        run("mount", "--mkdir", "-o", "loop", folder / "image", folder / "disk")
+        disk = folder / "disk/spark"
+        disk.mkdir()
+        empty = shutil.disk_usage(disk)
+
+        def run_job(app):
+            columns = [f"xxhash64(id, {i}) AS c{i}" for i in range(12)]
+            table = app.spark.range(0, 900_000, 1, 40).selectExpr(*columns).repartition(4, "c0")
+            self.assertEqual(table.selectExpr("count(*)", "max(hash(*))").first()[0], 900_000)
+            self.assertGreater(shutil.disk_usage(disk).used - empty.used, 0.65 * empty.free)
+
+        mount = self.watch(disk, "")
+        app = self.start_app(disk)
+        run_job(app)
+        mount.status()
+        mount.daemon.kill()
+        mount.daemon.wait()
         app.stop()
-        self.assertTrue(was_muted)
+        pinned = shutil.disk_usage(disk).used - empty.used
+        self.assertTrue(0.05 * empty.total < pinned < 0.101 * empty.total, pinned)
+        run_job(self.start_app(disk))
+        mount.start()
+
+    def test_a_job_that_stops_at_its_answer_has_its_maps_kept_with_no_request(self):
+        disk = new_folder("disk")
+        mount = self.watch(disk)
+        app = self.start_app(disk, {"spark.sql.adaptive.enabled": "false"})
+        cached = app.spark.range(0, 40_000, 1, 20).persist(StorageLevel.DISK_ONLY)
+        cached.repartition(200, "id").selectExpr("sum(id)").collect()
+        app.stop()
         self.assertEqual(list(disk.glob("blockmgr-*")), [])
-        self.assertEqual(len(committed[1]), 20)
-        self.assertEqual((digests(mount.path / "shuffle"), digests(mount.path / "rdd")), committed)
+        committed = (20 + 200) * 3  # a data file, an index and checksums for each map
+        kept = len(digests(mount.path / "shuffle"))
+        (watched,) = mount.status()["watched"]
+        print(f"{kept} of {committed} files kept: {json.dumps(watched)}")
+        self.assertGreaterEqual(kept, 0.995 * committed)
+        self.assertEqual(kept + watched["missed"], committed)
+        self.assertEqual(len(digests(mount.path / "rdd")), 20)
+        run(mount.program, "verify", mount.path)
+
+    def test_a_partition_whose_task_fails_is_not_kept(self):
+        disk = new_folder("disk")
+        mount = self.watch(disk)
+        app = self.start_app(disk)
+        cached = app.context.parallelize(LINES, 12).mapPartitionsWithIndex(fail_halfway)
+        cached.persist(StorageLevel.DISK_ONLY)
+        for partition in range(1, 12, 2):
+            with self.assertRaisesRegex(Py4JJavaError, "planted"):
+                app.context.runJob(cached, list, [partition])
+        app.context.runJob(cached, list, list(range(0, 12, 2)))
+        whole = app.committed("rdd_*")
+        self.assertEqual(len(whole), 6)
+        self.assertEqual(mount.status()["watched"][0]["missed"], 6)
+        app.stop()
+        self.assertEqual(digests(mount.path / "rdd"), whole)
 
     def test_shuffle_outlives_its_application_and_a_remount(self):
         mount = Mount("keep=1h")

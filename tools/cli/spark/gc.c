@@ -5,6 +5,7 @@
 #include "base/quantity.h"
 #include "client/mount_status.h"
 #include "fs/session/options.h"
+#include "spark/gc/kept_links.h"
 #include "spark/gc/sweep.h"
 #include "spark/scan/block_walk.h"
 #include "tools/cli/common/cli.h"
@@ -164,20 +165,20 @@ static int clear_mount(struct gc *gc)
 static int clear_kept_in(struct gc *gc, const char *directory)
 {
     snprintf(gc->folder, sizeof gc->folder, "%s/" WATCH_KEPT_FOLDER, directory);
-    int error = enter_folder(gc, 0);
-    if (error == -ELOOP || error == -ENOTDIR)
+    int kept = open_directory_without_links(AT_FDCWD, gc->folder);
+    if (kept == -ELOOP || kept == -ENOTDIR)
         return cli_fail("%s is left alone, as it is not a folder", gc->folder);
-    if (error < 0)
-        return error == -ENOENT ? STATUS_DONE
-                                : cli_fail("cannot enter %s: %s", gc->folder, strerror(-error));
+    if (kept < 0)
+        return kept == -ENOENT ? STATUS_DONE
+                               : cli_fail("cannot enter %s: %s", gc->folder, strerror(-kept));
     struct sweep sweep = {gc->folder, gc->is_dry_run, add_row, gc, &cli_reporter};
-    return sweep_kept_links(&sweep) < 0 ? STATUS_FAILED : STATUS_DONE;
+    int error = kept_links_sweep(&sweep, kept);
+    close(kept);
+    return error < 0 ? STATUS_FAILED : STATUS_DONE;
 }
 
-/* A sweep changes the working directory, and the next path may be relative. */
 static int clear_kept_in_each(struct gc *gc, char *const *directories, size_t count)
 {
-    int start = open(".", O_PATH | O_CLOEXEC);
     int status = STATUS_DONE;
     for (size_t i = 0; i < count; i++) {
         char real[PATH_MAX];
@@ -185,11 +186,7 @@ static int clear_kept_in_each(struct gc *gc, char *const *directories, size_t co
             status = cli_fail("%s: %s", directories[i], strerror(errno));
         else if (clear_kept_in(gc, real) != STATUS_DONE)
             status = STATUS_FAILED;
-        if (start >= 0 && fchdir(start) < 0)
-            status = cli_fail("cannot return to the working directory: %s", strerror(errno));
     }
-    if (start >= 0)
-        close(start);
     return status;
 }
 
@@ -336,8 +333,8 @@ const struct command gc_command = {
         "  --lost-and-found       clear lost+found instead; with --older-than, only the\n"
         "                         files not written for that long. Below a DIR that is\n"
         "                         not on a mount, clear what verify --quarantine set aside\n"
-        "  --kept                 instead, remove all blocks that keep= holds in the\n"
-        "                         watched directories DIR. This needs no daemon\n"
+        "  --kept                 instead, remove the blocks that keep= holds in the\n"
+        "                         watched directories DIR, unless their daemon runs\n"
         "  --mount-options LIST   with --kept, take the DIRs from watch= in a mount's options\n"
         "  -n, --dry-run          only show what would be removed\n"
         "  --json                 one object per removal: manager, path, files, bytes, removed\n"

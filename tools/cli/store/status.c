@@ -124,6 +124,26 @@ static size_t print_problem(const char *before, const json_t *watched, const cha
     return 1;
 }
 
+static void put_losses(const json_t *watched)
+{
+    const char *before = " (";
+    const char *reason;
+    json_t *count;
+    printf(", %lld missed", number(watched, "missed"));
+    json_object_foreach(json_object_get(watched, "missed_by_reason"), reason, count) {
+        if (json_integer_value(count) > 0) {
+            printf("%s%lld %s", before, json_integer_value(count), reason);
+            before = ", ";
+        }
+    }
+    if (number(watched, "missed") > 0)
+        putchar(')');
+    if (number(watched, "evictions") > 0)
+        printf(", %lld evicted", number(watched, "evictions"));
+    if (number(watched, "gaps") > 0)
+        printf(", %lld gap%s", number(watched, "gaps"), number(watched, "gaps") == 1 ? "" : "s");
+}
+
 /* Returns the number of lines that it printed. */
 static size_t print_watched(const json_t *watched)
 {
@@ -136,8 +156,9 @@ static size_t print_watched(const json_t *watched)
         fputs(", scanned on a timer", stdout);
     if (json_is_true(json_object_get(watched, "stalled")))
         fputs(", stalled", stdout);
-    printf(", %lld kept (%s), %lld missed\n", number(watched, "kept_blocks"),
-           size(watched, "kept_bytes").text, number(watched, "missed"));
+    printf(", %lld kept (%s)", number(watched, "kept_blocks"), size(watched, "kept_bytes").text);
+    put_losses(watched);
+    putchar('\n');
     size_t lines = 1 + print_problem("           problem: ", watched, "problem");
     return lines + print_problem("           not keeping: ", watched, "keep_problem");
 }

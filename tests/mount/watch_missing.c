@@ -1,0 +1,226 @@
+/* keep= in a watched directory: each finished block is kept or counted, and no other is kept. */
+#include "tests/support/process.h"
+#include "tests/support/watching.h"
+
+#include <sched.h>
+#include <signal.h>
+
+#define SUBDIR "spark/blockmgr-a/0c"
+
+static struct mount *watch_empty_manager(const char *events, const char *options)
+{
+    sh("mkdir -p " SUBDIR);
+    return watch_new("spark", events, options);
+}
+
+static int start_writing(const char *path, int flags)
+{
+    int fd = must(open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0644));
+    assert_number(write(fd, "part", 4), 4);
+    return fd;
+}
+
+/* The request makes the daemon act on all that has happened. */
+static void assert_links(const char *path, long count)
+{
+    sh("ls mnt/rdd");
+    assert_number(stat_of(path).st_nlink, count);
+}
+
+/* ---- Blocks that are not finished ---- */
+
+EventsTest(watch_missing, a_block_has_a_link_only_while_nobody_writes_it)
+{
+    watch_empty_manager(events, "keep=1h");
+    for (int round = 0; round < 2; round++) {
+        int fd = start_writing(SUBDIR "/rdd_0_0", O_APPEND);
+        assert_links(SUBDIR "/rdd_0_0", 1);
+        must(close(fd));
+        assert_links(SUBDIR "/rdd_0_0", 2);
+    }
+    sh("rm " SUBDIR "/rdd_0_0");
+    assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=partpart");
+    assert_text(watch_missed(), "");
+}
+
+EventsTest(watch_missing, so_has_one_that_was_open_before_the_mount_or_is_renamed_while_open)
+{
+    sh("mkdir -p " SUBDIR);
+    int early = start_writing(SUBDIR "/rdd_0_0", 0);
+    watch_new("spark", events, "keep=1h");
+    int renamed = start_writing(SUBDIR "/pending", 0);
+    must(rename(SUBDIR "/pending", SUBDIR "/shuffle_0_0_0.data"));
+    assert_links(SUBDIR "/rdd_0_0", 1);
+    assert_links(SUBDIR "/shuffle_0_0_0.data", 1);
+    must(close(early));
+    must(close(renamed));
+    watch_await_links("spark", 2);
+}
+
+MountTest(watch_missing, and_so_it_is_on_a_timer)
+{
+    watch_empty_manager("none", "keep=1h");
+    int fd = start_writing(SUBDIR "/rdd_0_0", 0);
+    sh_eventually("test -e mnt/rdd/blockmgr-a/rdd_0_0");
+    assert_links(SUBDIR "/rdd_0_0", 1);
+    must(close(fd));
+    watch_await_links("spark", 1);
+}
+
+/* As Spark does when a task fails while it caches a partition. */
+EventsTest(watch_missing, a_block_that_is_closed_and_deleted_at_once_is_not_kept)
+{
+    watch_empty_manager(events, "keep=1h");
+    for (int round = 0; round < 5; round++) {
+        const char *path = text(SUBDIR "/rdd_0_%d", round);
+        int fd = start_writing(path, 0);
+        assert_links(path, 1);
+        usleep(50000); /* so that the daemon is idle, and wakes for the close */
+        must(close(fd));
+        sched_yield();
+        must(unlink(path));
+    }
+    assert_text(watch_shown(), "");
+    assert_text(watch_missed(), "unfinished=5");
+}
+
+EventsTest(watch_missing, a_block_whose_executor_is_killed_while_writing_it_is_not_kept)
+{
+    struct mount *mount = watch_new("spark", events, "keep=1h");
+    write_file("script", "mkdir -p " SUBDIR "; ls mnt/rdd; printf whole > " SUBDIR "/rdd_0_0;"
+                         "exec 3<> <(:) 4> " SUBDIR "/rdd_0_1; printf part >&4; read -u 3");
+    const char *argv[] = {
+        "bash", "-c",
+        "ln -s $BASH java; SPARK_EXECUTOR_DIRS=$PWD/spark exec ./java script "
+        "org.apache.spark.executor.CoarseGrainedExecutorBackend --executor-id 1 --app-id app-1",
+        NULL};
+    int nothing = must(open("/dev/null", O_RDWR));
+    pid_t executor =
+        process_start(argv, (struct process_options){nothing, nothing, nothing, SIGKILL});
+    must(close(nothing));
+    sh_eventually("test -s mnt/rdd/blockmgr-a/rdd_0_1 && grep '\"alive\":true' mnt/.blockfs/*json");
+    mount_pause(mount);
+    must(kill(executor, SIGKILL));
+    process_wait(executor);
+    mount_resume(mount);
+    assert_links(SUBDIR "/rdd_0_1", 1);
+    sh("rm -r spark/blockmgr-a");
+    assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=whole");
+    assert_text(watch_missed(), "writer_died=1");
+}
+
+/* ---- Finished blocks ---- */
+
+/* These two make no request, since one would make the daemon hurry. */
+EventsTest(watch_missing, a_block_that_is_found_with_its_new_folder_gets_its_link)
+{
+    struct mount *mount = watch_new("spark", events, "keep=1h");
+    mount_pause(mount);
+    sh(WITH_PUT "put " SUBDIR "/rdd_0_0 zero");
+    mount_resume(mount);
+    watch_await_links("spark", 1);
+}
+
+EventsTest(watch_missing, blocks_get_their_links_during_a_flood_of_temp_blocks)
+{
+    watch_empty_manager(events, "keep=1h");
+    for (int block = 0; block < 10; block++) {
+        const char *path = text(SUBDIR "/rdd_0_%d", block);
+        must(close(start_writing(path, 0)));
+        for (int floods = 0; stat_of(path).st_nlink < 2; floods++) {
+            cr_assert(floods < 10000, "%s gets no link", path);
+            flood_with_temps(SUBDIR, 100);
+        }
+        must(unlink(path));
+    }
+    assert_text(watch_field("kept_blocks"), "10");
+}
+
+EventsTest(watch_missing, blocks_that_went_before_they_could_be_linked_are_counted)
+{
+    sh("mkdir -p spark/blockmgr-b/0c");
+    struct mount *mount = watch_empty_manager(events, "keep=1h");
+    mount_pause(mount);
+    sh("cd spark; touch rdd_0_0 blockmgr-{a,b}/0c/{rdd_0_0,notes}; rm -r rdd_0_0 blockmgr-a/0c/* "
+       "blockmgr-b; cd blockmgr-a/0c; touch x; mv x shuffle_0_0_0.data; rm shuffle_0_0_0.data");
+    mount_resume(mount);
+    assert_text(watch_missed(), "too_soon=3");
+    assert_text(watch_field("missed"), "3");
+    assert_text(watch_field("gaps"), "0");
+    assert_contains(sh("blockfs status mnt"), "0 kept (0B), 3 missed (3 too_soon)\n");
+}
+
+EventsTest(watch_missing, they_are_counted_up_to_an_overflow_which_counts_as_a_gap)
+{
+    struct mount *mount = watch_empty_manager(events, "keep=1h");
+    mount_pause(mount);
+    sh("touch " SUBDIR "/rdd_0_{0,1}; rm " SUBDIR "/rdd_0_0");
+    overflow_events("spark");
+    mount_resume(mount);
+    assert_text(watch_missed(), "too_soon=1");
+    assert_text(watch_field("gaps"), "1");
+}
+
+EventsTest(watch_missing, a_manager_that_came_and_went_unseen_counts_as_a_gap)
+{
+    struct mount *mount = watch_new("spark", events, "keep=1h");
+    mount_pause(mount);
+    sh(WITH_PUT "put " SUBDIR "/rdd_0_0 brief; put spark/other/file x; rm -r spark/{b,o}*");
+    mount_resume(mount);
+    assert_text(watch_field("gaps"), "1");
+}
+
+EventsTest(watch_missing, a_block_without_a_link_that_moves_is_not_missed)
+{
+    watch_empty_manager(events, "keep=1h");
+    int fd = start_writing(SUBDIR "/rdd_0_0", 0);
+    sh("ls mnt/rdd; mv " SUBDIR "/rdd_0_0 .");
+    assert_text(watch_missed(), "");
+    must(close(fd));
+}
+
+MountTest(watch_missing, the_counts_outlast_the_mount_and_include_what_went_meanwhile)
+{
+    struct mount *mount = watch_empty_manager("inotify", "keep=1h");
+    mount_pause(mount);
+    sh("touch " SUBDIR "/rdd_0_{0,1}; rm " SUBDIR "/rdd_0_0");
+    mount_resume(mount);
+    mount_stop(mount);
+    sh("rm " SUBDIR "/rdd_0_1");
+    mount_start(mount);
+    assert_text(watch_missed(), "no_daemon=1 too_soon=1");
+    assert_text(watch_field("gaps"), "0");
+    sh("sync mnt/local");
+    mount_crash(mount);
+    mount_start(mount);
+    assert_text(watch_missed(), "no_daemon=1 too_soon=1");
+    assert_text(watch_field("gaps"), "1");
+}
+
+EventsTest(watch_missing, a_block_that_is_deleted_just_before_the_daemon_ends_is_kept)
+{
+    struct mount *mount = watch_empty_manager(events, "keep=1h");
+    sh("touch " SUBDIR "/rdd_0_0; ls mnt/rdd");
+    mount_pause(mount);
+    must(unlink(SUBDIR "/rdd_0_0"));
+    must(kill(mount->pid, SIGTERM));
+    mount_resume(mount);
+    assert_number(mount_await(mount), 0);
+    mount_start(mount);
+    assert_text(watch_field("kept_blocks"), "1");
+}
+
+/* ---- The daemon's own limits ---- */
+
+MountTest(watch_missing, kept_blocks_give_way_to_live_ones_under_nr_inodes)
+{
+    watch_empty_manager("inotify", "keep=1h,nr_inodes=100");
+    for (int rdd = 0; rdd < 3; rdd++) {
+        sh("touch " SUBDIR "/rdd_%d_{1..40}", rdd);
+        assert_number(sh_number("ls mnt/rdd/blockmgr-a/rdd_%d_* | wc -l", rdd), 40);
+        sh("rm " SUBDIR "/*");
+    }
+    assert_text(sh("ls mnt/rdd/blockmgr-a | cut -d_ -f2 | uniq -c | xargs"), "40 1 40 2");
+    assert_text(watch_field("evictions"), "40");
+    assert_text(watch_field("problem"), "null");
+}
