@@ -122,8 +122,7 @@ static int mount_and_serve(struct driver *driver, const char *options, void (*on
     vfs_set_kernel(driver->store, &kernel);
     pin_start(&pin, session.mount_point);
     on_ready();
-    bool is_released;
-    error = session_serve(&session, &is_released);
+    error = session_serve(&session);
     vfs_set_kernel(driver->store, NULL);
     session_free(&session);
     pin_stop(&pin);

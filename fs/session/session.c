@@ -220,10 +220,9 @@ static int serve_until_signal(struct signal_watch *watch)
     return error;
 }
 
-int session_serve(struct session *session, bool *is_released)
+int session_serve(struct session *session)
 {
     int error = serve_until_signal(&(struct signal_watch){session, pthread_self()});
-    *is_released = (poll_device(session) & POLLERR) && !is_still_mounted(session);
     detach(session);
     return error < 0 ? log_failure(error, "cannot serve %s", session->mount_point) : 0;
 }

@@ -39,12 +39,8 @@ int session_settle_process(void);
 int session_mount(struct session *session, const char *options, const struct fuse_lowlevel_ops *ops,
                   void *userdata);
 
-/*
- * Serves until the mount is unmounted, or unmounts it at a signal. Sets `is_released` if no process
- * can have a file open any more. Even then the kernel may have dropped the RELEASE requests of the
- * last files.
- */
-int session_serve(struct session *session, bool *is_released);
+/* Serves until the mount is unmounted or aborted, or unmounts it at a signal. */
+int session_serve(struct session *session);
 
 /* Files that are still open lose their daemon here. */
 void session_free(struct session *session);

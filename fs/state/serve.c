@@ -184,8 +184,7 @@ static int mount_and_serve(struct state_mount *mount, const char *options, void 
         return error;
     mount->views.session = mount->session.fuse;
     on_ready();
-    bool is_released;
-    error = session_serve(&mount->session, &is_released);
+    error = session_serve(&mount->session);
     session_free(&mount->session);
     return error;
 }

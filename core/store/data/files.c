@@ -108,17 +108,6 @@ void vfs_close(struct vfs_file *file)
     free(file);
 }
 
-void files_close_all(struct data *data)
-{
-    tree_lock(data->tree);
-    struct vfs_file *file = LIST_FIRST(&data->files);
-    tree_unlock(data->tree);
-    for (struct vfs_file *next; file; file = next) {
-        next = LIST_NEXT(file, among_open);
-        vfs_close(file);
-    }
-}
-
 bool files_is_alias_cached(struct data *data, vfs_ino ino)
 {
     struct payload *payload;

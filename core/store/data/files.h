@@ -17,7 +17,6 @@ enum vfs_opener {
 /* For vfs_open() and its kin. */
 int files_open(struct data *data, vfs_ino ino, int flags, enum vfs_opener opener,
                struct vfs_file **file);
-void files_close_all(struct data *data);
 bool files_is_alias_cached(struct data *data, vfs_ino ino);
 
 void vfs_close(struct vfs_file *file);

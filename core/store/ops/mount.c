@@ -80,11 +80,6 @@ int vfs_open(struct bfs_store *store, vfs_ino ino, int flags, enum vfs_opener op
     return files_open(&store->data, ino, flags, opener, file);
 }
 
-void vfs_close_all(struct bfs_store *store)
-{
-    files_close_all(&store->data);
-}
-
 bool vfs_alias_may_have_pages(struct bfs_store *store, vfs_ino ino)
 {
     return files_is_alias_cached(&store->data, ino);

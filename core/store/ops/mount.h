@@ -44,12 +44,6 @@ void vfs_visit_watched(struct bfs_store *store, const struct caller *caller,
 int vfs_open(struct bfs_store *store, vfs_ino ino, int flags, enum vfs_opener opener,
              struct vfs_file **file);
 
-/*
- * Closes all open files, as the kernel would have done had the unmount not dropped its requests. No
- * other thread may be opening or closing one.
- */
-void vfs_close_all(struct bfs_store *store);
-
 /* Whether the alias of this file is open without passthrough. */
 bool vfs_alias_may_have_pages(struct bfs_store *store, vfs_ino ino);
 
