@@ -16,4 +16,7 @@ json_t *mount_status_read(const struct mount_root *root, const struct reporter *
 /* Whether the file is on a mount, and open for writing there. */
 bool file_is_being_written(const char *path);
 
+/* Whether it is a block that Spark has deleted, and that a mount keeps. */
+bool file_is_kept(const char *path);
+
 #endif

@@ -143,6 +143,25 @@ MountTest(gc_kept, other_commands_stay_out_of_the_folder)
     assert_contains(sh("blockfs gc --lost-and-found spark"), "Removed 0 files");
 }
 
+MountTest(verify_watched, a_kept_index_whose_data_has_made_room_is_no_problem)
+{
+    copy_hashed("lz4", "spark/blockmgr-a");
+    mount_new("mnt", KEEPING);
+    sh("rm -r spark/blockmgr-a; rm mnt/shuffle/blockmgr-a/*.data");
+    assert_contains(sh("blockfs verify mnt"), "incomplete block");
+    assert_contains(sh("blockfs skew mnt"), "Shuffle 0");
+}
+
+MountTest(verify_watched, a_kept_block_that_is_cut_short_is_not_called_damaged)
+{
+    sh("mkdir -p spark/blockmgr-a/0c");
+    sh("head -c 5000 $SAMPLES/lz4/blockmgr/" MAP_DATA " > spark/blockmgr-a/0c/rdd_0_0");
+    mount_new("mnt", KEEPING);
+    assert_text(problems_in("mnt", "damaged"), "true");
+    sh("rm -r spark/blockmgr-a");
+    assert_text(problems_in("mnt", "damaged"), "false");
+}
+
 MountTest(quarantine_watched, moves_the_files_on_the_disk)
 {
     copy_hashed("lz4", "spark/blockmgr-a");

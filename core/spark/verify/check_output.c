@@ -1,5 +1,6 @@
 /* Checks a map's output or a merged file: its index, its checksums, and each of its parts. */
 #include "block/buffer_kinds.h"
+#include "client/mount_status.h"
 #include "spark/stream/segments.h"
 #include "spark/verify/checks.h"
 #include "spark/verify/partners.h"
@@ -194,10 +195,11 @@ static void read_sums(struct verifier *verifier, struct output *output)
                     verifier->offsets.count - 1);
 }
 
+/* keep= may have missed a kept file's partner, and it drops data files before their indexes. */
 static void lacks_partner(struct verifier *verifier, const struct found_block *file,
                           const char *partner)
 {
-    if (recheck_is_changing(verifier->context.recheck, verifier->set))
+    if (file_is_kept(file->path) || recheck_is_changing(verifier->context.recheck, verifier->set))
         verifier->verdict.is_in_progress = true;
     else
         verdict_add(&verifier->verdict, in_file(file, causes_of_no_partner),

@@ -1,4 +1,5 @@
 /* Checks a block that is one stream, such as a cached partition or a broadcast. */
+#include "client/mount_status.h"
 #include "spark/codec/framing.h"
 #include "spark/scan/set_finder.h"
 #include "spark/stream/pieces.h"
@@ -10,6 +11,9 @@
 static const char causes_of_short_stream[] = "A block that is cut short may be damaged, or Spark "
                                              "may still be writing it. Only its owner, or "
                                              "root, can tell which, and only on a local disk.";
+
+static const char causes_of_short_kept_stream[] =
+    "A kept block that is cut short may be damaged, or Spark may have deleted it unfinished.";
 
 static int decode_all(struct verifier *verifier, const struct bfs_buffer *stored, enum codec codec,
                       struct damage *damage)
@@ -83,7 +87,10 @@ static const char *causes_of(const struct verifier *verifier, struct zero_search
 {
     if (!stream.stored || !codec_is_unmistakable(stream.stored, stream.codec))
         return unless_a_limit(damage->problem, causes_of_no_decoding);
-    if (strcmp(damage->problem, STREAM_IS_CUT_SHORT) == 0 &&
+    bool is_cut_short = strcmp(damage->problem, STREAM_IS_CUT_SHORT) == 0;
+    if (is_cut_short && file_is_kept(stream.file->path))
+        return causes_of_short_kept_stream;
+    if (is_cut_short &&
         recheck_activity(verifier->context.recheck, verifier->set) == ACTIVITY_UNKNOWN)
         return causes_of_short_stream;
     return unless_a_limit(damage->problem, SURELY_DAMAGE);

@@ -26,14 +26,9 @@ static int open_if_it_holds(int manager, const char *folder, const struct found_
 /* The sub-directory depends on how many local directories Spark had, so each one is tried. */
 int watched_file_open_parent(int manager, const struct found_block *file)
 {
-    int fd = open_directory_without_links(manager, ".");
-    if (fd < 0)
-        return fd;
-    DIR *listing = fdopendir(fd);
-    if (!listing) {
-        close(fd);
-        return -ENOMEM;
-    }
+    DIR *listing = list_directory(open_directory_without_links(manager, "."));
+    if (!listing)
+        return -errno;
     int parent = open_if_it_holds(manager, ".", file);
     for (const struct dirent *entry; parent == -ENOENT && (entry = readdir(listing));)
         if (bfs_is_subdir_name(entry->d_name))

@@ -244,7 +244,7 @@ const struct command skew_command = {
             "Reads the shuffle indexes below the DIRs, which may come from any number of\n"
             "nodes, and shows each shuffle's hot reducers and the maps that feed them.\n"
             "Managers are added together by application, which comes from user.blockfs.app\n"
-            "or an application_* folder in the path. Copies of a map count once. A map that\n"
+            "or a folder that is named by its id. Copies of a map count once. A map that\n"
             "Spark computed again has a new id, and only --events tells which one it\n"
             "replaces. Without that, signs of such a map are an error.\n"
             "\n"
