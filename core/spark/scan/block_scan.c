@@ -176,7 +176,6 @@ static void split_by_dir(struct block_scan *scan, struct block_set same_stem)
     for (size_t i = 0; i < same_stem.count; i++) {
         const struct found_block *file = &same_stem.files[i];
         if (file->kind == BFS_KIND_SHUFFLE_INDEX && !file->is_pending &&
-            !scan->list.scope.wants_only_indexes &&
             !has_in_dir(same_stem, file->dir, BFS_KIND_SHUFFLE_DATA))
             find_partner(same_stem, file);
     }

@@ -115,7 +115,7 @@ static bool is_in_scope(const struct walk_scope *scope, const char *name, struct
         return false;
     block->kind = id.kind;
     block->type = bfs_block_id_type(&id);
-    return !scope->wants_only_indexes || id.kind == BFS_KIND_SHUFFLE_INDEX;
+    return true;
 }
 
 static bool holds(const char *directory, const char *name)

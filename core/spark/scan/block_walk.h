@@ -35,7 +35,6 @@ struct found_block {
 /* Which blocks a walk collects. All zeros means every block that has its final name. */
 struct walk_scope {
     const char *prefix;
-    bool wants_only_indexes; /* of maps */
     bool wants_pending;
     bool is_one_manager; /* enters only Spark's sub-directories */
 };
