@@ -16,7 +16,14 @@
 /* A header has about a kilobyte for each state. */
 #define MAX_HEADER_SIZE (UINT64_C(64) << 20)
 
-/* Where a URI's last shared/, taskowned/ or chk-N/ begins; NULL if it has none. */
+/* A search for one file. */
+struct search {
+    const char *folder;
+    char path[PATH_MAX];
+    bool was_denied; /* a place where it may well be */
+};
+
+/* Where a URI's last shared/, taskowned/ or chk-N/ begins, with its slash; NULL if it has none. */
 static const char *tail_of(const char *uri)
 {
     static const char *const folders[] = {"/shared/", "/taskowned/", ("/" CHECKPOINT_PREFIX)};
@@ -24,47 +31,68 @@ static const char *tail_of(const char *uri)
     for (const char *slash = strchr(uri, '/'); slash; slash = strchr(slash + 1, '/'))
         for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
             if (starts_with(slash, folders[i]))
-                tail = slash + 1;
+                tail = slash;
     return tail;
 }
 
-static bool try_path(char path[PATH_MAX], const char *folder, const char *up, const char *rest)
+static bool try_path(struct search *search, const char *folder, const char *up, const char *rest)
 {
-    return snprintf(path, PATH_MAX, "%s%s%s", folder, up, rest) < PATH_MAX &&
-           access(path, F_OK) == 0;
+    if (snprintf(search->path, PATH_MAX, "%s%s%s", folder, up, rest) >= PATH_MAX)
+        return false;
+    bool is_there = access(search->path, F_OK) == 0;
+    search->was_denied |= !is_there && errno == EACCES;
+    return is_there;
+}
+
+static const char *slash_before(const char *text, const char *place)
+{
+    return memrchr(text, '/', (size_t)(place - text));
 }
 
 /*
- * Looks for a file whose URI is from where the job ran. A copy next to the snapshot is preferred to
- * the original. A restored job goes on using the files of the job before it, so that job's folder
- * is tried too.
+ * A checkpoint's files can lie far from its _metadata: in the folder of a job that it was restored
+ * from, or in folders with entropy in their names. In a copy of all those, some end of the URI
+ * leads to the file from a folder above the snapshot. Flink names each file by a random UUID, so
+ * no other file is found by mistake.
  */
-static bool find_moved(const char *folder, const char *uri, char path[PATH_MAX])
+static bool find_from_above(struct search *search, const char *uri, const char *shortest_end)
 {
-    const char *tail = tail_of(uri);
-    const char *job = tail ? memrchr(uri, '/', (size_t)(tail - 1 - uri)) : NULL;
-    const char *name = strrchr(uri, '/');
-    const char *original = local_path(uri);
-    return (tail && try_path(path, folder, "/../", tail)) ||
-           (job && try_path(path, folder, "/../..", job)) ||
-           (name && try_path(path, folder, "", name)) ||
-           (original && try_path(path, "", "", original));
+    const char *folder = search->folder;
+    for (const char *end = shortest_end; end; end = slash_before(uri, end))
+        for (const char *up = strrchr(folder, '/'); up; up = slash_before(folder, up))
+            if (snprintf(search->path, PATH_MAX, "%.*s%s", (int)(up - folder), folder, end) <
+                    PATH_MAX &&
+                access(search->path, F_OK) == 0)
+                return true;
+    return false;
 }
 
-static bool find_file(const char *folder, const struct stream_handle *handle, char path[PATH_MAX])
+/* Looks for a file whose URI is from where the job ran. A copy is preferred to the original. */
+static bool find_moved(struct search *search, const char *uri)
+{
+    const char *tail = tail_of(uri);
+    const char *name = strrchr(uri, '/');
+    const char *original = local_path(uri);
+    return (tail && try_path(search, search->folder, "/..", tail)) ||
+           (name && (try_path(search, search->folder, "", name) ||
+                     find_from_above(search, uri, slash_before(uri, name)))) ||
+           (original && try_path(search, "", "", original));
+}
+
+static bool find_file(struct search *search, const struct stream_handle *handle)
 {
     const char *location = (const char *)handle->location.text.start;
-    return handle->kind == HANDLE_RELATIVE ? try_path(path, folder, "/", location)
-                                           : find_moved(folder, location, path);
+    return handle->kind == HANDLE_RELATIVE ? try_path(search, search->folder, "/", location)
+                                           : find_moved(search, location);
 }
 
 struct handle_label handle_label(const char *folder, const struct stream_handle *handle)
 {
     struct handle_label label;
-    char found[PATH_MAX];
+    struct search search = {.folder = folder};
     if (handle->kind <= HANDLE_INLINE)
         snprintf(label.text, sizeof label.text, "%s/" METADATA_NAME, folder);
-    else if (!find_file(folder, handle, found) || !realpath(found, label.text))
+    else if (!find_file(&search, handle) || !realpath(search.path, label.text))
         strlcpy(label.text, (const char *)handle->location.text.start, sizeof label.text);
     return label;
 }
@@ -72,7 +100,12 @@ struct handle_label handle_label(const char *folder, const struct stream_handle 
 int handle_locate(const char *folder, const struct stream_handle *handle, char path[PATH_MAX])
 {
     struct stat file;
-    if (!find_file(folder, handle, path) || stat(path, &file) < 0)
+    struct search search = {.folder = folder};
+    bool is_found = find_file(&search, handle);
+    if (!is_found && search.was_denied)
+        return handle_report(folder, handle, -EACCES, NULL);
+    strlcpy(path, search.path, PATH_MAX);
+    if (!is_found || stat(path, &file) < 0)
         return log_refusal(-ENOENT, "a file of %s is missing: %s", folder,
                            handle_label(folder, handle).text);
     uint64_t end = handle->offset + handle->size;
@@ -132,8 +165,10 @@ int handle_read(const char *folder, const struct stream_handle *handle, uint64_t
 int handle_read_header(const char *folder, const struct stream_handle *handle, uint64_t size,
                        struct builder *bytes)
 {
-    if (size > handle->size || size > MAX_HEADER_SIZE)
-        return handle_report(folder, handle, -EIO,
-                             "a state header is larger than its file, or than 64 MiB");
+    if (size > handle->size)
+        return handle_report(folder, handle, -EIO, "a state header is larger than its file");
+    if (size > MAX_HEADER_SIZE)
+        return log_refusal(-EFBIG, "cannot read %s: a state header is larger than 64 MiB",
+                           handle_label(folder, handle).text);
     return handle_read(folder, handle, 0, size, bytes);
 }

@@ -13,7 +13,7 @@
 #define METADATA_NAME "_metadata"
 #define CHECKPOINT_PREFIX "chk-"
 
-/* Finds the file of a handle that is not inline, and checks its size. -ENOENT or -EIO. */
+/* Finds the file of a handle that is not inline, and checks its size. -ENOENT, -EACCES or -EIO. */
 int handle_locate(const char *folder, const struct stream_handle *handle, char path[PATH_MAX]);
 
 /* The same for any handle, without the path. */
