@@ -179,8 +179,9 @@ static void check_any_bytes(const struct type *type, struct bytes bytes)
     struct cursor skipped = decoded;
     if (value_decode(type, &decoded, &json)) {
         json_error_t error;
-        json_auto_t *value = json_loadb((const char *)json.start, json.size,
-                                        JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+        json_auto_t *value =
+            json_loadb((const char *)json.start, json.size,
+                       JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
         holds(value || strstr(error.text, "Unicode") || strstr(error.text, "NUL"));
         holds(value_skip(type, &skipped) && skipped.rest.size == decoded.rest.size);
     } else {

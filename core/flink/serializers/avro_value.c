@@ -51,23 +51,33 @@ static bool read_record(struct avro_reading *reading, const struct avro_node *no
     return true;
 }
 
+static bool read_key(struct decoding *decoding, struct map_names *names)
+{
+    size_t start = decoding->out->size;
+    if (!json_put_utf8(decoding->out, take_blob(decoding->in)))
+        return false;
+    map_names_add(names, decoding->out, start);
+    put_byte(decoding->out, ':');
+    return true;
+}
+
 static bool read_blocks(struct avro_reading *reading, const struct avro_node *node)
 {
     struct cursor *in = reading->decoding->in;
     struct builder *out = reading->decoding->out;
     bool is_map = node->kind == AVRO_MAP;
+    struct map_names names = {.spans.start = NULL};
+    bool is_good = true;
     size_t index = 0;
     put_byte(out, is_map ? '{' : '[');
-    for (uint32_t left = 0; left > 0 || (left = take_var(in)) > 0; left--) {
+    for (uint32_t left = 0; is_good && (left > 0 || (left = take_var(in)) > 0); left--) {
         put_comma(reading->decoding, index++);
-        if (is_map && !json_put_utf8(out, take_blob(in)))
-            return false;
-        put_string(out, is_map ? ":" : "");
-        if (!read_node(reading, node->parts[0].node))
-            return false;
+        is_good = (!is_map || read_key(reading->decoding, &names)) &&
+                  read_node(reading, node->parts[0].node);
     }
     put_byte(out, is_map ? '}' : ']');
-    return true;
+    map_names_finish(&names, out);
+    return is_good;
 }
 
 static bool read_choice(struct avro_reading *reading, const struct avro_node *node)

@@ -20,7 +20,7 @@ size_t map_key_begin(struct decoding *decoding)
     return decoding->out->size;
 }
 
-bool map_key_end(struct decoding *decoding, size_t start)
+bool map_key_end(struct decoding *decoding, size_t start, struct map_names *names)
 {
     struct builder *out = decoding->out;
     if (decoding->key_depth-- > MAX_KEY_DEPTH && !decoding->is_skipping)
@@ -33,6 +33,8 @@ bool map_key_end(struct decoding *decoding, size_t start)
         out->has_failed |= key.has_failed;
         builder_free(&key);
     }
+    if (!decoding->is_skipping && !decoding->in->has_failed && out->size >= start + 2)
+        map_names_add(names, out, start);
     put_byte(out, ':');
     return true;
 }

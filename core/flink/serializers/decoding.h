@@ -2,6 +2,7 @@
 #ifndef BLOCKFS_FLINK_DECODING_H
 #define BLOCKFS_FLINK_DECODING_H
 
+#include "flink/serializers/map_names.h"
 #include "flink/serializers/value.h"
 
 struct decoding {
@@ -41,10 +42,10 @@ bool put_undecoded(struct decoding *decoding, struct bytes bytes);
 
 /*
  * These go around a map's key. JSON has only strings for keys, so any other key is rewritten as the
- * text of its JSON. The second also appends the colon.
+ * text of its JSON. The second also notes it in `names`, and appends the colon.
  */
 size_t map_key_begin(struct decoding *decoding);
-bool map_key_end(struct decoding *decoding, size_t start);
+bool map_key_end(struct decoding *decoding, size_t start, struct map_names *names);
 
 /* Decodes `bytes`, which are exactly one value, or else appends them as undecoded. */
 void decode_enclosed(struct decoding *decoding, const struct type *type, struct bytes bytes);

@@ -214,26 +214,40 @@ static bool read_new_collection(struct kryo_reader *reader, enum kryo_form form)
     return class.form != KRYO_UNKNOWN && read_elements(reader, count, class, has_nulls);
 }
 
-static bool read_key(struct kryo_reader *reader)
+static bool read_key(struct kryo_reader *reader, struct map_names *names)
 {
     size_t start = map_key_begin(reader->decoding);
     if (!read_value(reader) || reader->out->has_failed)
         return false;
     if (reader->out->start[start] != '"')
         kryo_forget_from(reader, start);
-    return map_key_end(reader->decoding, start);
+    return map_key_end(reader->decoding, start, names);
+}
+
+/* Forgets all but the first `kept` objects, whose JSON has moved. */
+static void forget_all_after(struct kryo_reader *reader, size_t kept)
+{
+    size_t count;
+    struct json_span *spans = spans_of(reader, &count);
+    for (size_t i = kept; i < count; i++)
+        spans[i] = (struct json_span){.start = 0, .size = UNUSABLE};
 }
 
 static bool read_pairs(struct kryo_reader *reader, uint64_t count)
 {
+    struct map_names names = {.spans.start = NULL};
+    size_t earlier_objects;
+    bool is_good = true;
+    spans_of(reader, &earlier_objects);
     put_byte(reader->out, '{');
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && is_good; i++) {
         put_comma(reader->decoding, i);
-        if (!read_key(reader) || !read_value(reader))
-            return false;
+        is_good = read_key(reader, &names) && read_value(reader);
     }
     put_byte(reader->out, '}');
-    return true;
+    if (map_names_finish(&names, reader->out))
+        forget_all_after(reader, earlier_objects);
+    return is_good;
 }
 
 static bool read_map(struct kryo_reader *reader, enum kryo_form form)

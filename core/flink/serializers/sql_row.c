@@ -161,16 +161,19 @@ static bool decode_map(struct decoding *decoding, const struct type *parts, stru
     if (!open_array(take_bytes(&in, take_little_endian(&in, 4)), &parts[0], &keys) ||
         !open_array(in.rest, &parts[1], &values) || keys.count != values.count)
         return false;
+    struct map_names names = {.spans.start = NULL};
+    bool is_good = true;
     put_byte(decoding->out, '{');
-    for (size_t i = 0; i < keys.count; i++) {
+    for (size_t i = 0; i < keys.count && is_good; i++) {
         put_comma(decoding, i);
         size_t start = map_key_begin(decoding);
-        if (!decode_element(decoding, &parts[0], &keys, i) || !map_key_end(decoding, start) ||
-            !decode_element(decoding, &parts[1], &values, i))
-            return false;
+        is_good = decode_element(decoding, &parts[0], &keys, i) &&
+                  map_key_end(decoding, start, &names) &&
+                  decode_element(decoding, &parts[1], &values, i);
     }
     put_byte(decoding->out, '}');
-    return true;
+    map_names_finish(&names, decoding->out);
+    return is_good;
 }
 
 /* A cast from binary can put any bytes in a string. */

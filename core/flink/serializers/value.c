@@ -201,20 +201,27 @@ static bool decode_list(struct decoding *decoding, const struct type *type)
     return true;
 }
 
+static bool decode_pair(struct decoding *decoding, const struct type *type, struct map_names *names)
+{
+    size_t start = map_key_begin(decoding);
+    return decode_marked(decoding, &type->table.parts[0], type->nulls) &&
+           map_key_end(decoding, start, names) &&
+           decode_marked(decoding, &type->table.parts[1], NULLS_TRUE);
+}
+
 static bool decode_map(struct decoding *decoding, const struct type *type)
 {
     size_t count = take_count(decoding->in, 2);
+    struct map_names names = {.spans.start = NULL};
+    bool is_good = true;
     put_byte(decoding->out, '{');
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && is_good; i++) {
         put_comma(decoding, i);
-        size_t start = map_key_begin(decoding);
-        if (!decode_marked(decoding, &type->table.parts[0], type->nulls) ||
-            !map_key_end(decoding, start) ||
-            !decode_marked(decoding, &type->table.parts[1], NULLS_TRUE))
-            return false;
+        is_good = decode_pair(decoding, type, &names);
     }
     put_byte(decoding->out, '}');
-    return true;
+    map_names_finish(&names, decoding->out);
+    return is_good;
 }
 
 /* ---- Wrappers ---- */
@@ -395,6 +402,15 @@ bool value_skip(const struct type *type, struct cursor *in)
     if (scratch.start)
         builder_free(&scratch);
     return is_good;
+}
+
+bool value_is_beyond_us(const struct type *type, struct cursor in)
+{
+    struct builder scratch = {.start = NULL};
+    struct decoding decoding = {.in = &in, .out = &scratch, .is_skipping = true};
+    bool is_beyond = !decode(&decoding, type, ENDS_ANYWHERE) && decoding.has_given_up;
+    builder_free(&scratch);
+    return is_beyond;
 }
 
 /* NOLINTEND(misc-no-recursion) */

@@ -34,4 +34,8 @@ enum value_outcome value_decode_all(const struct type *type, struct bytes bytes,
 /* Steps over one value. If its end cannot be found, this is false and the cursor stays. */
 bool value_skip(const struct type *type, struct cursor *in);
 
+/* Whether value_skip() fails here for a type that we cannot read, so that the bytes may be sound.
+ */
+bool value_is_beyond_us(const struct type *type, struct cursor in);
+
 #endif
