@@ -12,11 +12,23 @@
 
 #include "base/builder.h"
 
+/* The operator state in which a source's readers keep their splits. */
+#define SPLITS_STATE "SourceReaderState"
+
 /* `element` is one serialized element of the operator state called `state`. */
 bool connector_decode_element(struct bytes state, struct bytes element, struct builder *out,
                               struct builder *split_id);
 
 /* The state of a source's coordinator, which is that of its split enumerator. */
 bool connector_decode_coordinator(struct bytes stored, struct builder *out);
+
+/* What some bytes show of the connector that wrote them. */
+struct connector_mark {
+    const char *name; /* static, such as "a FileSource"; NULL if they fit no layout */
+    int32_t version;  /* of its serializer */
+};
+
+struct connector_mark connector_of_split(struct bytes element);
+struct connector_mark connector_of_coordinator(struct bytes stored);
 
 #endif

@@ -80,7 +80,8 @@ static int read_metadata(struct flink_snapshot *snapshot)
     struct bytes bytes = {snapshot->mapping, (size_t)snapshot->file.st_size};
     const char *refusal = metadata_parse(bytes, &snapshot->arena, metadata);
     if (refusal && !snapshot->arena.has_failed)
-        return log_refusal(-EIO, "cannot read %s: %s", snapshot->path, refusal);
+        return log_refusal(metadata->is_foreign ? -ENOTSUP : -EIO, "cannot read %s: %s",
+                           snapshot->path, refusal);
     snapshot->types = (struct type_context){.arena = &snapshot->arena,
                                             .is_flink_2 = metadata_is_of_flink_2(metadata)};
     size_t count = metadata->operator_count;
@@ -168,7 +169,7 @@ int flink_report_header(const struct flink_snapshot *snapshot, const struct stre
     if (snapshot->arena.has_failed)
         return log_failure(-ENOMEM, "cannot read %s", snapshot->path);
     if (refusal)
-        return log_refusal(-EIO, "cannot read %s: %s", handle_label(snapshot->folder, stream).text,
-                           refusal);
+        return log_refusal(refusal == newer_header ? -ENOTSUP : -EIO, "cannot read %s: %s",
+                           handle_label(snapshot->folder, stream).text, refusal);
     return 0;
 }

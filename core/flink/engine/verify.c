@@ -1,6 +1,9 @@
 #include "flink/engine/verify.h"
 
+#include "base/log.h"
 #include "flink/engine/snapshot.h"
+
+#include <errno.h>
 
 static void check_keyed_files(const char *folder, const struct keyed_handle *keyed)
 {
@@ -59,13 +62,15 @@ static void read_states(const struct state_operator *op, struct findings *findin
 
 void flink_verify(struct snapshot *snapshot, struct findings *findings)
 {
+    const struct flink_snapshot *own = (struct flink_snapshot *)snapshot;
+    if (own->metadata.lacks_trailer)
+        log_refusal(-EIO, "%s is damaged or cut short after its last operator", own->path);
     for (size_t i = 0; i < snapshot->operator_count; i++) {
         struct state_operator *op = &snapshot->operators[i];
         findings->op = op;
-        check_files(((struct flink_snapshot *)snapshot)->folder,
-                    ((struct flink_operator *)op->engine_data)->metadata);
+        check_files(own->folder, ((struct flink_operator *)op->engine_data)->metadata);
         if (op->refusal)
-            findings_add(findings, SEVERITY_WARNING, "not_read",
+            findings_add(findings, SEVERITY_ERROR, "not_read",
                          "only the sizes of its files were checked: %s", op->refusal);
         if (operator_load(op) == 0)
             read_states(op, findings);

@@ -31,7 +31,7 @@ enum {
 #define MARK(literal) ((struct bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 
 static const char damaged[] = "its state header is damaged";
-static const char newer[] = "its state header has a newer format";
+const char newer_header[] = "its state header has a newer format";
 
 const char *state_kind_name(enum state_kind kind)
 {
@@ -145,9 +145,8 @@ static void take_apart(struct state_schema *state, const struct type *value, str
 static bool take_state(struct cursor *in, const struct type_context *context,
                        struct state_schema *state)
 {
-    bool is_async;
     state->name = take_name(in, context->arena);
-    take_kind(in, &state->kind, &is_async);
+    take_kind(in, &state->kind, &state->is_async);
     take_i32(in);
     struct cursor roles = *in;
     const struct type *value = find_role(roles, MARK(VALUE_ROLE), context, in);
@@ -156,10 +155,10 @@ static bool take_state(struct cursor *in, const struct type_context *context,
     state->namespace = state->kind == STATE_TIMER
                            ? type_part(value, TYPE_TIMER, 1)
                            : find_role(roles, MARK(NAMESPACE_ROLE), context, in);
-    state->item = state->kind == STATE_MAP && is_async
+    state->item = state->kind == STATE_MAP && state->is_async
                       ? find_role(roles, MARK(MAP_KEY_ROLE), context, in)
                       : type_part(value, TYPE_MAP, 0);
-    if (is_async)
+    if (state->is_async)
         set_value(state, value);
     else
         take_apart(state, value, roles, context);
@@ -188,7 +187,7 @@ static const char *reason_to_refuse(struct bytes bytes)
     for (take_i32(&in); skip_to(&in, MARK(KIND_OPTION));) {
         const uint8_t *option = take_bytes(&in, sizeof KIND_OPTION - 1).start;
         if (is_newer_kind(option, in.rest))
-            return newer;
+            return newer_header;
     }
     return damaged;
 }
@@ -212,7 +211,7 @@ const char *header_parse(struct bytes bytes, const struct type_context *context,
     int32_t version = take_i32(&in);
     *header = (struct state_header){.is_compressed = take_bool(&in)};
     if (version != HEADER_VERSION || take_i32(&in) != SNAPSHOT_PROXY_VERSION)
-        return version > HEADER_VERSION && version < MAX_PLAUSIBLE_NUMBER ? newer : damaged;
+        return version > HEADER_VERSION && version < MAX_PLAUSIBLE_NUMBER ? newer_header : damaged;
     struct cursor at_key = in;
     const struct type *key = take_type(&in, context);
     bool says_none = in.rest.size != at_key.rest.size && bytes_start_with(in.rest, MARK("\0\0"));

@@ -25,6 +25,7 @@ struct state_schema {
     const struct type *value; /* one element, or one value of a map, without its TTL */
     enum state_kind kind;
     bool has_ttl;
+    bool is_async; /* ForSt's own kind of state, for the asynchronous API */
 };
 
 struct state_header {
@@ -32,6 +33,9 @@ struct state_header {
     size_t count;
     struct state_schema *states;
 };
+
+/* The one refusal of a header, keyed or not, that does not blame it. */
+extern const char newer_header[];
 
 /*
  * Returns NULL, or a static phrase that says what is wrong. Running out of memory only shows in the

@@ -1,7 +1,8 @@
 /*
  * Versions 3 to 6, which are Flink 1.11 to 2.2. "n x" is an i32 count and its items.
  *
- *     file       i32 magic, i32 version, i64 checkpoint, n x (i32, blob), n x operator, a trailer
+ *     file       i32 magic, i32 version, i64 checkpoint, n x (i32, blob), n x operator,
+ *                [from 4: the checkpoint's properties, as a stream of Java's serialization]
  *     operator   [from 5: utf name, utf uid], id, i32 parallelism, i32 max, stream, n x subtask
  *     subtask    i32 index, unkeyed twice, keyed twice, n x channel twice
  *
@@ -9,10 +10,13 @@
  */
 #include "flink/formats/metadata.h"
 
+#include "flink/serializers/java_stream.h"
+
 #define METADATA_MAGIC 0x4960672d
 
 enum {
     OLDEST_VERSION = 3,
+    TRAILER_VERSION = 4,
     NAMED_VERSION = 5,
     NEWEST_VERSION = 6,
     MAX_KEY_GROUPS = 32768
@@ -391,6 +395,8 @@ const char *metadata_parse(struct bytes bytes, struct arena *arena, struct metad
         return bytes.size == 0 ? "it is empty, so the checkpoint is unfinished"
                                : "it is not Flink's metadata";
     *metadata = (struct metadata){.version = parser.version = take_i32(in)};
+    metadata->is_foreign = metadata->version > NEWEST_VERSION ||
+                           (metadata->version < OLDEST_VERSION && metadata->version > 0);
     if (metadata->version > NEWEST_VERSION)
         return "it has a newer format version than this blockfs reads, which is up to 6 (Flink "
                "2.2)";
@@ -405,5 +411,8 @@ const char *metadata_parse(struct bytes bytes, struct arena *arena, struct metad
         take_array(&parser, 29, sizeof *metadata->operators, &metadata->operator_count);
     for (size_t i = 0; i < metadata->operator_count && !in->has_failed; i++)
         take_operator(&parser, &metadata->operators[i]);
-    return in->has_failed ? parser.refusal : NULL;
+    if (in->has_failed)
+        return parser.refusal;
+    metadata->lacks_trailer = metadata->version >= TRAILER_VERSION && !java_stream_skip(in);
+    return NULL;
 }

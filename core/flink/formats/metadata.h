@@ -103,6 +103,8 @@ struct metadata {
     int64_t checkpoint;
     size_t operator_count;
     struct operator_metadata *operators;
+    bool lacks_trailer; /* all of the state can be read without it, but Flink refuses the file */
+    bool is_foreign;    /* it was refused for its version, and may be sound */
 };
 
 /*

@@ -7,6 +7,8 @@
  */
 #include "flink/formats/unkeyed_header.h"
 
+#include "flink/formats/header.h"
+
 enum {
     OLDEST_VERSION = 5,
     COMPRESSING_VERSION = 6,
@@ -51,9 +53,7 @@ const char *unkeyed_header_parse(struct bytes bytes, const struct unkeyed_handle
     struct cursor start = cursor_over(bytes);
     int32_t version = take_i32(&start);
     if (version < OLDEST_VERSION || version > COMPRESSING_VERSION)
-        return version > COMPRESSING_VERSION && version < 100
-                   ? "the header of its operator state has a newer format"
-                   : damaged;
+        return version > COMPRESSING_VERSION && version < 100 ? newer_header : damaged;
     header->is_compressed = version == COMPRESSING_VERSION && take_bool(&start);
     header->states = arena_array(context->arena, handle->count, sizeof *header->states);
     for (size_t i = 0; header->states && i < handle->count; i++) {

@@ -13,6 +13,7 @@
 
 /* The worst difference so far. */
 struct verdict {
+    struct restore_rules rules;
     enum compatibility result;
     struct builder place; /* where in the type we are, such as: field "a": */
     struct builder *why;
@@ -24,6 +25,9 @@ static void compare(struct verdict *verdict, const struct type *old, const struc
 /* The phrase is the strings up to a NULL. Returns whether it is the worst so far. */
 __attribute__((sentinel)) static bool note(struct verdict *verdict, enum compatibility result, ...)
 {
+    const char *refusal = result == COMPATIBLE_AFTER_MIGRATION ? verdict->rules.no_migration : NULL;
+    if (refusal)
+        result = INCOMPATIBLE;
     if (result <= verdict->result)
         return false;
     va_list words;
@@ -34,6 +38,10 @@ __attribute__((sentinel)) static bool note(struct verdict *verdict, enum compati
     for (const char *word; (word = va_arg(words, const char *));)
         put_string(verdict->why, word);
     va_end(words);
+    if (refusal) {
+        put_string(verdict->why, ", and ");
+        put_string(verdict->why, refusal);
+    }
     return true;
 }
 
@@ -155,6 +163,19 @@ static void compare_parts(struct verdict *verdict, const struct type *old, const
     }
 }
 
+/* Flink compares only the fields of its own tuples, so a subclass can take a tuple's place. */
+static void compare_tuple_classes(struct verdict *verdict, const struct type *old,
+                                  const struct type *new)
+{
+    if (verdict->rules.keeps_objects && !type_is_plain_tuple(new))
+        note(verdict, COMPATIBILITY_UNKNOWN, "the job gets objects of class ", old->java_class,
+             ", and fails if it casts them to ", new->java_class, NULL);
+    else if (!type_is_plain_tuple(old))
+        note(verdict, COMPATIBILITY_UNKNOWN, "the new job must still have the class ",
+             old->java_class, NULL);
+    compare_parts(verdict, old, new);
+}
+
 static void compare_same_class(struct verdict *verdict, const struct type *old,
                                const struct type *new)
 {
@@ -201,40 +222,22 @@ static void compare(struct verdict *verdict, const struct type *old, const struc
              (new->kind == TYPE_UNKNOWN ? new : old)->name, NULL);
     else if (has_other_shape(old, new))
         note_retyped(verdict, old, new);
-    else if (differ(old->java_class, new->java_class))
-        note(verdict, INCOMPATIBLE, "class ", old->java_class, " became ", new->java_class, NULL);
-    else
+    else if (!differ(old->java_class, new->java_class))
         compare_same_class(verdict, old, new);
+    else if (old->kind == TYPE_TUPLE && !differ(old->serializer, "Tuple"))
+        compare_tuple_classes(verdict, old, new);
+    else
+        note(verdict, INCOMPATIBLE, "class ", old->java_class, " became ", new->java_class, NULL);
 }
 
-enum compatibility type_compatibility(const struct type *old, const struct type *new,
-                                      struct builder *why)
+enum compatibility compatibility_under(struct restore_rules rules, const struct type *old,
+                                       const struct type *new, struct builder *why)
 {
-    struct verdict verdict = {.result = COMPATIBLE_AS_IS, .why = why, .why_start = why->size};
+    struct verdict verdict = {.rules = rules, .why = why, .why_start = why->size};
     compare(&verdict, old, new);
     why->has_failed |= verdict.place.has_failed;
     builder_free(&verdict.place);
     return verdict.result;
-}
-
-enum compatibility key_compatibility(const struct type *old, const struct type *new,
-                                     struct builder *why)
-{
-    enum compatibility result = type_compatibility(old, new, why);
-    if (result != COMPATIBLE_AFTER_MIGRATION)
-        return result;
-    put_string(why, ", and Flink does not migrate keys");
-    return INCOMPATIBLE;
-}
-
-enum compatibility ttl_compatibility(bool had_ttl, bool has_ttl, bool is_flink_2,
-                                     struct builder *why)
-{
-    if (had_ttl == has_ttl)
-        return COMPATIBLE_AS_IS;
-    put_string(why, has_ttl ? "it gained a TTL" : "it lost its TTL");
-    put_string(why, is_flink_2 ? "" : ", which Flink 1 cannot migrate");
-    return is_flink_2 ? COMPATIBLE_AFTER_MIGRATION : INCOMPATIBLE;
 }
 
 /* NOLINTEND(misc-no-recursion) */

@@ -15,15 +15,29 @@ enum compatibility {
     INCOMPATIBLE,
 };
 
-enum compatibility type_compatibility(const struct type *old, const struct type *new,
-                                      struct builder *why);
+/* How the state is restored, which depends on the backend and on the part of an entry. */
+struct restore_rules {
+    const char *no_migration; /* NULL, or a phrase such as "Flink does not migrate keys" */
+    bool keeps_objects;       /* the old serializer reads it all, and the job gets its objects */
+};
 
-/* For what Flink never migrates: a key, a namespace, and in RocksDB the keys of a map state. */
-enum compatibility key_compatibility(const struct type *old, const struct type *new,
-                                     struct builder *why);
+/* For a key, a namespace, and in RocksDB the keys of a map state. */
+#define KEY_RULES ((struct restore_rules){.no_migration = "Flink does not migrate keys"})
 
-/* `is_flink_2` is about the new job. */
-enum compatibility ttl_compatibility(bool had_ttl, bool has_ttl, bool is_flink_2,
-                                     struct builder *why);
+enum compatibility compatibility_under(struct restore_rules rules, const struct type *old,
+                                       const struct type *new, struct builder *why);
+
+/* As RocksDB judges a value, and a key. */
+static inline enum compatibility type_compatibility(const struct type *old, const struct type *new,
+                                                    struct builder *why)
+{
+    return compatibility_under((struct restore_rules){.no_migration = NULL}, old, new, why);
+}
+
+static inline enum compatibility key_compatibility(const struct type *old, const struct type *new,
+                                                   struct builder *why)
+{
+    return compatibility_under(KEY_RULES, old, new, why);
+}
 
 #endif

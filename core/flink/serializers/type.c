@@ -1,6 +1,8 @@
 /* NOLINTBEGIN(misc-no-recursion): it follows a type, which TYPE_MAX_DEPTH bounds. */
 #include "flink/serializers/type.h"
 
+#include "base/text.h"
+
 static const struct type unknown = {.name = "unknown"};
 
 bool type_table_make(struct arena *arena, size_t count, struct type_table *table)
@@ -26,6 +28,12 @@ size_t type_table_find(const struct type_table *table, struct bytes label)
 const struct type *type_part(const struct type *type, enum type_kind kind, size_t index)
 {
     return type->kind == kind && index < type->table.count ? &type->table.parts[index] : &unknown;
+}
+
+bool type_is_plain_tuple(const struct type *type)
+{
+    return type->kind == TYPE_TUPLE && type->java_class &&
+           starts_with(type->java_class, "org.apache.flink.api.java.tuple.Tuple");
 }
 
 static void describe_parts(const struct type *type, struct builder *out)

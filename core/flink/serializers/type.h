@@ -126,6 +126,9 @@ static inline bool type_is_time(const struct type *type)
     return type->kind >= TYPE_INSTANT && type->kind <= TYPE_JDBC_TIMESTAMP;
 }
 
+/* Flink's own Tuple2 or the like: neither a job's subclass of it, nor one of Scala's classes. */
+bool type_is_plain_tuple(const struct type *type);
+
 /* Such as "Map<String, Long>". */
 void type_describe(const struct type *type, struct builder *out);
 

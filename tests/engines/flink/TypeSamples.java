@@ -84,6 +84,8 @@ public final class TypeSamples {
         public List<String> tags = new ArrayList<>(Arrays.asList("t", null));
     }
 
+    public static class Pair extends Tuple2<String, Long> {}
+
     public record Point(int x, BigDecimal y) {}
 
     public static final class JobsOwn extends com.esotericsoftware.kryo.serializers.JavaSerializer {}
@@ -192,6 +194,21 @@ public final class TypeSamples {
         type(new JavaSerializer<>());
         for (Object object : List.of(new TreeMap<>(Map.of("a", new int[] {1})), DayOfWeek.MONDAY, INSTANT))
             value(object, "{'@hex':'" + bytesOf(current, object) + "'}");
+    }
+
+    static Map numbered(Object... keys) {
+        Map map = new LinkedHashMap<>();
+        for (Object key : keys) map.put(key, map.size());
+        return map;
+    }
+
+    static void repeatedNames() throws Exception {
+        type(Types.MAP(Types.STRING, Types.INT));
+        value(numbered(null, "null", "null_2"), "{'null':0,'null_3':1,'null_2':2}");
+        value(numbered("é", "ü", "\ud83d", "\ud83e"), "{'é':0,'ü':1,'\\ud83d':2,'\\ud83e_2':3}");
+        type(Types.GENERIC(Object.class));
+        value(numbered(7, 7L, "7"), "{'7':0,'7_2':1,'7_3':2}");
+        sql("MAP<STRING, INT>", numbered(null, "null"), "{'null':0,'null_2':1}");
     }
 
     static void pojos() throws Exception {
@@ -416,6 +433,7 @@ public final class TypeSamples {
                 "became Tuple<Int>", of(Types.TUPLE(Types.INT)),
                 "field 1: Int became Long", of(Types.TUPLE(Types.INT, Types.LIST(Types.LONG))),
                 "List became IntPrimitiveArray", of(Types.TUPLE(Types.INT, Types.PRIMITIVE_ARRAY(Types.INT))));
+        changes(of(Types.TUPLE(Types.STRING, Types.LONG)), "", of(TypeInformation.of(Pair.class)));
         changes(of(Types.MAP(Types.INT, Types.INT)), "Int became String", of(Types.MAP(Types.INT, Types.STRING)));
         changes(of(Types.ROW(Types.INT)), "became Row<Int, Int>", of(Types.ROW(Types.INT, Types.INT)));
         changes(of(Types.GENERIC(ArrayList.class)), "", of(Types.GENERIC(ArrayList.class)),
@@ -433,6 +451,7 @@ public final class TypeSamples {
             out = file;
             scalars();
             composites();
+            repeatedNames();
             pojos();
             kryo();
             sql();

@@ -9,6 +9,7 @@ import org.apache.flink.api.common.state.ReducingStateDescriptor;
 import org.apache.flink.api.common.state.StateTtlConfig;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.jobgraph.JobGraph;
@@ -28,6 +29,12 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  */
 public final class Restores {
     static final AtomicInteger processed = new AtomicInteger();
+
+    public static final class Pair extends Tuple2<Long, Long> {
+        public Pair() {
+            super(1L, 1L);
+        }
+    }
 
     static final class Keeper extends RichMapFunction<Long, Long> implements CheckpointedFunction {
         final String change;
@@ -58,6 +65,8 @@ public final class Restores {
             if (change.equals("ttl")) value.enableTimeToLive(StateTtlConfig.newBuilder(Duration.ofDays(1)).build());
             switch (change) {
                 case "value_type" -> states.getState(new ValueStateDescriptor<>("value", Types.STRING)).update("");
+                case "tuple" -> states.getState(new ValueStateDescriptor<>("value", Types.TUPLE(Types.LONG, Types.LONG))).update(new Pair());
+                case "tuple_subclass" -> states.getState(new ValueStateDescriptor<>("value", Pair.class)).update(new Pair());
                 case "value_to_list" -> states.getListState(new ListStateDescriptor<>("value", Types.LONG)).add(number);
                 case "value_to_reducing" ->
                     states.getReducingState(new ReducingStateDescriptor<>("value", Long::sum, Types.LONG)).add(number);
@@ -81,7 +90,7 @@ public final class Restores {
         return number;
     }
 
-    static JobGraph graph(String change, String backend) {
+    static JobGraph graph(String change, String backend) throws Exception {
         Configuration config = new Configuration();
         config.setString("state.backend.type", backend);
         config.setString("restart-strategy.type", "none");
@@ -98,6 +107,7 @@ public final class Restores {
         var last = keeper.rebalance().map(n -> n).uid("last");
         if (!change.equals("max_parallelism_unset")) last.setMaxParallelism(change.equals("stateless_max_parallelism") ? 16 : 8);
         if (change.equals("operator_added")) keeper.keyBy(n -> n % 3, Types.LONG).map(new Keeper(change)).uid("added");
+        if (change.equals("async")) Class.forName("AsyncState").getMethod("build", DataStream.class).invoke(null, numbers);
         return env.getStreamGraph().getJobGraph();
     }
 
