@@ -1,6 +1,8 @@
 /* The heap backend, ForSt, and state without keys. The samples' jobs were fed 0 to 19. */
 #include "tests/mount/state.h"
 
+#define KRYO_KEYS "\"$STATES\"/kryo-keys-2.2"
+#define KRYO_KEYS_HEAP "\"$STATES\"/kryo-keys-heap-2.2"
 #define ZERO_TO_19 "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19"
 
 static const char *values(const char *state, const char *snapshot, const char *filter)
@@ -36,6 +38,29 @@ StateTest(state_backends, the_heap_tells_values_that_it_cannot_step_over_apart_b
     assert_text(values("secret", HEAP, own_value), "0 1 2 3 4 5 6 7 8 9");
     assert_text(values("second secret", HEAP, own_value), "0 1 2 3 4 5 6 7 8 9");
     assert_text(values("secret", HEAP_1, own_value), "0 1 2 3 4 5 6 7 8 9");
+}
+
+StateTest(state_backends, sizes_that_the_heap_does_not_show_are_marked)
+{
+    struct outcome list = sh_try("blockfs state list --json " KRYO_KEYS_HEAP " > rows");
+    assert_contains(list.err, "not exact");
+    assert_text(sh("jq -r 'select(.bytes_exact == false) | .state' rows | xargs"),
+                "count large medium small overhead");
+    assert_text(sh("blockfs state list --json --state small " KRYO_KEYS_HEAP " " KRYO_KEYS
+                   " | jq .bytes_exact"),
+                "false");
+    assert_text(sh("blockfs state list --json " HEAP " | jq -s 'any(has(\"bytes_exact\"))'"),
+                "false");
+}
+
+StateTest(state_backends, a_key_that_cannot_be_decoded_is_found_by_its_bytes)
+{
+    const char *row = sh("blockfs state dump --state count " KRYO_KEYS " | tail -1 | tee row");
+    const char *key = sh("jq -r .key_hex row");
+    assert_text(sh("blockfs state dump --state count --key %s " KRYO_KEYS, key), row);
+    assert_contains(sh_fails(2, "blockfs state dump --key user-3 " KRYO_KEYS), "Kryo<Visits$Id>");
+    assert_text(sh("cat %s/visits/count/keys/%s", state_mount(KRYO_KEYS), key), row);
+    state_unmount();
 }
 
 StateTest(state_backends, the_rest_of_a_list_is_not_called_expired)

@@ -205,7 +205,8 @@ static int measure(struct source *source, size_t state, struct state_size *size)
     for (uint32_t i = 0; i < keyed->group_count && !error; i++) {
         const struct heap_index *index;
         error = index_group(heap, keyed->first_group + i, &reader, &index);
-        if (error || is_empty(heap, index, state))
+        size->is_inexact |= !error && index->sections[state].is_hidden;
+        if (error || index->sections[state].is_hidden || is_empty(heap, index, state))
             continue;
         plain += index->plain_sizes[state];
         stored += index->sections[state].end - index->sections[state].start;
@@ -249,7 +250,7 @@ static int enter_group(struct heap_scan *scan, uint32_t group)
     struct cursor in = cursor_over(bytes);
     scan->scan.held_bytes = scan->reader.entry.capacity;
     struct heap_layout layout = layout_of(subtask, group);
-    layout.schema = &subtask->header->states[state];
+    layout.schema = scan->scan.request.schema;
     take_bytes(&in, id_size(subtask));
     heap_entries_start(&scan->entries, layout, in.rest);
     return 0;

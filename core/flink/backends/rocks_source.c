@@ -23,19 +23,35 @@ struct rocks_source {
 struct rocks_scan {
     struct source_scan scan;
     struct rocks_iterator *iterator;
-    uint32_t group; /* that was sought last */
+    uint32_t group; /* that was last sought or read from, and must not be sought again */
     struct builder sought;
 };
 
-static int copy_to(FILE *file, const struct bfs_buffer *bytes)
+static int copy_to(FILE *file, const char *folder, const struct stream_handle *handle)
 {
+    struct bfs_buffer *bytes;
     char chunk[64 * 1024];
-    for (uint64_t done = 0; done < bfs_buffer_size(bytes); done += sizeof chunk) {
+    int error = handle_open(folder, handle, &bytes);
+    if (error)
+        return error;
+    for (uint64_t done = 0; done < bfs_buffer_size(bytes) && !error; done += sizeof chunk) {
         ssize_t size = bfs_buffer_read(bytes, chunk, sizeof chunk, done);
-        if (size < 0 || fwrite(chunk, 1, (size_t)size, file) != (size_t)size)
-            return size < 0 ? (int)size : -errno;
+        if (size < 0)
+            error = handle_report(folder, handle, (int)size, NULL);
+        else if (fwrite(chunk, 1, (size_t)size, file) != (size_t)size)
+            error = scratch_failure(-errno);
     }
-    return 0;
+    bfs_buffer_free(bytes);
+    return error;
+}
+
+/* A name that is taken is the metadata's fault, and anything else the scratch folder's. */
+static int report_creation(const char *folder, const char *path)
+{
+    if (errno != EEXIST)
+        return scratch_failure(-errno);
+    return log_refusal(-EIO, "%s/" METADATA_NAME " is damaged: it lists %s twice", folder,
+                       strrchr(path, '/') + 1);
 }
 
 /*
@@ -44,16 +60,11 @@ static int copy_to(FILE *file, const struct bfs_buffer *bytes)
  */
 static int write_copy(const char *folder, const struct stream_handle *handle, const char *path)
 {
-    struct bfs_buffer *bytes;
-    int error = handle_open(folder, handle, &bytes);
-    if (error)
-        return error;
     FILE *file = fopen(path, "wxe");
-    error = file ? copy_to(file, bytes) : -errno;
-    if (file && fclose(file) != 0 && !error)
-        error = -errno;
-    bfs_buffer_free(bytes);
-    return error ? log_failure(error, "cannot write %s", path) : 0;
+    if (!file)
+        return report_creation(folder, path);
+    int error = copy_to(file, folder, handle);
+    return fclose(file) != 0 && !error ? scratch_failure(-errno) : error;
 }
 
 static int place_file(const struct rocks_source *source, const struct database_file *file)
@@ -70,7 +81,7 @@ static int place_file(const struct rocks_source *source, const struct database_f
         return write_copy(folder, &file->handle, path);
     int error = handle_locate(folder, &file->handle, original);
     if (!error && symlink(original, path) < 0)
-        return log_failure(-errno, "cannot make %s", path);
+        return report_creation(folder, path);
     return error;
 }
 
@@ -151,7 +162,7 @@ static int find_family(const struct rocks_source *source, size_t state, size_t *
         if (bytes_equal(bytes_of(rocks_family(source->rocks, *family)->name), name->text))
             return 0;
     if (strlen((const char *)name->text.start) < name->text.size)
-        return log_refusal(-EIO,
+        return log_refusal(-ENOTSUP,
                            "state %s has a NUL in its name, which RocksDB's C API cannot open; "
                            "a canonical savepoint of it can be read",
                            name->json);
@@ -227,8 +238,10 @@ static int next_entry(struct source_scan *base, struct raw_entry *entry)
         *entry = raw_entry_of(&base->source->subtask, key, value);
         if (entry->key_group >= base->request.end_group)
             return 0;
-        if (bytes_start_with(entry->key, base->request.prefix))
+        if (bytes_start_with(entry->key, base->request.prefix)) {
+            scan->group = entry->key_group;
             return 1;
+        }
         uint32_t next_group = entry->key_group > scan->group ? entry->key_group : scan->group + 1;
         if (next_group >= base->request.end_group)
             return 0;

@@ -25,7 +25,8 @@ struct subtask {
  * and whose keys start with `prefix`.
  */
 struct scan_request {
-    size_t state; /* its place in the header */
+    size_t state;                      /* its place in the header */
+    const struct state_schema *schema; /* the header's, or one that knows more subclasses */
     uint32_t first_group;
     uint32_t end_group;
     struct bytes prefix; /* of what follows the group; borrowed for the life of the scan */

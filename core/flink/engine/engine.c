@@ -2,6 +2,7 @@
 
 #include "flink/backends/handle.h"
 #include "flink/engine/folders.h"
+#include "flink/engine/keys.h"
 #include "flink/engine/operators.h"
 #include "flink/engine/restore.h"
 #include "flink/engine/states.h"
@@ -34,11 +35,13 @@ const struct state_engine flink_engine = {
 
     .select_key = flink_select_key,
     .key_json = flink_key_json,
+    .refuses_key = flink_refuses_key,
 
     .start_scan = flink_start_scan,
     .end_scan = flink_end_scan,
     .next_entry = flink_next_entry,
     .entry_key = flink_entry_key,
+    .key_matches = flink_key_matches,
     .start_rows = flink_start_rows,
     .next_row = flink_next_row,
 };

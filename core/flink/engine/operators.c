@@ -187,8 +187,9 @@ static bool list_partitions(struct flink_snapshot *snapshot, struct state_operat
 }
 
 static void put_states(struct builder *all, struct state_operator *op,
-                       const struct state_header *header)
+                       const struct subtask *subtask)
 {
+    const struct state_header *header = subtask->header;
     for (size_t i = 0; header && i < header->count; i++) {
         const struct state_schema *schema = &header->states[i];
         /* Only the hash of a string or a number is certain: a subclass can override hashCode(). */
@@ -196,6 +197,7 @@ static void put_states(struct builder *all, struct state_operator *op,
             .owner = op,
             .name = schema->name,
             .has_ttl = schema->has_ttl,
+            .lacks_commas = subtask->format == &heap_format,
             .has_text_key = key_is_text(schema->key),
             .has_exact_key = schema->key->kind == TYPE_STRING || schema->key->kind == TYPE_INTEGER,
             .engine_data = schema,
@@ -217,8 +219,8 @@ static bool list_states(struct flink_snapshot *snapshot, struct state_operator *
     struct builder all = {.start = NULL};
     for (size_t i = 0; i < op->partition_count; i++) {
         if (i == 0 || subtasks[i].backend.header != subtasks[i - 1].backend.header)
-            put_states(&all, op, subtasks[i].backend.header);
-        put_states(&all, op, subtasks[i].timers.header);
+            put_states(&all, op, &subtasks[i].backend);
+        put_states(&all, op, &subtasks[i].timers);
     }
     size_t count = all.size / sizeof(struct state);
     op->states = flink_keep_array(snapshot, &all);

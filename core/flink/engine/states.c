@@ -1,9 +1,10 @@
 #include "flink/engine/states.h"
 
 #include "base/log.h"
+#include "flink/engine/keys.h"
 #include "flink/engine/unkeyed_states.h"
 #include "flink/serializers/key.h"
-#include "flink/serializers/value.h"
+#include "flink/serializers/subclasses.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,8 +15,11 @@ struct flink_scan {
     struct source_pool *sources;
     struct source_scan *entries;
     const struct state_schema *schema; /* as this subtask has it */
+    struct arena types;                /* for a schema that was completed from a counterpart */
     struct row_decoder decoder;
     struct builder scratch;
+    bool has_other_forms; /* of keys */
+    struct encoded_key usual_form;
 };
 
 static const struct keyed_subtask *subtask_of(const struct state_operator *op,
@@ -27,11 +31,6 @@ static const struct keyed_subtask *subtask_of(const struct state_operator *op,
 static struct source_pool *sources_of(const struct state_operator *op)
 {
     return ((const struct flink_operator *)op->engine_data)->sources;
-}
-
-static const struct type *key_type_of(const struct state *state)
-{
-    return ((const struct state_schema *)state->engine_data)->key;
 }
 
 /* The state's position in the subtask's header, or -1 if the subtask does not have it. */
@@ -133,25 +132,58 @@ int flink_measure(const struct state *state, const struct partition *partition,
     return error;
 }
 
-/* ---- Keys ---- */
+/* ---- What a counterpart knows of subclasses ---- */
 
-bool flink_select_key(const struct state *state, struct bytes text, struct builder *key,
-                      struct selection *selection)
+/* The partition of the counterpart that most likely has the same entries. */
+static const struct partition *counterpart_of(const struct state *state, uint32_t group)
 {
-    struct encoded_key encoded = {.bytes = *key};
-    bool is_key = key_encode(key_type_of(state), text, &encoded);
-    *key = encoded.bytes;
-    *selection = encoded.has_hash ? one_group(key_group_of(encoded.hash, state->owner->group_count))
-                                  : EVERYTHING;
-    selection->has_key = true;
-    selection->key = built(key);
-    return is_key;
+    const struct state *other = state->counterpart;
+    const struct partition *partition = other->partitions;
+    while (partition + 1 < other->partitions + other->partition_count &&
+           partition->end_group <= group)
+        partition++;
+    return partition;
 }
 
-bool flink_key_json(const struct state *state, struct bytes key, struct builder *out)
+static const struct type *completed_type(const struct type *type, const struct type *other,
+                                         struct arena *arena)
 {
-    struct cursor in = cursor_over(key);
-    return value_decode(key_type_of(state), &in, out);
+    struct type merged = type_with_subclasses_of(type, other, arena);
+    const struct type *kept = (void *)arena_copy(arena, &merged, sizeof merged);
+    return kept ? kept : type;
+}
+
+static const struct state_schema *completed_schema(const struct state *state, uint32_t group,
+                                                   const struct state_schema *own,
+                                                   struct arena *arena)
+{
+    const struct subtask *holder;
+    ssize_t position = find_state(state->counterpart, counterpart_of(state, group), &holder);
+    const struct state_schema *other =
+        position < 0 ? state->counterpart->engine_data : &holder->header->states[position];
+    struct state_schema schema = *own;
+    schema.key = completed_type(own->key, other->key, arena);
+    schema.item = completed_type(own->item, other->item, arena);
+    schema.value = completed_type(own->value, other->value, arena);
+    const struct state_schema *kept = (void *)arena_copy(arena, &schema, sizeof schema);
+    return kept ? kept : own;
+}
+
+static const struct unkeyed_part *
+completed_part(const struct state *state, const struct partition *partition, struct arena *arena)
+{
+    const struct unkeyed_part *own = part_of(state, partition);
+    const struct unkeyed_part *other =
+        part_of(state->counterpart, counterpart_of(state, partition->first_group));
+    if (!own->schema || !other->schema)
+        return own;
+    struct unkeyed_schema schema = {
+        .item = type_with_subclasses_of(&own->schema->item, &other->schema->item, arena),
+        .value = type_with_subclasses_of(&own->schema->value, &other->schema->value, arena)};
+    struct unkeyed_part part = *own;
+    part.schema = (void *)arena_copy(arena, &schema, sizeof schema);
+    const struct unkeyed_part *kept = (void *)arena_copy(arena, &part, sizeof part);
+    return arena->has_failed ? own : kept;
 }
 
 /* ---- Scans ---- */
@@ -169,46 +201,62 @@ static int start_in_source(struct flink_scan *scan, const struct subtask *subtas
     return error;
 }
 
-static int start_unkeyed(const struct state *state, const struct partition *partition,
-                         struct state_scan **started)
+static int start_unkeyed(struct flink_scan *scan, const struct state *state)
 {
-    struct flink_scan *scan = malloc(sizeof *scan);
-    if (!scan)
-        return log_failure(-ENOMEM, "cannot read state %s", state->name.json);
-    *scan = (struct flink_scan){.base.partition = partition};
-    int error = unkeyed_scan_start(part_of(state, partition), &scan->unkeyed);
-    if (error)
-        free(scan);
-    else
-        *started = &scan->base;
-    return error;
+    const struct partition *partition = scan->base.partition;
+    const struct unkeyed_part *part = state->counterpart
+                                          ? completed_part(state, partition, &scan->types)
+                                          : part_of(state, partition);
+    return scan->types.has_failed ? log_failure(-ENOMEM, "cannot read %s", part->folder)
+                                  : unkeyed_scan_start(part, &scan->unkeyed);
+}
+
+static int start_keyed(struct flink_scan *scan, const struct state *state,
+                       struct selection selection)
+{
+    const struct subtask *subtask;
+    size_t position = (size_t)find_state(state, scan->base.partition, &subtask);
+    scan->sources = sources_of(state->owner);
+    scan->schema = &subtask->header->states[position];
+    if (state->counterpart)
+        scan->schema = completed_schema(state, selection.first_group, scan->schema, &scan->types);
+    if (scan->types.has_failed)
+        return log_failure(-ENOMEM, "cannot read %s", subtask->folder);
+    scan->has_other_forms = key_has_other_forms(scan->schema->key);
+    struct scan_request request = {.state = position,
+                                   .schema = scan->schema,
+                                   .first_group = selection.first_group,
+                                   .end_group = selection.end_group,
+                                   .fails_early = selection.fails_early};
+    /* A timer is stored with its time before its key, so the key does not narrow that search. */
+    if (scan->schema->kind != STATE_TIMER && !selection.is_matched_by_engine &&
+        !scan->has_other_forms)
+        request.prefix = selection.key;
+    return start_in_source(scan, subtask, request);
+}
+
+static void free_scan(struct flink_scan *scan)
+{
+    arena_free(&scan->types);
+    builder_free(&scan->scratch);
+    builder_free(&scan->usual_form.bytes);
+    free(scan);
 }
 
 int flink_start_scan(const struct state *state, const struct partition *partition,
                      struct selection selection, struct state_scan **started)
 {
-    if (state->is_unkeyed)
-        return start_unkeyed(state, partition, started);
     const struct subtask *subtask;
-    ssize_t position = find_state(state, partition, &subtask);
-    if (position < 0)
+    if (!state->is_unkeyed && find_state(state, partition, &subtask) < 0)
         return 0;
     struct flink_scan *scan = malloc(sizeof *scan);
     if (!scan)
-        return log_failure(-ENOMEM, "cannot read %s", subtask->folder);
-    *scan = (struct flink_scan){.base.partition = partition,
-                                .sources = sources_of(state->owner),
-                                .schema = &subtask->header->states[position]};
-    struct scan_request request = {.state = (size_t)position,
-                                   .first_group = selection.first_group,
-                                   .end_group = selection.end_group,
-                                   .fails_early = selection.fails_early};
-    /* A timer is stored with its time before its key, so the key does not narrow that search. */
-    if (scan->schema->kind != STATE_TIMER)
-        request.prefix = selection.key;
-    int error = start_in_source(scan, subtask, request);
+        return log_failure(-ENOMEM, "cannot read state %s", state->name.json);
+    *scan = (struct flink_scan){.base.partition = partition};
+    int error =
+        state->is_unkeyed ? start_unkeyed(scan, state) : start_keyed(scan, state, selection);
     if (error)
-        free(scan);
+        free_scan(scan);
     else
         *started = &scan->base;
     return error;
@@ -224,8 +272,7 @@ void flink_end_scan(struct state_scan *base)
         source->subtask.format->end(scan->entries);
         source_pool_release(scan->sources, source);
     }
-    builder_free(&scan->scratch);
-    free(scan);
+    free_scan(scan);
 }
 
 int flink_next_entry(struct state_scan *base, struct raw_entry *entry)
@@ -237,10 +284,22 @@ int flink_next_entry(struct state_scan *base, struct raw_entry *entry)
     return unkeyed_scan_next(scan->unkeyed, entry);
 }
 
+/* Keys that a dump shows alike are one key, in the form that a typed one gets. */
 struct bytes flink_entry_key(struct state_scan *base, const struct raw_entry *entry)
 {
     struct flink_scan *scan = (struct flink_scan *)base;
-    return entry_key(scan->schema, entry, &scan->scratch);
+    struct bytes key = entry_key(scan->schema, entry, &scan->scratch);
+    return scan->has_other_forms &&
+                   key_encode_json(scan->schema->key, built(&scan->scratch), &scan->usual_form)
+               ? built(&scan->usual_form.bytes)
+               : key;
+}
+
+bool flink_key_matches(struct state_scan *base, const struct raw_entry *entry,
+                       struct selection selection)
+{
+    struct flink_scan *scan = (struct flink_scan *)base;
+    return key_shows_as(scan->schema, entry, selection.key, &scan->scratch);
 }
 
 void flink_start_rows(struct state_scan *base, const struct raw_entry *entry, struct row *row)

@@ -26,6 +26,7 @@ struct heap_key {
     struct bytes key;
     struct bytes namespace;
     uint64_t flipped_time;
+    bool is_unreadable; /* taking it failed for a type that we cannot read */
 };
 
 static bool take_part(const struct type *type, struct cursor *in, struct bytes *part)
@@ -36,16 +37,25 @@ static bool take_part(const struct type *type, struct cursor *in, struct bytes *
     return is_taken && !in->has_failed;
 }
 
+static bool take_key_part(const struct type *type, struct cursor *in, struct bytes *part,
+                          struct heap_key *key)
+{
+    if (take_part(type, in, part))
+        return true;
+    key->is_unreadable = value_is_beyond_us(type, *in);
+    return false;
+}
+
 static bool take_key(const struct heap_layout *layout, struct cursor *in, struct heap_key *key)
 {
     const struct state_schema *schema = layout->schema;
     if (schema->kind != STATE_TIMER)
-        return take_part(schema->namespace, in, &key->namespace) &&
-               take_part(schema->key, in, &key->key);
+        return take_key_part(schema->namespace, in, &key->namespace, key) &&
+               take_key_part(schema->key, in, &key->key, key);
     if (!layout->is_raw)
         key->flipped_time = take_unsigned(in, TIME_SIZE);
-    if (!take_part(schema->key, in, &key->key) ||
-        !take_part(schema->namespace, in, &key->namespace))
+    if (!take_key_part(schema->key, in, &key->key, key) ||
+        !take_key_part(schema->namespace, in, &key->namespace, key))
         return false;
     if (layout->is_raw)
         key->flipped_time = take_unsigned(in, TIME_SIZE) ^ (uint64_t)INT64_MIN;
@@ -70,9 +80,11 @@ static bool hash_key(const struct type *type, struct bytes key, uint32_t *hash)
 enum key_evidence heap_test_key(const struct heap_layout *layout, struct cursor *in)
 {
     const struct type *type = layout->schema->key;
-    struct heap_key key;
+    struct heap_key key = {.is_unreadable = false};
     uint32_t hash;
-    if (!take_key(layout, in, &key) || (type->kind == TYPE_STRING && key.key.start[0] == 0))
+    if (!take_key(layout, in, &key))
+        return key.is_unreadable ? KEY_UNREADABLE : KEY_IMPOSSIBLE;
+    if (type->kind == TYPE_STRING && key.key.start[0] == 0)
         return KEY_IMPOSSIBLE; /* a key is never null */
     if (!hash_key(type, key.key, &hash))
         return KEY_POSSIBLE;

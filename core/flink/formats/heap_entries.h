@@ -18,6 +18,7 @@ struct heap_layout {
 
 enum key_evidence {
     KEY_IMPOSSIBLE, /* no entry of this group starts so */
+    KEY_UNREADABLE, /* one may, but we cannot step over its key, and the cursor is left anywhere */
     KEY_POSSIBLE,   /* one may, but the key's hash is not known */
     KEY_OF_GROUP,
 };

@@ -85,7 +85,7 @@ static bool is_whole_section(struct splitter *splitter, uint64_t offset)
         return false;
     for (size_t i = 0; i < opening.count; i++) {
         struct cursor start = opening.entries;
-        bool is_entry = heap_test_key(&splitter->layout, &opening.entries) != KEY_IMPOSSIBLE &&
+        bool is_entry = heap_test_key(&splitter->layout, &opening.entries) >= KEY_POSSIBLE &&
                         heap_skip_value(&splitter->layout, &opening.entries);
         if (!spend(splitter,
                    opening.entries.has_failed ? 1 : taken_since(&start, &opening.entries).size) ||

@@ -23,7 +23,8 @@ bool row_next(struct row_decoder *decoder, struct row *row);
 
 /*
  * The part of the stored key that is the user's key, without a namespace or a map key. Only
- * decoding shows where it ends, so if that fails, the rest is included. Overwrites `scratch`.
+ * decoding shows where it ends, so if that fails, the rest is included. Replaces `scratch` by the
+ * key's JSON, or by nothing if it fails.
  */
 struct bytes entry_key(const struct state_schema *schema, const struct raw_entry *entry,
                        struct builder *scratch);

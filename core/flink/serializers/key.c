@@ -20,7 +20,7 @@ static bool encode_marked(const struct type *type, enum null_marks nulls, const 
     return json_is_null(value) || encode(type, value, key);
 }
 
-/* Scala's case classes have the layout of a tuple, but another hash. */
+/* Scala's case classes have the layout of a tuple but another hash, and a subclass may have too. */
 static bool encode_tuple(const struct type *type, const json_t *value, struct encoded_key *key)
 {
     uint32_t hash = 0;
@@ -30,7 +30,7 @@ static bool encode_tuple(const struct type *type, const json_t *value, struct en
         hash = hash * 31 + key->hash;
     }
     key->hash = hash;
-    key->has_hash &= !type->serializer || strcmp(type->serializer, "Tuple") == 0;
+    key->has_hash &= !type->java_class || type_is_plain_tuple(type);
     return json_array_size(value) == type->table.count;
 }
 
@@ -194,6 +194,32 @@ bool key_encode(const struct type *type, struct bytes text, struct encoded_key *
     json_auto_t *json = json_loadb(start, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     return try_value(type, json, key) || try_as_only_field(type, plain, key) ||
            try_as_only_field(type, json, key);
+}
+
+bool key_encode_json(const struct type *type, struct bytes json, struct encoded_key *key)
+{
+    json_auto_t *value =
+        json_loadb((const char *)json.start, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    return try_value(type, value, key);
+}
+
+static bool has_a_part_with_other_forms(const struct type_table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (key_has_other_forms(&table->parts[i]))
+            return true;
+    return false;
+}
+
+/* SQL's keys are equal only if their bytes are, so Flink takes care to write them in one way. */
+bool key_has_other_forms(const struct type *type)
+{
+    if (type->kind == TYPE_JAVA_ROW || type->kind == TYPE_BIG_INTEGER ||
+        type->kind == TYPE_BIG_DECIMAL || type->kind == TYPE_OPTION)
+        return true;
+    return type->kind != TYPE_ROW && (has_a_part_with_other_forms(&type->table) ||
+                                      has_a_part_with_other_forms(&type->registered_subclasses) ||
+                                      has_a_part_with_other_forms(&type->other_subclasses));
 }
 
 /* The most negative int has no absolute value, so Flink treats that hash as zero. */

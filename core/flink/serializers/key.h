@@ -23,6 +23,15 @@ bool key_is_text(const struct type *type);
  */
 bool key_encode(const struct type *type, struct bytes text, struct encoded_key *key);
 
+/*
+ * Whether a key of this type can be stored in other bytes than key_encode() gives for its JSON. A
+ * Row has a kind, for example, and the BigInteger 1 has a short form and a long one.
+ */
+bool key_has_other_forms(const struct type *type);
+
+/* Encodes the JSON of a stored key, as a dump has it. */
+bool key_encode_json(const struct type *type, struct bytes json, struct encoded_key *key);
+
 uint32_t key_group_of(uint32_t hash, uint32_t max_parallelism);
 
 #endif

@@ -41,9 +41,12 @@ struct state {
     bool is_opaque; /* only its size is known, so it is never scanned; implies is_unkeyed */
     bool has_ttl;
     bool has_one_entry_per_key;
+    bool lacks_commas;  /* between the elements of a list, which other backends store */
     bool has_text_key;  /* people type its keys bare: a string, or the value of the only column */
     bool has_exact_key; /* state_select_key() can encode every key, and is sure of its group */
     const void *engine_data;
+    /* Only in a diff's own copy: the state in the other snapshot, which may say more of a type. */
+    const struct state *counterpart;
     const struct partition *partitions; /* for a keyed state, operator_load() sets both */
     size_t partition_count;
     _Atomic uint64_t dump_size; /* the state mount notes it here once measured; zero until then */
@@ -93,6 +96,7 @@ struct state_size {
     uint64_t bytes_saved; /* of `bytes`, what compression keeps out of the snapshot's files */
     uint64_t entries;     /* rows of a dump */
     bool has_entries;     /* set only by an engine that counts them while it measures */
+    bool is_inexact;      /* `bytes` lacks some that cannot be told from those of other states */
 };
 
 /* The last release closes the snapshot. Releasing NULL does nothing. */

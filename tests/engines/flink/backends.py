@@ -7,8 +7,8 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from flink_app import Job, accounts_after, ask, by_place, refusal, state
-from harness import main, new_folder
+from flink_app import IS_FLINK_2, Job, accounts_after, ask, by_place, refusal, state
+from harness import main, new_folder, run
 
 HEAP = {"state.backend.type": "hashmap"}
 
@@ -91,6 +91,34 @@ class Backends(unittest.TestCase):
         self.assertCountEqual([e["value"] for e in state("dump", "--state", "numbers", checkpoint)], range(20))
         self.assertEqual(state("check", "--json", checkpoint), [])
 
+    def test_a_diff_reads_a_subclass_that_only_one_snapshot_describes(self):
+        with Job("TypedPipelines.rules", HEAP | {"parallelism.default": 1}) as job:
+            job.feed(0, 3)
+            before = job.savepoint()
+            job.feed(3, 4)
+            after = job.savepoint()
+        self.assertEqual([len(state("dump", "--state", "dogs", snapshot)) for snapshot in (before, after)], [1, 4])
+        for pair, change in ((before, after), "added"), ((after, before), "removed"):
+            changes = [(e["change"], e["item"], e["value"]["trick"]) for e in state("diff", "--state", "dogs", *pair)]
+            self.assertEqual(changes, [(change, 3, "sit")])
+        self.assertIn("cannot tell how", refusal("diff", "--state", "secrets", before, after))
+
+    def test_each_key_of_a_dump_is_found(self):
+        with Job("TypedPipelines.oddKeys", {"parallelism.default": 1}) as job:
+            job.feed(0, 2)
+            checkpoint = job.checkpoint()
+        entries = state("dump", checkpoint)
+        self.assertEqual(len(entries), 12)
+        mount = new_folder("state")
+        state("mount", checkpoint, mount)
+        self.addCleanup(run, os.environ["BLOCKFS"], "umount", mount)
+        for entry in entries:
+            with self.subTest(key=ascii(entry["key"])):
+                key = json.dumps(entry["key"])
+                self.assertEqual(state("dump", "--operator", entry["operator_id"], "--key", key, checkpoint), [entry])
+                file = mount / entry["operator_id"] / "last/keys" / key.strip('"')
+                self.assertEqual(json.loads(file.read_text()), entry)
+
     def test_records_in_flight_are_listed(self):
         with Job("accounts", {"execution.checkpointing.unaligned.enabled": True}) as job:
             job.feed(0, 2000, pause_milliseconds=20)
@@ -135,6 +163,21 @@ class Restores(unittest.TestCase):
             for form, problem in ("CANONICAL", None), ("NATIVE", "backend_changed"):
                 with self.subTest(before=before, form=form):
                     self.assert_agrees(run_changed("same", before, form), "same", after, "NATIVE", problem)
+
+    def test_a_subclass_takes_a_tuples_place(self):
+        self.assert_agrees(run_changed("tuple", "rocksdb", "NATIVE"), "tuple_subclass", "rocksdb", "NATIVE", None)
+
+    def test_forst(self):
+        if not IS_FLINK_2:
+            self.skipTest("ForSt came with Flink 2")
+        for old, change, backend, problem in [
+            (("same", "rocksdb", "CANONICAL"), "same", "forst", "backend_changed"),
+            (("same", "forst", "NATIVE"), "ttl", "forst", "ttl_changed"),
+            (("async", "rocksdb", "NATIVE"), "async", "forst", None),
+            (("async", "forst", "NATIVE"), "async", "rocksdb", "backend_changed"),
+        ]:
+            with self.subTest(old=old, backend=backend):
+                self.assert_agrees(run_changed(*old), change, backend, "NATIVE", problem)
 
 
 main()

@@ -155,7 +155,8 @@ class Snapshots(unittest.TestCase):
     def test_elements_that_the_heap_does_not_separate_are_not_taken_for_one(self):
         with Job("TypedPipelines.ownInLists", {"state.backend.type": "hashmap"}) as job:
             job.feed(0, 2)
-            checkpoint = job.checkpoint()
+            checkpoint, savepoint = job.checkpoint(), job.savepoint()
+        self.assertEqual(state("diff", checkpoint, savepoint), [])
         lists = {e["key"]: (e["value"], e.get("rest_of_list")) for e in state("dump", "--state", "pairs", checkpoint)}
         self.assertEqual(lists, {0: (["a", {"@hex": "00000000"}], None), 1: (None, True)})
 

@@ -1,23 +1,36 @@
 import java.io.IOException;
+import java.math.BigInteger;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.functions.RichMapFunction;
+import org.apache.flink.api.common.state.BroadcastState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.state.MapStateDescriptor;
 import org.apache.flink.api.common.state.StateTtlConfig;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.common.typeutils.SimpleTypeSerializerSnapshot;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.TypeSerializerSnapshot;
+import org.apache.flink.api.common.typeutils.base.LongSerializer;
 import org.apache.flink.api.common.typeutils.base.StringSerializer;
 import org.apache.flink.api.common.typeutils.base.TypeSerializerSingleton;
+import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.api.java.typeutils.runtime.TupleSerializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.runtime.state.FunctionInitializationContext;
+import org.apache.flink.runtime.state.FunctionSnapshotContext;
+import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
 import org.apache.flink.util.Collector;
 
 /** Jobs whose types only a running operator shows in full. TypeSamples.java has the rest. */
@@ -78,6 +91,60 @@ public final class TypedPipelines {
             var list = getRuntimeContext().getListState(new ListStateDescriptor<Object>("pairs", pairs));
             for (int i = 0; i <= number; i++) list.add(Tuple2.of("a", i));
         }
+    }
+
+    /** Only a serializer that has already met a subclass describes it. */
+    static final class Rules extends RichMapFunction<Long, Long> implements CheckpointedFunction {
+        transient BroadcastState<Long, Pipelines.Animal> dogs;
+        transient BroadcastState<Long, Integer> secrets;
+
+        public void initializeState(FunctionInitializationContext context) throws Exception {
+            var store = context.getOperatorStateStore();
+            dogs = store.getBroadcastState(new MapStateDescriptor<>("dogs", Types.LONG, Types.POJO(Pipelines.Animal.class)));
+            secrets = store.getBroadcastState(new MapStateDescriptor<>("secrets", LongSerializer.INSTANCE, new Own()));
+        }
+
+        public void snapshotState(FunctionSnapshotContext context) {}
+
+        public Long map(Long number) throws Exception {
+            dogs.put(number, new Pipelines.Dog());
+            secrets.put(3 - number, 42);
+            return number;
+        }
+    }
+
+    static void rules(DataStream<Long> numbers) {
+        numbers.map(new Rules()).uid("rules");
+    }
+
+    static final class Last<K> extends KeyedProcessFunction<K, Long, Long> {
+        public void processElement(Long number, Context context, Collector<Long> out) throws Exception {
+            getRuntimeContext().getState(new ValueStateDescriptor<>("last", Types.LONG)).update(number);
+        }
+    }
+
+    public static final class OwnHash extends Tuple2<Long, Long> {
+        public int hashCode() { return 7; }
+    }
+
+    static OwnHash ownHash(Long number) {
+        OwnHash key = new OwnHash();
+        key.setFields(number, number);
+        return key;
+    }
+
+    static <K> void keepLast(DataStream<Long> numbers, String uid, TypeInformation<K> type, KeySelector<Long, K> key) {
+        numbers.keyBy(key, type).process(new Last<K>(), Types.LONG).uid(uid);
+    }
+
+    /** Keys whose bytes or group do not follow from their JSON. */
+    static void oddKeys(DataStream<Long> numbers) {
+        keepLast(numbers, "row", Types.ROW(Types.LONG), n -> Row.ofKind(RowKind.DELETE, n));
+        keepLast(numbers, "big", Types.BIG_INT, n -> new BigInteger(n.toString()));
+        keepLast(numbers, "surrogate", Types.STRING, n -> n + "\ud83d");
+        keepLast(numbers, "infinite", Types.DOUBLE, n -> n / 0.0);
+        keepLast(numbers, "map", Types.MAP(Types.LONG, Types.LONG), n -> new HashMap<>(Map.of(n, n)));
+        keepLast(numbers, "hash", TypeInformation.of(OwnHash.class), TypedPipelines::ownHash);
     }
 
     static void ownInLists(DataStream<Long> numbers) {

@@ -1,4 +1,5 @@
 /* blockfs state diff: the entries that differ. Operators are paired by id, and states by name. */
+#include "base/log.h"
 #include "engines/engines.h"
 #include "state/interface/engine.h"
 #include "tools/cli/state/batch.h"
@@ -12,6 +13,8 @@ struct diff {
     struct diff_batch before;
     struct diff_batch after;
     struct builder lines;
+    bool has_commas_on_one_side; /* in the lists of the state in hand */
+    bool has_left_out;           /* a state that could not be compared */
 };
 
 static void put_change(struct builder *out, const char *change, const struct diff_row *row,
@@ -33,6 +36,37 @@ static int order_at(const struct diff *diff, size_t before, size_t after)
     return bytes_compare(diff->before.rows[before].identity, diff->after.rows[after].identity);
 }
 
+static bool is_rest_of_list(const struct diff_row *row)
+{
+    static const char field[] = "\"old_rest_of_list\":true";
+    size_t size = sizeof field - 1;
+    return row->as_old.size >= size &&
+           memcmp(row->as_old.start + row->as_old.size - size, field, size) == 0;
+}
+
+static bool differ_only_in_commas(struct bytes a, struct bytes b)
+{
+    struct bytes longer = a.size > b.size ? a : b;
+    struct bytes shorter = a.size > b.size ? b : a;
+    size_t matched = 0;
+    for (size_t i = 0; i < longer.size; i++) {
+        if (matched < shorter.size && longer.start[i] == shorter.start[matched])
+            matched++;
+        else if (longer.start[i] != ',')
+            return false;
+    }
+    return matched == shorter.size;
+}
+
+/* The undecoded rest of a list is compared by its bytes, which depend on the backend. */
+static bool is_unchanged(const struct diff *diff, const struct diff_row *before,
+                         const struct diff_row *after)
+{
+    return bytes_equal(before->content, after->content) ||
+           (diff->has_commas_on_one_side && is_rest_of_list(before) && is_rest_of_list(after) &&
+            differ_only_in_commas(before->content, after->content));
+}
+
 static int compare_batches(struct diff *diff)
 {
     const struct diff_row *before = diff->before.rows;
@@ -43,7 +77,7 @@ static int compare_batches(struct diff *diff)
             put_change(&diff->lines, "removed", &before[i], bytes_of(""));
         else if (order > 0)
             put_change(&diff->lines, "added", &after[j], bytes_of(""));
-        else if (!bytes_equal(before[i].content, after[j].content))
+        else if (!is_unchanged(diff, &before[i], &after[j]))
             put_change(&diff->lines, "changed", &after[j], before[i].as_old);
         i += order <= 0;
         j += order >= 0;
@@ -51,12 +85,17 @@ static int compare_batches(struct diff *diff)
     return flush_lines(&diff->lines) ? 0 : -EINTR;
 }
 
+static int load_batches(struct diff *diff, const struct state *before, const struct state *after,
+                        struct selection groups)
+{
+    int error = batch_load(&diff->before, before, groups);
+    return error ? error : batch_load(&diff->after, after, groups);
+}
+
 static int compare_selection(struct diff *diff, const struct state *before,
                              const struct state *after, struct selection groups)
 {
-    int error = batch_load(&diff->before, before, groups);
-    if (!error)
-        error = batch_load(&diff->after, after, groups);
+    int error = load_batches(diff, before, after, groups);
     return error ? error : compare_batches(diff);
 }
 
@@ -78,6 +117,58 @@ static int compare_by_hash(struct diff *diff, const struct state *before, const 
     return error;
 }
 
+/* Appends each row that stands for the rest of a map, whose entries could not be told apart. */
+static int find_rests(const struct state *state, struct builder *rests)
+{
+    struct reader reader = reader_start(state, EVERYTHING);
+    int result;
+    while ((result = reader_next_row(&reader)) > 0) {
+        if (!reader.row.is_rest_of_list)
+            continue;
+        put_bytes(rests, reader.entry.key.start, reader.entry.key.size);
+        put_bytes(rests, reader.entry.value.start, reader.entry.value.size);
+    }
+    reader_end(&reader);
+    return rests->has_failed ? log_failure(-ENOMEM, "cannot compare %s", state->name.json) : result;
+}
+
+/* Returns 1 if they do, and 0 if not. */
+static int rests_differ(const struct state *before, const struct state *after)
+{
+    struct builder rests[2] = {{.start = NULL}, {.start = NULL}};
+    int result = find_rests(before, &rests[0]);
+    if (result == 0)
+        result = find_rests(after, &rests[1]);
+    if (result == 0)
+        result = !bytes_equal(built(&rests[0]), built(&rests[1]));
+    builder_free(&rests[0]);
+    builder_free(&rests[1]);
+    return result;
+}
+
+static bool has_unpaired_rows(const struct diff *diff)
+{
+    for (size_t i = 0; i < diff->before.count || i < diff->after.count; i++)
+        if (order_at(diff, i, i) != 0)
+            return true;
+    return false;
+}
+
+/* An entry that one side seems to lack can lie in the rest of its map. */
+static int compare_unkeyed(struct diff *diff, const struct state *before, const struct state *after)
+{
+    int result = load_batches(diff, before, after, EVERYTHING);
+    if (result == 0 && before && after && has_unpaired_rows(diff))
+        result = rests_differ(before, after);
+    if (result <= 0)
+        return result < 0 ? result : compare_batches(diff);
+    diff->has_left_out = true;
+    cli_note("state %s of %s has changed, but blockfs cannot tell how, as it cannot step over some "
+             "of its entries",
+             after->name.json, after->owner->label);
+    return 0;
+}
+
 /* `other` is the state of that name in the other snapshot, or NULL. */
 static int compare_state(struct diff *diff, const struct state *state, const struct state *other,
                          bool is_earlier)
@@ -86,13 +177,24 @@ static int compare_state(struct diff *diff, const struct state *state, const str
     const struct state *after = is_earlier ? other : state;
     uint32_t groups = state->owner->group_count;
     if (state->is_unkeyed)
-        return compare_selection(diff, before, after, EVERYTHING);
+        return compare_unkeyed(diff, before, after);
     if (engine_of(state)->has_large_groups || (other && other->owner->group_count != groups))
         return compare_by_hash(diff, before, after);
     int error = 0;
     for (uint32_t group = 0; group < groups && !error; group++)
         error = compare_selection(diff, before, after, one_group(group));
     return error;
+}
+
+/* Each side is read with what the other knows of its types, so that equal bytes read the same. */
+static int compare_pair(struct diff *diff, const struct state *state, const struct state *other,
+                        bool is_earlier)
+{
+    struct state pair[2] = {*state, *other};
+    pair[0].counterpart = other;
+    pair[1].counterpart = state;
+    diff->has_commas_on_one_side = state->lacks_commas != other->lacks_commas;
+    return compare_state(diff, &pair[0], &pair[1], is_earlier);
 }
 
 /*
@@ -107,7 +209,7 @@ static int pair_state(struct diff *diff, const struct state *state,
         same = (state->is_unkeyed ? operator_unkeyed_state : operator_state)(other_op,
                                                                              state->name.text);
     bool is_done = !is_earlier && same && query_has_operator(diff->query, other_op);
-    return is_done ? 0 : compare_state(diff, state, same, is_earlier);
+    return is_done ? 0 : (same ? compare_pair : compare_state)(diff, state, same, is_earlier);
 }
 
 static int compare_operator(struct diff *diff, const struct state_operator *op,
@@ -137,7 +239,7 @@ static int compare_snapshots(const struct query *query, struct snapshot *snapsho
     batch_free(&diff.before);
     batch_free(&diff.after);
     builder_free(&diff.lines);
-    return error ? STATUS_FAILED : STATUS_DONE;
+    return error || diff.has_left_out ? STATUS_FAILED : STATUS_DONE;
 }
 
 int state_diff(const struct query *query)

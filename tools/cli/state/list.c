@@ -14,6 +14,7 @@ static const struct column columns[] = {
     {"KIND", "kind", COLUMN_TEXT, false},
     {"BEFORE", "bytes_before", COLUMN_SIZE, true},
     {"SIZE", "bytes", COLUMN_SIZE, false},
+    {"EXACT", "bytes_exact", COLUMN_TEXT, true},
     {"GROWTH", "growth", COLUMN_NUMBER, true},
     {"STORED", "stored_bytes", COLUMN_SIZE, true},
     {"ENTRIES", "entries", COLUMN_NUMBER, true},
@@ -32,6 +33,7 @@ struct state_listing {
     const struct query *query;
     json_t *rows;
     uint64_t operator_bytes; /* that the rows of the current operator account for */
+    bool is_operator_inexact;
     bool is_out_of_memory;
 };
 
@@ -71,6 +73,16 @@ static void add_to(struct state_listing *listing, json_t *row, const char *field
     set_number(listing, row, field, (json_int_t)sum);
 }
 
+static bool is_inexact(const json_t *row)
+{
+    return json_is_false(json_object_get(row, "bytes_exact"));
+}
+
+static void mark_inexact(struct state_listing *listing, json_t *row)
+{
+    listing->is_out_of_memory |= json_object_set_new(row, "bytes_exact", json_false()) < 0;
+}
+
 static void add_partition(struct state_listing *listing, json_t *row, const char *word,
                           uint32_t task, const struct state_size *size)
 {
@@ -82,6 +94,8 @@ static void add_partition(struct state_listing *listing, json_t *row, const char
         "bytes", (json_int_t)size->bytes,
         "entries", size->has_entries ? json_integer((json_int_t)size->entries) : NULL);
     /* clang-format on */
+    if (size->is_inexact)
+        mark_inexact(listing, partition);
     listing->is_out_of_memory |=
         json_array_append_new(json_object_get(row, "partitions"), partition) < 0;
 }
@@ -103,6 +117,9 @@ static int add_state(struct state_listing *listing, const struct state *state,
         add_to(listing, row, "table_files", size.table_files);
     if (size.has_entries)
         add_to(listing, row, "entries", size.entries);
+    if (size.is_inexact)
+        mark_inexact(listing, row);
+    listing->is_operator_inexact |= size.is_inexact;
     add_partition(listing, row, engine_of(state)->partition_word, partition->number, &size);
     listing->operator_bytes += size.bytes - size.bytes_saved;
     return error;
@@ -115,6 +132,8 @@ static void add_overhead(struct state_listing *listing, const struct state_opera
     json_t *rest = json_pack("{ss ss sI}", "state", "overhead", "kind", "OVERHEAD", "bytes",
                              (json_int_t)(op->stored_bytes - listing->operator_bytes));
     listing->is_out_of_memory |= json_object_update_new(row, rest) < 0;
+    if (listing->is_operator_inexact)
+        mark_inexact(listing, row);
     listing->is_out_of_memory |= !add_row(listing, op, op->id, row);
 }
 
@@ -123,6 +142,7 @@ static int add_operator(struct state_listing *listing, const struct state_operat
 {
     int error = 0;
     listing->operator_bytes = 0;
+    listing->is_operator_inexact = false;
     for (size_t i = 0; i < op->partition_count && !interrupt_pending(); i++)
         for (size_t j = 0; j < op->state_count && !error; j++)
             error = add_state(listing, &op->states[j], &op->partitions[i]);
@@ -154,6 +174,8 @@ static int add_growth(struct state_listing *listing, struct snapshot *snapshot)
         set_number(listing, row, "bytes_before",
                    number_in(json_object_get(earlier.rows, identity), "bytes"));
     json_object_foreach(earlier.rows, identity, row) {
+        if (is_inexact(row) && json_object_get(listing->rows, identity))
+            mark_inexact(listing, json_object_get(listing->rows, identity));
         set_number(listing, row, "bytes_before", number_in(row, "bytes"));
         set_number(listing, row, "bytes", 0);
         json_object_del(row, "table_files");
@@ -178,7 +200,7 @@ static void add_largest_share(json_t *row)
     json_int_t largest = 0;
     for (size_t i = 0; i < json_array_size(partitions); i++)
         largest = MAX(largest, number_in(json_array_get(partitions, i), field));
-    if (json_array_size(partitions) > 1 && largest > 0)
+    if (json_array_size(partitions) > 1 && largest > 0 && !is_inexact(row))
         json_object_set_new(
             row, "largest_share",
             json_sprintf("%.0f%%", 100 * (double)largest / (double)number_in(row, field)));
@@ -189,12 +211,18 @@ static int print_rows(const struct state_listing *listing)
     struct report report = report_start(columns, listing->query->json);
     const char *identity;
     json_t *row;
+    bool has_inexact = false;
     json_object_foreach(listing->rows, identity, row) {
+        has_inexact |= is_inexact(row);
         if (!listing->query->json)
             add_largest_share(row);
         report_add(&report, json_incref(row));
     }
-    return report_finish(&report, STATUS_DONE);
+    int status = report_finish(&report, STATUS_DONE);
+    if (has_inexact)
+        cli_note("some sizes are not exact: the heap backend stores no lengths, and bytes that "
+                 "cannot be told apart count as overhead. A canonical savepoint has the lengths");
+    return status;
 }
 
 static int list_states(const struct query *query, struct snapshot *snapshot,
