@@ -3,6 +3,7 @@
 #include "spark/rows/row_reader.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/java_real.h"
+#include "spark/sql/respell.h"
 #include "spark/sql/row_json.h"
 #include "spark/sql/spelling.h"
 #include "tests/support/dice.h"
@@ -69,6 +70,85 @@ Test(sql, fields_that_share_a_name_are_numbered)
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_text(parsed(cases[i][0]), cases[i][1]);
+}
+
+/* As row_json.h spells the value, or "?" if it is not understood. */
+static const char *respelled(const char *ddl, const char *typed)
+{
+    struct arena arena = {.allocations = NULL};
+    struct builder out = {.start = NULL};
+    struct sql_problem problem;
+    const struct sql_type *type;
+    assert_number(sql_parse_type(bytes_of(ddl), &arena, &type, &problem), 0);
+    bool fits = sql_respell(&out, type, bytes_of(typed));
+    arena_free(&arena);
+    const char *json = taken(&out);
+    return fits ? json : "?";
+}
+
+Test(sql, a_value_is_understood_as_people_type_it)
+{
+    static const char *const cases[][3] = {
+        {"tinyint", " -128 ", "-128"},
+        {"tinyint", "128", "?"},
+        {"int", "\"+0012.0\"", "12"},
+        {"int", "1.5", "?"},
+        {"int", "1,000", "?"},
+        {"int", "", "?"},
+        {"bigint", "1e3", "1000"},
+        {"boolean", "True", "true"},
+        {"float", "0.10", "0.1"},
+        {"double", "10000000000", "1.0E10"},
+        {"double", "nan", "\"NaN\""},
+        {"double", "1e999", "?"},
+        {"decimal(5,2)", "-.5", "-0.50"},
+        {"decimal(5,2)", "1000", "?"},
+        {"decimal(5,2)", "0.125", "?"},
+        {"decimal(38,10)", "0", "0E-10"},
+        {"decimal(38,0)", "-99999999999999999999999999999999999999",
+         "-99999999999999999999999999999999999999"},
+        {"date", "2024-2-9", "\"2024-02-09\""},
+        {"date", "2023-02-29", "?"},
+        {"date", "02/09/2024", "?"},
+        {"timestamp", "2024-03-01", "\"2024-03-01T00:00:00.000Z\""},
+        {"timestamp", "2024-03-01 01:02:03.4567 +0230", "\"2024-02-29T22:32:03.456Z\""},
+        {"timestamp", "2024-03-01 01:02:03 CET", "?"},
+        {"timestamp_ntz", "2024-03-01T01:02Z", "?"},
+        {"time", "7:05", "\"07:05:00\""},
+        {"string", "42", "\"42\""},
+        {"string", "\"\\u00e9\"", "\"é\""},
+        {"string", "'bob'", "?"},
+        {"binary", "deadbeef", "?"},
+        {"array<int>", "[ 1.0, NULL ]", "[1,null]"},
+        {"array<int>", "[1,]", "?"},
+        {"struct<a int, a string>", "{\"a_2\": \"},\\\"\", \"a\": 1}",
+         "{\"a\":1,\"a_2\":\"},\\\"\"}"},
+        {"struct<a int, b int>", "{\"a\": 1}", "?"},
+        {"struct<a int>", "{\"a\": 1, \"a\": 2}", "?"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_text(respelled(cases[i][0], cases[i][1]), cases[i][2]);
+}
+
+Test(sql, a_value_that_is_typed_as_it_was_printed_stays_the_same)
+{
+    static const char *const types[] = {"bigint", "float",     "double",       "decimal(18,9)",
+                                        "date",   "timestamp", "timestamp_ntz"};
+    struct arena arena = {.allocations = NULL};
+    for (size_t round = 0; round < 7000; round++) {
+        struct builder out = {.start = NULL};
+        struct sql_problem problem;
+        const struct sql_type *type;
+        const char *ddl = types[round % 7];
+        sql_parse_type(bytes_of(ddl), &arena, &type, &problem);
+        uint64_t bits = (uint64_t)dice_between(0, UINT32_MAX) << 32 | dice_between(0, UINT32_MAX);
+        size_t shift = type->kind == SQL_DOUBLE ? 0 : dice_between(5, 63);
+        struct sql_value value = {.word = (uint64_t)((int64_t)bits >> shift)};
+        assert_number(sql_put_value(&out, type, &value, &problem), 0);
+        const char *printed = taken(&out);
+        assert_text(respelled(ddl, printed), printed);
+    }
+    arena_free(&arena);
 }
 
 Test(sql, bad_ddl_is_refused_with_its_place)

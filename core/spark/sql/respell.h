@@ -1,0 +1,25 @@
+/*
+ * Turns a value that someone typed into the JSON that row_json.h gives for it, so that the two can
+ * be compared as text. A lack of memory is left in `out->has_failed`.
+ */
+#ifndef BLOCKFS_SPARK_SQL_RESPELL_H
+#define BLOCKFS_SPARK_SQL_RESPELL_H
+
+#include "spark/sql/type.h"
+
+/*
+ * `typed` is JSON, in which a number may have quotes and a time may lack them. Returns false if it
+ * is no value of the type, or of a type with no other spelling that we know, such as an interval.
+ * Such a part is appended as it was typed, and so still equals a value that was copied exactly.
+ */
+bool sql_respell(struct builder *out, const struct sql_type *type, struct bytes typed);
+
+/*
+ * Puts each value of a JSON object at the index of its field in `values`, which starts as all
+ * zeros. False if the text is no object, or has a name that is repeated or is no field's. That name
+ * is then left in `*stray`, with its quotes.
+ */
+bool sql_assign_members(const struct sql_type *parent, struct bytes object, struct bytes *values,
+                        struct bytes *stray);
+
+#endif
