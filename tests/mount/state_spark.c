@@ -2,35 +2,8 @@
  * Checkpoints of Spark's streaming queries. That their entries equal Spark's own reading is tested
  * with Spark, in tests/engines/spark/streaming.py.
  */
-#include "tests/mount/state.h"
+#include "tests/mount/state_spark.h"
 #include "tests/support/dice.h"
-
-#define CHECKPOINTS "\"$STATES\"/../spark-state/"
-#define AGGREGATE CHECKPOINTS "aggregate"
-#define VARIABLES CHECKPOINTS "variables-ids"
-#define SESSIONS CHECKPOINTS "sessions-changelog"
-#define WINDOWS CHECKPOINTS "windows-zstd"
-
-static void copy(const char *checkpoint)
-{
-    sh("rm -rf copy; cp -r %s copy; chmod -R u+w copy", checkpoint);
-}
-
-/* As a copy from S3 would be, for Spark 3.5. */
-static void copy_without_checksums(const char *checkpoint)
-{
-    copy(checkpoint);
-    sh("find copy -name '*.crc' -delete");
-}
-
-static void assert_refused(const char *cause)
-{
-    assert_contains(sh_fails(1, "blockfs state list copy"), cause);
-    assert_contains(sh_fails(1, "blockfs state dump copy"), cause);
-    struct outcome check = sh_try("blockfs state check copy");
-    assert_number(check.status, 1);
-    assert_contains(check.out, cause);
-}
 
 StateTest(state_spark, list_gives_schemas_partitions_and_growth)
 {
@@ -105,13 +78,45 @@ StateTest(state_spark, a_key_is_a_bare_value_or_some_columns)
                     "no entry has the key");
 }
 
+StateTest(state_spark, a_key_is_understood_in_other_spellings_or_refused)
+{
+    static const char *const understood[] = {
+        "2024-02-29 10:31:00", "2024-02-29T11:31+01:00", " 301.0", "{\"amount\": \"301\"}",
+        "{\"time\": \"2024-02-29T10:31:00Z\", \"amount\": 301}"};
+    static const char *const refused[][2] = {
+        {"abc", "its keys are (amount BIGINT, time TIMESTAMP)"},
+        {"{\"amonut\": 301}", "\"amonut\" is no column's"},
+        {"{\"amount\": 301.5}", "the value for amount"},
+        {"{amount: 301}", "no JSON object"},
+        {"{}", "no JSON object"},
+    };
+    const char *dump = "blockfs state dump --operator dedupe " WINDOWS " --key";
+    for (size_t i = 0; i < sizeof understood / sizeof *understood; i++)
+        assert_text(sh("%s '%s' | jq .key.amount", dump, understood[i]), "301");
+    for (size_t i = 0; i < sizeof refused / sizeof *refused; i++)
+        assert_contains(sh_fails(2, "%s '%s'", dump, refused[i][0]), refused[i][1]);
+    assert_contains(sh_fails(2, "blockfs state dump --key '{\"usr\": \"bob\"}' " AGGREGATE),
+                    "\"usr\" is no column's");
+}
+
+StateTest(state_spark, a_key_is_sought_everywhere_unless_its_hash_is_sure)
+{
+    copy_without_checksums(AGGREGATE);
+    sh("cd copy; sed -i 's/Distribution\":\"true/Distribution\":\"false/' offsets/3;"
+       "cd state/0; mv 0/_metadata 1; mv 0 2; mv 1 0; mv 2 1");
+    const char *bob = sh("blockfs state dump copy | grep bob");
+    assert_text(sh("blockfs state dump --key bob copy"), bob);
+    assert_text(sh("cat %s/*/*/keys/bob", state_mount("copy")), bob);
+    state_unmount();
+}
+
 StateTest(state_spark, only_committed_batches_count)
 {
     copy(AGGREGATE);
     sh("rm copy/commits/3 copy/commits/0");
     assert_text(sh("blockfs state dump copy"), sh("blockfs state dump --batch 2 " AGGREGATE));
     assert_contains(sh_fails(1, "blockfs state dump --batch 3 copy"), "its last is batch-2");
-    sh("rm copy/commits/?");
+    sh("rm copy/commits/? copy/offsets/[1-3]");
     assert_contains(sh_fails(1, "blockfs state dump copy"), "unfinished");
 }
 
@@ -142,7 +147,6 @@ StateTest(state_spark, a_missing_file_is_named)
 {
     static const char *const cases[][2] = {
         {AGGREGATE, "state/0/1/3.delta"},
-        {AGGREGATE, "state/0/0/_metadata/schema"},
         {AGGREGATE, "offsets/3"},
         {SESSIONS, "state/0/1/4.changelog"},
         {VARIABLES, "state/0/_stateSchema/default/0_*"},
@@ -154,7 +158,7 @@ StateTest(state_spark, a_missing_file_is_named)
     }
     copy(WINDOWS);
     sh("rm -r copy/state/0");
-    assert_refused("state/0/0/_metadata/schema is missing");
+    assert_refused("state/0/0/4.delta is missing");
     copy(AGGREGATE);
     sh("rm -r copy/state/0/1");
     assert_refused("state/0/1/4.delta is missing");

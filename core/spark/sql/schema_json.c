@@ -1,5 +1,6 @@
 #include "spark/sql/schema_json.h"
 
+#include "base/json_bounded.h"
 #include "base/text.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/names.h"
@@ -106,11 +107,13 @@ int sql_parse_json_type(struct bytes json, struct arena *arena, const struct sql
                         struct sql_problem *problem)
 {
     json_error_t why;
-    json_t *root = json_loadb((const char *)json.start, json.size,
-                              JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &why);
-    if (!root)
-        return sql_fail(problem, -EINVAL, "it is not JSON: %s", why.text);
-    int error = read_type(&(struct reader){arena, problem}, root, 0, type);
+    json_t *root;
+    int error = json_load_bounded(json, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL,
+                                  &root, &why);
+    if (error)
+        return sql_fail(problem, error, "%s%s", error == -EINVAL ? "it is not JSON: " : "",
+                        why.text);
+    error = read_type(&(struct reader){arena, problem}, root, 0, type);
     json_decref(root);
     return arena->has_failed ? sql_fail(problem, -ENOMEM, "out of memory") : error;
 }

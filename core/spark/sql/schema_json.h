@@ -6,7 +6,7 @@
 
 /*
  * A user-defined type becomes its `sqlType`. The result lives in the arena, and need not be a
- * struct. Returns -EINVAL or -ENOMEM, and says why in `problem`.
+ * struct. Returns -EINVAL, -EFBIG or -ENOMEM, and says why in `problem`.
  */
 int sql_parse_json_type(struct bytes json, struct arena *arena, const struct sql_type **type,
                         struct sql_problem *problem);

@@ -7,6 +7,7 @@ folder, the checkpoints are left there, and those that it has already are used.
 
 import json
 import os
+import re
 import subprocess
 import sys
 import unittest
@@ -15,7 +16,8 @@ from decimal import Decimal
 from pathlib import Path
 
 from harness import digests, main, new_folder, run
-from streaming_queries import BATCHES, CHANGELOG, IS_SPARK_4, ROCKSDB, STORE, run_query, start_app
+from streaming_queries import BATCHES, CHANGELOG, IS_SPARK_4, ROCKSDB, STORE, run_one_batch, run_query, start_app
+from streaming_restarts import verdicts_of_spark
 
 IDS = {STORE + "checkpointFormatVersion": "2"}
 CASES = {
@@ -36,6 +38,9 @@ if IS_SPARK_4:
         "join-ids": ("join", ROCKSDB | IDS),
     }
 REFUSED = {"avro": ("variables", CHANGELOG | {STORE + "encodingFormat": "avro"})} if IS_SPARK_4 else {}
+ODD_KEYS = {"types": {}, "twice": {"spark.sql.streaming.statefulOperator.useStrictDistribution": "false"}}
+if IS_SPARK_4:
+    ODD_KEYS["widened"] = ROCKSDB
 BATCHES_READ = [1, BATCHES - 1]
 
 
@@ -104,6 +109,8 @@ class Streaming(unittest.TestCase):
         for name, (query, settings) in (CASES | REFUSED).items():
             if not (cls.folder / name).exists():
                 run_query(app, query, settings, cls.folder / name)
+        cls.odd_keys = {name: run_one_batch(app, name, settings) for name, settings in ODD_KEYS.items()}
+        cls.verdicts = verdicts_of_spark(app)
         cls.states = [
             (name, batch, state) for name in CASES for batch in BATCHES_READ
             for state in map(json.loads, blockfs_state("list", "--json", "--batch", batch, cls.folder / name))
@@ -145,6 +152,23 @@ class Streaming(unittest.TestCase):
                 with self.subTest(name=name, state=state["state"], key=wanted):
                     self.assertEqual(self.dump(name, batch, state, "--key", wanted),
                                      [entry for entry in entries if entry["key"][0][1] == wanted])
+
+    def test_each_key_is_found_as_dump_prints_it(self):
+        for name, checkpoint in self.odd_keys.items():
+            state = ["--state", "total" if name == "widened" else "default", checkpoint]
+            lines = blockfs_state("dump", *state)
+            self.assertGreater(len(lines), 2)
+            for line in lines:
+                with self.subTest(name=name, line=line):
+                    key = re.search('"key":(.*),"namespace":', line)[1]
+                    self.assertEqual(blockfs_state("dump", "--key", key, *state), [line])
+
+    def test_check_agrees_with_a_restart(self):
+        self.assertEqual({restarts for _, _, restarts in self.verdicts}, {True, False})
+        for harm, checkpoint, restarts in self.verdicts:
+            with self.subTest(harm=harm):
+                check = subprocess.run([os.environ["BLOCKFS"], "state", "check", checkpoint], capture_output=True)
+                self.assertEqual(check.returncode, 0 if restarts else 1, check.stdout)
 
     def test_check_finds_them_whole(self):
         for checkpoint in self.folder.iterdir():

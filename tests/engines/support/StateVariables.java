@@ -23,6 +23,13 @@ public class StateVariables extends StatefulProcessor<String, Row, Long> {
                 Encoders.LONG()).toDF();
     }
 
+    /** Spark hashes each amount as a long, and stores it as a string. */
+    public static Dataset<Row> transformByAmount(Dataset<Row> events) {
+        return events.groupBy("amount").as(Encoders.STRING(), Encoders.row(events.schema()))
+                .transformWithState(new StateVariables(false), TimeMode.EventTime(), OutputMode.Append(),
+                        Encoders.LONG()).toDF();
+    }
+
     @Override
     public void init(OutputMode outputMode, TimeMode timeMode) {
         TTLConfig ttl = hasTtl ? new TTLConfig(Duration.ofDays(1)) : TTLConfig.NONE();

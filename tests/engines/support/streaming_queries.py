@@ -56,6 +56,17 @@ def on_jvm(events, name, method, *arguments):
     return DataFrame(getattr(getattr(spark._jvm, name), method)(events._jdf, *arguments), spark)
 
 
+def many_types(events):
+    """Keys whose text loses something in a JSON parser, or is not what Spark stores."""
+    return events.selectExpr(
+        "CAST(amount AS DECIMAL(38, 0)) * 1234567890123456789012345 AS wide", "price",
+        "CAST(amount / 7 AS FLOAT) AS ratio", "IF(amount = 1, DOUBLE('NaN'), amount * 1E20) AS huge",
+        "CAST(time AS DATE) AS day", "timestamp_micros(amount * 1001) AS instant", "CAST(item AS BINARY) AS bytes",
+        "make_dt_interval(0, 0, INT(amount)) AS span", "array(price, NULL) AS list",
+        "named_struct('a', user, 'a', amount > 3) AS pair", "CAST(X'ff' AS STRING) AS broken",
+    ).dropDuplicates()
+
+
 # Each gives its output mode, and its result.
 QUERIES = {
     "aggregate": lambda events: ("update", events.groupBy("user").agg(
@@ -69,6 +80,9 @@ QUERIES = {
     "groups": lambda events: ("append", on_jvm(events, "StreamingState", "flatMapGroups")),
     "variables": lambda events: ("append", on_jvm(events, "StateVariables", "transform", False)),
     "expiring": lambda events: ("append", on_jvm(events, "StateVariables", "transform", True)),
+    "types": lambda events: ("append", many_types(events)),
+    "twice": lambda events: ("append", events.repartition("item", "item").dropDuplicates(["item"])),
+    "widened": lambda events: ("append", on_jvm(events, "StateVariables", "transformByAmount")),
 }
 
 
@@ -80,11 +94,21 @@ def unload_stores(app):
     stores.stop()
 
 
+def add_events(folder, batch):
+    (folder / ".next").write_text("\n".join(map(json.dumps, events_of(batch))))
+    os.rename(folder / ".next", folder / f"{batch}.json")
+
+
+def writer_of(app, name, folder, checkpoint):
+    events = app.spark.readStream.schema("user STRING, item STRING, amount LONG, price DECIMAL(20, 2), time TIMESTAMP")
+    mode, result = QUERIES[name](events.json(str(folder)).withWatermark("time", "5 minutes"))
+    return result.writeStream.outputMode(mode).format("noop").option("checkpointLocation", str(checkpoint))
+
+
 def run_batches(writer, batches, folder, checkpoint):
     query = writer.start()
     for batch in batches:
-        (folder / ".next").write_text("\n".join(map(json.dumps, events_of(batch))))
-        os.rename(folder / ".next", folder / f"{batch}.json")
+        add_events(folder, batch)
         wait_until("the batch is committed", lambda: query.exception() or (checkpoint / f"commits/{batch}").exists())
         assert not query.exception(), query.exception()
     query.processAllAvailable()
@@ -96,9 +120,7 @@ def run_query(app, name, settings, checkpoint):
     spark, folder = app.spark, new_folder("events")
     for key, value in (settings | {STORE + "maintenanceInterval": "200ms"}).items():
         spark.conf.set(key, value)
-    events = spark.readStream.schema("user STRING, item STRING, amount LONG, price DECIMAL(20, 2), time TIMESTAMP")
-    mode, result = QUERIES[name](events.json(str(folder)).withWatermark("time", "5 minutes"))
-    writer = result.writeStream.outputMode(mode).format("noop").option("checkpointLocation", str(checkpoint))
+    writer = writer_of(app, name, folder, checkpoint)
     query = run_batches(writer, range(BATCHES // 2), folder, checkpoint)
     wait_until("there is a snapshot", lambda: any(
         path.suffix in (".snapshot", ".zip") for path in checkpoint.glob("state/**/[0-9]*")))
@@ -109,3 +131,15 @@ def run_query(app, name, settings, checkpoint):
     unload_stores(app)
     for key in settings:
         spark.conf.unset(key)
+
+
+def run_one_batch(app, name, settings):
+    """Returns its checkpoint."""
+    folder, checkpoint = new_folder("events"), new_folder(name)
+    for key, value in settings.items():
+        app.spark.conf.set(key, value)
+    run_batches(writer_of(app, name, folder, checkpoint), [0], folder, checkpoint).stop()
+    unload_stores(app)
+    for key in settings:
+        app.spark.conf.unset(key)
+    return checkpoint

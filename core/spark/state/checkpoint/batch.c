@@ -1,5 +1,4 @@
 /*
- *     offsets/N    v1, {"conf":{SETTING:VALUE,…},…}, then a line for each source
  *     commits/N    v1, {"nextBatchWatermarkMs":T}
  *                  v2, {…,"stateUniqueIds":{OPERATOR:[[ID of each store] of each partition]}}
  */
@@ -8,64 +7,79 @@
 #include "base/log.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
-#define STORE_SETTING "spark.sql.streaming.stateStore."
-#define PROVIDER_PACKAGE "org.apache.spark.sql.execution.streaming.state."
+/* ---- Which batches there are ---- */
 
-static const char *setting(const json_t *settings, const char *name, const char *otherwise)
+static int64_t batch_before_newest(const char *folder)
 {
-    const char *value = json_string_value(json_object_get(settings, name));
-    return value ? value : otherwise;
+    int64_t number = newest_in(path_of("%s/offsets", folder).text, INT64_MAX) - 1;
+    return number >= 0 && path_exists(log_path_of(folder, "offsets", number).text) ? number : -1;
 }
 
-static const char *refusal_of(const json_t *settings)
+int64_t batch_next(const char *folder, int64_t after)
 {
-    const char *format = setting(settings, STORE_SETTING "encodingFormat", "unsaferow");
-    if (strcasecmp(format, "avro") == 0)
-        return "blockfs does not read the Avro encoding (" STORE_SETTING "encodingFormat=avro)";
-    if (strcasecmp(format, "unsaferow") != 0)
-        return "blockfs does not know its " STORE_SETTING "encodingFormat";
-    if (strcasecmp(setting(settings, STORE_SETTING "rowChecksum.enabled", "false"), "false") != 0)
-        return "blockfs does not read rows with checksums (" STORE_SETTING "rowChecksum.enabled)";
-    if (strcmp(setting(settings, STORE_SETTING "rocksdb.mergeOperatorVersion", "1"), "1") != 0)
-        return "blockfs does not know its " STORE_SETTING "rocksdb.mergeOperatorVersion";
-    return NULL;
+    struct numbers commits;
+    int64_t next = -1;
+    numbers_in(path_of("%s/commits", folder).text, &commits);
+    for (size_t i = commits.count; i > 0 && commits.values[i - 1] > after; i--)
+        next = commits.values[i - 1];
+    free(commits.values);
+    if (next < 0)
+        next = batch_before_newest(folder);
+    return next > after ? next : -1;
 }
 
-static int read_settings(struct batch *batch, const char *path, const json_t *settings)
+int64_t batch_last(const char *folder)
 {
-    static const char default_class[] = PROVIDER_PACKAGE "HDFSBackedStateStoreProvider";
-    const char *class = setting(settings, STORE_SETTING "providerClass", default_class);
-    if (strcmp(class, PROVIDER_PACKAGE "RocksDBStateStoreProvider") == 0)
-        batch->provider = PROVIDER_ROCKSDB;
-    else if (strcmp(class, default_class) != 0)
-        return log_refusal(-ENOTSUP, "%s names the provider %s, and blockfs reads only Spark's own",
-                           path, class);
-    batch->partition_count =
-        (uint32_t)strtoul(setting(settings, "spark.sql.shuffle.partitions", "0"), NULL, 10);
-    batch->refusal = refusal_of(settings);
-    return 0;
+    int64_t started = batch_before_newest(folder);
+    int64_t committed = newest_in(path_of("%s/commits", folder).text, INT64_MAX);
+    return MAX(started, committed);
+}
+
+/* ---- One batch ---- */
+
+int commit_read(const char *path, json_t **commit)
+{
+    struct builder text = {.start = NULL};
+    int error = file_read(path, &text);
+    struct bytes rest = built(&text);
+    if (!error)
+        error = take_version(path, &rest, 2);
+    if (!error && rest.size > 0)
+        error = json_object_parse(path, take_line(&rest), commit);
+    builder_free(&text);
+    return error;
+}
+
+static int read_proof(struct batch *batch)
+{
+    struct stat file;
+    batch->proof = log_path_of(batch->folder.text, "commits", batch->number);
+    bool has_commit =
+        path_exists(batch->proof.text) || batch_before_newest(batch->folder.text) != batch->number;
+    if (!has_commit)
+        batch->proof = log_path_of(batch->folder.text, "offsets", batch->number + 1);
+    if (stat(batch->proof.text, &file) < 0)
+        return log_failure(-errno, "cannot read %s", batch->proof.text);
+    batch->time = file.st_mtim;
+    return has_commit ? commit_read(batch->proof.text, &batch->commit) : 0;
 }
 
 int batch_open(const char *folder, int64_t number, struct batch *batch)
 {
     *batch = (struct batch){.folder = path_of("%s", folder), .number = number};
-    struct path path = path_of("%s/commits/%" PRId64, folder, number);
-    struct stat file;
-    if (stat(path.text, &file) < 0)
-        return log_failure(-errno, "cannot read %s", path.text);
-    batch->time = file.st_mtim;
-    int error = versioned_json_read(path.text, &batch->commit);
+    int error = read_proof(batch);
     if (error)
         return error;
-    json_auto_t *offsets = NULL;
-    path = path_of("%s/offsets/%" PRId64, folder, number);
-    error = versioned_json_read(path.text, &offsets);
-    return error ? error : read_settings(batch, path.text, json_object_get(offsets, "conf"));
+    struct offsets offsets;
+    error = offsets_read(folder, number, &offsets);
+    if (!error)
+        error = offsets_settings(&offsets, &batch->settings);
+    offsets_free(&offsets);
+    return error;
 }
 
 void batch_close(struct batch *batch)

@@ -1,31 +1,34 @@
 /*
- * One committed batch of a streaming query. Spark writes offsets/N before it runs batch N, with the
+ * One finished batch of a streaming query. Spark writes offsets/N before it runs batch N, with the
  * settings that the query's state depends on, and commits/N once every store has version N + 1.
+ * The batch before the newest offsets counts as finished even without a commit, as it does to
+ * Spark, which before 2.2 wrote none.
  * Failures are logged.
  */
 #ifndef BLOCKFS_SPARK_STATE_CHECKPOINT_BATCH_H
 #define BLOCKFS_SPARK_STATE_CHECKPOINT_BATCH_H
 
-#include "spark/state/checkpoint/files.h"
+#include "spark/state/checkpoint/offsets.h"
 
 #include <time.h>
-
-enum provider {
-    PROVIDER_DEFAULT, /* HDFSBackedStateStoreProvider */
-    PROVIDER_ROCKSDB
-};
 
 struct batch {
     struct path folder; /* of the checkpoint */
     int64_t number;
-    struct timespec time; /* of the commit */
-    enum provider provider;
-    uint32_t partition_count; /* spark.sql.shuffle.partitions; zero if it is not recorded */
-    const char *refusal;      /* a static phrase for why we cannot decode its entries, or NULL */
-    json_t *commit;
+    struct path proof;    /* that it finished: its commit, or else the next offsets */
+    struct timespec time; /* of that */
+    struct state_settings settings;
+    json_t *commit; /* NULL if there is none, or it has only its version */
 };
 
-/* -ENOENT unless the batch is committed and retained. Call batch_close() whatever the result. */
+/* Both give the number of a finished batch that is still retained, or -1. */
+int64_t batch_next(const char *folder, int64_t after);
+int64_t batch_last(const char *folder);
+
+/* The caller owns the result, which is NULL if the file has only its version. */
+int commit_read(const char *path, json_t **commit);
+
+/* -ENOENT unless the batch is finished and retained. Call batch_close() whatever the result. */
 int batch_open(const char *folder, int64_t number, struct batch *batch);
 void batch_close(struct batch *batch);
 

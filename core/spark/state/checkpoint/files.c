@@ -1,11 +1,13 @@
 #include "spark/state/checkpoint/files.h"
 
+#include "base/json_bounded.h"
 #include "base/log.h"
 #include "base/order.h"
 #include "state/interface/place.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +26,11 @@ struct path path_of(const char *format, ...)
     vsnprintf(path.text, sizeof path.text, format, arguments);
     va_end(arguments);
     return path;
+}
+
+struct path log_path_of(const char *checkpoint, const char *log, int64_t batch)
+{
+    return path_of("%s/%s/%" PRId64, checkpoint, log, batch);
 }
 
 bool path_exists(const char *path)
@@ -71,26 +78,55 @@ int file_read(const char *path, struct builder *bytes)
     return error ? log_failure(error, "cannot read %s", path) : 0;
 }
 
-int versioned_json_parse(const char *path, struct bytes text, json_t **object)
+struct bytes take_line(struct bytes *text)
 {
+    const uint8_t *end = text->size > 0 ? memchr(text->start, '\n', text->size) : NULL;
+    struct bytes line = {text->start, end ? (size_t)(end - text->start) : text->size};
+    *text = end ? (struct bytes){end + 1, text->size - line.size - 1} : bytes_of("");
+    line.size -= line.size > 0 && line.start[line.size - 1] == '\r';
+    return line;
+}
+
+int take_version(const char *path, struct bytes *text, unsigned newest)
+{
+    if (text->size == 0)
+        return file_is_damaged(path, "it is empty");
+    struct bytes line = take_line(text);
     size_t at = 1;
     unsigned version = 0;
-    for (; at < text.size && at < 5 && text.start[at] >= '0' && text.start[at] <= '9'; at++)
-        version = version * 10 + (text.start[at] - '0');
-    if (version == 0 || text.start[0] != 'v')
-        return file_is_damaged(path, text.size ? "it starts with no version" : "it is empty");
-    if (version > NEWEST_VERSION)
+    for (; at < line.size && at < 5 && line.start[at] >= '0' && line.start[at] <= '9'; at++)
+        version = version * 10 + (line.start[at] - '0');
+    if (version == 0 || line.start[0] != 'v' || at < line.size)
+        return file_is_damaged(path, "it starts with no version");
+    if (version > newest)
         return log_refusal(-ENOTSUP, "%s is in format v%u, which only a later Spark writes", path,
                            version);
-    json_error_t cause;
-    json_t *parsed = json_loadb((const char *)text.start + at, text.size - at,
-                                JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &cause);
-    if (!json_is_object(parsed)) {
-        json_decref(parsed);
-        return file_is_damaged(path, parsed ? "it holds no JSON object" : cause.text);
-    }
-    *object = parsed;
     return 0;
+}
+
+int json_object_parse(const char *path, struct bytes text, json_t **object)
+{
+    json_error_t cause;
+    json_auto_t *parsed = NULL;
+    size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL;
+    int error = json_load_bounded(text, flags, &parsed, &cause);
+    /* A source's offset may be a number of any length. */
+    if (error == -EINVAL && json_error_code(&cause) == json_error_numeric_overflow)
+        error = json_load_bounded(text, flags | JSON_DECODE_INT_AS_REAL, &parsed, &cause);
+    if (error == -EINVAL)
+        return file_is_damaged(path, cause.text);
+    if (error)
+        return log_refusal(error, "cannot read %s: %s", path, cause.text);
+    if (!json_is_object(parsed))
+        return file_is_damaged(path, "it holds no JSON object");
+    *object = json_incref(parsed);
+    return 0;
+}
+
+int versioned_json_parse(const char *path, struct bytes text, json_t **object)
+{
+    int error = take_version(path, &text, NEWEST_VERSION);
+    return error ? error : json_object_parse(path, text, object);
 }
 
 int versioned_json_read(const char *path, json_t **object)
@@ -129,4 +165,15 @@ int numbers_in(const char *folder, struct numbers *numbers)
     if (numbers->count > 0)
         qsort(numbers->values, numbers->count, sizeof(int64_t), compare_numbers);
     return 0;
+}
+
+int64_t newest_in(const char *folder, int64_t at_most)
+{
+    struct numbers numbers;
+    int64_t newest = -1;
+    numbers_in(folder, &numbers);
+    for (size_t i = 0; i < numbers.count && numbers.values[i] <= at_most; i++)
+        newest = numbers.values[i];
+    free(numbers.values);
+    return newest;
 }

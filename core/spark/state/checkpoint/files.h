@@ -15,6 +15,9 @@ struct path {
 
 struct path path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The file of a batch in the log "offsets" or "commits". */
+struct path log_path_of(const char *checkpoint, const char *log, int64_t batch);
+
 /* False only if nothing is there. A file that we may not look at exists, and fails to open. */
 bool path_exists(const char *path);
 
@@ -27,10 +30,16 @@ int file_open(const char *path, struct bfs_buffer **buffer);
 /* Appends all of a file of at most 64 MiB. */
 int file_read(const char *path, struct builder *bytes);
 
-/*
- * Parses a line such as "v1" and then a JSON object, as Spark's logs and metadata are written. More
- * lines may follow. -ENOTSUP for a version that is newer than we know. The caller owns the object.
- */
+/* Takes a line from the text, and gives it without its end, which may be CR LF. */
+struct bytes take_line(struct bytes *text);
+
+/* Takes the line such as "v1" with which Spark's logs start. -ENOTSUP if it is above `newest`. */
+int take_version(const char *path, struct bytes *text, unsigned newest);
+
+/* Like Spark, ignores what follows the object. The caller owns it. */
+int json_object_parse(const char *path, struct bytes text, json_t **object);
+
+/* A version and then a JSON object, as Spark's metadata is written. */
 int versioned_json_parse(const char *path, struct bytes text, json_t **object);
 int versioned_json_read(const char *path, json_t **object);
 
@@ -42,5 +51,8 @@ struct numbers {
 
 /* A folder that is missing has none. */
 int numbers_in(const char *folder, struct numbers *numbers);
+
+/* The highest of them that is not above `at_most`, or -1. */
+int64_t newest_in(const char *folder, int64_t at_most);
 
 #endif

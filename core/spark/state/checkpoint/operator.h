@@ -14,6 +14,8 @@ enum {
     JOIN_STORE_COUNT = 4
 };
 
+#define UNKNOWN_OPERATOR "unknown"
+
 enum state_kind {
     KIND_VALUE,
     KIND_LIST,
@@ -33,18 +35,24 @@ struct stored_state {
 
 struct stored_operator {
     const char *id;
-    const char *name; /* as Spark's progress reports have it */
+    const char *name;      /* as Spark's progress reports have it */
+    bool is_name_recorded; /* and not told from the schema */
     struct path folder;
     uint32_t partition_count;
+    bool has_one_task; /* whatever the settings say, since it groups by nothing */
     size_t store_count;
-    int64_t declared_in; /* the batch since which it has had these column families */
+    int64_t declared_in;         /* the batch since which it has had these column families */
+    const char *schema_location; /* of those, as Spark recorded it; otherwise NULL */
     struct stored_state *states;
     size_t state_count;
     const char *files[1 + JOIN_STORE_COUNT]; /* the paths of its metadata and its schemas */
     size_t file_count;
+
+    /* If a key of one column is sure to lie where its hash says, the type that Spark hashed. */
+    const struct sql_type *hashed_key;
 };
 
-/* Reads the operator's metadata and schemas, into the arena. `id` is borrowed. */
+/* Verifies the operator's metadata and schemas, and reads them into the arena. `id` is borrowed. */
 int operator_read(const struct batch *batch, const char *id, struct arena *arena,
                   struct stored_operator *op);
 

@@ -8,13 +8,16 @@
  */
 #include "spark/state/checkpoint/schema.h"
 
+#include "base/json_bounded.h"
 #include "base/log.h"
 #include "spark/sql/schema_json.h"
 #include "spark/state/checkpoint/files.h"
+#include "spark/state/checkpoint/sums.h"
 
 #include <errno.h>
 
 enum {
+    MAX_FILE_SIZE = 8 << 20, /* a type takes ten times its text in memory */
     UTF_MIN_SIZE = 2,
     FAMILY_MIN_SIZE = 22
 };
@@ -60,7 +63,7 @@ static int take_schema(struct schema_file *file, const struct sql_type **schema)
         return error;
     error = sql_parse_json_type(json, file->arena, schema, &problem);
     if (error)
-        return log_refusal(error == -ENOMEM ? error : -EIO, "cannot read the schema in %s: %s",
+        return log_refusal(error == -EINVAL ? -EIO : error, "cannot read the schema in %s: %s",
                            file->path, problem.text);
     return (*schema)->kind == SQL_STRUCT ? 0 : file_is_damaged(file->path, "a schema is no struct");
 }
@@ -69,7 +72,9 @@ static int take_schema(struct schema_file *file, const struct sql_type **schema)
 static void take_encoder(struct schema_file *file, struct stored_schema *schema)
 {
     struct bytes text = take_text(file);
-    json_auto_t *spec = json_loadb((const char *)text.start, text.size, 0, NULL);
+    json_auto_t *spec = NULL;
+    json_error_t cause;
+    json_load_bounded(text, 0, &spec, &cause);
     const char *type = "";
     json_int_t number = -1;
     json_unpack(spec, "{ss}", "keyStateEncoderType", &type);
@@ -99,6 +104,8 @@ static int take_store(struct schema_file *file, struct stored_schema *schema)
 
 static int parse(struct schema_file *file, struct stored_schema **schemas, size_t *count)
 {
+    if (file->in.rest.size > MAX_FILE_SIZE)
+        return log_refusal(-EFBIG, "%s is larger than the limit of 8 MiB", file->path);
     struct bytes version = take_utf(&file->in);
     if (version.size != 2 || version.start[0] != 'v' || version.start[1] < '1')
         return file_is_damaged(file->path, "it starts with no version");
@@ -111,6 +118,8 @@ static int parse(struct schema_file *file, struct stored_schema **schemas, size_
     int error = check_progress(file);
     for (size_t i = 0; i < *count && !error; i++)
         error = take_store(file, &(*schemas)[i]);
+    if (!error && file->version == 3 && (*count == 0 || file->in.rest.size > 0))
+        return file_is_damaged(file->path, "its count of column families is wrong");
     return error;
 }
 
@@ -118,7 +127,9 @@ int schema_file_read(const char *path, struct arena *arena, struct stored_schema
                      size_t *count)
 {
     struct builder bytes = {.start = NULL};
-    int error = file_read(path, &bytes);
+    int error = sums_verify(path);
+    if (!error)
+        error = file_read(path, &bytes);
     struct schema_file file = {path, arena, .in = cursor_over(built(&bytes))};
     if (!error)
         error = parse(&file, schemas, count);

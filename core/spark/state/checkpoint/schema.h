@@ -14,8 +14,8 @@ enum key_encoder {
 };
 
 struct stored_schema {
-    struct name name; /* of the column family; empty for a store without any */
-    const struct sql_type *key;
+    struct name name;           /* of the column family; empty for a store without any */
+    const struct sql_type *key; /* both are NULL for a store whose schema is missing */
     const struct sql_type *value;
     enum key_encoder encoder;
     size_t prefix_columns; /* in the first of two rows */

@@ -4,6 +4,8 @@
  */
 #include "spark/state/checkpoint/sums.h"
 
+#include "base/cancel.h"
+#include "base/json_bounded.h"
 #include "base/log.h"
 #include "spark/state/checkpoint/files.h"
 #include "spark/stream/checksum.h"
@@ -31,9 +33,11 @@ static int compare_sum(struct summed_file *file, enum checksum_algorithm algorit
                        struct byte_range range, uint32_t expected)
 {
     uint64_t sum;
+    if (cancel_check() < 0)
+        return -EINTR;
     int error = checksum_of(algorithm, &file->data, range, &sum);
     if (error)
-        return log_failure(error, "cannot read %s", file->path);
+        return error == -EINTR ? error : log_failure(error, "cannot read %s", file->path);
     return sum == expected ? 0 : refuse_mismatch(file);
 }
 
@@ -43,7 +47,9 @@ static int compare_with_spark(struct summed_file *file, struct bytes text)
     json_int_t sum;
     json_int_t size;
     enum checksum_algorithm algorithm;
-    json_auto_t *stated = json_loadb((const char *)text.start, text.size, 0, NULL);
+    json_error_t cause;
+    json_auto_t *stated = NULL;
+    json_load_bounded(text, 0, &stated, &cause);
     if (json_unpack(stated, "{ss sI sI}", "algorithm", &name, "value", &sum, "mainFileSize",
                     &size) < 0)
         return file_is_damaged(file->sums_path.text, "it holds no checksum");

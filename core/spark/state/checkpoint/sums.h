@@ -1,7 +1,8 @@
 /*
  * The checksums that lie beside a checkpoint's files. Spark 4.1 writes FILE.crc for the files of a
  * store, and Hadoop writes .FILE.crc for any file on a local disk. A copy may have lost either, and
- * Spark then goes on without it. It refuses a file that does not match one.
+ * Spark then goes on without it. It refuses a file that does not match its own. It does not look at
+ * Hadoop's, but a file that fails that is not what Spark wrote either.
  */
 #ifndef BLOCKFS_SPARK_STATE_CHECKPOINT_SUMS_H
 #define BLOCKFS_SPARK_STATE_CHECKPOINT_SUMS_H

@@ -12,8 +12,8 @@ const struct state_engine spark_engine = {
     .dumps_in_parallel = true,
 
     .find_place = spark_find_place,
-    .next_checkpoint = spark_next_batch,
-    .last_checkpoint = spark_last_batch,
+    .next_checkpoint = batch_next,
+    .last_checkpoint = batch_last,
     .job_changed = spark_batches_changed,
     .checkpoint_prefix = "batch-",
 
@@ -29,6 +29,7 @@ const struct state_engine spark_engine = {
 
     .select_key = spark_select_key,
     .key_json = spark_key_json,
+    .refuses_key = spark_refuses_key,
 
     .start_scan = spark_start_scan,
     .end_scan = spark_end_scan,

@@ -26,6 +26,8 @@ static struct sql_type columns_of(const struct sql_type *schema, size_t first, s
 struct entry_codec entry_codec_of(const struct stored_state *state, enum provider provider)
 {
     const struct sql_type *key = state->schema.key;
+    if (!key)
+        return (struct entry_codec){state, provider == PROVIDER_ROCKSDB, .encoder = KEY_UNKNOWN};
     size_t count = key->field_count;
     size_t split = state->schema.prefix_columns;
     struct entry_codec codec = {state, provider == PROVIDER_ROCKSDB, KEY_WHOLE, .grouping = *key};

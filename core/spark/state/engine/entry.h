@@ -47,6 +47,7 @@ bool entry_put_grouping_key(const struct entry_codec *codec, struct bytes groupi
                             struct builder *out);
 bool entry_put_key(const struct entry_codec *codec, struct bytes stored, struct builder *out);
 
+/* NULL if the store has no schema. */
 static inline const struct sql_type *entry_key_type(const struct entry_codec *codec)
 {
     return codec->is_key_nested ? &codec->grouping : codec->state->schema.key;

@@ -8,10 +8,10 @@
 #include "spark/state/checkpoint/files.h"
 
 #include <bsd/string.h>
+#include <bsd/sys/time.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 static bool holds(const char *folder, const char *name)
@@ -91,31 +91,16 @@ int spark_find_place(const char *given, struct state_place *place)
     return look_inside(given, place);
 }
 
-static int64_t find_batch(const char *folder, int64_t after, bool wants_last)
+static struct timespec change_time(const char *folder, const char *log)
 {
-    struct numbers commits;
-    int64_t found = -1;
-    numbers_in(path_of("%s/commits", folder).text, &commits);
-    for (size_t i = 0; i < commits.count && (found < 0 || wants_last); i++)
-        if (commits.values[i] > after)
-            found = commits.values[i];
-    free(commits.values);
-    return found;
-}
-
-int64_t spark_next_batch(const char *folder, int64_t after)
-{
-    return find_batch(folder, after, false);
-}
-
-int64_t spark_last_batch(const char *folder)
-{
-    return find_batch(folder, -1, true);
+    struct stat file;
+    return stat(path_of("%s/%s", folder, log).text, &file) == 0 ? file.st_ctim
+                                                                : (struct timespec){0};
 }
 
 struct timespec spark_batches_changed(const char *folder)
 {
-    struct stat commits;
-    return stat(path_of("%s/commits", folder).text, &commits) == 0 ? commits.st_ctim
-                                                                   : (struct timespec){0};
+    struct timespec commits = change_time(folder, "commits");
+    struct timespec offsets = change_time(folder, "offsets");
+    return timespeccmp(&commits, &offsets, >) ? commits : offsets;
 }

@@ -5,8 +5,6 @@
 #include "state/interface/place.h"
 
 int spark_find_place(const char *given, struct state_place *place);
-int64_t spark_next_batch(const char *folder, int64_t after);
-int64_t spark_last_batch(const char *folder);
 struct timespec spark_batches_changed(const char *folder);
 
 #endif

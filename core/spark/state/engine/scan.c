@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "spark/sql/row_json.h"
-#include "spark/state/engine/key.h"
+#include "spark/state/engine/pattern.h"
 #include "spark/state/engine/snapshot.h"
 
 #include <errno.h>
@@ -61,7 +61,7 @@ static int open_entries(struct spark_scan *scan, const struct state *state,
         scan->pattern = key_pattern_of(scan->codec, selection.key);
     else if (selection.has_key)
         entry_put_stored_prefix(scan->codec, selection.key, &scan->prefix);
-    if (scan->prefix.has_failed || scan->pattern.quoted.has_failed)
+    if (scan->prefix.has_failed || scan->pattern.has_failed)
         return log_failure(-ENOMEM, "cannot read %s", scan->version.folder.text);
     result = version_open(&scan->version, built(&scan->prefix), &scan->entries);
     scan->base.held_bytes = scan->entries ? scan->entries->held_bytes : 0;
@@ -145,9 +145,9 @@ static bool decode_value(struct spark_scan *scan, struct row *row)
     struct sql_problem problem;
     struct bytes value;
     row->value.size = 0;
-    bool is_decoded =
-        entry_take_value(scan->codec, &scan->rest, &value) &&
-        sql_put_row(&row->value, scan->codec->state->schema.value, value, &problem) == 0;
+    const struct sql_type *schema = scan->codec->state->schema.value;
+    bool is_decoded = entry_take_value(scan->codec, &scan->rest, &value) && schema &&
+                      sql_put_row(&row->value, schema, value, &problem) == 0;
     row->exact_value = value;
     row->value_bytes = is_decoded ? (struct bytes){NULL, 0} : value;
     return is_decoded;

@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "spark/sql/ddl.h"
 #include "spark/state/engine/key.h"
+#include "spark/state/engine/older.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -46,6 +46,7 @@ static int open_operator(struct spark_snapshot *snapshot, size_t number)
     int error = operator_read(&snapshot->batch, id, arena, stored);
     if (error)
         return error;
+    older_operator_settle(&snapshot->batch, stored);
     snapshot->base.operators[number] = (struct state_operator){
         .snapshot = &snapshot->base,
         .id = id,
@@ -53,7 +54,7 @@ static int open_operator(struct spark_snapshot *snapshot, size_t number)
         .name = name_in_arena(bytes_of(stored->name), arena),
         .group_count = stored->partition_count,
         .is_keyed = true,
-        .refusal = snapshot->batch.refusal,
+        .refusal = snapshot->batch.settings.refusal,
         .engine_data = stored,
     };
     return 0;
@@ -102,11 +103,9 @@ void spark_close(struct snapshot *snapshot)
 bool spark_exists(const struct snapshot *snapshot)
 {
     const struct batch *batch = &((const struct spark_snapshot *)snapshot)->batch;
-    struct stat commit;
-    return stat(path_of("%s/commits/%" PRId64, batch->folder.text, batch->number).text, &commit) ==
-               0 &&
-           commit.st_mtim.tv_sec == batch->time.tv_sec &&
-           commit.st_mtim.tv_nsec == batch->time.tv_nsec;
+    struct stat proof;
+    return stat(batch->proof.text, &proof) == 0 && proof.st_mtim.tv_sec == batch->time.tv_sec &&
+           proof.st_mtim.tv_nsec == batch->time.tv_nsec;
 }
 
 /* ---- Operators and states ---- */
@@ -131,7 +130,7 @@ int spark_load_operator(struct state_operator *op)
     for (uint32_t i = 0; i < stored->partition_count; i++)
         op->partitions[i] = (struct partition){.number = i, .first_group = i, .end_group = i + 1};
     for (size_t i = 0; i < stored->state_count; i++) {
-        codecs[i] = entry_codec_of(&stored->states[i], snapshot->batch.provider);
+        codecs[i] = entry_codec_of(&stored->states[i], snapshot->batch.settings.provider);
         op->states[i] = (struct state){
             .owner = op,
             .name = stored->states[i].schema.name,
@@ -150,7 +149,7 @@ int spark_find_version(const struct state_operator *op, uint32_t partition, size
 {
     const struct batch *batch = batch_of(op);
     return version_find(version, operator_store_folder(op->engine_data, partition, store).text,
-                        batch->provider, batch->number + 1,
+                        batch->settings.provider, batch->number + 1,
                         batch_store_id(batch, op->id, partition, store));
 }
 
@@ -188,7 +187,7 @@ json_t *spark_describe(const struct state *state)
         "item_type", ddl_json(is_map ? codec->parts[1].fields[0].type : NULL),
         "value_type", ddl_json(stored->kind == KIND_TIMER ? NULL : stored->schema.value),
         "ttl", (int)stored->has_ttl,
-        "provider", batch->provider == PROVIDER_ROCKSDB ? "rocksdb" : "default",
+        "provider", batch->settings.provider == PROVIDER_ROCKSDB ? "rocksdb" : "default",
         "batch", (json_int_t)batch->number);
     /* clang-format on */
 }

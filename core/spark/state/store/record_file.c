@@ -49,7 +49,7 @@ static int next_piece(struct record_file *file, struct piece *piece)
     if (!damage.problem)
         return log_failure(result, "cannot read %s", file->path.text);
     if (problem_is_a_limit(damage.problem))
-        return log_refusal(result, "cannot read %s: %s", file->path.text, damage.problem);
+        return log_refusal(-EFBIG, "cannot read %s: %s", file->path.text, damage.problem);
     return file_is_damaged(file->path.text, damage.problem);
 }
 
@@ -111,13 +111,23 @@ static inline int peek_size(struct record_file *file, size_t at, int32_t *size)
     return *size >= -1 ? 0 : file_is_damaged(file->path.text, "an entry has a negative size");
 }
 
-/* The codec's own end is read too, since only that shows some cuts. */
+/*
+ * Spark stops at the end mark, so it never sees a flaw in the codec's own end. More entries after
+ * the mark would be lost, though, so the mark itself must then be the damage.
+ */
 static int finish(struct record_file *file, size_t mark_size)
 {
     struct piece piece;
+    struct damage damage = {.problem = NULL};
     file->has_ended = true;
-    int result = file->unread.size > mark_size ? 1 : next_piece(file, &piece);
-    return result > 0 ? file_is_damaged(file->path.text, "it goes on after its end mark") : result;
+    int result =
+        file->unread.size > mark_size ? 1 : decoder_next(file->decoder, 0, &piece, &damage);
+    if (result > 0)
+        return file_is_damaged(file->path.text, "it goes on after its end mark");
+    if (result < 0 && damage.problem)
+        log_line(BFS_LOG_WARNING, "%s has all its entries, but after them: %s", file->path.text,
+                 damage.problem);
+    return result == -EINTR ? result : 0;
 }
 
 /* Returns 1 if a record follows. Without a byte for it, the record's kind is left a put. */

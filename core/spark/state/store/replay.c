@@ -1,5 +1,6 @@
 #include "spark/state/store/replay.h"
 
+#include "base/cancel.h"
 #include "base/log.h"
 #include "spark/state/store/overlay.h"
 #include "spark/state/store/spool.h"
@@ -57,7 +58,7 @@ static int next_in_buckets(struct replay *replay, struct record *entry)
 /* First what has become of the base's entries, and then the keys that are new. */
 static int next_in_memory(struct replay *replay, struct record *record)
 {
-    int result = records_next(replay->base, record);
+    int result = cancel_check() < 0 ? -EINTR : records_next(replay->base, record);
     if (result > 0)
         return overlay_apply(&replay->overlay, record) < 0 ? fail_for_memory() : 1;
     if (result < 0)
@@ -97,7 +98,7 @@ static int write_to_bucket(const struct replay *replay, struct records *buckets[
                            const struct record *record)
 {
     uint64_t hash = XXH3_64bits_withSeed(record->key.start, record->key.size, replay->splits + 1);
-    return spool_write(&buckets[hash % BUCKET_COUNT], record);
+    return cancel_check() < 0 ? -EINTR : spool_write(&buckets[hash % BUCKET_COUNT], record);
 }
 
 static int spread(const struct replay *replay, struct records *from,
@@ -131,6 +132,8 @@ static int take_changes(struct replay *replay, struct records *changes)
     struct record change;
     int result;
     while ((result = records_next(changes, &change)) > 0) {
+        if (cancel_check() < 0)
+            return -EINTR;
         if (overlay_add(&replay->overlay, &change) < 0)
             return fail_for_memory();
         if (overlay_memory(&replay->overlay) > replay->memory && replay->splits < MAX_SPLITS)

@@ -7,6 +7,7 @@
  */
 #include "spark/state/store/rocks_zip.h"
 
+#include "base/cancel.h"
 #include "base/file_io.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -44,8 +45,10 @@ struct database {
 
 static int refuse_zip(const char *path, zip_error_t *cause)
 {
-    if (zip_error_system_type(cause) == ZIP_ET_SYS || zip_error_code_zip(cause) == ZIP_ER_MEMORY)
-        return log_refusal(-EIO, "cannot read %s: %s", path, zip_error_strerror(cause));
+    if (zip_error_code_zip(cause) == ZIP_ER_MEMORY)
+        return log_failure(-ENOMEM, "cannot read %s", path);
+    if (zip_error_system_type(cause) == ZIP_ET_SYS && zip_error_code_system(cause) > 0)
+        return log_failure(-zip_error_code_system(cause), "cannot read %s", path);
     return file_is_damaged(path, zip_error_strerror(cause));
 }
 
@@ -61,6 +64,7 @@ static int open_zip(const char *path, zip_t **zip)
     return error;
 }
 
+/* Logs its failure. */
 typedef int chunk_writer(void *context, const void *bytes, size_t size);
 
 /* Takes the file's size from `*room`. The size that the zip states is not relied on. */
@@ -79,8 +83,8 @@ static int unpack(const char *path, zip_t *zip, const char *name, uint64_t *room
             error = refuse_zip(path, zip_file_get_error(file));
         else if ((uint64_t)size > *room)
             error = log_refusal(-EFBIG, "%s unpacks to more than the limit", path);
-        else if ((error = write(context, chunk, (size_t)size)))
-            log_failure(error, "cannot unpack %s", path);
+        else if ((error = cancel_check()) == 0)
+            error = write(context, chunk, (size_t)size);
         *room -= (uint64_t)size;
     }
     zip_fclose(file);
@@ -90,12 +94,14 @@ static int unpack(const char *path, zip_t *zip, const char *name, uint64_t *room
 static int write_to_builder(void *builder, const void *bytes, size_t size)
 {
     put_bytes(builder, bytes, size);
-    return ((struct builder *)builder)->has_failed ? -ENOMEM : 0;
+    return ((struct builder *)builder)->has_failed ? log_failure(-ENOMEM, "cannot unpack a zip")
+                                                   : 0;
 }
 
 static int write_to_file(void *fd, const void *bytes, size_t size)
 {
-    return write_fully(*(int *)fd, bytes, size);
+    int error = write_fully(*(int *)fd, bytes, size);
+    return error ? scratch_failure(error) : 0;
 }
 
 int rocks_zip_metadata(const char *path, json_t **metadata)
@@ -125,7 +131,8 @@ static int unpack_file(const struct database *database, zip_t *zip, const char *
     struct path path = path_of("%s/%s", database->scratch, name);
     int fd = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0)
-        return log_failure(-errno, "cannot unpack %s of %s", name, database->zip.text);
+        return errno == EEXIST ? file_is_damaged(database->zip.text, "it holds a name twice")
+                               : scratch_failure(-errno);
     int error = unpack(database->zip.text, zip, name, room, write_to_file, &fd);
     close(fd);
     return error;
@@ -196,7 +203,10 @@ static int link_table(const char *path, const json_t *table, void *context)
         return log_refusal(-EIO, "%s is damaged: it has %jd bytes, and %s says %lld", path,
                            (intmax_t)file.st_size, basename(database->zip.text), size);
     struct path link = path_of("%s/%s", database->scratch, plain_name_in(table, "localFileName"));
-    return symlink(path, link.text) == 0 ? 0 : log_failure(-errno, "cannot make %s", link.text);
+    if (symlink(path, link.text) == 0)
+        return 0;
+    return errno == EEXIST ? file_is_damaged(database->zip.text, "it lists a name twice")
+                           : scratch_failure(-errno);
 }
 
 /* RocksDB's message has a table's name in the scratch folder, and sometimes says .ldb for .sst. */

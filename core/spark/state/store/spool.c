@@ -26,7 +26,7 @@ static int next_record(struct records *records, struct record *record)
     struct spool *spool = (struct spool *)records;
     struct head head;
     if (!spool->is_being_read && fseeko(spool->file, 0, SEEK_SET) < 0)
-        return log_failure(-errno, "cannot write to the scratch folder");
+        return scratch_failure(-errno);
     spool->is_being_read = true;
     if (fread_unlocked(&head, sizeof head, 1, spool->file) != 1 && !ferror_unlocked(spool->file))
         return 0;
@@ -35,7 +35,7 @@ static int next_record(struct records *records, struct record *record)
         return log_failure(-ENOMEM, "cannot read from the scratch folder");
     if (ferror_unlocked(spool->file) ||
         fread_unlocked(spool->bytes.start, 1, size, spool->file) != size)
-        return log_failure(-EIO, "cannot read from the scratch folder");
+        return scratch_failure(-EIO);
     *record = (struct record){head.kind,
                               {spool->bytes.start, head.key_size},
                               {spool->bytes.start + head.key_size, head.value_size}};
@@ -76,6 +76,6 @@ int spool_write(struct records **spool, const struct record *record)
     if (fwrite_unlocked(&head, sizeof head, 1, file) != 1 ||
         fwrite_unlocked(record->key.start, 1, head.key_size, file) != head.key_size ||
         fwrite_unlocked(record->value.start, 1, head.value_size, file) != head.value_size)
-        return log_failure(-errno, "cannot write to the scratch folder");
+        return scratch_failure(-errno);
     return 0;
 }
