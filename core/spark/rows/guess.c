@@ -61,7 +61,7 @@ static bool is_reached(struct walk *walk, size_t offset)
 }
 
 /* Returns whether the column has a variable part, which `value` then holds. */
-static bool step(struct walk *walk, size_t index, bool is_fixed, struct sql_value *value)
+static inline bool step(struct walk *walk, size_t index, bool is_fixed, struct sql_value *value)
 {
     *value = (struct sql_value){.is_null = true};
     if (!sql_field_at(walk->row, walk->count, index, &bigint_type, value) || is_fixed)
@@ -130,10 +130,11 @@ bool looks_like_text(struct bytes bytes)
 {
     size_t zeros = 0;
     size_t at = 0;
+    while (at < bytes.size && (int8_t)bytes.start[at] > 0) /* Most text is ASCII. */
+        at++;
     for (size_t size; at < bytes.size; at += size) {
-        uint32_t character = bytes.start[at];
-        size = character < 0x80 ? 1 : utf8_decode(bytes.start + at, bytes.size - at, &character);
-        if (size == 0)
+        uint32_t character;
+        if ((size = utf8_decode(bytes.start + at, bytes.size - at, &character)) == 0)
             return false;
         zeros += character == 0;
     }

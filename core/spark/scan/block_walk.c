@@ -115,7 +115,7 @@ static bool is_in_scope(const struct walk_scope *scope, const char *name, struct
         return false;
     block->kind = id.kind;
     block->type = bfs_block_id_type(&id);
-    return true;
+    return !scope->skips_checksums || id.kind != BFS_KIND_SHUFFLE_CHECKSUM;
 }
 
 static bool holds(const char *directory, const char *name)

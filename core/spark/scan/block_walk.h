@@ -36,6 +36,7 @@ struct found_block {
 struct walk_scope {
     const char *prefix;
     bool wants_pending;
+    bool skips_checksums;
     bool is_one_manager; /* enters only Spark's sub-directories */
 };
 

@@ -4,6 +4,7 @@
 #include "spark/verify/java_walk.h"
 #include "spark/verify/pickle_walk.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* The shortest run of zeros that means something, in each place. */
@@ -28,20 +29,25 @@ struct zero_runs {
 static int measure_runs(const struct bfs_buffer *stored, struct zero_runs *runs)
 {
     uint8_t bytes[64 * 1024];
-    uint64_t run = 0;
+    struct byte_range run = {.size = 0};
     *runs = (struct zero_runs){.leading = 0};
-    for (uint64_t end = 0; end < bfs_buffer_size(stored);) {
-        ssize_t count = bfs_buffer_read(stored, bytes, sizeof bytes, end);
+    for (uint64_t offset = 0; offset < bfs_buffer_size(stored);) {
+        ssize_t count = bfs_buffer_read(stored, bytes, sizeof bytes, offset);
         if (count < 0)
             return (int)count;
-        for (ssize_t i = 0; i < count; i++) {
-            end++;
-            run = bytes[i] ? 0 : run + 1;
-            if (run > runs->longest.size) {
-                runs->longest = (struct byte_range){end - run, run};
-                runs->leading += run == end;
-            }
+        const uint8_t *end = bytes + count;
+        for (const uint8_t *at = bytes; (at = memchr(at, 0, (size_t)(end - at)));) {
+            uint64_t start = offset + (uint64_t)(at - bytes);
+            if (start != run.offset + run.size)
+                run = (struct byte_range){start, 0};
+            for (; at < end && *at == 0; at++)
+                run.size++;
+            if (run.size > runs->longest.size)
+                runs->longest = run;
+            if (run.offset == 0)
+                runs->leading = run.size;
         }
+        offset += (uint64_t)count;
     }
     return 0;
 }

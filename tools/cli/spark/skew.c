@@ -203,7 +203,8 @@ static int scan_and_measure(struct skew *skew, char **directories, size_t count)
         return cli_usage(&skew_command, "--schema is that of one shuffle, so it needs --shuffle");
     if (skew->events_path && event_logs_find(skew->events_path, &cli_reporter, &skew->logs) < 0)
         return STATUS_FAILED;
-    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope.prefix = "shuffle_"}};
+    struct walk_scope scope = {"shuffle_", .skips_checksums = !skew->wants_keys};
+    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope = scope}};
     scan.sought = count > 1 ? "index file" : NULL;
     int error = block_scan_run(&scan, directories, count);
     if (!error && skew->wants_keys)
