@@ -224,26 +224,53 @@ MountTest(skew, says_when_a_map_may_have_been_computed_again)
     assert_contains(sh("blockfs skew d"), "identical indexes: maps 0 = 3, 1 = 2 = 4");
 }
 
+static void assert_rerun_status(const char *folder, int status)
+{
+    struct outcome outcome = sh_try("blockfs skew --shuffle 0 %s", folder);
+    cr_assert_eq(outcome.status, status, "%s: %s", folder, outcome.err);
+    cr_assert(status ? strstr(outcome.err, "computed again") != NULL : !outcome.err[0]);
+}
+
 /* Each letter is a map of that content, and each dot an id that no map of shuffle 0 has. */
 MountTest(skew, fails_only_where_equal_maps_lie_across_a_gap)
 {
     static const struct {
         const char *maps;
-        int status;
+        int status, without_data;
     } cases[] = {
-        {"ab..ab", 1}, {"a.a", 1},      {"abcd.c", 1}, {"b..ab", 1},  {"aa..aa", 1},
-        {"ab.a.a", 1}, {"abab", 0},     {"aaaa", 0},   {"ab..cd", 0}, {"aa.a", 0},
-        {"ab11ab", 0}, {"ab.acdef", 0}, {"z.z", 0},    {"a.a.a", 0},  {"ba.a.a.a.a", 0},
+        {"ab..ab", 1, 1},     {"a.a.a.b", 0, 0},  {"ab..ab..ab", 1, 0}, {"a.a", 1, 0},
+        {"abcd.c", 1, 0},     {"b..ab", 1, 0},    {"ab.a.a", 1, 0},     {"abab", 0, 0},
+        {"aab..aab", 1, 1},   {"aaaa", 0, 0},     {"aa..aa", 0, 0},     {"ab..cd", 0, 0},
+        {"aa.a", 0, 0},       {"ab11ab", 0, 0},   {"z.z", 0, 0},        {"a.a.a", 0, 0},
+        {"ba.a.a.a.a", 0, 0}, {"ab.acdef", 0, 0},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const char *maps = cases[i].maps;
-        for (int id = 0; maps[id]; id++)
-            if (maps[id] != '.')
-                write_map(maps, maps[id] == '1', id,
-                          NUMBERS(maps[id] == 'z' ? 9 : 90, 'z' - (uint64_t)maps[id] + 90));
-        struct outcome outcome = sh_try("blockfs skew --shuffle 0 %s", maps);
-        cr_assert_eq(outcome.status, cases[i].status, "%s: %s", maps, outcome.err);
-        cr_assert(cases[i].status ? strstr(outcome.err, "computed again") != NULL
-                                  : !outcome.err[0]);
+        for (int id = 0; maps[id]; id++) {
+            if (maps[id] == '.')
+                continue;
+            uint64_t sizes[] = {maps[id] == 'z' ? 9 : 90, 'z' - (uint64_t)maps[id] + 90};
+            write_map(maps, maps[id] == '1', id, sizes, 2);
+            sh("head -c %d <(yes %c) > %s/shuffle_%d_%d_0.data", (int)(sizes[0] + sizes[1]),
+               maps[id], maps, maps[id] == '1', id);
+        }
+        assert_rerun_status(maps, cases[i].status);
+        sh("rm %s/*.data", maps);
+        assert_rerun_status(maps, cases[i].without_data);
     }
+}
+
+MountTest(skew, takes_equal_sizes_for_equal_rows_only_beyond_chance)
+{
+    for (int map = 0; map <= 2; map += 2) {
+        write_map("varied", 0, map, NUMBERS(901, 950, 912, 987, 933, 904, 971, 928));
+        write_map("even", 0, map, NUMBERS(900, 900, 900, 936, 936, 936, 900, 900));
+        write_map("counts", 0, map, NUMBERS(61, 62, 61, 63, 62, 61, 62, 63));
+        write_map("lost", 0, map, NUMBERS(900));
+    }
+    sh("head -c 900 <(yes) > lost/shuffle_0_2_0.data");
+    assert_rerun_status("varied", 1);
+    assert_rerun_status("even", 0);
+    assert_rerun_status("counts", 0);
+    assert_rerun_status("lost", 1);
 }

@@ -20,6 +20,8 @@ enum {
     MOST_SUSPECTS = 8,    /* that are compared with their originals */
     MOST_SEGMENTS = 4096, /* these two bound the reading for the digests, and for one suspect */
     MOST_BYTES = 64 << 20,
+    TELLING_SIZES =
+        8, /* so many uneven segments, of LEAST_BYTES or more, are not equal by chance */
 };
 
 struct print {
@@ -32,6 +34,8 @@ struct print {
 struct inquiry {
     struct print *prints; /* in the order of their maps */
     size_t count;
+    size_t without_data;
+    bool is_whole_rerun;
     uint64_t first_segments_size;
     struct index_offsets offsets[2];
     struct block_rows rows;
@@ -62,13 +66,15 @@ static void add_print(struct inquiry *inquiry, const struct map_index *index)
         index, .digest = XXH3_64bits(offsets->values, offsets->count * sizeof *offsets->values)};
     while (offsets->values[print->first_reducer + 1] == 0)
         print->first_reducer++;
+    inquiry->without_data += !block_set_file(index->set, BFS_KIND_SHUFFLE_DATA);
     inquiry->first_segments_size += offsets->values[print->first_reducer + 1];
 }
 
-/* Returns false if that would take too long. */
+/* Returns false if there are no rows, or if that would take too long. */
 static bool digest_rows(struct inquiry *inquiry)
 {
-    if (inquiry->count > MOST_SEGMENTS || inquiry->first_segments_size > MOST_BYTES)
+    if (inquiry->without_data == inquiry->count || inquiry->count > MOST_SEGMENTS ||
+        inquiry->first_segments_size > MOST_BYTES)
         return false;
     for (struct print *print = inquiry->prints; print < inquiry->prints + inquiry->count; print++) {
         struct glance glance =
@@ -89,7 +95,7 @@ static int compare_digests(const void *a, const void *b)
     return order ? order : compare_maps(a, b);
 }
 
-/* Whether the maps after the last gap are the same as all those before it. */
+/* Whether the maps after the last gap are the same as all those before it, and not all alike. */
 static bool is_mirrored(const struct inquiry *inquiry)
 {
     const struct print *prints = inquiry->prints;
@@ -100,33 +106,39 @@ static bool is_mirrored(const struct inquiry *inquiry)
         prints[0].index->stretch == prints[half].index->stretch)
         return false;
     uint64_t difference = 0;
-    for (size_t i = 0; i < half; i++)
+    bool are_alike = true;
+    for (size_t i = 0; i < half; i++) {
         difference += prints[i].digest - prints[half + i].digest;
-    return difference == 0;
+        are_alike &= prints[i].digest == prints[0].digest;
+    }
+    return difference == 0 && !are_alike;
 }
 
 /*
  * Maps are equal by nature if two of them ran side by side, if they are more than a stage has
- * attempts, or if they are several and the shuffle has no others among its `total`.
+ * attempts, or if they are several and either all of the `total`, or followed by another map.
  */
-static bool are_equal_by_nature(const struct print *equal, size_t count, size_t total)
+static bool are_equal_by_nature(const struct print *equal, size_t count, size_t total,
+                                int64_t last_map)
 {
     for (size_t i = 1; i < count; i++)
         if (equal[i].index->stretch == equal[i - 1].index->stretch)
             return true;
-    return count > MOST_ATTEMPTS || (count > 2 && count == total);
+    return count > MOST_ATTEMPTS ||
+           (count > 2 && (count == total || equal[count - 1].index->map != last_map));
 }
 
 static void find_originals(struct inquiry *inquiry)
 {
     struct print *prints = inquiry->prints;
-    bool is_whole_rerun = is_mirrored(inquiry);
+    int64_t last_map = inquiry->count > 0 ? prints[inquiry->count - 1].index->map : 0;
+    inquiry->is_whole_rerun = is_mirrored(inquiry);
     qsort(prints, inquiry->count, sizeof *prints, compare_digests);
     for (size_t first = 0, end = 0; first < inquiry->count; first = end) {
         while (end < inquiry->count && prints[end].digest == prints[first].digest)
             end++;
-        bool is_sign =
-            is_whole_rerun || !are_equal_by_nature(prints + first, end - first, inquiry->count);
+        bool is_sign = inquiry->is_whole_rerun ||
+                       !are_equal_by_nature(prints + first, end - first, inquiry->count, last_map);
         for (size_t i = first; i < end; i++) {
             bool is_later = prints[i].index->stretch != prints[first].index->stretch;
             prints[i].original = is_sign && is_later ? prints[first].index : NULL;
@@ -135,7 +147,11 @@ static void find_originals(struct inquiry *inquiry)
     qsort(prints, inquiry->count, sizeof *prints, compare_maps);
 }
 
-/* Where a data file is not there, equal sizes have to do. */
+/*
+ * Where a data file is not there, equal sizes have to do. A few are often equal by chance, so they
+ * need another sign: that all maps repeat, or that just this file is lost, which makes a fetch
+ * fail.
+ */
 static bool have_same_rows(struct inquiry *inquiry, const struct map_index *a,
                            const struct map_index *b)
 {
@@ -143,6 +159,9 @@ static bool have_same_rows(struct inquiry *inquiry, const struct map_index *a,
     if (!read_offsets(a, &offsets[0]) || !read_offsets(b, &offsets[1]) ||
         offsets[0].count != offsets[1].count)
         return false;
+    bool has_read_all = true;
+    size_t telling = 0;
+    uint64_t last_size = 0;
     for (uint32_t reducer = 0, read = 0; reducer + 1 < offsets->count && read < MOST_SEGMENTS &&
                                          offsets->values[reducer] < MOST_BYTES;
          reducer++) {
@@ -152,12 +171,16 @@ static bool have_same_rows(struct inquiry *inquiry, const struct map_index *a,
             continue;
         struct glance first = glance_at(&inquiry->rows, map_index_segment(a, reducer));
         struct glance second = glance_at(&inquiry->rows, map_index_segment(b, reducer));
-        if (first.is_readable && second.is_readable ? first.digest != second.digest
-                                                    : size != other_size)
+        bool has_read = first.is_readable && second.is_readable;
+        if (has_read ? first.digest != second.digest : size != other_size)
             return false;
+        has_read_all &= has_read;
+        telling += size >= LEAST_BYTES && size != last_size;
+        last_size = size;
         read++;
     }
-    return true;
+    return has_read_all || telling >= TELLING_SIZES || inquiry->is_whole_rerun ||
+           (inquiry->without_data == 1 && !block_set_file(a->set, BFS_KIND_SHUFFLE_DATA));
 }
 
 /* Spark computes maps again after it has started all others, so those are among the last. */
