@@ -34,7 +34,8 @@ static int check_files(const struct state_node *node, struct selection groups, s
     int error = snapshot_visit_files(node->snapshot, visitor);
     if (!error && node->op)
         error = operator_visit_files(node->op, visitor);
-    size_t count = node->state && !node->state->is_unkeyed ? node->op->partition_count : 0;
+    size_t count =
+        node->op && node->state && !node->state->is_unkeyed ? node->op->partition_count : 0;
     for (size_t i = 0; i < count && !error; i++) {
         struct selection part = selection_within(groups, groups_of(&node->op->partitions[i]));
         if (part.first_group < part.end_group)

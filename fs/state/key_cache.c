@@ -67,7 +67,11 @@ static void drop_locked(struct cached_range *cached)
 /* Finds or makes the entry, and moves it to the end of the order. NULL without memory. */
 static struct cached_range *use_locked(const struct state *state, struct selection groups)
 {
-    struct range range = {state, groups.first_group, groups.end_group};
+    struct range range;
+    memset(&range, 0, sizeof range); /* its bytes are the key */
+    range.state = state;
+    range.first_group = groups.first_group;
+    range.end_group = groups.end_group;
     struct cached_range *cached;
     HASH_FIND(hh, cache.ranges, &range, sizeof range, cached);
     if (cached) {

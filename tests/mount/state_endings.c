@@ -45,6 +45,21 @@ StateTest(state_endings, a_signal_ends_a_command_at_a_full_pipe)
     }
 }
 
+/* It stops in its own time, to leave no half-copied block, but must not wait for a reader. */
+StateTest(state_endings, a_signal_ends_an_import_at_a_full_pipe_too)
+{
+    int out[2];
+    make_full_pipe(out);
+    mount_new("mnt", "");
+    sh("mkdir blocks");
+    pid_t pid = process_start(
+        (const char *[]){"env", "--default-signal", "blockfs", "import", "blocks", "mnt", NULL},
+        (struct process_options){STDIN_FILENO, out[1], STDERR_FILENO, SIGKILL});
+    sh_eventually("grep -q pipe /proc/%d/wchan", pid);
+    must(kill(pid, SIGTERM));
+    assert_dies_of(pid, SIGTERM);
+}
+
 /* The full standard error stands for a long search, which writes nothing either. */
 StateTest(state_endings, a_closed_pipe_ends_a_command_that_writes_nothing)
 {

@@ -22,9 +22,20 @@ static struct {
     int null_device;
 } watcher;
 
+/* A write to a full pipe would keep the work from ever asking, so such a stream is given up. */
 static void note_signal(int number)
 {
+    int saved_errno = errno;
     noted_signal = number;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        bool is_full = poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0;
+        int null_device = is_full ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
+        if (null_device >= 0) {
+            dup2(null_device, fd);
+            close(null_device);
+        }
+    }
+    errno = saved_errno;
 }
 
 /* The work goes on while its files are removed, and nobody must hear what it makes of that. */
@@ -92,8 +103,10 @@ int interrupt_at_once(void (*tidy)(void))
         watcher.null_device = open("/dev/null", O_RDONLY | O_CLOEXEC);
     while (watcher.null_device >= 0 && watcher.null_device <= STDERR_FILENO);
     watcher.wakeup = watcher.null_device < 0 ? -1 : eventfd(0, EFD_CLOEXEC);
+    if (watcher.wakeup < 0)
+        return -errno;
     pthread_t thread;
-    int error = watcher.wakeup < 0 ? -errno : -pthread_create(&thread, NULL, watch, NULL);
+    int error = -pthread_create(&thread, NULL, watch, NULL);
     if (error)
         return error;
     pthread_detach(thread);
@@ -108,6 +121,7 @@ bool interrupt_pending(void)
 
 void interrupt_deliver(void)
 {
+    catch_signals(SIG_DFL);
     int number = noted_signal;
     if (number == 0)
         return;

@@ -19,7 +19,10 @@ int interrupt_at_once(void (*tidy)(void));
 
 bool interrupt_pending(void);
 
-/* Dies of the signal that was noted, if any, so that a calling shell stops its loop too. */
+/*
+ * Dies of the signal that was noted, if any, so that a calling shell stops its loop too. A later
+ * one ends the process as usual.
+ */
 void interrupt_deliver(void);
 
 #endif
