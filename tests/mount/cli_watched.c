@@ -80,7 +80,10 @@ MountTest(gc_kept, frees_what_a_stopped_daemon_kept)
     assert_contains(sh("blockfs gc --kept spark/"), "Removed 1 file (8B)");
     assert_text(sh("ls -A spark"), "blockmgr-a");
     assert_contains(sh("blockfs gc --kept spark"), "Removed 0 files");
+    assert_contains(sh("blockfs gc --kept . 2>&1"), "takes the directories of watch=");
     mount_start(mount);
+    assert_text(watch_field("evictions"), "1");
+    assert_text(watch_missed(), "");
     assert_text(sh("cat mnt/rdd/blockmgr-a/*"), "live");
 }
 

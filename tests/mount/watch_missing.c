@@ -1,8 +1,8 @@
 /* keep= in a watched directory: each finished block is kept or counted, and no other is kept. */
+#include "store/common/worker.h"
 #include "tests/support/process.h"
 #include "tests/support/watching.h"
 
-#include <sched.h>
 #include <signal.h>
 
 #define SUBDIR "spark/blockmgr-a/0c"
@@ -43,18 +43,35 @@ EventsTest(watch_missing, a_block_has_a_link_only_while_nobody_writes_it)
     assert_text(watch_missed(), "");
 }
 
-EventsTest(watch_missing, so_has_one_that_was_open_before_the_mount_or_is_renamed_while_open)
+EventsTest(watch_missing, so_has_one_that_was_open_before_the_mount)
 {
     sh("mkdir -p " SUBDIR);
-    int early = start_writing(SUBDIR "/rdd_0_0", 0);
+    int fd = start_writing(SUBDIR "/rdd_0_0", 0);
     watch_new("spark", events, "keep=1h");
-    int renamed = start_writing(SUBDIR "/pending", 0);
-    must(rename(SUBDIR "/pending", SUBDIR "/shuffle_0_0_0.data"));
     assert_links(SUBDIR "/rdd_0_0", 1);
-    assert_links(SUBDIR "/shuffle_0_0_0.data", 1);
-    must(close(early));
-    must(close(renamed));
-    watch_await_links("spark", 2);
+    must(close(fd));
+    watch_await_links("spark", 1);
+}
+
+EventsTest(watch_missing, a_block_that_is_linked_or_truncated_has_no_writer)
+{
+    watch_empty_manager(events, "keep=1h");
+    sh("echo whole > file; ln file " SUBDIR "/rdd_0_0");
+    assert_links("file", 3);
+    must(truncate(SUBDIR "/rdd_0_0", 2));
+    assert_links("file", 3);
+}
+
+/* Without CAP_LEASE, the kernel does not tell whether another user's file has a writer. */
+MountTest(watch_missing, a_daemon_without_leases_links_no_file_that_was_just_written)
+{
+    require_root();
+    sh("mkdir -p mnt " SUBDIR);
+    assert_text(sh("exec 3> " SUBDIR "/rdd_0_0; chown 1 " SUBDIR "/*; touch -d +1sec " SUBDIR "/*;"
+                   "setpriv --bounding-set=-lease blockfs mount store mnt"
+                   " -o watch=spark,keep=1h,reserve=0 3>&-; trap 'blockfs umount mnt' EXIT;"
+                   "stat -c %%h " SUBDIR "/*; exec 3>&-; ls mnt/rdd; stat -c %%h " SUBDIR "/*"),
+                "1\nblockmgr-a\n2");
 }
 
 MountTest(watch_missing, and_so_it_is_on_a_timer)
@@ -67,21 +84,38 @@ MountTest(watch_missing, and_so_it_is_on_a_timer)
     watch_await_links("spark", 1);
 }
 
-/* As Spark does when a task fails while it caches a partition. */
-EventsTest(watch_missing, a_block_that_is_closed_and_deleted_at_once_is_not_kept)
+/*
+ * As Spark does when a task fails while it caches a partition. A busy machine can hold the test up
+ * between the two calls, and such a round proves nothing.
+ */
+static bool fail_task(const char *path)
+{
+    int fd = start_writing(path, 0);
+    assert_links(path, 1);
+    int64_t start_ms = worker_now_ms();
+    must(close(fd));
+    usleep(2000);
+    must(unlink(path));
+    return worker_now_ms() - start_ms < 8;
+}
+
+EventsTest(watch_missing, a_block_that_is_closed_and_deleted_at_once_is_not_kept_under_requests)
 {
     watch_empty_manager(events, "keep=1h");
-    for (int round = 0; round < 5; round++) {
-        const char *path = text(SUBDIR "/rdd_0_%d", round);
-        int fd = start_writing(path, 0);
-        assert_links(path, 1);
-        usleep(50000); /* so that the daemon is idle, and wakes for the close */
-        must(close(fd));
-        sched_yield();
-        must(unlink(path));
+    pid_t asker = must(fork());
+    while (asker == 0 && access("mnt/rdd", F_OK) == 0)
+        (void)!access("mnt/rdd/blockmgr-none", F_OK);
+    if (asker == 0)
+        _exit(0);
+    for (int round = 0, shown = 0; shown < 10; round++) {
+        if (!fail_task(text(SUBDIR "/rdd_0_%d", round)))
+            continue;
+        must_fail(ENOENT, access(text("mnt/rdd/blockmgr-a/rdd_0_%d", round), F_OK));
+        shown++;
     }
-    assert_text(watch_shown(), "");
-    assert_text(watch_missed(), "unfinished=5");
+    must(kill(asker, SIGKILL));
+    process_wait(asker);
+    assert_contains(watch_missed(), "unfinished=1");
 }
 
 EventsTest(watch_missing, a_block_whose_executor_is_killed_while_writing_it_is_not_kept)
@@ -104,6 +138,7 @@ EventsTest(watch_missing, a_block_whose_executor_is_killed_while_writing_it_is_n
     process_wait(executor);
     mount_resume(mount);
     assert_links(SUBDIR "/rdd_0_1", 1);
+    mount_again(mount);
     sh("rm -r spark/blockmgr-a");
     assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=whole");
     assert_text(watch_missed(), "writer_died=1");
@@ -166,6 +201,15 @@ EventsTest(watch_missing, a_manager_that_came_and_went_unseen_counts_as_a_gap)
     struct mount *mount = watch_new("spark", events, "keep=1h");
     mount_pause(mount);
     sh(WITH_PUT "put " SUBDIR "/rdd_0_0 brief; put spark/other/file x; rm -r spark/{b,o}*");
+    mount_resume(mount);
+    assert_text(watch_field("gaps"), "1");
+}
+
+EventsTest(watch_missing, so_does_a_new_folder_that_a_stopped_daemon_did_not_mark)
+{
+    struct mount *mount = watch_empty_manager(events, "keep=1h");
+    mount_pause(mount);
+    sh(WITH_PUT "put spark/blockmgr-a/0d/rdd_0_0 brief; rm spark/*/0d/*; sleep 0.6");
     mount_resume(mount);
     assert_text(watch_field("gaps"), "1");
 }

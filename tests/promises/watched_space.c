@@ -69,6 +69,14 @@ MountTest(watched_space, an_rdd_that_is_too_large_keeps_its_newest_blocks)
     await_shown("rdd_0_4 rdd_0_5");
 }
 
+MountTest(watched_space, and_so_does_a_shuffle_whose_index_is_what_does_not_fit)
+{
+    watch_disk("keep_max=2M");
+    sh(WITH_JOB "write shuffle_0_0_0.data 1M; write shuffle_0_1_0.data 1M;"
+                "write shuffle_0_1_0.index 24; rm " BLOCKS "/*");
+    await_shown("0_1_0.data 0_1_0.index");
+}
+
 MountTest(watched_space, a_block_that_could_never_fit_pushes_out_no_other)
 {
     watch_disk("keep_max=5M");

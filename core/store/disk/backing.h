@@ -61,6 +61,9 @@ bool backing_has_writer(int fd);
 /* Whether the file is open or mapped at all, other than by `fd`. */
 bool backing_has_other_user(int fd);
 
+/* As backing_has_writer(), for any file: 1, 0, or a negative errno if the kernel will not tell. */
+int backing_ask_for_writer(int fd);
+
 /* The space that counts as the file's own: not what a disk adds for its own reasons. */
 uint64_t backing_allocated(const struct stat *file, uint64_t preallocated_end);
 

@@ -21,6 +21,8 @@
 #include <unistd.h>
 
 enum {
+    /* A task that has failed deletes its block well within this time of closing it. */
+    SETTLE_MS = 10,
     /* Most temp blocks are gone again by then, and so never cost a node. */
     TEMP_DELAY_MS = 2000,
     MIN_SCAN_PAUSE_MS = 2000,
@@ -75,7 +77,7 @@ int64_t follower_due_ms(const struct follower *follower)
 
 bool follower_is_behind(const struct follower *follower)
 {
-    return !changes_are_empty(&follower->changes) || !changes_are_empty(&follower->temp_changes);
+    return follower->settled_ms || !changes_are_empty(&follower->temp_changes);
 }
 
 /* ---- Events ---- */
@@ -265,7 +267,7 @@ static void scan_all(struct follower *follower, struct pass *pass)
     changes_clear(&follower->temp_changes);
     if (pass->root >= 0)
         check_links(watched, pass);
-    pass->is_urgent = true;
+    pass->is_full_scan = true;
     reconcile_all(pass);
     follower->needs_scan = false;
     follower->scan_due_ms = WORKER_FOREVER;
@@ -274,9 +276,6 @@ static void scan_all(struct follower *follower, struct pass *pass)
         watched_clear(watched, watched->problem);
     tree_lock(watched->tree);
     watched->scans++;
-    if (follower->has_lost_events)
-        losses_count_gap(watched);
-    follower->has_lost_events = false;
     tree_unlock(watched->tree);
 }
 
@@ -285,6 +284,8 @@ static void scan_all(struct follower *follower, struct pass *pass)
 static bool postpone(const struct event *event, void *context)
 {
     struct follower *follower = context;
+    if (event->what & EVENT_CLOSED)
+        follower->settled_ms = worker_now_ms() + SETTLE_MS;
     return changes_add(&follower->changes, event);
 }
 
@@ -307,14 +308,13 @@ static void apply_changes(struct follower *follower, struct pass *pass, bool wit
         set_timer(follower, pass, 0);
 }
 
-static void run_pass(struct follower *follower, bool is_asked, bool with_temps)
+static void run_pass(struct follower *follower, bool with_temps)
 {
     struct pass pass = {.watched = follower->watched,
                         .events = &follower->events,
                         .owners = &follower->owners,
                         .postpone = postpone,
                         .context = follower,
-                        .is_urgent = is_asked,
                         .may_be_remote = follower->may_be_remote};
     pass_begin(&pass);
     if (follower->may_have_moved || pass.root < 0)
@@ -324,10 +324,16 @@ static void run_pass(struct follower *follower, bool is_asked, bool with_temps)
     else
         apply_changes(follower, &pass, with_temps);
     pass_end(&pass);
+    if (pass.has_gap || follower->has_lost_events) {
+        tree_lock(pass.watched->tree);
+        losses_count_gap(pass.watched);
+        tree_unlock(pass.watched->tree);
+    }
+    follower->has_lost_events = false;
 }
 
 /* Any event may mean that the disk has less room, even one that needs no pass yet. */
-void follower_catch_up(struct follower *follower, bool is_asked)
+static void act_on_events(struct follower *follower, bool is_asked)
 {
     struct watched *watched = follower->watched;
     int64_t now_ms = worker_now_ms();
@@ -342,5 +348,24 @@ void follower_catch_up(struct follower *follower, bool is_asked)
                       (is_asked || follower->temp_due_ms <= now_ms);
     if (follower->may_have_moved || follower->needs_scan || with_temps ||
         !changes_are_empty(&follower->changes))
-        run_pass(follower, is_asked, with_temps);
+        run_pass(follower, with_temps);
+}
+
+/* A request cuts the pause short, and must not make a failed task's block pass for finished. */
+static void let_blocks_settle(struct follower *follower)
+{
+    int64_t left_ms = follower->settled_ms - worker_now_ms();
+    if (left_ms > 0)
+        usleep((useconds_t)left_ms * 1000);
+    follower->settled_ms = 0;
+}
+
+void follower_catch_up(struct follower *follower, bool is_asked)
+{
+    let_blocks_settle(follower);
+    act_on_events(follower, is_asked);
+    if (is_asked && !changes_are_empty(&follower->changes)) {
+        let_blocks_settle(follower);
+        act_on_events(follower, is_asked);
+    }
 }

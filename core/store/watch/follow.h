@@ -20,7 +20,8 @@ struct follower {
     int waiting; /* an epoll descriptor, which is readable while there are events of either kind */
     struct owner_search owners;
 
-    struct changes changes;      /* between calls, those that the last pass has postponed */
+    struct changes changes; /* between calls, those that the last pass has postponed */
+    int64_t settled_ms;     /* when the closed blocks among those may be looked at again, or zero */
     struct changes temp_changes; /* which can wait until somebody looks */
     int64_t temp_due_ms;
 
@@ -37,8 +38,8 @@ int follower_init(struct follower *follower, struct watched *watched);
 void follower_free(struct follower *follower);
 
 /*
- * Acts on all that has happened so far. Unless `is_asked`, temp blocks and blocks that have only
- * just been closed wait for a later call, and follower_is_behind() is true meanwhile.
+ * Acts on all that has happened so far. Unless `is_asked`, temp blocks and the links of blocks that
+ * have only just been closed wait for a later call, and follower_is_behind() is true meanwhile.
  */
 void follower_catch_up(struct follower *follower, bool is_asked);
 bool follower_is_behind(const struct follower *follower);

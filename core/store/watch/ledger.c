@@ -275,12 +275,17 @@ static bool is_worth_more(const struct bundle *bundle, const struct candidate *c
            (bundle->key.is_index || !candidate->key.is_index);
 }
 
+static bool is_of_one_shuffle_or_rdd(const struct bundle_key *a, const struct bundle_key *b)
+{
+    return a->owner == b->owner && a->id == b->id && a->type == b->type;
+}
+
 bool ledger_evict(struct ledger *ledger, const struct candidate *candidate, enum vfs_miss reason)
 {
     struct bundle *bundle = next_to_go(ledger);
     if (!bundle || (candidate && is_worth_more(bundle, candidate)))
         return false;
-    if (candidate && bundle == find_bundle(ledger, candidate->key))
+    if (candidate && is_of_one_shuffle_or_rdd(&bundle->key, &candidate->key))
         evict(ledger, TAILQ_FIRST(&bundle->links), reason);
     else
         evict_all(ledger, bundle, false, reason);

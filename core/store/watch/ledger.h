@@ -102,7 +102,7 @@ void ledger_forget(struct ledger *ledger, struct link *link);
 
 /*
  * Drops the oldest bundle's links, and removes its kept blocks. Index files go last, unless they
- * take half of ledger->most. The candidate's own bundle loses only its first link. False if all
+ * take half of ledger->most. The candidate's own shuffle or RDD loses only one link. False if all
  * that is left is worth more than the candidate, which may be NULL.
  */
 bool ledger_evict(struct ledger *ledger, const struct candidate *candidate, enum vfs_miss reason);

@@ -22,7 +22,8 @@ struct pass {
     /* Has the next pass act on this event. False if it cannot. */
     bool (*postpone)(const struct event *event, void *context);
     void *context;
-    bool is_urgent; /* a request or the mount waits for it, so nothing is put off for a pause */
+    bool is_full_scan; /* which may find too many blocks to postpone them all */
+    bool has_gap;      /* blocks may have come and gone unseen */
     bool may_be_remote;
     int root;       /* the watched directory, or a negative errno */
     int links;      /* its folder of links, or a negative errno; zero until it is needed */

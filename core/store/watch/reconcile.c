@@ -2,6 +2,7 @@
 
 #include "base/file_io.h"
 #include "base/text.h"
+#include "spark/process/maker.h"
 #include "store/index/managers.h"
 #include "store/watch/linking.h"
 #include "store/watch/losses.h"
@@ -144,6 +145,21 @@ static void retry_manager(struct watched *watched, struct node *folder)
     tree_unlock(watched->tree);
 }
 
+/*
+ * A new folder gives no events until it is marked. That normally takes a pause, but a daemon that
+ * was stopped or held up may have missed whole lives of blocks.
+ */
+static bool was_long_unmarked(int fd)
+{
+    enum {
+        LONG_MS = 500
+    };
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t birth_ms = maker_birth_ms(fd, "");
+    return birth_ms && now.tv_sec * 1000 + now.tv_nsec / 1000000 - birth_ms > LONG_MS;
+}
+
 /* It is marked before its attributes and its names are read, so that no change falls between. */
 static struct node *add_directory(struct pass *pass, struct open_directory parent,
                                   const struct event *event, struct stat *found, struct node *node)
@@ -152,6 +168,7 @@ static struct node *add_directory(struct pass *pass, struct open_directory paren
         return NULL;
     if (!node && bfs_is_manager_folder(event->name))
         removal_of_former_place(pass, parent.node, event->name, found);
+    bool is_new = !node && event->what & EVENT_CREATED;
     bool needs_scan = !node || event->what != (EVENT_ATTRIBUTES | EVENT_ON_DIRECTORY) ||
                       RB_EMPTY(&node->directory->entries);
     node = take_in(pass, parent.node, node, event, parent.fd, event->name, found);
@@ -160,6 +177,8 @@ static struct node *add_directory(struct pass *pass, struct open_directory paren
     if (bfs_is_manager_folder(event->name) && dir_info(node)->role != ROLE_MANAGER_DIR)
         retry_manager(pass->watched, node);
     struct open_directory directory = {node, pass_open(pass, node)};
+    if (directory.fd >= 0 && is_new && manager_dir_of(node))
+        pass->has_gap |= was_long_unmarked(directory.fd);
     if (directory.fd >= 0 && dir_info(node)->role == ROLE_MANAGER_DIR)
         owners_note_manager(pass->owners, pass->watched, node, directory.fd,
                             event->what & EVENT_CAME ? event->pid : 0);
@@ -180,9 +199,7 @@ static void count_unseen(struct pass *pass, struct node *directory, const struct
         if (manager_dir_of(directory) && watched_should_keep(watched, event->name))
             count_missed(watched, VFS_MISS_TOO_SOON);
     } else if (manager_dir_of(directory) || bfs_is_manager_folder(event->name)) {
-        tree_lock(watched->tree);
-        losses_count_gap(watched);
-        tree_unlock(watched->tree);
+        pass->has_gap = true;
     }
 }
 

@@ -101,9 +101,22 @@ static void doubt_links(struct watched *watched, struct ledger *ledger)
     watched->ledger = ledger;
 }
 
-/* Returns how many kept blocks it has removed for the lack of a link. */
-static uint64_t forget_unconfirmed(struct watched *watched)
+/* Someone has removed its link, as gc --kept does, unless the disk went away before it was synced.
+ */
+static void remove_kept(const struct sorting *sorting, struct node *block)
 {
+    if (sorting->stayed_mounted || block->epoch == EPOCH_SYNCED) {
+        losses_evict(sorting->watched, block);
+    } else {
+        index_remove(sorting->watched->index, LIST_FIRST(&block->names));
+        losses_count_miss(sorting->watched, VFS_MISS_FAILURE);
+    }
+}
+
+/* Returns how many kept blocks it has removed for the lack of a link. */
+static uint64_t forget_unconfirmed(const struct sorting *sorting)
+{
+    struct watched *watched = sorting->watched;
     uint64_t removed = 0;
     builder_free(&watched->unsynced);
     for (struct node *node = NULL; (node = node_step(watched->tree, node));) {
@@ -112,8 +125,7 @@ static uint64_t forget_unconfirmed(struct watched *watched)
         if (node->link && !node->link->is_confirmed)
             forget_link(watched, node);
         if (watched_is_kept(node) && !node->link) {
-            index_remove(watched->index, LIST_FIRST(&node->names));
-            losses_count_miss(watched, VFS_MISS_FAILURE);
+            remove_kept(sorting, node);
             removed++;
         } else if (watched_is_kept(node) && node->epoch != EPOCH_SYNCED) {
             retention_note_kept(watched, node);
@@ -168,12 +180,12 @@ int sort_out_links(struct watched *watched, int root, int links)
     if (!error && links >= 0)
         error = links_visit(links, sort_out_link, &sorting);
     tree_lock(watched->tree);
-    uint64_t removed = forget_unconfirmed(watched);
+    uint64_t removed = forget_unconfirmed(&sorting);
     tree_unlock(watched->tree);
     if (removed > 0)
         log_line(BFS_LOG_WARNING,
-                 "%s: dropped %" PRIu64 " kept blocks that had lost their links, or had not been "
-                 "synced when the disk went away",
+                 "%s: %" PRIu64 " kept blocks are gone: their links were removed, as by gc --kept, "
+                 "or the disk went away before they were synced",
                  watched->path, removed);
     watched->needs_sorting_out = error != 0;
     return error;

@@ -168,6 +168,9 @@ static int clear_kept_in(struct gc *gc, const char *directory)
     int kept = open_directory_without_links(AT_FDCWD, gc->folder);
     if (kept == -ELOOP || kept == -ENOTDIR)
         return cli_fail("%s is left alone, as it is not a folder", gc->folder);
+    if (kept == -ENOENT)
+        cli_note("%s has no " WATCH_KEPT_FOLDER "; --kept takes the directories of watch=",
+                 directory);
     if (kept < 0)
         return kept == -ENOENT ? STATUS_DONE
                                : cli_fail("cannot enter %s: %s", gc->folder, strerror(-kept));
