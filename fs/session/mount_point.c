@@ -8,6 +8,7 @@
 #include <linux/capability.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -53,6 +54,9 @@ int mount_point_find(const char *path, struct mounted *mounted)
         mnt_optstr_get_flags(mnt_fs_get_vfs_options(entry), &mounted->flags,
                              mnt_get_builtin_optmap(MNT_LINUX_MAP));
         mounted->device = mnt_fs_get_devno(entry);
+        char *owner;
+        bool has_owner = mnt_fs_get_option(entry, "user_id", &owner, NULL) == 0 && owner;
+        mounted->owner = has_owner ? (uid_t)strtoul(owner, NULL, 10) : 0;
         mounted->is_blockfs = strcmp(mounted->type, "fuse." MOUNT_SUBTYPE) == 0;
     }
     mnt_unref_table(table);
@@ -101,6 +105,12 @@ const char *mount_point_lacking_privilege(void)
 /* A user who may not call umount2() needs fusermount3, which prints the cause of a failure. */
 static int unmount_by_helper(const char *path, enum unmount_mode mode)
 {
+    struct mounted mounted;
+    if (getuid() != 0 && mount_point_find(path, &mounted) == 0 && mounted.owner != getuid())
+        return log_refusal(
+            -EACCES,
+            "%s was mounted by another user (uid %u); only that user or root can unmount it", path,
+            mounted.owner);
     const char *argv[] = {FUSE_HELPER, mode == UNMOUNT_DETACH ? "-uz" : "-u", "--", path, NULL};
     pid_t helper;
     int error = -posix_spawnp(&helper, FUSE_HELPER, NULL, NULL, (char *const *)argv, environ);

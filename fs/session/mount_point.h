@@ -13,6 +13,7 @@ struct mounted {
     bool is_blockfs;
     int id;
     dev_t device;
+    uid_t owner;         /* who made a FUSE mount; otherwise root */
     unsigned long flags; /* MS_RDONLY and the like */
     char type[64];
     char source[PATH_MAX]; /* of a blockfs mount: its store */
@@ -41,7 +42,7 @@ enum unmount_mode {
     UNMOUNT_DETACH, /* leaves open files to their users */
 };
 
-/* This function and the ones below log why they fail. */
+/* This function and the ones below log why they fail. -EACCES: it is another user's mount. */
 int mount_point_unmount(const char *path, enum unmount_mode mode);
 
 /*

@@ -50,6 +50,16 @@ MountTest(cli_umount, names_a_mount_inside_the_mount)
     sh("umount mnt/local");
 }
 
+MountTest(cli_umount, says_that_the_mount_is_another_users)
+{
+    require_root();
+    mount_new("mnt", "");
+    sh("chmod 755 .; cp \"$(command -v blockfs)\" .");
+    const char *message = sh_fails(1, AS_NOBODY "./blockfs umount mnt");
+    assert_contains(message, "mounted by another user (uid 0)");
+    cr_assert_null(strchr(message, '\n'), "%s", message);
+}
+
 MountTest(cli_umount, does_not_wait_for_a_store_that_a_bind_mount_keeps)
 {
     require_root();

@@ -158,6 +158,7 @@ MountTest(verify, tells_an_orphan_from_a_commit_in_progress)
     assert_contains(sh("blockfs verify --quarantine d"), "Passed over 1 temporary");
     must(rename("d/" MAP_DATA PENDING, "data"));
     assert_text(problems_in("d", "block problem"), "shuffle_0_0_0.index its data file is missing");
+    assert_contains(sh_try("blockfs verify d").out, "keep=");
     must(rename("data", "d/" MAP_DATA));
     must(unlink("d/" MAP_INDEX));
     assert_text(problems_in("d", "block problem"), "shuffle_0_0_0.data its index file is missing");

@@ -4,6 +4,7 @@
 #include "tests/mount/cli_rows.h"
 #include "tests/mount/sql_samples.h"
 #include "tests/support/dice.h"
+#include "tests/support/watching.h"
 
 #include <stdio.h>
 #include <sys/inotify.h>
@@ -34,6 +35,31 @@ MountTest(keys, are_typed_by_a_schema)
     assert_contains(sh_fails(1, SKEW "--keys --shuffle 0 " SCHEMA_OF(2) " " SQL_BLOCKS),
                     "does not fit");
     assert_contains(sh_fails(2, SKEW "--keys " SCHEMA_OF(2) " " SQL_BLOCKS), "needs --shuffle");
+}
+
+MountTest(keys, and_rows_come_from_the_maps_that_have_data)
+{
+    sh("mkdir d; cp " SQL_BLOCKS "/*/shuffle_2_* d; rm d/*_7_0.data");
+    const char *out = sh(SKEW "--keys d");
+    assert_text(fields_of(out, "maps maps_without_data key_columns"), "3 1 [2, 1]");
+    assert_contains(out, "\"rows\":800,");
+    assert_contains(sh("blockfs skew --keys d"), "no data file: 1 of the maps");
+    assert_text(sh_fails(1, "blockfs rows " SCHEMA_OF(2) " --shuffle 2 d > out"),
+                "blockfs: shuffle 2: rows are missing, since 1 map has no data file");
+    assert_number(sh_number("wc -l < out"), 1000);
+    sh("rm d/*.data");
+    assert_text(fields_of(sh(SKEW "--keys d"), "maps_without_data no_key"),
+                "3 the data files are missing");
+}
+
+MountTest(keys, and_rows_name_the_limit_where_only_indexes_are_kept)
+{
+    sh("mkdir -p spark/blockmgr-a; cp " SQL_BLOCKS "/*/shuffle_2_*.index spark/blockmgr-a");
+    watch_new("spark", "inotify", "keep=1h");
+    watch_await_links("spark", 3);
+    sh("rm spark/blockmgr-a/*");
+    sh_eventually(SKEW "--keys mnt | jq -r .no_key | grep keep_max=");
+    assert_contains(sh_fails(1, "blockfs rows --shuffle 2 mnt"), "keep_max=");
 }
 
 MountTest(keys, are_not_sought_in_other_blocks)
@@ -106,6 +132,28 @@ MountTest(keys, are_confirmed_on_every_row_of_a_hot_reducer)
     const char *out = sh(SKEW "--keys .");
     assert_text(fields_of(out, "key_columns equal_columns"), "[1] null");
     assert_contains(out, "\"key\":[7],\"rows\":8001,");
+}
+
+static void write_one_row(int map, uint64_t value)
+{
+    struct shuffle shuffle = {0};
+    add_row(&shuffle, 0, (uint64_t[]){value, 1, 1});
+    write_map(&shuffle, map);
+}
+
+#define ROWS_NOTES "blockfs rows --schema 'a long, b long, c long' --shuffle 0 . 2>&1 > /dev/null"
+
+MountTest(rows, mention_equal_maps_only_across_a_gap)
+{
+    write_one_row(0, 7);
+    write_one_row(1, 7);
+    assert_text(sh(ROWS_NOTES), "");
+    write_one_row(3, 8);
+    assert_text(sh(ROWS_NOTES), "");
+    write_one_row(3, 7);
+    assert_contains(sh(ROWS_NOTES), "maps 1 and 3 have the same rows");
+    sh("rm *_3_0.data; "
+       "blockfs rows --shuffle 0 --reducer 1 .");
 }
 
 MountTest(keys, are_not_named_where_chance_could_explain_them)
@@ -333,6 +381,28 @@ MountTest(events, in_a_folder_are_not_all_read_for_each_application)
     }
 }
 
+MountTest(events, of_several_applications_are_not_mixed)
+{
+    unpack_log();
+    sh("mkdir logs; for i in 10 11; do mkdir -p d/blockmgr-$i;"
+       "  sed -E \"s/local-/&$i/; s/(Bytes Written.:)[0-9]+/\\1$i/\" log > logs/$i;"
+       "  printf %%016X 0 $i | basenc -d --base16 > d/blockmgr-$i/shuffle_2_7_0.index; done");
+    assert_contains(sh_fails(1, "blockfs rows --shuffle 2 --events logs d"),
+                    "give the directories of one application");
+    assert_contains(sh("blockfs skew d 2>&1"), "--one-app");
+    assert_text(sh("blockfs skew --events logs d 2>&1 > out"), "");
+}
+
+MountTest(events, that_cannot_be_read_are_not_said_to_lack_tasks)
+{
+    require_root();
+    unpack_log();
+    sh("cp -r " SQL_BLOCKS " d; cp \"$(command -v blockfs)\" .; chmod -R a+rX .; chmod 600 log");
+    assert_contains(sh_fails(1, AS_NOBODY "./blockfs skew --events log d > out"),
+                    "Permission denied");
+    cr_assert_null(strstr(read_file("out"), "does not have"));
+}
+
 MountTest(events, are_found_by_a_file_url)
 {
     sh("cp -r " SQL_EVENTS " 'a b'");
@@ -354,7 +424,7 @@ MountTest(events, of_another_application_are_refused)
     assert_contains(sh_fails(1, SKEW "--events log \"$SAMPLES/sql\""),
                     "the log of another application");
     sh("cp -r " SQL_BLOCKS " application_1700000000000_0002; mkdir two; cp log two/a; sed "
-                           "s/local-/other-/ log > two/b");
+       "s/local-/other-/ log > two/b");
     assert_contains(sh_fails(1, SKEW "--events log application_1700000000000_0002"),
                     ", not application_1700000000000_0002");
     assert_contains(sh_fails(1, SKEW "--events two application_1700000000000_0002"),

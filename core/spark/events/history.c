@@ -175,6 +175,7 @@ static int read_log(struct history *history, const struct event_log *log)
         error = read_plans(history, &reading);
     if (error)
         return reporter_fail(reporter, error, "%s", reading.failure);
+    history->is_read = true;
     history->app_id = survey.app_id;
     history->app_name = survey.app_name;
     return history->arena.has_failed ? reporter_fail(reporter, -ENOMEM, "out of memory") : 0;

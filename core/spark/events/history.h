@@ -51,6 +51,7 @@ struct history {
     struct logged_shuffle *shuffles;
     size_t shuffle_count;
 
+    bool is_read; /* their log was found, and could be read */
     const char *app_id;
     const char *app_name;
     struct arena arena; /* free it whatever the result */

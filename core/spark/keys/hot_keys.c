@@ -112,6 +112,13 @@ static int find_and_confirm(const struct hot_key_question *question, struct row_
     return sql_fail(&keys->why_none, 0, "no choice of columns explains the hot reducers");
 }
 
+static const char *why_no_rows(const struct selection *shuffle)
+{
+    if (shuffle->has_kept_indexes)
+        return "the mount has kept only the indexes; a larger keep_max= keeps more data files";
+    return shuffle->without_data > 0 ? "the data files are missing" : "there are no rows";
+}
+
 int hot_keys_find(const struct hot_key_question *question, struct hot_keys *keys)
 {
     struct row_sample sample = {.count = 0};
@@ -120,7 +127,7 @@ int hot_keys_find(const struct hot_key_question *question, struct hot_keys *keys
     if (error == -EMEDIUMTYPE && !expects_rows)
         error = sql_fail(&keys->why_none, 0, "this is an RDD's shuffle, not Spark SQL's");
     else if (!error && sample.count == 0)
-        sql_fail(&keys->why_none, 0, "there are no rows");
+        sql_fail(&keys->why_none, 0, "%s", why_no_rows(question->shuffle));
     else if (!error)
         error = find_and_confirm(question, &sample, keys);
     row_sample_free(&sample);

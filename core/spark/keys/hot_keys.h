@@ -23,6 +23,7 @@ struct hot_keys {
     struct sql_problem why_none;
     struct hot_key *all; /* the largest first */
     size_t count;
+    size_t maps_without_data; /* whose rows are not counted */
     struct arena arena;
 };
 

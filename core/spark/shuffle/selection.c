@@ -1,6 +1,7 @@
 #include "spark/shuffle/selection.h"
 
 #include "base/order.h"
+#include "client/mount_status.h"
 #include "spark/index/index.h"
 
 #include <bsd/sys/time.h>
@@ -268,6 +269,33 @@ int selection_find(struct selection *selection, const struct block_scan *scan)
     selection->other_count = finding.others.size / sizeof *selection->others;
     free(finding.candidates);
     return error;
+}
+
+static bool has_data(const struct block_set *set)
+{
+    return block_set_file(set, BFS_KIND_SHUFFLE_DATA) || block_set_file(set, BFS_KIND_SHUFFLE) ||
+           block_set_file(set, BFS_KIND_SHUFFLE_BATCH);
+}
+
+/* A damaged index stays, so that reading it names the damage. */
+void selection_drop_bare_indexes(struct selection *selection)
+{
+    struct index_offsets offsets = {.values = NULL};
+    size_t count = 0;
+    for (size_t i = 0; i < selection->map_count; i++) {
+        const struct block_set *set = selection->maps[i].set;
+        const char *index = block_set_file(set, BFS_KIND_SHUFFLE_INDEX)->path;
+        const char *damage;
+        if (has_data(set) || index_read_all(index, &offsets, &damage) < 0 ||
+            offsets.count <= selection->end || index_fault(&offsets)) {
+            selection->maps[count++] = selection->maps[i];
+        } else if (offsets.values[selection->end] > offsets.values[selection->first]) {
+            selection->without_data++;
+            selection->has_kept_indexes |= file_is_kept(index);
+        }
+    }
+    selection->map_count = count;
+    free(offsets.values);
 }
 
 void selection_free(struct selection *selection)

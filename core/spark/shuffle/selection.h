@@ -23,6 +23,8 @@ struct selection {
     size_t map_count;
     struct row_block *others;
     size_t other_count;
+    size_t without_data;   /* maps whose rows for these reducers are gone */
+    bool has_kept_indexes; /* a mount keeps the index of such a map, and so had no room for more */
 };
 
 uint64_t selection_count(const struct selection *selection);
@@ -35,6 +37,10 @@ struct row_block selection_at(const struct selection *selection, uint64_t index)
  * been reported. Call selection_free() whatever the result.
  */
 int selection_find(struct selection *selection, const struct block_scan *scan);
+
+/* Takes out the maps of which only the index is there, and sets the last two fields. */
+void selection_drop_bare_indexes(struct selection *selection);
+
 void selection_free(struct selection *selection);
 
 #endif

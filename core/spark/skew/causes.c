@@ -116,9 +116,6 @@ static bool consult_plan(const struct exchange *exchange, struct key *planned,
 int causes_find_keys(const struct shuffle_stats *stats, const struct logged_shuffle *logged,
                      const struct sql_type *schema, struct hot_keys *keys)
 {
-    struct key planned = {.count = 0};
-    if (logged && !consult_plan(&logged->exchange, &planned, keys))
-        return 0;
     uint32_t reducers = (uint32_t)stats->reducers;
     struct selection shuffle = {
         stats->indexes->shuffle, 0, reducers, reducers,
@@ -130,6 +127,11 @@ int causes_find_keys(const struct shuffle_stats *stats, const struct logged_shuf
          index < stats->indexes + stats->index_count; index++)
         if (!index->is_left_out)
             shuffle.maps[shuffle.map_count++] = (struct map_output){index->set, index->map};
+    selection_drop_bare_indexes(&shuffle);
+    keys->maps_without_data = shuffle.without_data;
+    struct key planned = {.count = 0};
+    if (logged && !consult_plan(&logged->exchange, &planned, keys))
+        return 0;
     for (size_t i = 0; i < stats->hot_count; i++)
         hot[i] = (uint32_t)stats->hot[i].reducer;
     struct hot_key_question question = {stats->reporter,

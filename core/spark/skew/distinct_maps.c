@@ -16,12 +16,36 @@ static int take_replaced(struct distinct_maps *maps, const struct logged_shuffle
     return 0;
 }
 
+static bool are_of_two_apps(const struct map_index *a, const struct map_index *b)
+{
+    if (a->shuffle != b->shuffle || a->map != b->map || a->size == 0 || b->size == 0)
+        return false;
+    const struct found_block *first = block_set_file(a->set, BFS_KIND_SHUFFLE_INDEX);
+    const struct found_block *second = block_set_file(b->set, BFS_KIND_SHUFFLE_INDEX);
+    return !(first->dir->app && second->dir->app) &&
+           (a->size != b->size || block_stated_size(first) != block_stated_size(second));
+}
+
+/* No log would fit the maps of several applications, and that would be the wrong thing to say. */
+static int refuse_mixture(const struct distinct_maps *maps, size_t app)
+{
+    const struct map_index *all = maps->indexes.all + app;
+    for (size_t i = 1, count = map_indexes_in_app(&maps->indexes, app); i < count; i++)
+        if (are_of_two_apps(&all[i - 1], &all[i]))
+            return reporter_fail(maps->rest.reporter, -ENOTUNIQ,
+                                 "%s and %s differ; give the directories of one application",
+                                 all[i - 1].path, all[i].path);
+    return 0;
+}
+
 /* The shuffle is the one of that `number` in the application whose first index is at `app`. */
 static int consult_log(struct distinct_maps *maps, size_t app, size_t number,
                        struct event_logs *logs)
 {
     struct history history = {.reporter = maps->rest.reporter};
-    int error = causes_read_history(&maps->indexes, app, logs, &history);
+    int error = refuse_mixture(maps, app);
+    if (!error)
+        error = causes_read_history(&maps->indexes, app, logs, &history);
     if (!error)
         error = take_replaced(maps, &history.shuffles[number]);
     arena_free(&history.arena);
@@ -53,8 +77,10 @@ int distinct_maps_find(struct distinct_maps *maps, const struct block_scan *scan
 int distinct_maps_confirm(const struct distinct_maps *maps, const struct reporter *reporter)
 {
     const struct shuffle_stats *rest = &maps->rest;
-    bool is_settled = rest->has_distinct_maps || rest->index_count == 0;
-    return is_settled ? 0 : reruns_rule_out(rest->indexes, rest->index_count, reporter);
+    if (rest->has_distinct_maps || rest->index_count == 0)
+        return 0;
+    int error = reruns_rule_out(rest->indexes, rest->index_count, reporter);
+    return error ? error : reruns_mention_twins(rest->indexes, rest->index_count, reporter);
 }
 
 void distinct_maps_free(struct distinct_maps *maps)

@@ -53,13 +53,13 @@ static bool read_offsets(const struct map_index *index, struct index_offsets *of
            !index_fault(offsets);
 }
 
-static void add_print(struct inquiry *inquiry, const struct map_index *index)
+static void add_print(struct inquiry *inquiry, const struct map_index *index, uint64_t least_bytes)
 {
     struct index_offsets *offsets = inquiry->offsets;
     bool is_copy =
         inquiry->count > 0 && inquiry->prints[inquiry->count - 1].index->map == index->map;
     if (is_copy || index->size == 0 || !read_offsets(index, offsets) ||
-        offsets->values[offsets->count - 1] < LEAST_BYTES)
+        offsets->values[offsets->count - 1] < least_bytes)
         return;
     struct print *print = &inquiry->prints[inquiry->count++];
     *print = (struct print){
@@ -199,18 +199,14 @@ static const struct print *find_rerun(struct inquiry *inquiry)
     return NULL;
 }
 
-int reruns_rule_out(const struct map_index *indexes, size_t count, const struct reporter *reporter)
+static int rule_out(struct inquiry *inquiry, const struct map_index *indexes, size_t count,
+                    const struct reporter *reporter)
 {
-    if (!reruns_are_possible(indexes, count))
-        return 0;
-    struct inquiry inquiry = {.prints = calloc(count, sizeof *inquiry.prints)};
-    if (!inquiry.prints)
-        return reporter_fail(reporter, -ENOMEM, "out of memory");
     for (size_t i = 0; i < count; i++)
-        add_print(&inquiry, &indexes[i]);
-    const struct print *rerun = find_rerun(&inquiry);
-    if (!rerun && digest_rows(&inquiry))
-        rerun = find_rerun(&inquiry);
+        add_print(inquiry, &indexes[i], LEAST_BYTES);
+    const struct print *rerun = find_rerun(inquiry);
+    if (!rerun && digest_rows(inquiry))
+        rerun = find_rerun(inquiry);
     int error = 0;
     if (rerun)
         error = reporter_fail(reporter, -ENOTUNIQ,
@@ -218,9 +214,67 @@ int reruns_rule_out(const struct map_index *indexes, size_t count, const struct 
                               " computed again, and both are counted; only an event log that has "
                               "their tasks can tell (--events)",
                               indexes->shuffle, rerun->index->map, rerun->original->map);
+    return error;
+}
+
+/* Returns a map that has the same rows as the print before it, across a gap; or NULL. */
+static const struct print *find_twin(struct inquiry *inquiry)
+{
+    struct print *prints = inquiry->prints;
+    digest_rows(inquiry);
+    qsort(prints, inquiry->count, sizeof *prints, compare_digests);
+    for (size_t i = 1, compared = 0; i < inquiry->count && compared < MOST_SUSPECTS; i++) {
+        if (prints[i].digest != prints[i - 1].digest ||
+            prints[i].index->stretch == prints[i - 1].index->stretch)
+            continue;
+        if (have_same_rows(inquiry, prints[i - 1].index, prints[i].index))
+            return &prints[i];
+        compared++;
+    }
+    return NULL;
+}
+
+static int mention_twins(struct inquiry *inquiry, const struct map_index *indexes, size_t count,
+                         const struct reporter *reporter)
+{
+    for (size_t i = 0; i < count; i++)
+        if (block_set_file(indexes[i].set, BFS_KIND_SHUFFLE_DATA))
+            add_print(inquiry, &indexes[i], 1);
+    const struct print *twin = find_twin(inquiry);
+    if (twin)
+        reporter_note(reporter,
+                      "maps %" PRId64 " and %" PRId64 " have the same rows, as healthy maps can; "
+                      "--events would tell whether one map ran twice",
+                      twin[-1].index->map, twin->index->map);
+    return 0;
+}
+
+typedef int question(struct inquiry *inquiry, const struct map_index *indexes, size_t count,
+                     const struct reporter *reporter);
+
+static int inquire(question *ask, const struct map_index *indexes, size_t count,
+                   const struct reporter *reporter)
+{
+    if (!reruns_are_possible(indexes, count))
+        return 0;
+    struct inquiry inquiry = {.prints = calloc(count, sizeof *inquiry.prints)};
+    if (!inquiry.prints)
+        return reporter_fail(reporter, -ENOMEM, "out of memory");
+    int error = ask(&inquiry, indexes, count, reporter);
     block_rows_free(&inquiry.rows);
     free(inquiry.offsets[0].values);
     free(inquiry.offsets[1].values);
     free(inquiry.prints);
     return error;
+}
+
+int reruns_rule_out(const struct map_index *indexes, size_t count, const struct reporter *reporter)
+{
+    return inquire(rule_out, indexes, count, reporter);
+}
+
+int reruns_mention_twins(const struct map_index *indexes, size_t count,
+                         const struct reporter *reporter)
+{
+    return inquire(mention_twins, indexes, count, reporter);
 }

@@ -11,12 +11,16 @@
 
 #include "spark/skew/map_indexes.h"
 
-/* Both take one shuffle's indexes in the order of their maps, at least one. */
+/* All take one shuffle's indexes in the order of their maps, at least one. */
 
 /* Whether some id between the first map and the last is that of no map. */
 bool reruns_are_possible(const struct map_index *indexes, size_t count);
 
 /* Fails with -ENOTUNIQ where both signs meet, or with -ENOMEM. A failure has been reported. */
 int reruns_rule_out(const struct map_index *indexes, size_t count, const struct reporter *reporter);
+
+/* Notes two maps with the same rows across a gap, however likely by nature. Fails with -ENOMEM. */
+int reruns_mention_twins(const struct map_index *indexes, size_t count,
+                         const struct reporter *reporter);
 
 #endif

@@ -14,7 +14,8 @@ static const char causes_of_mismatch[] =
     "spark.io.encryption.enabled=true or spark.shuffle.unsafe.fastMergeEnabled=false. If neither "
     "was set, add --trust-checksums.";
 static const char causes_of_no_partner[] =
-    "A missing file may be lost, or may lie in a local directory that was not given.";
+    "A missing file may be lost, or may lie in a local directory that was not given. In a copy of "
+    "a mount, keep= may have dropped it for lack of room.";
 static const char causes_of_misfit[] =
     "An index and a data file in different folders may be damaged, or may be of two applications "
     "or attempts, with their partners in directories that were not given.";

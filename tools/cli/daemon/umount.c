@@ -67,12 +67,13 @@ static int unmount_live(const char *path, const struct mounted *mounted)
     if (folder < 0)
         folder = -errno;
     int status = STATUS_FAILED;
-    if (mount_point_unmount(path, UNMOUNT_IF_IDLE) < 0)
+    int error = mount_point_unmount(path, UNMOUNT_IF_IDLE);
+    if (error < 0 && error != -EACCES)
         mount_users_report(path);
-    else if (is_mounted_elsewhere(mounted, elsewhere))
+    else if (error == 0 && is_mounted_elsewhere(mounted, elsewhere))
         status =
             cli_fail("unmounted, but store %s is still mounted on %s", mounted->source, elsewhere);
-    else
+    else if (error == 0)
         status = await_daemon(folder, mounted->source);
     if (folder >= 0)
         close(folder);

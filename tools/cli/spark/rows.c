@@ -83,6 +83,14 @@ static int print(struct row_format *format, struct selection *selection,
     return error ? STATUS_FAILED : STATUS_DONE;
 }
 
+static int report_missing(const struct selection *selection)
+{
+    return cli_fail(
+        "shuffle %d: rows are missing, since %zu map%s no data file%s", selection->shuffle,
+        selection->without_data, selection->without_data == 1 ? " has" : "s have",
+        selection->has_kept_indexes ? "; a mount with a larger keep_max= keeps more" : "");
+}
+
 /* A map that only seems to have run twice is printed, since it may be a healthy twin. */
 static int print_maps(struct rows *rows, const struct block_scan *scan, struct event_logs *logs)
 {
@@ -92,11 +100,13 @@ static int print_maps(struct rows *rows, const struct block_scan *scan, struct e
                                   .left_out_count = maps.replaced_count};
     int status = STATUS_FAILED;
     if (!error && selection_find(&selection, scan) == 0) {
+        selection_drop_bare_indexes(&selection);
         struct selection whole = selection;
         whole.first = 0;
         whole.end = selection.reducers;
         error = distinct_maps_confirm(&maps, &cli_reporter);
         status = print(&rows->format, &selection, &whole);
+        status = selection.without_data > 0 ? report_missing(&selection) : status;
     }
     selection_free(&selection);
     distinct_maps_free(&maps);

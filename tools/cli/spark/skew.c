@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,10 @@ struct skew {
     struct event_logs logs;
     struct picture svg;
     size_t measured; /* shuffles so far */
+
+    /* What the logs say of the managers whose files name no application. */
+    char logged_app[NAME_MAX + 1]; /* the id of the last one */
+    bool has_several_apps;
 };
 
 static bool is_wanted(const struct skew *skew, size_t index)
@@ -99,12 +104,20 @@ static int measure_shuffle(const struct skew *skew, struct shuffle_stats stats,
     return has_failed ? STATUS_FAILED : STATUS_DONE;
 }
 
+static void notice_app(struct skew *skew, const char *id)
+{
+    skew->has_several_apps |= skew->logged_app[0] && strncmp(skew->logged_app, id, NAME_MAX) != 0;
+    snprintf(skew->logged_app, sizeof skew->logged_app, "%s", id);
+}
+
 /* All shuffles help to tell the log from that of another run, also those that are not shown. */
 static int measure_app(struct skew *skew, size_t first, size_t end)
 {
     struct history history = {.reporter = &cli_reporter};
     bool has_failed =
         skew->events_path && causes_read_history(&skew->indexes, first, &skew->logs, &history) < 0;
+    if (history.app_id && !skew->indexes.all[first].has_app)
+        notice_app(skew, history.app_id);
     for (size_t number = 0; first < end; number++) {
         struct shuffle_stats stats = {.reporter = &cli_reporter,
                                       .indexes = skew->indexes.all + first,
@@ -136,9 +149,10 @@ static int measure_all(struct skew *skew)
 static void mention_unlabelled(const struct skew *skew)
 {
     const struct map_index *last = &skew->indexes.all[skew->indexes.count - 1];
-    if (skew->measured > 1 && !skew->is_one_app && !last->has_app &&
+    if (skew->measured > 1 && !skew->is_one_app && !skew->has_several_apps && !last->has_app &&
         strcmp(skew->indexes.all->group, last->group) != 0)
-        cli_note("managers of no known application are shown apart; --one-app adds them together");
+        cli_note("managers of no known application are shown apart; if all are of one, "
+                 "--one-app adds them together");
 }
 
 static int measure(struct skew *skew, const struct block_scan *scan)

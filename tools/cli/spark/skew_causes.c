@@ -219,6 +219,7 @@ static void put_keys_json(struct builder *out, const struct causes *causes)
     put_string(out,
                causes->schema ? ",\"key_types_inferred\":false" : ",\"key_types_inferred\":true");
     put_text_or_null(out, ",\"no_key\":", has_key ? NULL : keys->why_none.text);
+    put_number(out, ",\"maps_without_data\":", keys->maps_without_data);
     put_string(out, ",\"hot_keys\":[");
     for (size_t i = 0; i < keys->count; i++) {
         put_string(out, i > 0 ? "," : "");

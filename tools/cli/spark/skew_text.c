@@ -14,7 +14,6 @@ enum {
     BAR_WIDTH = 50,
     HOT_SHOWN = 10,
     KEYS_SHOWN = 5,
-    IDENTICAL_SHOWN = 12,
     EMPTY_RUNS_SHOWN = 12
 };
 
@@ -131,7 +130,9 @@ static void print_hot_keys(struct page *page, size_t reducer)
     }
     if (count > KEYS_SHOWN)
         printf("\n       and %zu more with 1%% or more", count - KEYS_SHOWN);
-    puts(count == 0 ? "; no key has 1% of it" : "");
+    if (count == 0)
+        printf("; no key has 1%% of %s", keys->maps_without_data > 0 ? "what is left of it" : "it");
+    putchar('\n');
 }
 
 static void print_hot(const struct shuffle_stats *stats, struct page *page,
@@ -207,15 +208,6 @@ static void print_repeats(const struct shuffle_stats *stats)
         printf("  copies: %zu, not counted\n", stats->copies);
     if (stats->may_repeat_maps)
         puts("  note: a map that Spark computed again may count twice; the files cannot tell");
-    if (stats->identical_count == 0)
-        return;
-    fputs("  identical indexes: maps", stdout);
-    for (size_t i = 0; i < MIN(stats->identical_count, IDENTICAL_SHOWN); i++) {
-        const struct map_digest *map = &stats->identical[i];
-        const char *before_set = i > 0 ? ", " : " ";
-        printf("%s%" PRId64, map->first_alike == map->map ? before_set : " = ", map->map);
-    }
-    puts(stats->identical_count > IDENTICAL_SHOWN ? " ..." : "");
 }
 
 static void print_bar(const struct shuffle_stats *stats, size_t first, size_t end)
@@ -263,7 +255,7 @@ static void print_title(const struct shuffle_stats *stats, struct page *page)
         fputs(stats->indexes->has_app ? before_app : " in ", stdout);
         cli_put_text(stats->indexes->group, stdout);
     }
-    if (history && !has_query)
+    if (history && history->is_read && !has_query)
         fputs("\n  the event log does not have its tasks", stdout);
 }
 
@@ -291,6 +283,9 @@ bool skew_print(const struct shuffle_stats *stats, const struct causes *causes, 
         print_text(&page);
         putchar('\n');
     }
+    if (causes->keys && causes->keys->maps_without_data > 0)
+        printf("  no data file: %zu of the maps, which count in the sizes but not in the keys\n",
+               causes->keys->maps_without_data);
     print_empty(stats);
     print_replaced(causes->logged);
     print_repeats(stats);
