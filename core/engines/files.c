@@ -20,8 +20,13 @@ static const struct layout *layout_of(const struct state_engine *engine)
 
 void job_listed_folder(const struct state_place *job, char path[PATH_MAX])
 {
+    const struct layout *layout = layout_of(job->engine);
     strlcpy(path, job->path, PATH_MAX);
-    strlcat(path, layout_of(job->engine)->folder, PATH_MAX);
+    strlcat(path, layout->folder, PATH_MAX);
+    if (layout->other_folder && access(path, F_OK) < 0 && errno == ENOENT) {
+        strlcpy(path, job->path, PATH_MAX);
+        strlcat(path, layout->other_folder, PATH_MAX);
+    }
 }
 
 /* Returns zero or a negative errno. */
@@ -36,10 +41,21 @@ static int find_marker(const struct state_place *job, int64_t number)
     return access(marker, F_OK) == 0 ? 0 : -errno;
 }
 
-bool job_has_checkpoint(const struct state_place *job, int64_t number)
+/* The last checkpoint if it may have no marker, and otherwise -1. */
+static int64_t unmarked_last(const struct state_place *job)
+{
+    return layout_of(job->engine)->other_folder ? job->engine->last_checkpoint(job->path) : -1;
+}
+
+static bool may_have_marker(const struct state_place *job, int64_t number)
 {
     int error = find_marker(job, number);
     return error != -ENOENT && error != -ENOTDIR;
+}
+
+bool job_has_checkpoint(const struct state_place *job, int64_t number)
+{
+    return may_have_marker(job, number) || number == unmarked_last(job);
 }
 
 static int compare_checkpoints(const void *a, const void *b)
@@ -53,13 +69,16 @@ int job_list_checkpoints(const struct state_place *job, struct builder *numbers)
     char folder[PATH_MAX];
     job_listed_folder(job, folder);
     numbers->size = 0;
+    int64_t last = unmarked_last(job);
+    if (last >= 0 && !may_have_marker(job, last))
+        put_bytes(numbers, &last, sizeof last);
     DIR *listing = opendir(folder);
     if (!listing)
         return errno == ENOENT ? 0 : log_failure(-errno, "cannot read %s", folder);
     for (const struct dirent *entry; (entry = readdir(listing));) {
         int64_t number = checkpoint_number(prefix, entry->d_name);
         if (number >= 0 && strcmp(checkpoint_name_of(prefix, number).text, entry->d_name) == 0 &&
-            job_has_checkpoint(job, number))
+            may_have_marker(job, number))
             put_bytes(numbers, &number, sizeof number);
     }
     closedir(listing);

@@ -13,7 +13,7 @@
 /* The folder whose listing says which checkpoints there are. */
 void job_listed_folder(const struct state_place *job, char path[PATH_MAX]);
 
-/* Whether this checkpoint is finished, or may be. It costs the same however many there are. */
+/* Whether this checkpoint is finished, or may be. Only a miss costs more among many. */
 bool job_has_checkpoint(const struct state_place *job, int64_t number);
 
 /* Replaces `numbers` by an int64_t for each such checkpoint, in ascending order. */

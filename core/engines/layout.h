@@ -9,6 +9,8 @@ struct layout {
     const char *folder;
     const char *prefix;
     const char *marker;
+    /* NULL, or where last_checkpoint() learns of a last one that has no marker. */
+    const char *other_folder;
     int (*visit_snapshot)(const struct snapshot *snapshot, struct file_visitor visitor);
     int (*visit_operator)(const struct state_operator *op,
                           struct file_visitor visitor); /* or NULL */

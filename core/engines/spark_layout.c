@@ -9,7 +9,7 @@ static int visit_snapshot(const struct snapshot *snapshot, struct file_visitor v
 {
     const struct batch *batch = &((const struct spark_snapshot *)snapshot)->batch;
     const char *folder = batch->folder.text;
-    int error = visit(visitor, path_of("%s/commits/%" PRId64, folder, batch->number).text);
+    int error = visit(visitor, batch->proof.text);
     if (!error)
         error = visit(visitor, path_of("%s/offsets/%" PRId64, folder, batch->number).text);
     for (size_t i = 0; i < snapshot->operator_count; i++) {
@@ -61,6 +61,7 @@ const struct layout spark_layout = {
     .folder = "/commits",
     .prefix = "",
     .marker = "",
+    .other_folder = "/offsets",
     .visit_snapshot = visit_snapshot,
     .visit_partition = visit_partition,
 };

@@ -104,6 +104,20 @@ StateTest(state_access, tells_batches_apart_and_follows_links)
     state_unmount();
 }
 
+StateTest(state_access, follows_the_offsets_of_a_batch_without_a_commit)
+{
+    static const char *const removals[] = {"commits/[23]", "commits"};
+    for (size_t i = 0; i < sizeof removals / sizeof *removals; i++) {
+        mount_copy(SPARK "/aggregate");
+        sh("rm -r above/job/%s", removals[i]);
+        assert_text(sh(AS_NOBODY "ls state | tail -2"), "batch-2\nlatest");
+        assert_each_closes("stateStoreSave/default", "keys/alice",
+                           (const char *[]){"chmod 600 offsets/2", "chmod 600 offsets/3",
+                                            "chmod 700 offsets", "chmod 600 **/3.delta", NULL});
+        sh("rm -r above");
+    }
+}
+
 StateTest(state_access, hides_whether_a_key_exists)
 {
     mount_copy(SPARK "/aggregate");

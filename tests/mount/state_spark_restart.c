@@ -101,6 +101,9 @@ StateTest(state_spark_restart, without_commits_the_last_batch_is_run_again)
                     "sed -i 's/,\"conf\":.*/}/' offsets/*");
     assert_text(sh("blockfs state dump copy"), sh("blockfs state dump --batch 2 " AGGREGATE));
     sh("blockfs state check copy");
+    assert_text(sh("cat %s/*/*/entries.jsonl", state_mount("copy")), sh("blockfs state dump copy"));
+    assert_text(sh("ls state"), "batch-2\nlatest");
+    state_unmount();
     sh("rm copy/state/0/1/3.delta");
     assert_check_fails("state/0/1/3.delta is missing");
 }
