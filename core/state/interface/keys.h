@@ -33,7 +33,7 @@ const struct key_summary *group_key(const struct group_keys *keys, size_t index,
 /*
  * Encodes a key as a person types it into `key`, and selects that key in the groups where it is
  * expected. The selection borrows from `key`, which the caller frees. False if the text is no key
- * of this state, or if the engine cannot encode keys of its type.
+ * of this state, or if `key` ran out of memory.
  */
 bool state_select_key(const struct state *state, struct bytes text, struct builder *key,
                       struct selection *selection);

@@ -96,30 +96,18 @@ static void put_row(struct dump *dump, const struct reader *reader, const struct
         flush_in_turn(dump);
 }
 
-static bool shows_as(const struct builder *json, struct bytes typed)
-{
-    bool is_string = json->start[0] == '"';
-    return bytes_equal(built(json), typed) ||
-           (is_string && bytes_equal((struct bytes){json->start + 1, json->size - 2}, typed));
-}
-
 static void dump_rows(struct dump *dump, const struct state *state, struct selection selection)
 {
     const struct ttl *ttl = ttl_of(dump->query, state);
-    bool compares_text = dump->query->key && !selection.has_key;
     struct reader reader = reader_start(state, selection);
     int result = 0;
     while (!dump->must_stop && (result = reader_next_row(&reader)) > 0)
-        if (!compares_text || shows_as(&reader.row.key, dump->key))
-            put_row(dump, &reader, ttl);
+        put_row(dump, &reader, ttl);
     reader_end(&reader);
     dump->has_failed |= result < 0;
 }
 
-/*
- * A key whose group is not certain is sought in all of `groups`. If the engine cannot encode it,
- * dump_rows() compares it with the text of every key.
- */
+/* A key whose group is not certain is sought in all of `groups`. */
 static void dump_key(struct dump *dump, const struct state *state, struct selection groups)
 {
     struct builder key = {.start = NULL};
@@ -129,8 +117,9 @@ static void dump_key(struct dump *dump, const struct state *state, struct select
         sought.first_group = groups.first_group;
         sought.end_group = groups.end_group;
         dump_rows(dump, state, state->has_exact_key ? selection_within(sought, expected) : sought);
-    } else if (!state->has_exact_key) {
-        dump_rows(dump, state, groups);
+    } else if (key.has_failed) {
+        dump->has_failed = true;
+        cli_note("out of memory");
     }
     builder_free(&key);
 }

@@ -2,7 +2,6 @@
 #include "engines/engines.h"
 #include "state/interface/engine.h"
 #include "state/interface/summary.h"
-#include "tools/cli/common/interrupt.h"
 #include "tools/cli/common/report.h"
 #include "tools/cli/state/subcommands.h"
 
@@ -143,7 +142,7 @@ static int add_operator(struct state_listing *listing, const struct state_operat
     int error = 0;
     listing->operator_bytes = 0;
     listing->is_operator_inexact = false;
-    for (size_t i = 0; i < op->partition_count && !interrupt_pending(); i++)
+    for (size_t i = 0; i < op->partition_count; i++)
         for (size_t j = 0; j < op->state_count && !error; j++)
             error = add_state(listing, &op->states[j], &op->partitions[i]);
     for (size_t i = 0; i < op->unkeyed_count; i++)
@@ -230,8 +229,7 @@ static int list_states(const struct query *query, struct snapshot *snapshot,
 {
     struct state_listing listing = {.query = query, .rows = json_object()};
     int status = STATUS_FAILED;
-    if (add_snapshot(&listing, snapshot) == 0 && (!earlier || add_growth(&listing, earlier) == 0) &&
-        !interrupt_pending())
+    if (add_snapshot(&listing, snapshot) == 0 && (!earlier || add_growth(&listing, earlier) == 0))
         status = listing.is_out_of_memory ? cli_fail("out of memory") : print_rows(&listing);
     json_decref(listing.rows);
     return status;
