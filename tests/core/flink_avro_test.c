@@ -58,7 +58,7 @@ static struct type type_of(const char *schema)
 static const char *json_of(const struct type *type, const void *bytes, size_t size)
 {
     struct builder json = {.start = NULL};
-    value_decode_all(type, (struct bytes){bytes, size}, &json);
+    value_decode_all(type, (struct bytes){bytes, size}, &json, NULL);
     const char *copy = text("%s", builder_string(&json));
     builder_free(&json);
     return copy;

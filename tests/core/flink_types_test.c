@@ -82,7 +82,7 @@ static void check_value(const struct sample *sample)
     const char *expected = sample->columns[0];
     struct builder json = {.start = NULL};
     struct cursor in = cursor_over(sample->bytes);
-    enum value_outcome outcome = value_take(&sample->type, &in, &json);
+    enum value_outcome outcome = value_take(&sample->type, &in, &json, NULL);
     const char *actual = finished(&json);
     cr_expect(strcmp(actual, expected) == 0 && cursor_is_done(&in), "%s is not %s in %s, Flink %d",
               actual, expected, sample->type.name, 1 + sample->context.is_flink_2);
@@ -100,7 +100,8 @@ static void check_whole(const struct sample *sample)
 {
     struct builder json = {.start = NULL};
     struct cursor in = cursor_over(sample->bytes);
-    assert_number(value_decode_all(&sample->type, sample->bytes, &json), VALUE_PARTLY_DECODED);
+    assert_number(value_decode_all(&sample->type, sample->bytes, &json, NULL),
+                  VALUE_PARTLY_DECODED);
     assert_text(finished(&json), sample->columns[0]);
     cr_assert(!value_skip(&sample->type, &in) && in.rest.size == sample->bytes.size);
 }
@@ -113,7 +114,7 @@ Test(flink_types, an_unknown_field_does_not_hide_its_neighbours)
 static void check_unknown(const struct sample *sample)
 {
     struct builder json = {.start = NULL};
-    assert_number(value_decode_all(&sample->type, sample->bytes, &json), VALUE_UNDECODED);
+    assert_number(value_decode_all(&sample->type, sample->bytes, &json, NULL), VALUE_UNDECODED);
     assert_text(finished(&json), "");
 }
 

@@ -72,6 +72,29 @@ Test(sql, fields_that_share_a_name_are_numbered)
         assert_text(parsed(cases[i][0]), cases[i][1]);
 }
 
+Test(sql, keys_of_a_map_that_are_spelled_alike_are_numbered)
+{
+    /* The size of the keys; their count, null bits, slots and text; and the same for the values. */
+    const uint64_t words[] = {
+        64, 3, 0, 40ULL << 32 | 1, 48ULL << 32 | 1, 56ULL << 32 | 1, 0xfe, 0xff, 0xfe, 3, 0,
+        1,  2, 3};
+    static const char *const cases[][2] = {
+        {"map<string, long>", "{\"\ufffd\":1,\"\ufffd_2\":2,\"\ufffd_3\":3}"},
+        {"map<binary, long>", "{\"/g==\":1,\"/w==\":2,\"/g==_2\":3}"},
+    };
+    struct arena arena = {.allocations = NULL};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct builder out = {.start = NULL};
+        struct sql_problem problem;
+        const struct sql_type *type;
+        struct sql_value map = {.bytes = {(const uint8_t *)words, sizeof words}};
+        assert_number(sql_parse_type(bytes_of(cases[i][0]), &arena, &type, &problem), 0);
+        assert_number(sql_put_value(&out, type, &map, &problem), 0);
+        assert_text(taken(&out), cases[i][1]);
+    }
+    arena_free(&arena);
+}
+
 /* As row_json.h spells the value, or "?" if it is not understood. */
 static const char *respelled(const char *ddl, const char *typed)
 {

@@ -26,7 +26,7 @@ static void check_value(const struct type *type, struct bytes bytes)
     if (value_decode(type, &decoded, &json))
         require(value_skip(type, &skipped) && skipped.rest.size == decoded.rest.size);
     else
-        value_decode_all(type, bytes, &json);
+        value_decode_all(type, bytes, &json, NULL);
     if (json.size > 0) {
         /* jansson refuses some JSON: a lone surrogate, and a NUL in an object's key. */
         json_error_t error;

@@ -27,6 +27,7 @@ struct unkeyed_scan {
     struct builder identity;
     struct builder item;
     struct builder value;
+    struct builder row_kinds;
     struct bytes hex;
     enum value_outcome outcome;
     bool is_rest_of_map;
@@ -51,6 +52,7 @@ void unkeyed_scan_end(struct unkeyed_scan *scan)
     builder_free(&scan->identity);
     builder_free(&scan->item);
     builder_free(&scan->value);
+    builder_free(&scan->row_kinds);
     free(scan);
 }
 
@@ -74,7 +76,7 @@ static int read_range(struct unkeyed_scan *scan, struct bytes *bytes)
 static void decode_value(struct unkeyed_scan *scan, struct bytes bytes)
 {
     const struct type *type = &scan->part->schema->value;
-    scan->outcome = value_decode_all(type, bytes, &scan->value);
+    scan->outcome = value_decode_all(type, bytes, &scan->value, &scan->row_kinds);
     if (scan->outcome == VALUE_UNDECODED || type->kind == TYPE_KRYO)
         scan->hex = bytes;
 }
@@ -107,7 +109,7 @@ static struct bytes decode_map_entry(struct unkeyed_scan *scan)
     const struct unkeyed_schema *schema = scan->part->schema;
     struct cursor *in = &scan->map;
     struct cursor start = *in;
-    enum value_outcome item = value_take(&schema->item, in, &scan->item);
+    enum value_outcome item = value_take(&schema->item, in, &scan->item, NULL);
     put_big_endian(&scan->identity, scan->part->task, 4);
     put_bytes(&scan->identity, start.rest.start, taken_since(&start, in).size);
     start = *in;
@@ -144,14 +146,15 @@ int unkeyed_scan_next(struct unkeyed_scan *scan, struct raw_entry *entry)
 {
     const struct unkeyed_offsets *offsets = scan->part->offsets;
     bool is_map = offsets && offsets->mode == MODE_BROADCAST;
-    scan->identity.size = scan->item.size = scan->value.size = 0;
+    scan->identity.size = scan->item.size = scan->value.size = scan->row_kinds.size = 0;
     scan->hex = (struct bytes){NULL, 0};
     scan->outcome = VALUE_DECODED;
     scan->is_rest_of_map = false;
     int result = is_map ? next_in_map(scan, &entry->value) : read_range(scan, &entry->value);
     if (result > 0 && !is_map)
         (offsets ? decode_element : decode_coordinator)(scan, entry->value);
-    if (scan->identity.has_failed || scan->item.has_failed || scan->value.has_failed)
+    if (scan->identity.has_failed || scan->item.has_failed || scan->value.has_failed ||
+        scan->row_kinds.has_failed)
         return log_failure(-ENOMEM, "cannot decode state %s", scan->part->name.json);
     entry->key = built(&scan->identity);
     scan->has_row = result > 0;
@@ -180,6 +183,8 @@ bool unkeyed_scan_row(struct unkeyed_scan *scan, struct row *row)
     set_field(&row->namespace, bytes_of(""));
     set_field(&row->item, built(&scan->item));
     set_field(&row->value, built(&scan->value));
+    row->row_kinds.size = 0;
+    put_bytes(&row->row_kinds, scan->row_kinds.start, scan->row_kinds.size);
     row->value_bytes = scan->hex;
     row->is_decoded = scan->outcome == VALUE_DECODED;
     row->is_rest_of_list = scan->is_rest_of_map;

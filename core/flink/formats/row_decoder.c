@@ -42,7 +42,7 @@ static bool decode_key_part(const struct type *type, bool has_length, struct cur
 {
     struct cursor start = *in;
     field->size = 0;
-    enum value_outcome outcome = value_take(type, in, field);
+    enum value_outcome outcome = value_take(type, in, field, NULL);
     *is_whole &= outcome == VALUE_DECODED;
     if (outcome != VALUE_UNDECODED &&
         (!has_length || take_own_length(in, taken_since(&start, in).size)))
@@ -87,18 +87,20 @@ static enum value_outcome take_element(struct row_decoder *decoder, struct row *
 {
     struct cursor *in = &decoder->rest;
     struct cursor after = *in;
-    enum value_outcome outcome = value_take(decoder->schema->value, &after, &row->value);
+    enum value_outcome outcome =
+        value_take(decoder->schema->value, &after, &row->value, &row->row_kinds);
     if (outcome != VALUE_UNDECODED &&
         (after.rest.size == 0 || (after.rest.size > 1 && after.rest.start[0] == LIST_SEPARATOR))) {
         *in = after;
         return outcome;
     }
     struct bytes rest = take_bytes(in, in->rest.size);
-    row->value.size = 0;
+    row->value.size = row->row_kinds.size = 0;
     row->is_rest_of_list = decoder->has_unsplit_rest ||
                            (rest.size > 0 && memchr(rest.start, LIST_SEPARATOR, rest.size));
-    return row->is_rest_of_list ? VALUE_UNDECODED
-                                : value_decode_all(decoder->schema->value, rest, &row->value);
+    return row->is_rest_of_list
+               ? VALUE_UNDECODED
+               : value_decode_all(decoder->schema->value, rest, &row->value, &row->row_kinds);
 }
 
 static bool decode_value(struct row_decoder *decoder, struct row *row)
@@ -114,7 +116,8 @@ static bool decode_value(struct row_decoder *decoder, struct row *row)
     else if (schema->kind == STATE_LIST)
         outcome = take_element(decoder, row);
     else
-        outcome = value_decode_all(schema->value, take_bytes(in, in->rest.size), &row->value);
+        outcome = value_decode_all(schema->value, take_bytes(in, in->rest.size), &row->value,
+                                   &row->row_kinds);
     if (outcome == VALUE_UNDECODED)
         set_null(&row->value);
     if (outcome != VALUE_DECODED || schema->value->kind == TYPE_KRYO)
@@ -147,7 +150,7 @@ bool row_next(struct row_decoder *decoder, struct row *row)
     if (!decoder->schema ||
         (kind == STATE_LIST ? decoder->rest.rest.size == 0 : decoder->count > 0))
         return false;
-    row->value.size = 0;
+    row->value.size = row->row_kinds.size = 0;
     row->value_bytes = (struct bytes){NULL, 0};
     row->has_timestamp = row->is_rest_of_list = false;
     if (kind == STATE_LIST) {

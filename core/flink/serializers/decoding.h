@@ -2,16 +2,17 @@
 #ifndef BLOCKFS_FLINK_DECODING_H
 #define BLOCKFS_FLINK_DECODING_H
 
-#include "flink/serializers/map_names.h"
 #include "flink/serializers/value.h"
+#include "state/encoding/map_names.h"
 
 struct decoding {
     struct cursor *in;
     struct builder *out;
-    bool is_skipping;   /* `out` will be thrown away */
-    bool is_partial;    /* `out` has some {"@hex": …} */
-    bool has_given_up;  /* see give_up() */
-    unsigned key_depth; /* the number of maps in whose key we are */
+    struct builder *kinds; /* or NULL; see value_take() */
+    bool is_skipping;      /* `out` will be thrown away */
+    bool is_partial;       /* `out` has some {"@hex": …} */
+    bool has_given_up;     /* see give_up() */
+    unsigned key_depth;    /* the number of maps in whose key we are */
 };
 
 /*
@@ -28,6 +29,12 @@ static inline bool put_null(struct decoding *decoding)
 {
     put_string(decoding->out, "null");
     return true;
+}
+
+static inline void note_row_kind(struct decoding *decoding, uint8_t kind)
+{
+    if (decoding->kinds)
+        put_byte(decoding->kinds, kind);
 }
 
 /* The comma before each element but the first. */

@@ -143,6 +143,8 @@ static bool decode_sequence(struct decoding *decoding, const struct type *type, 
     if (is_row ? !open_row(bytes, type->table.count, &container)
                : !open_array(bytes, parts, &container))
         return false;
+    if (is_row)
+        note_row_kind(decoding, bytes.start[0]);
     put_byte(decoding->out, '[');
     for (size_t i = 0; i < container.count; i++) {
         put_comma(decoding, i);

@@ -132,6 +132,8 @@ static bool decode_fields(struct decoding *decoding, const struct type *type,
     struct fields fields = {.owner = type};
     if (type->kind == TYPE_JAVA_ROW)
         fields.mask = take_bytes(decoding->in, row_mask_size(type));
+    if (type->has_row_kind)
+        note_row_kind(decoding, mask_has(fields.mask, 0) + (2 * mask_has(fields.mask, 1)));
     put_byte(decoding->out, has_labels ? '{' : '[');
     if (subclass) {
         put_string(decoding->out, "\"" POJO_CLASS_FIELD "\":");
@@ -375,23 +377,29 @@ static enum value_outcome decode_or_undo(struct decoding decoding, const struct 
 void decode_enclosed(struct decoding *decoding, const struct type *type, struct bytes bytes)
 {
     struct cursor in = cursor_over(bytes);
-    struct decoding inner = {.in = &in, .out = decoding->out, .key_depth = decoding->key_depth};
+    struct decoding inner = {.in = &in,
+                             .out = decoding->out,
+                             .kinds = decoding->kinds,
+                             .key_depth = decoding->key_depth};
     enum value_outcome outcome = decode_or_undo(inner, type, ENDS_LAST);
     if (outcome == VALUE_UNDECODED)
         put_undecoded(decoding, bytes);
     decoding->is_partial |= outcome != VALUE_DECODED;
 }
 
-enum value_outcome value_take(const struct type *type, struct cursor *in, struct builder *out)
+enum value_outcome value_take(const struct type *type, struct cursor *in, struct builder *out,
+                              struct builder *kinds)
 {
-    return decode_or_undo((struct decoding){.in = in, .out = out}, type, ENDS_ANYWHERE);
+    return decode_or_undo((struct decoding){.in = in, .out = out, .kinds = kinds}, type,
+                          ENDS_ANYWHERE);
 }
 
 enum value_outcome value_decode_all(const struct type *type, struct bytes bytes,
-                                    struct builder *out)
+                                    struct builder *out, struct builder *kinds)
 {
     struct cursor in = cursor_over(bytes);
-    return decode_or_undo((struct decoding){.in = &in, .out = out}, type, ENDS_LAST);
+    return decode_or_undo((struct decoding){.in = &in, .out = out, .kinds = kinds}, type,
+                          ENDS_LAST);
 }
 
 bool value_skip(const struct type *type, struct cursor *in)

@@ -15,13 +15,15 @@ enum value_outcome {
 
 /*
  * Decodes one value, and appends it. If the type is unknown or the bytes do not fit it, this leaves
- * both the cursor and `out` as they were: nothing is guessed.
+ * both the cursor and `out` as they were: nothing is guessed. The JSON lacks the RowKind of
+ * each row in the value, so its number is appended to `kinds` as a byte, unless that is NULL.
  */
-enum value_outcome value_take(const struct type *type, struct cursor *in, struct builder *out);
+enum value_outcome value_take(const struct type *type, struct cursor *in, struct builder *out,
+                              struct builder *kinds);
 
 static inline bool value_decode(const struct type *type, struct cursor *in, struct builder *out)
 {
-    return value_take(type, in, out) != VALUE_UNDECODED;
+    return value_take(type, in, out, NULL) != VALUE_UNDECODED;
 }
 
 /*
@@ -29,7 +31,7 @@ static inline bool value_decode(const struct type *type, struct cursor *in, stru
  * that has no length, if only one place for that field's end fits the fields after it.
  */
 enum value_outcome value_decode_all(const struct type *type, struct bytes bytes,
-                                    struct builder *out);
+                                    struct builder *out, struct builder *kinds);
 
 /* Steps over one value. If its end cannot be found, this is false and the cursor stays. */
 bool value_skip(const struct type *type, struct cursor *in);

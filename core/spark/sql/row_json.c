@@ -6,6 +6,7 @@
 #include "state/encoding/calendar.h"
 #include "state/encoding/decimal.h"
 #include "state/encoding/json.h"
+#include "state/encoding/map_names.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -150,7 +151,8 @@ static bool put_next(struct writer *writer, struct sql_reader *reader, const str
  * Spark writes toString() of a key's inner form, so a date is its number of days. For an array or
  * binary that is an address in the JVM, and the key's JSON stands in for it.
  */
-static bool put_key(struct writer *writer, struct sql_reader *keys, const struct sql_type *type)
+static bool put_key(struct writer *writer, struct sql_reader *keys, const struct sql_type *type,
+                    struct map_names *names)
 {
     struct sql_value key;
     if (!sql_next(keys, type, &key))
@@ -170,8 +172,10 @@ static bool put_key(struct writer *writer, struct sql_reader *keys, const struct
     else
         fits = put_value(writer, type, &key);
     writer->is_in_key = false;
-    if (fits)
+    if (fits) {
         quote_since(writer->out, start);
+        map_names_add(names, writer->out, start);
+    }
     put_byte(writer->out, ':');
     return fits;
 }
@@ -186,13 +190,17 @@ static bool put_collection(struct writer *writer, const struct sql_type *type, s
     if (!is_map && !sql_open_array(&values, bytes, type->element))
         return flawed(writer, values.flaw);
     put_byte(writer->out, is_map ? '{' : '[');
-    for (size_t i = 0; i < values.count; i++) {
+    struct map_names names = {.spans.start = NULL};
+    bool fits = true;
+    for (size_t i = 0; i < values.count && fits; i++) {
         if (i > 0)
             put_byte(writer->out, ',');
-        if ((is_map && !put_key(writer, &keys, type->key)) ||
-            !put_next(writer, &values, type->element))
-            return false;
+        fits = (!is_map || put_key(writer, &keys, type->key, &names)) &&
+               put_next(writer, &values, type->element);
     }
+    map_names_finish(&names, writer->out);
+    if (!fits)
+        return false;
     put_byte(writer->out, is_map ? '}' : ']');
     if (is_map && !sql_close(&keys))
         return flawed(writer, keys.flaw);

@@ -5,7 +5,7 @@
 bool row_is_out_of_memory(const struct row *row)
 {
     return row->key.has_failed || row->namespace.has_failed || row->item.has_failed ||
-           row->value.has_failed;
+           row->value.has_failed || row->row_kinds.has_failed;
 }
 
 void row_free(struct row *row)
@@ -14,6 +14,7 @@ void row_free(struct row *row)
     builder_free(&row->namespace);
     builder_free(&row->item);
     builder_free(&row->value);
+    builder_free(&row->row_kinds);
 }
 
 /* Inlined, so that the lengths of the names are constants: this runs three times for each row. */

@@ -41,6 +41,9 @@ struct row {
     bool may_be_rounded;
     struct bytes exact_value;
 
+    /* Not JSON, but a byte for each of Flink's rows in the value: its RowKind. For a diff. */
+    struct builder row_kinds;
+
     size_t bytes_left; /* of the entry, from which further rows will come */
 };
 

@@ -91,7 +91,7 @@ class Backends(unittest.TestCase):
         self.assertCountEqual([e["value"] for e in state("dump", "--state", "numbers", checkpoint)], range(20))
         self.assertEqual(state("check", "--json", checkpoint), [])
 
-    def test_a_diff_reads_a_subclass_that_only_one_snapshot_describes(self):
+    def test_a_diff_sees_kinds_of_rows_and_a_subclass_that_one_snapshot_describes(self):
         with Job("TypedPipelines.rules", HEAP | {"parallelism.default": 1}) as job:
             job.feed(0, 3)
             before = job.savepoint()
@@ -102,6 +102,8 @@ class Backends(unittest.TestCase):
             changes = [(e["change"], e["item"], e["value"]["trick"]) for e in state("diff", "--state", "dogs", *pair)]
             self.assertEqual(changes, [(change, 3, "sit")])
         self.assertIn("cannot tell how", refusal("diff", "--state", "secrets", before, after))
+        kinds = [(e["value"], e["old_row_kinds"], e["row_kinds"]) for e in state("diff", "--state", "rows", before, after)]
+        self.assertEqual(kinds, [([7], ["+U"], ["-D"])] * 2)
 
     def test_each_key_of_a_dump_is_found(self):
         with Job("TypedPipelines.oddKeys", {"parallelism.default": 1}) as job:

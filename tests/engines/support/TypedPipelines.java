@@ -29,6 +29,10 @@ import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
+import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.flink.util.Collector;
@@ -97,11 +101,13 @@ public final class TypedPipelines {
     static final class Rules extends RichMapFunction<Long, Long> implements CheckpointedFunction {
         transient BroadcastState<Long, Pipelines.Animal> dogs;
         transient BroadcastState<Long, Integer> secrets;
+        transient BroadcastState<Long, Row> rows;
 
         public void initializeState(FunctionInitializationContext context) throws Exception {
             var store = context.getOperatorStateStore();
             dogs = store.getBroadcastState(new MapStateDescriptor<>("dogs", Types.LONG, Types.POJO(Pipelines.Animal.class)));
             secrets = store.getBroadcastState(new MapStateDescriptor<>("secrets", LongSerializer.INSTANCE, new Own()));
+            rows = store.getBroadcastState(new MapStateDescriptor<>("rows", Types.LONG, Types.ROW(Types.LONG)));
         }
 
         public void snapshotState(FunctionSnapshotContext context) {}
@@ -109,11 +115,20 @@ public final class TypedPipelines {
         public Long map(Long number) throws Exception {
             dogs.put(number, new Pipelines.Dog());
             secrets.put(3 - number, 42);
+            rows.put(0L, Row.ofKind(RowKind.fromByteValue(number.byteValue()), 7L));
             return number;
         }
     }
 
+    static final class Kinds extends KeyedProcessFunction<Long, Long, Long> {
+        public void processElement(Long number, Context context, Collector<Long> out) throws Exception {
+            var rows = new ValueStateDescriptor<RowData>("rows", new RowDataSerializer(new BigIntType()));
+            getRuntimeContext().getState(rows).update(GenericRowData.ofKind(RowKind.fromByteValue(number.byteValue()), 7L));
+        }
+    }
+
     static void rules(DataStream<Long> numbers) {
+        numbers.keyBy(n -> 0L, Types.LONG).process(new Kinds()).uid("kinds");
         numbers.map(new Rules()).uid("rules");
     }
 

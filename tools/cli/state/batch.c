@@ -37,6 +37,25 @@ static void put_identity(const struct reader *reader, struct builder *out)
         put_hex(out, reader_entry_key(reader, &reader->entry));
 }
 
+/* Appends nothing for a value of inserts alone, as nearly all are. */
+static void put_row_kinds(const struct row *row, const char *label, struct builder *out)
+{
+    static const char *const names[] = {"\"+I\"", "\"-U\"", "\"+U\"", "\"-D\""};
+    struct bytes kinds = built(&row->row_kinds);
+    size_t inserts = 0;
+    while (inserts < kinds.size && kinds.start[inserts] == 0)
+        inserts++;
+    if (inserts == kinds.size || !row->is_decoded)
+        return;
+    put_string(out, label);
+    for (size_t i = 0; i < kinds.size; i++) {
+        put_byte(out, i == 0 ? '[' : ',');
+        put_string(out,
+                   kinds.start[i] < sizeof names / sizeof *names ? names[kinds.start[i]] : "null");
+    }
+    put_byte(out, ']');
+}
+
 /*
  * The raw bytes are compared only if the value could not be decoded, since two versions of a
  * serializer, such as Kryo, can write the same value differently.
@@ -45,21 +64,29 @@ static void put_content(const struct reader *reader, struct builder *out)
 {
     const struct row *row = &reader->row;
     put_part(out, &row->value);
+    put_row_kinds(row, "", out);
     put_big_endian(out, (uint64_t)row->timestamp, row->has_timestamp ? sizeof row->timestamp : 0);
     if (!row->is_decoded)
         put_bytes(out, row->value_bytes.start, row->value_bytes.size);
     put_bytes(out, row->exact_value.start, row->exact_value.size);
 }
 
+static void put_fields(const struct reader *reader, struct builder *out)
+{
+    reader_put_fields(reader, out);
+    put_row_kinds(&reader->row, ",\"row_kinds\":", out);
+}
+
 static void put_as_old(const struct reader *reader, struct builder *out)
 {
+    put_row_kinds(&reader->row, ",\"old_row_kinds\":", out);
     row_put_value(&reader->row, "old_", out);
 }
 
 static void pack_row(const struct reader *reader, struct builder *out)
 {
     static void (*const parts[])(const struct reader *, struct builder *) = {
-        put_identity, put_content, reader_put_fields, put_as_old};
+        put_identity, put_content, put_fields, put_as_old};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         size_t start = out->size;
         put_big_endian(out, 0, LENGTH_SIZE);

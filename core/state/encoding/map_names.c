@@ -1,4 +1,4 @@
-#include "flink/serializers/map_names.h"
+#include "state/encoding/map_names.h"
 
 #include "base/order.h"
 

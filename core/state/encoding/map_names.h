@@ -1,9 +1,10 @@
 /*
- * Two keys of a map can be spelled alike: null and "null", or an Integer and a Long in Kryo. A JSON
- * parser keeps only one value for each name, so the later ones are numbered: 7, 7_2, 7_3.
+ * Two keys of a map can be spelled alike: null and "null", or an Integer and a Long in Kryo.
+ * Spark even lets a key repeat. A JSON parser keeps only one value for each name, so the later ones
+ * are numbered: 7, 7_2, 7_3.
  */
-#ifndef BLOCKFS_FLINK_MAP_NAMES_H
-#define BLOCKFS_FLINK_MAP_NAMES_H
+#ifndef BLOCKFS_STATE_ENCODING_MAP_NAMES_H
+#define BLOCKFS_STATE_ENCODING_MAP_NAMES_H
 
 #include "base/builder.h"
 
