@@ -57,9 +57,10 @@ EventsTest(watch_missing, a_block_that_is_linked_or_truncated_has_no_writer)
 {
     watch_empty_manager(events, "keep=1h");
     sh("echo whole > file; ln file " SUBDIR "/rdd_0_0");
-    assert_links("file", 3);
+    watch_await_links("spark", 1);
     must(truncate(SUBDIR "/rdd_0_0", 2));
-    assert_links("file", 3);
+    assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=wh");
+    watch_await_links("spark", 1);
 }
 
 /* Without CAP_LEASE, the kernel does not tell whether another user's file has a writer. */
