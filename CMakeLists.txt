@@ -59,7 +59,7 @@ else()
     target_link_libraries(fuse INTERFACE PkgConfig::FUSE)
 endif()
 
-include(layers.cmake)
+include(tools/layers.cmake)
 
 # The layers in two archives, for the program and for the tests, which may include any header.
 add_library(core STATIC ${core_objects})
@@ -73,7 +73,7 @@ if(BLOCKFS_ROCKSDB)
 endif()
 if(BLOCKFS_ROCKSDB AND ROCKSDB_FOUND)
     string(REGEX MATCH "^[0-9]+\\.[0-9]+" rocksdb_series ${ROCKSDB_VERSION})
-    set_source_files_properties(core/state/storage/rocks.c PROPERTIES
+    set_source_files_properties(core/state/interface/rocks.c PROPERTIES
         COMPILE_DEFINITIONS ROCKSDB_LIBRARY="librocksdb.so.${rocksdb_series}"
         INCLUDE_DIRECTORIES "${ROCKSDB_INCLUDE_DIRS}")
     target_link_libraries(core PUBLIC ${CMAKE_DL_LIBS})

@@ -1,5 +1,7 @@
 #include "base/cores.h"
 
+#include "base/error.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <sys/param.h>
@@ -13,11 +15,13 @@ struct thread {
     void (*work)(void *context, size_t number);
     void *context;
     size_t number;
+    struct error_catch *catcher;
 };
 
 static void *start(void *argument)
 {
     const struct thread *thread = argument;
+    error_inherit(thread->catcher);
     thread->work(thread->context, thread->number);
     return NULL;
 }
@@ -30,7 +34,8 @@ void run_on_cores(size_t most, void (*work)(void *context, size_t number), void 
     struct thread threads[MAX_THREADS];
     size_t count = 1;
     for (; count < wanted; count++) {
-        threads[count] = (struct thread){.work = work, .context = context, .number = count};
+        threads[count] = (struct thread){
+            .work = work, .context = context, .number = count, .catcher = error_catcher()};
         if (pthread_create(&threads[count].id, NULL, start, &threads[count]) != 0)
             break;
     }

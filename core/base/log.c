@@ -1,11 +1,12 @@
 /* Lines are built on the stack, so that a lack of memory can be logged too. */
 #include "base/log.h"
 
+#include "base/error.h"
+#include "base/progress.h"
 #include "base/repeats.h"
 #include "base/utf8.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -13,19 +14,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Room for a path and a sentence about it. A longer message is cut, but keeps its cause. */
-#define MESSAGE_SIZE (PATH_MAX + 512)
-#define CAUSE_SIZE 128
 #define ESCAPE_LENGTH 4 /* \xNN */
 
 static void print_to_stderr(enum bfs_log_level level, const char *line)
 {
+    progress_clear();
     (void)fprintf(stderr, "blockfs: %s%s\n", level == BFS_LOG_WARNING ? "warning: " : "", line);
 }
 
 static bfs_log_handler *_Atomic current_handler = print_to_stderr;
 static atomic_bool is_limiting;
-static _Thread_local int line_error;
 
 void bfs_log_set_handler(bfs_log_handler *handler)
 {
@@ -102,18 +100,11 @@ void log_resume(void)
     errno = saved_errno;
 }
 
-/* `error` is a negative errno to end the line with, or zero. */
-__attribute__((format(printf, 3, 0))) static void emit(enum bfs_log_level level, int error,
-                                                       const char *format, va_list arguments)
+void log_text(enum bfs_log_level level, const char *format, const char *text)
 {
     int saved_errno = errno;
-    char message[MESSAGE_SIZE];
-    char line[(MESSAGE_SIZE * ESCAPE_LENGTH) + CAUSE_SIZE];
-
-    bool is_cut = vsnprintf(message, sizeof message, format, arguments) >= MESSAGE_SIZE;
-    char *end = escape(line, message);
-    (void)snprintf(end, CAUSE_SIZE, "%s%s%s", is_cut ? "..." : "", error ? ": " : "",
-                   error ? strerror_r(-error, message, sizeof message) : "");
+    char line[ERROR_TEXT_SIZE * ESCAPE_LENGTH];
+    *escape(line, text) = '\0';
     if (!postpone(level, format, line))
         deliver(level, format, line);
     errno = saved_errno;
@@ -121,38 +112,12 @@ __attribute__((format(printf, 3, 0))) static void emit(enum bfs_log_level level,
 
 void log_line(enum bfs_log_level level, const char *format, ...)
 {
+    static const char cut[] = "...";
+    char text[ERROR_TEXT_SIZE];
     va_list arguments;
-
     va_start(arguments, format);
-    emit(level, 0, format, arguments);
+    if (vsnprintf(text, sizeof text, format, arguments) >= (int)sizeof text)
+        memcpy(text + sizeof text - sizeof cut, cut, sizeof cut);
     va_end(arguments);
-}
-
-int log_line_error(void)
-{
-    return line_error;
-}
-
-int log_failure(int error, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    line_error = error;
-    emit(BFS_LOG_ERROR, error, format, arguments);
-    line_error = 0;
-    va_end(arguments);
-    return error;
-}
-
-int log_refusal(int error, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    line_error = error;
-    emit(BFS_LOG_ERROR, 0, format, arguments);
-    line_error = 0;
-    va_end(arguments);
-    return error;
+    log_text(level, format, text);
 }

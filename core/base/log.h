@@ -5,22 +5,13 @@
 #include <blockfs/log.h>
 #include <stdbool.h>
 
+/* For warnings and notes. A failure raises an error instead; see error.h. */
 void log_line(enum bfs_log_level level, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/*
- * Logs an error that ends in ": " and the text of the negative errno `error`, and returns `error`.
- */
-int log_failure(int error, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* Logs an error that explains itself, and returns `error`. */
-int log_refusal(int error, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/*
- * For a handler: the `error` that the line in hand was logged with. Zero for a line of log_line(),
- * and for one that was held back.
- */
-int log_line_error(void);
+/* The same for a text of less than ERROR_TEXT_SIZE bytes. Lines count as repeats of each other if
+ * they share `format`. */
+void log_text(enum bfs_log_level level, const char *format, const char *text);
 
 /*
  * Holds back this thread's lines until log_resume(), since writing one can block, and a lock that

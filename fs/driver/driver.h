@@ -11,7 +11,7 @@
 #define BLOCKFS_FS_DRIVER_DRIVER_H
 
 #include "fs/driver/aliases.h"
-#include "fs/view/requests.h"
+#include "fs/session/requests.h"
 #include "fs/views/computed.h"
 #include "store/ops/vfs.h"
 

@@ -4,7 +4,7 @@
 #include "fs/driver/driver.h"
 #include "fs/session/reply.h"
 #include "fs/views/computed.h"
-#include "spark/index/index.h"
+#include "spark/formats/index.h"
 
 #include <errno.h>
 #include <stdio.h>

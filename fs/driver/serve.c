@@ -1,6 +1,6 @@
 #include "fs/driver/serve.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "fs/driver/attributes.h"
 #include "fs/driver/driver.h"
 #include "fs/driver/files.h"
@@ -142,7 +142,7 @@ static int drive(struct driver *driver, const struct mount_options *options, voi
 
     int error = has_views && driver->views.table
                     ? mount_and_serve(driver, options->fuse, on_ready)
-                    : log_failure(-ENOMEM, "cannot mount on %s", driver->mount.mount_point);
+                    : error_with_errno(-ENOMEM, "cannot mount on %s", driver->mount.mount_point);
     view_table_free(driver->views.table);
     computed_stop(&driver->computed);
     return error;
@@ -154,24 +154,24 @@ static int resolve_store(const char *given, char path[PATH_MAX])
     if (realpath(given, path))
         return 0;
     if (errno != ENOENT)
-        return log_failure(-errno, "cannot use store %s", given);
+        return error_with_errno(-errno, "cannot use store %s", given);
     char for_parent[PATH_MAX];
     char for_name[PATH_MAX];
     char parent[PATH_MAX];
     snprintf(for_parent, sizeof for_parent, "%s", given);
     snprintf(for_name, sizeof for_name, "%s", given);
     if (!realpath(dirname(for_parent), parent))
-        return log_failure(-errno, "cannot create store %s", given);
+        return error_with_errno(-errno, "cannot create store %s", given);
     const char *separator = strcmp(parent, "/") == 0 ? "" : "/";
     if (snprintf(path, PATH_MAX, "%s%s%s", parent, separator, basename(for_name)) >= PATH_MAX)
-        return log_failure(-ENAMETOOLONG, "cannot create store %s", given);
+        return error_with_errno(-ENAMETOOLONG, "cannot create store %s", given);
     return 0;
 }
 
 static int check_apart(const char *store, const char *mount_point)
 {
     if (strcmp(store, mount_point) != 0 && path_contains(store, mount_point))
-        return log_refusal(-EINVAL, "mount point %s is inside the store %s", mount_point, store);
+        return error_explain(-EINVAL, "mount point %s is inside the store %s", mount_point, store);
     return mount_point_check_outside(mount_point, "store", store);
 }
 
@@ -195,15 +195,15 @@ static int check_order(const char *store, const char *mount_point)
     if (is_store(store))
         return 0;
     if (is_store(mount_point))
-        return log_refusal(-EINVAL,
-                           "the arguments look swapped: %s is a store, and %s is not; the store "
-                           "comes first, and then the mount point",
-                           mount_point, store);
+        return error_explain(-EINVAL,
+                             "the arguments look swapped: %s is a store, and %s is not; the store "
+                             "comes first, and then the mount point",
+                             mount_point, store);
     if (access(mount_point, F_OK) != 0 && errno == ENOENT && access(store, F_OK) == 0)
-        return log_refusal(-ENOENT,
-                           "mount point %s does not exist; if that is to be the store, it comes "
-                           "first, and then the mount point",
-                           mount_point);
+        return error_explain(-ENOENT,
+                             "mount point %s does not exist; if that is to be the store, it comes "
+                             "first, and then the mount point",
+                             mount_point);
     return 0;
 }
 
@@ -219,7 +219,7 @@ static int resolve_watched(const struct mount_options *options, const char *moun
             free(*given);
             *given = path;
         } else if (**given != '/') {
-            return log_failure(-errno, "cannot watch %s", *given);
+            return error_with_errno(-errno, "cannot watch %s", *given);
         }
         error = mount_point_check_outside(mount_point, "watched directory", *given);
     }
@@ -281,6 +281,6 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
         error = drive(&driver, options, on_ready);
     int close_error = bfs_store_close(driver.store);
     if (close_error < 0)
-        return log_failure(close_error, "store %s was not closed cleanly", store_path);
+        return error_with_errno(close_error, "store %s was not closed cleanly", store_path);
     return error;
 }

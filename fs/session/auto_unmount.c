@@ -1,6 +1,6 @@
 #include "fs/session/auto_unmount.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "fs/session/mount_point.h"
 
 #include <errno.h>
@@ -38,14 +38,14 @@ int auto_unmount_start(const char *source, const char *mount_point)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return log_failure(-errno, "cannot set up auto_unmount");
+        return error_with_errno(-errno, "cannot set up auto_unmount");
     pid_t watcher = fork();
     if (watcher == 0) {
         leave_daemon(ends[0]);
         watch(source, mount_point);
         _exit(0);
     }
-    int error = watcher < 0 ? log_failure(-errno, "cannot set up auto_unmount") : 0;
+    int error = watcher < 0 ? error_with_errno(-errno, "cannot set up auto_unmount") : 0;
     close(ends[0]);
     if (error)
         close(ends[1]);

@@ -1,5 +1,6 @@
 #include "fs/session/mount_point.h"
 
+#include "base/error.h"
 #include "base/log.h"
 
 #include <errno.h>
@@ -86,8 +87,8 @@ int mount_point_check_outside(const char *mount_point, const char *what, const c
 {
     if (!path_contains(mount_point, path))
         return 0;
-    return log_refusal(-EINVAL, "%s %s is inside the mount point %s, which would hide it", what,
-                       path, mount_point);
+    return error_explain(-EINVAL, "%s %s is inside the mount point %s, which would hide it", what,
+                         path, mount_point);
 }
 
 /* Whoever lacks CAP_SYS_ADMIN gets it from fusermount3, which is set-user-id, unless barred. */
@@ -107,7 +108,7 @@ static int unmount_by_helper(const char *path, enum unmount_mode mode)
 {
     struct mounted mounted;
     if (getuid() != 0 && mount_point_find(path, &mounted) == 0 && mounted.owner != getuid())
-        return log_refusal(
+        return error_explain(
             -EACCES,
             "%s was mounted by another user (uid %u); only that user or root can unmount it", path,
             mounted.owner);
@@ -115,13 +116,13 @@ static int unmount_by_helper(const char *path, enum unmount_mode mode)
     pid_t helper;
     int error = -posix_spawnp(&helper, FUSE_HELPER, NULL, NULL, (char *const *)argv, environ);
     if (error < 0)
-        return log_failure(error, "cannot run " FUSE_HELPER " to unmount %s", path);
+        return error_with_errno(error, "cannot run " FUSE_HELPER " to unmount %s", path);
     int status;
     if (waitpid(helper, &status, 0) < 0)
-        return log_failure(-errno, "cannot wait for " FUSE_HELPER);
+        return error_with_errno(-errno, "cannot wait for " FUSE_HELPER);
     return status == 0
                ? 0
-               : log_refusal(-EPERM, "%s stays mounted%s", path, mount_point_lacking_privilege());
+               : error_explain(-EPERM, "%s stays mounted%s", path, mount_point_lacking_privilege());
 }
 
 int mount_point_unmount(const char *path, enum unmount_mode mode)
@@ -131,8 +132,8 @@ int mount_point_unmount(const char *path, enum unmount_mode mode)
     if (errno == EPERM)
         return unmount_by_helper(path, mode);
     if (errno == EBUSY)
-        return log_refusal(-EBUSY, "%s is busy, and stays mounted", path);
-    return log_failure(-errno, "cannot unmount %s", path);
+        return error_explain(-EBUSY, "%s is busy, and stays mounted", path);
+    return error_with_errno(-errno, "cannot unmount %s", path);
 }
 
 static int check_device(void)
@@ -141,12 +142,12 @@ static int check_device(void)
     if (fd >= 0)
         return close(fd);
     if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
-        return log_refusal(-ENODEV, "there is no " FUSE_DEVICE
-                                    ": load the fuse module, or give the container that device");
+        return error_explain(-ENODEV, "there is no " FUSE_DEVICE
+                                      ": load the fuse module, or give the container that device");
     if (errno == EACCES || errno == EPERM)
-        return log_refusal(-errno, "this user has no permission to open " FUSE_DEVICE
-                                   "; mount as root, or ask an administrator for access to it");
-    return log_failure(-errno, "cannot open " FUSE_DEVICE);
+        return error_explain(-errno, "this user has no permission to open " FUSE_DEVICE
+                                     "; mount as root, or ask an administrator for access to it");
+    return error_with_errno(-errno, "cannot open " FUSE_DEVICE);
 }
 
 static int clear_dead_mounts(const char *path)
@@ -155,30 +156,30 @@ static int clear_dead_mounts(const char *path)
     int error;
     while ((error = mount_point_find(path, &mounted)) == 0) {
         if (!mounted.is_blockfs || !mount_point_is_dead(path))
-            return log_refusal(-EBUSY, "mount point %s is busy: %s (%s) is already mounted on it",
-                               path, mounted.source, mounted.type);
+            return error_explain(-EBUSY, "mount point %s is busy: %s (%s) is already mounted on it",
+                                 path, mounted.source, mounted.type);
         error = mount_point_unmount(path, UNMOUNT_DETACH);
         if (error < 0)
             return error;
         log_line(BFS_LOG_INFO, "cleared a dead mount from %s", path);
     }
-    return error == -ENOENT ? 0 : log_failure(error, "cannot read " MOUNT_TABLE);
+    return error == -ENOENT ? 0 : error_with_errno(error, "cannot read " MOUNT_TABLE);
 }
 
 int mount_point_prepare(const char *given, char path[PATH_MAX])
 {
     int error = mount_point_resolve(given, path);
     if (error == -ENOENT)
-        return log_refusal(error, "mount point %s does not exist", given);
+        return error_explain(error, "mount point %s does not exist", given);
     if (error < 0)
-        return log_failure(error, "cannot use mount point %s", given);
+        return error_with_errno(error, "cannot use mount point %s", given);
     error = clear_dead_mounts(path);
     if (error < 0)
         return error;
     struct stat directory;
     if (stat(path, &directory) != 0)
-        return log_failure(-errno, "cannot use mount point %s", given);
+        return error_with_errno(-errno, "cannot use mount point %s", given);
     if (!S_ISDIR(directory.st_mode))
-        return log_refusal(-ENOTDIR, "mount point %s is not a directory", given);
+        return error_explain(-ENOTDIR, "mount point %s is not a directory", given);
     return check_device();
 }

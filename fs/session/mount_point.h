@@ -3,7 +3,7 @@
 #define BLOCKFS_FS_SESSION_MOUNT_POINT_H
 
 #include "base/text.h"
-#include "client/mount_root.h"
+#include "spark/managers/mount_root.h"
 
 #include <limits.h>
 #include <stdbool.h>

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_FS_SESSION_OPTIONS_H
 #define BLOCKFS_FS_SESSION_OPTIONS_H
 
-#include "store/common/watch_settings.h"
+#include "store/disk/watch_settings.h"
 
 #include <blockfs/store.h>
 

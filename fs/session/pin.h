@@ -10,7 +10,7 @@
 #ifndef BLOCKFS_FS_SESSION_PIN_H
 #define BLOCKFS_FS_SESSION_PIN_H
 
-#include "store/common/worker.h"
+#include "store/disk/worker.h"
 
 #include <sys/types.h>
 

@@ -5,6 +5,7 @@
  */
 #include "fs/session/session.h"
 
+#include "base/error.h"
 #include "base/log.h"
 #include "fs/session/loop.h"
 #include "fs/session/mount_point.h"
@@ -109,7 +110,7 @@ int session_settle_process(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    return chdir("/") == 0 ? 0 : log_failure(-errno, "cannot leave the working directory");
+    return chdir("/") == 0 ? 0 : error_with_errno(-errno, "cannot leave the working directory");
 }
 
 /* Returns a string for the caller to free, or NULL without memory. */
@@ -164,8 +165,8 @@ int session_mount(struct session *session, const char *options, const struct fus
         fuse_session_unmount(session->fuse);
         fuse_session_destroy(session->fuse);
     }
-    return log_refusal(-EIO, "cannot mount on %s%s", session->mount_point,
-                       mount_point_lacking_privilege());
+    return error_explain(-EIO, "cannot mount on %s%s", session->mount_point,
+                         mount_point_lacking_privilege());
 }
 
 /* POLLIN while requests wait, and POLLERR once the connection has ended. */
@@ -224,7 +225,7 @@ int session_serve(struct session *session)
 {
     int error = serve_until_signal(&(struct signal_watch){session, pthread_self()});
     detach(session);
-    return error < 0 ? log_failure(error, "cannot serve %s", session->mount_point) : 0;
+    return error < 0 ? error_with_errno(error, "cannot serve %s", session->mount_point) : 0;
 }
 
 /*

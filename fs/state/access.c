@@ -1,7 +1,7 @@
 #include "fs/state/access.h"
 
-#include "engines/files.h"
 #include "fs/state/path_access.h"
+#include "state/queries/files.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -3,10 +3,10 @@
  * are read, and a read that goes backwards starts them again. Those of a key come from key_cache.h
  * if it has them.
  */
+#include "fs/session/charge.h"
 #include "fs/state/access.h"
 #include "fs/state/children.h"
 #include "fs/state/key_cache.h"
-#include "fs/view/charge.h"
 #include "state/interface/keys.h"
 
 #include <errno.h>

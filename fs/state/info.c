@@ -2,9 +2,9 @@
  * info.json. Counting the entries takes a scan, which a stat must not cost. So the file has the
  * size that the largest counts would give it, and is padded with spaces when it is opened.
  */
+#include "fs/session/charge.h"
 #include "fs/state/access.h"
 #include "fs/state/children.h"
-#include "fs/view/charge.h"
 #include "state/interface/summary.h"
 
 #include <errno.h>

@@ -1,12 +1,12 @@
 #include "fs/state/job.h"
 
 #include "base/monotonic.h"
-#include "engines/files.h"
+#include "fs/session/charge.h"
 #include "fs/state/access.h"
 #include "fs/state/key_cache.h"
 #include "fs/state/tree.h"
-#include "fs/view/charge.h"
 #include "state/interface/engine.h"
+#include "state/queries/files.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>

@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_FS_STATE_JOB_H
 #define BLOCKFS_FS_STATE_JOB_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 #include "state/interface/place.h"
 
 /* Makes the node for a PLACE_JOB. It fails only with -ENOMEM. */

@@ -7,7 +7,7 @@
 #include "base/order.h"
 #include "fs/state/node.h"
 #include "state/interface/keys.h"
-#include "state/storage/scratch.h"
+#include "state/interface/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>

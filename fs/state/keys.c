@@ -4,9 +4,9 @@
  * key group in its high 32 bits, and the index of the next key in that group in its low ones.
  */
 #include "state/interface/keys.h"
+#include "fs/session/charge.h"
 #include "fs/state/access.h"
 #include "fs/state/children.h"
-#include "fs/view/charge.h"
 
 #include <errno.h>
 #include <stdlib.h>

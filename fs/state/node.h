@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_FS_STATE_NODE_H
 #define BLOCKFS_FS_STATE_NODE_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 #include "state/interface/reader.h"
 
 /* `op` is NULL in a snapshot's own directory, and `state` is NULL above a state's. */

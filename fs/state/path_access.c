@@ -1,6 +1,6 @@
 #include "fs/state/path_access.h"
 
-#include "client/mount_root.h"
+#include "spark/managers/mount_root.h"
 
 #include <bsd/string.h>
 #include <endian.h>

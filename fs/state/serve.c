@@ -5,18 +5,18 @@
  */
 #include "fs/state/serve.h"
 
-#include "base/log.h"
-#include "engines/engines.h"
+#include "base/error.h"
 #include "fs/session/auto_unmount.h"
+#include "fs/session/charge.h"
 #include "fs/session/mount_point.h"
 #include "fs/session/reply.h"
+#include "fs/session/requests.h"
 #include "fs/session/session.h"
 #include "fs/state/job.h"
 #include "fs/state/key_cache.h"
 #include "fs/state/tree.h"
-#include "fs/view/charge.h"
-#include "fs/view/requests.h"
-#include "state/storage/scratch.h"
+#include "state/interface/scratch.h"
+#include "state/queries/engines.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -168,7 +168,7 @@ static int make_root(const struct state_place *place, struct view_node **root)
         error = snapshot_check(snapshot);
     if (!error &&
         (place->kind == PLACE_JOB ? job_make(place, root) : tree_make(snapshot, root)) < 0)
-        error = log_failure(-ENOMEM, "cannot mount %s", place->path);
+        error = error_with_errno(-ENOMEM, "cannot mount %s", place->path);
     snapshot_release(snapshot);
     return error;
 }
@@ -177,7 +177,7 @@ static int mount_and_serve(struct state_mount *mount, const char *options, void 
 {
     char *all = NULL;
     if (asprintf(&all, "%s%sro", options ? options : "", options ? "," : "") < 0)
-        return log_failure(-ENOMEM, "cannot mount on %s", mount->session.mount_point);
+        return error_with_errno(-ENOMEM, "cannot mount on %s", mount->session.mount_point);
     int error = session_mount(&mount->session, all, &operations, mount);
     free(all);
     if (error)
@@ -196,10 +196,10 @@ static int serve_place(const struct state_place *place, struct session session, 
     struct state_mount mount = {.session = session, .views.table = view_table_new()};
     charge_use_quota((struct quota){claim, unclaim, &mount});
     int error = mount.views.table ? make_root(place, &root)
-                                  : log_failure(-ENOMEM, "cannot mount %s", place->path);
+                                  : error_with_errno(-ENOMEM, "cannot mount %s", place->path);
     if (!error &&
         view_table_add(mount.views.table, FUSE_ROOT_ID, "", root, geteuid(), &mount.root) < 0)
-        error = log_failure(-ENOMEM, "cannot mount %s", place->path);
+        error = error_with_errno(-ENOMEM, "cannot mount %s", place->path);
     mount.job = place->kind == PLACE_JOB ? root : NULL;
     if (!error)
         error = mount_and_serve(&mount, options, on_ready);
@@ -214,7 +214,7 @@ static int lock_scratch(const char **path)
     int error = scratch_root(path);
     int fd = error ? -1 : open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (!error && (fd < 0 || flock(fd, LOCK_EX) < 0))
-        return log_failure(-errno, "cannot lock %s", *path);
+        return error_with_errno(-errno, "cannot lock %s", *path);
     return error;
 }
 

@@ -4,9 +4,9 @@
  */
 #include "fs/state/tree.h"
 
+#include "base/file_name.h"
 #include "fs/state/access.h"
 #include "fs/state/children.h"
-#include "state/encoding/file_name.h"
 
 #include <errno.h>
 

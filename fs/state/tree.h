@@ -3,7 +3,7 @@
 #ifndef BLOCKFS_FS_STATE_TREE_H
 #define BLOCKFS_FS_STATE_TREE_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 #include "state/interface/snapshot.h"
 
 /* The directory of a snapshot, to which it takes a reference of its own. */

@@ -1,6 +1,6 @@
 #include "fs/views/computed.h"
 
-#include "fs/view/charge.h"
+#include "fs/session/charge.h"
 #include "fs/views/apps.h"
 #include "fs/views/decoded.h"
 #include "fs/views/fixed_dir.h"

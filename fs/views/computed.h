@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_FS_VIEWS_COMPUTED_H
 #define BLOCKFS_FS_VIEWS_COMPUTED_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 #include "fs/views/mount_info.h"
 #include "fs/views/rows_file.h"
 #include "store/ops/vfs.h"

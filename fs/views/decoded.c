@@ -1,7 +1,7 @@
 #include "fs/views/decoded.h"
 
 #include "fs/views/managers.h"
-#include "spark/stream/pieces.h"
+#include "spark/formats/pieces.h"
 
 #include <bsd/string.h>
 #include <bsd/sys/time.h>

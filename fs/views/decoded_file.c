@@ -1,7 +1,7 @@
 #include "fs/views/decoded_file.h"
 
-#include "base/log.h"
-#include "fs/view/charge.h"
+#include "base/error.h"
+#include "fs/session/charge.h"
 #include "fs/views/decoders.h"
 #include "fs/views/sources.h"
 
@@ -121,12 +121,12 @@ void decoding_keep_table(struct decoding *decoding, const struct view_version *v
 static int explain(const struct decoded_file *file, int error, const struct damage *damage)
 {
     if (error == -ENOMEM)
-        return log_refusal(error, "%s: cannot decode it within memory=", file->label);
+        return error_explain(error, "%s: cannot decode it within memory=", file->label);
     if (error != -EIO || !damage->problem)
         return error;
     if (!sources_are_current(&file->sources))
         return -ESTALE;
-    return log_refusal(error, "%s: cannot decode it: %s", file->label, damage_text(damage).text);
+    return error_explain(error, "%s: cannot decode it: %s", file->label, damage_text(damage).text);
 }
 
 static void close_decoded(struct view_node *node, void *opened)

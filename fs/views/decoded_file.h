@@ -2,8 +2,8 @@
 #ifndef BLOCKFS_FS_VIEWS_DECODED_FILE_H
 #define BLOCKFS_FS_VIEWS_DECODED_FILE_H
 
-#include "fs/view/view.h"
-#include "spark/stream/seek_table.h"
+#include "fs/session/view.h"
+#include "spark/formats/seek_table.h"
 #include "store/ops/vfs.h"
 
 /*

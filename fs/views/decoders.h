@@ -7,7 +7,7 @@
 #ifndef BLOCKFS_FS_VIEWS_DECODERS_H
 #define BLOCKFS_FS_VIEWS_DECODERS_H
 
-#include "spark/stream/plain_reader.h"
+#include "spark/formats/plain_reader.h"
 #include "store/ops/vfs.h"
 
 #include <bsd/sys/queue.h>

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_FS_VIEWS_FIXED_DIR_H
 #define BLOCKFS_FS_VIEWS_FIXED_DIR_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 
 #include <time.h>
 

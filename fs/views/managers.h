@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_FS_VIEWS_MANAGERS_H
 #define BLOCKFS_FS_VIEWS_MANAGERS_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 #include "store/ops/vfs.h"
 
 /* The first member of a manager's or an application's directory, which is freed with free(). */

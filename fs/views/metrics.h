@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_FS_VIEWS_METRICS_H
 #define BLOCKFS_FS_VIEWS_METRICS_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 #include "fs/views/mount_info.h"
 
 /* The caller owns the node. Only the blocks and directories that `caller` may see are in it. */

@@ -1,7 +1,7 @@
 /* A range's handle is its open data file, or NULL for a map output that has none. */
 #include "fs/views/range.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/xattr_value.h"
 
 #include <errno.h>
@@ -61,7 +61,7 @@ static ssize_t read_range(struct view_node *file, void *handle, void *bytes, siz
         return count;
     if (!is_current(file))
         return -ESTALE;
-    return log_refusal(-EIO, "inode %" PRIu64 " ends within a range of it", place->data);
+    return error_explain(-EIO, "inode %" PRIu64 " ends within a range of it", place->data);
 }
 
 static int send_range(struct view_node *file, void *handle, size_t size, uint64_t offset,

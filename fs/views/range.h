@@ -6,7 +6,7 @@
 #ifndef BLOCKFS_FS_VIEWS_RANGE_H
 #define BLOCKFS_FS_VIEWS_RANGE_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 #include "store/ops/vfs.h"
 
 /* Fails as vfs_find_range() does. The store must outlive the node. */

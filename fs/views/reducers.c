@@ -4,7 +4,7 @@
 #include "fs/views/managers.h"
 #include "fs/views/range.h"
 #include "fs/views/rows_file.h"
-#include "spark/index/index.h"
+#include "spark/formats/index.h"
 
 #include <errno.h>
 #include <inttypes.h>

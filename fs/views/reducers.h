@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_FS_VIEWS_REDUCERS_H
 #define BLOCKFS_FS_VIEWS_REDUCERS_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 
 /*
  * The view of MANAGER/. Give it to managers_view_make(). If the manager_node has an application, it

@@ -5,11 +5,11 @@
 #ifndef BLOCKFS_FS_VIEWS_ROW_CURSOR_H
 #define BLOCKFS_FS_VIEWS_ROW_CURSOR_H
 
-#include "fs/view/charge.h"
-#include "fs/view/view.h"
+#include "fs/session/charge.h"
+#include "fs/session/view.h"
+#include "spark/formats/seek_table.h"
 #include "spark/rows/row_format.h"
 #include "spark/rows/row_reader.h"
-#include "spark/stream/seek_table.h"
 
 struct row_cursor {
     struct builder line;

@@ -4,7 +4,7 @@
  */
 #include "fs/views/rows_file.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "fs/views/row_cursor.h"
 
 #include <errno.h>
@@ -39,12 +39,12 @@ static bool is_current(struct view_node *node)
 static int explain(struct rows_file *file, int error, const struct row_cursor *cursor)
 {
     if (error == -EFBIG)
-        return log_refusal(error, "%s: its rows are more than the limit of 64 GiB", file->label);
+        return error_explain(error, "%s: its rows are more than the limit of 64 GiB", file->label);
     if (error != -EBADMSG)
         return error;
     if (!is_current(&file->node))
         return -ESTALE;
-    return log_refusal(-EIO, "%s: cannot show its rows: %s", file->label, cursor->problem.text);
+    return error_explain(-EIO, "%s: cannot show its rows: %s", file->label, cursor->problem.text);
 }
 
 static void close_rows(struct view_node *node, void *opened)

@@ -1,7 +1,7 @@
 #include "fs/views/schemas.h"
 
-#include "base/log.h"
-#include "fs/view/charge.h"
+#include "base/error.h"
+#include "fs/session/charge.h"
 #include "spark/rows/row_format.h"
 
 #include <bsd/sys/queue.h>
@@ -120,8 +120,8 @@ static int check(const struct schema_place *place, struct bytes text)
     struct sql_problem problem;
     int error = row_format_parse(&format, text, &problem);
     arena_free(&format.arena);
-    return error ? log_refusal(error, "cannot set the schema of shuffle %d: %s", place->shuffle,
-                               problem.text)
+    return error ? error_explain(error, "cannot set the schema of shuffle %d: %s", place->shuffle,
+                                 problem.text)
                  : 0;
 }
 
@@ -139,8 +139,8 @@ int schemas_set(struct schemas *schemas, const struct schema_place *place, struc
     else if (!old && (flags & XATTR_REPLACE || !text.start))
         error = -ENODATA;
     else if (!old && count >= MOST_PER_USER)
-        error = log_refusal(-ENOSPC, "user %u has set the %d schemas that are the limit", user,
-                            MOST_PER_USER);
+        error = error_explain(-ENOSPC, "user %u has set the %d schemas that are the limit", user,
+                              MOST_PER_USER);
     else if (text.start)
         error = add_locked(schemas, place, text, user);
     if (old && !error)

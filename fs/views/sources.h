@@ -6,8 +6,8 @@
 #ifndef BLOCKFS_FS_VIEWS_SOURCES_H
 #define BLOCKFS_FS_VIEWS_SOURCES_H
 
-#include "fs/view/view.h"
-#include "spark/stream/finder.h"
+#include "fs/session/view.h"
+#include "spark/formats/finder.h"
 #include "store/ops/vfs.h"
 
 /* An empty set is all zeros, except for `store`. The set does not keep its blocks from removal. */

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_FS_VIEWS_STATUS_H
 #define BLOCKFS_FS_VIEWS_STATUS_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 #include "fs/views/mount_info.h"
 
 /* The caller owns the node. It names only what `caller` could find on the disk. */

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_FS_VIEWS_TEXT_H
 #define BLOCKFS_FS_VIEWS_TEXT_H
 
-#include "fs/view/view.h"
+#include "fs/session/view.h"
 
 /*
  * Makes a file of `text`, a string from malloc(), and takes ownership of that even if it fails with

@@ -4,8 +4,8 @@
  *
  * Usage: bench-bare lz4|zstd|snappy|lzf|ADLER32|CRC32|CRC32C|zlib-ADLER32|zlib-CRC32 FILE [read]
  */
-#include "spark/codec/framing.h"
-#include "tools/cli/common/stopwatch.h"
+#include "base/stopwatch.h"
+#include "spark/formats/framing.h"
 
 #include <err.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
  * Avro in Flink's state. Flink's distribution has no AvroSerializer, so these bytes are not Flink's
  * own: they follow the sources of its AvroSerializerSnapshot and DataOutputEncoder.
  */
-#include "flink/serializers/compatibility.h"
-#include "flink/serializers/value.h"
+#include "state/flink_types/compatibility.h"
+#include "state/flink_types/value.h"
 #include "tests/support/dice.h"
 #include "tests/support/files.h"
 #include "tests/support/text.h"

@@ -1,8 +1,8 @@
 /* Flink's types, against what its own serializers wrote and said. See fixtures/flink-types. */
-#include "flink/serializers/compatibility.h"
-#include "flink/serializers/key.h"
-#include "flink/serializers/key_text.h"
-#include "flink/serializers/value.h"
+#include "state/flink_types/compatibility.h"
+#include "state/flink_types/key.h"
+#include "state/flink_types/key_text.h"
+#include "state/flink_types/value.h"
 #include "tests/support/dice.h"
 #include "tests/support/files.h"
 #include "tests/support/text.h"

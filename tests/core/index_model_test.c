@@ -1,5 +1,5 @@
 /* Random indexes, sound and damaged, against a plain array of signed offsets. */
-#include "spark/index/index.h"
+#include "spark/formats/index.h"
 #include "tests/core/streams.h"
 #include "tests/support/dice.h"
 #include "tests/support/files.h"

@@ -1,4 +1,4 @@
-#include "spark/index/index.h"
+#include "spark/formats/index.h"
 #include "tests/support/files.h"
 #include "tests/support/text.h"
 

@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "base/log.h"
 #include "tests/core/captured_log.h"
 #include "tests/support/files.h"
@@ -8,13 +9,13 @@ TestSuite(log, .init = capture_log);
 
 Test(log, a_failure_ends_with_its_cause)
 {
-    cr_assert_eq(log_failure(-ENOSPC, "cannot write %s", "rdd_0_0"), -ENOSPC);
+    cr_assert_eq(error_with_errno(-ENOSPC, "cannot write %s", "rdd_0_0"), -ENOSPC);
     assert_text(captured_log(), "cannot write rdd_0_0: No space left on device\n");
 }
 
 Test(log, a_refusal_stands_alone)
 {
-    cr_assert_eq(log_refusal(-EPERM, "it belongs in %s/", "rdd"), -EPERM);
+    cr_assert_eq(error_explain(-EPERM, "it belongs in %s/", "rdd"), -EPERM);
     assert_text(captured_log(), "it belongs in rdd/\n");
 }
 
@@ -29,7 +30,7 @@ Test(log, a_long_message_is_cut_but_keeps_its_cause)
     static char name[100000];
 
     memset(name, '\n', sizeof name - 1);
-    log_failure(-EIO, "%s", name);
+    error_with_errno(-EIO, "%s", name);
     assert_contains(captured_log(), "\\x0a...: Input/output error\n");
 }
 
@@ -44,7 +45,7 @@ Test(log, errno_is_left_alone)
 {
     bfs_log_set_handler(clobber_errno);
     errno = EXDEV;
-    log_failure(-EIO, "a failure");
+    error_with_errno(-EIO, "a failure");
     cr_assert_eq(errno, EXDEV);
 }
 

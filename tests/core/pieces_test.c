@@ -1,4 +1,4 @@
-#include "spark/stream/pieces.h"
+#include "spark/formats/pieces.h"
 #include "tests/core/memory_files.h"
 #include "tests/support/dice.h"
 #include "tests/support/files.h"

@@ -1,5 +1,5 @@
 #include "block/buffer_kinds.h"
-#include "spark/stream/plain_reader.h"
+#include "spark/formats/plain_reader.h"
 #include "tests/core/streams.h"
 #include "tests/support/dice.h"
 #include "tests/support/files.h"

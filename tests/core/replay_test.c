@@ -1,7 +1,7 @@
 /* Replaying a streaming store's changes, against a plain array that has the same done to it. */
-#include "spark/state/store/replay.h"
-#include "spark/state/store/spool.h"
-#include "state/storage/scratch.h"
+#include "state/interface/scratch.h"
+#include "state/spark/replay.h"
+#include "state/spark/spool.h"
 #include "tests/support/dice.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "tests/core/streams.h"
 
-#include "spark/codec/decoder.h"
+#include "spark/formats/decoder.h"
 #include "tests/support/dice.h"
 
 #include <bsd/sys/endian.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_CORE_STREAMS_H
 #define TESTS_CORE_STREAMS_H
 
-#include "spark/stream/stream.h"
+#include "spark/formats/stream.h"
 
 /* Starts as all zeros. The caller frees `at`. */
 struct byte_array {

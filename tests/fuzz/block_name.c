@@ -1,6 +1,6 @@
 /* The input is a name. Whatever parses has a canonical name, which parses to the same. */
-#include "spark/index/index.h"
-#include "spark/stream/pieces.h"
+#include "spark/formats/index.h"
+#include "spark/formats/pieces.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>

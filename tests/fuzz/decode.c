@@ -2,8 +2,8 @@
  * The input is a block in any codec. The decoder, the seek table and the plain reader must agree on
  * its bytes, and on where it is damaged.
  */
-#include "spark/codec/decoder.h"
-#include "spark/stream/plain_reader.h"
+#include "spark/formats/decoder.h"
+#include "spark/formats/plain_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>

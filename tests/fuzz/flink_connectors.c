@@ -1,5 +1,5 @@
 /* The input is a source's split or its coordinator's state. What is recognized becomes JSON. */
-#include "flink/connectors/connectors.h"
+#include "state/flink_types/connectors.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/flink_walk.h"
 

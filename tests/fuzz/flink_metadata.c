@@ -1,5 +1,5 @@
 /* The input is a _metadata file. What is accepted stays within its bytes and its key groups. */
-#include "flink/formats/metadata.h"
+#include "state/flink/metadata.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_handle(struct bytes file, const struct stream_handle *handle)

@@ -2,9 +2,9 @@
  * The input is a key's or a state's text. Its file name is legal, and leads back to it or is
  * tagged.
  */
-#include "flink/serializers/key.h"
-#include "flink/serializers/value.h"
-#include "state/encoding/file_name.h"
+#include "base/file_name.h"
+#include "state/flink_types/key.h"
+#include "state/flink_types/value.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_name(struct bytes text)

@@ -2,9 +2,9 @@
  * The input is a canonical savepoint's stream: a state header, and key groups from the place that
  * its last two bytes give. Whatever they hold, each field of each row is JSON.
  */
-#include "flink/formats/group_reader.h"
-#include "flink/formats/header.h"
-#include "flink/formats/row_decoder.h"
+#include "state/flink/group_reader.h"
+#include "state/flink/header.h"
+#include "state/flink/row_decoder.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>

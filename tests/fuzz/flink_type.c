@@ -3,10 +3,10 @@
  * as a typed key. If it starts with '{' or '[', it is an Avro schema up to a NUL instead. This
  * reaches the parsers of Java's streams, of Kryo and of SQL's rows too.
  */
-#include "flink/serializers/avro.h"
-#include "flink/serializers/compatibility.h"
-#include "flink/serializers/key.h"
-#include "flink/serializers/value.h"
+#include "state/flink_types/avro.h"
+#include "state/flink_types/compatibility.h"
+#include "state/flink_types/key.h"
+#include "state/flink_types/value.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <jansson.h>

@@ -1,5 +1,5 @@
 /* The input is an index file. Reading it whole and finding one range in it must agree. */
-#include "spark/index/index.h"
+#include "spark/formats/index.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <blockfs/buffer.h>

@@ -2,9 +2,9 @@
  * The input is a file of a streaming query's checkpoint. It is read as a schema, whose states then
  * decode the input as a key and as a value, and as a file of records, which is replayed.
  */
-#include "spark/state/engine/entry.h"
-#include "spark/state/store/record_file.h"
-#include "spark/state/store/replay.h"
+#include "state/spark/entry.h"
+#include "state/spark/record_file.h"
+#include "state/spark/replay.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <blockfs/log.h>

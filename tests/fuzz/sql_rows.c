@@ -2,7 +2,7 @@
  * The input is a line of DDL, and then a segment. Whatever is printed of its rows, by that schema
  * or by a guess, must be one line of JSON each.
  */
-#include "spark/codec/decoder.h"
+#include "spark/formats/decoder.h"
 #include "spark/rows/row_format.h"
 #include "spark/rows/row_reader.h"
 #include "spark/sql/hash.h"

@@ -3,8 +3,8 @@
  *
  *     algorithm (1) | size of the index (1) | size of the checksums (1) | index | checksums | data
  */
-#include "spark/stream/checksum.h"
-#include "spark/stream/stream.h"
+#include "spark/formats/checksum.h"
+#include "spark/formats/stream.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <bsd/sys/endian.h>

@@ -1,5 +1,5 @@
 /* keep= in a watched directory: each finished block is kept or counted, and no other is kept. */
-#include "store/common/worker.h"
+#include "store/disk/worker.h"
 #include "tests/support/process.h"
 #include "tests/support/watching.h"
 

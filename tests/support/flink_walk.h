@@ -2,9 +2,9 @@
 #ifndef TESTS_SUPPORT_FLINK_WALK_H
 #define TESTS_SUPPORT_FLINK_WALK_H
 
-#include "engines/engines.h"
-#include "flink/formats/raw_timers.h"
+#include "state/flink/raw_timers.h"
 #include "state/interface/reader.h"
+#include "state/queries/engines.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The blockfs program: picks a command and runs it. */
-#include "tools/cli/common/cli.h"
-#include "tools/cli/daemon/mount.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/mount.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -1,7 +1,7 @@
 #include "spark/events/log_lines.h"
 
-#include "spark/codec/decoder.h"
-#include "spark/codec/framing.h"
+#include "spark/formats/decoder.h"
+#include "spark/formats/framing.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "spark/skew/causes.h"
 
-#include "spark/index/index.h"
+#include "spark/formats/index.h"
 
 #include <errno.h>
 #include <fnmatch.h>

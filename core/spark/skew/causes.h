@@ -3,7 +3,7 @@
 #define BLOCKFS_SPARK_SKEW_CAUSES_H
 
 #include "spark/events/history.h"
-#include "spark/keys/hot_keys.h"
+#include "spark/skew/hot_keys.h"
 #include "spark/skew/shuffle_stats.h"
 
 /*

@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_SPARK_SKEW_MAP_INDEXES_H
 #define BLOCKFS_SPARK_SKEW_MAP_INDEXES_H
 
-#include "spark/shuffle/block_rows.h"
+#include "spark/rows/block_rows.h"
 
 /* The strings are borrowed from the list of blocks. */
 struct map_index {

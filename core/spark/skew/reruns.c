@@ -6,8 +6,8 @@
 #include "spark/skew/reruns.h"
 
 #include "base/order.h"
-#include "spark/index/index.h"
-#include "spark/shuffle/glance.h"
+#include "spark/formats/index.h"
+#include "spark/rows/glance.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "spark/skew/shuffle_stats.h"
 
 #include "base/order.h"
-#include "spark/index/index.h"
-#include "spark/shuffle/glance.h"
+#include "spark/formats/index.h"
+#include "spark/rows/glance.h"
 #include "spark/skew/reruns.h"
 
 #include <errno.h>

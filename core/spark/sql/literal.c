@@ -1,7 +1,7 @@
 #include "spark/sql/literal.h"
 
+#include "base/calendar.h"
 #include "spark/sql/spelling.h"
-#include "state/encoding/calendar.h"
 
 #include <ctype.h>
 #include <errno.h>

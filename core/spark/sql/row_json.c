@@ -1,12 +1,12 @@
 #include "spark/sql/row_json.h"
 
+#include "base/calendar.h"
+#include "base/decimal.h"
+#include "base/json.h"
+#include "base/map_names.h"
 #include "spark/sql/java_real.h"
 #include "spark/sql/spelling.h"
 #include "spark/sql/variant.h"
-#include "state/encoding/calendar.h"
-#include "state/encoding/decimal.h"
-#include "state/encoding/json.h"
-#include "state/encoding/map_names.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "spark/sql/spelling.h"
 
+#include "base/calendar.h"
 #include "base/utf8.h"
-#include "state/encoding/calendar.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 

@@ -8,11 +8,11 @@
  */
 #include "spark/sql/variant.h"
 
+#include "base/calendar.h"
+#include "base/cursor.h"
+#include "base/decimal.h"
 #include "spark/sql/java_real.h"
 #include "spark/sql/spelling.h"
-#include "state/encoding/calendar.h"
-#include "state/encoding/cursor.h"
-#include "state/encoding/decimal.h"
 
 enum {
     MAX_DEPTH = 1000

@@ -1,7 +1,7 @@
 /* Checks a map's output or a merged file: its index, its checksums, and each of its parts. */
 #include "block/buffer_kinds.h"
-#include "client/mount_status.h"
-#include "spark/stream/segments.h"
+#include "spark/formats/segments.h"
+#include "spark/managers/mount_status.h"
 #include "spark/verify/checks.h"
 #include "spark/verify/partners.h"
 #include "spark/verify/zeros.h"

@@ -1,8 +1,8 @@
 /* Checks a block that is one stream, such as a cached partition or a broadcast. */
-#include "client/mount_status.h"
-#include "spark/codec/framing.h"
-#include "spark/scan/set_finder.h"
-#include "spark/stream/pieces.h"
+#include "spark/formats/framing.h"
+#include "spark/formats/pieces.h"
+#include "spark/managers/mount_status.h"
+#include "spark/managers/set_finder.h"
 #include "spark/verify/checks.h"
 #include "spark/verify/zeros.h"
 

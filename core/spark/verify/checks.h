@@ -2,8 +2,8 @@
 #ifndef BLOCKFS_SPARK_VERIFY_CHECKS_H
 #define BLOCKFS_SPARK_VERIFY_CHECKS_H
 
-#include "spark/codec/decoder.h"
-#include "spark/stream/checksum.h"
+#include "spark/formats/checksum.h"
+#include "spark/formats/decoder.h"
 #include "spark/verify/verifier.h"
 
 struct verifier {

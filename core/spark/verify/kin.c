@@ -1,8 +1,8 @@
 #include "spark/verify/kin.h"
 
-#include "spark/codec/codec.h"
-#include "spark/codec/framing.h"
-#include "spark/stream/pieces.h"
+#include "spark/formats/codec.h"
+#include "spark/formats/framing.h"
+#include "spark/formats/pieces.h"
 #include "spark/verify/java_walk.h"
 #include "spark/verify/pickle_walk.h"
 

@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_SPARK_VERIFY_KIN_H
 #define BLOCKFS_SPARK_VERIFY_KIN_H
 
-#include "spark/scan/block_scan.h"
+#include "spark/managers/block_scan.h"
 
 enum block_form {
     FORM_UNKNOWN, /* such as Kryo's, or SQL rows, which may hold any bytes */

@@ -6,8 +6,8 @@
 #ifndef BLOCKFS_SPARK_VERIFY_PARTNERS_H
 #define BLOCKFS_SPARK_VERIFY_PARTNERS_H
 
-#include "spark/scan/block_scan.h"
-#include "spark/stream/segments.h"
+#include "spark/formats/segments.h"
+#include "spark/managers/block_scan.h"
 
 /* What checking the data against the index has shown. */
 struct pair_evidence {

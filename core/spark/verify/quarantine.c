@@ -1,7 +1,7 @@
 #include "spark/verify/quarantine.h"
 
 #include "base/file_io.h"
-#include "client/mount_root.h"
+#include "spark/managers/mount_root.h"
 #include "spark/verify/watched_file.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #ifndef BLOCKFS_SPARK_VERIFY_QUARANTINE_H
 #define BLOCKFS_SPARK_VERIFY_QUARANTINE_H
 
-#include "spark/scan/block_scan.h"
+#include "spark/managers/block_scan.h"
 #include "spark/verify/verdict.h"
 
 /*

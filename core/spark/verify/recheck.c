@@ -6,7 +6,7 @@
 #include "spark/verify/recheck.h"
 
 #include "base/file_io.h"
-#include "client/mount_status.h"
+#include "spark/managers/mount_status.h"
 #include "spark/verify/watched_file.h"
 
 #include <bsd/sys/time.h>

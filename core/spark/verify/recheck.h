@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_SPARK_VERIFY_RECHECK_H
 #define BLOCKFS_SPARK_VERIFY_RECHECK_H
 
-#include "spark/scan/block_scan.h"
+#include "spark/managers/block_scan.h"
 
 struct recheck;
 

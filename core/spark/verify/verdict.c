@@ -2,7 +2,7 @@
 
 #include "base/json_text.h"
 #include "base/text.h"
-#include "spark/index/damage.h"
+#include "spark/formats/damage.h"
 
 #include <errno.h>
 #include <stdarg.h>

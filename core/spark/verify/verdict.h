@@ -5,8 +5,8 @@
 #ifndef BLOCKFS_SPARK_VERIFY_VERDICT_H
 #define BLOCKFS_SPARK_VERIFY_VERDICT_H
 
-#include "spark/codec/codec.h"
-#include "spark/scan/block_walk.h"
+#include "spark/formats/codec.h"
+#include "spark/managers/block_walk.h"
 
 #include <jansson.h>
 

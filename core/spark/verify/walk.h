@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_SPARK_VERIFY_WALK_H
 #define BLOCKFS_SPARK_VERIFY_WALK_H
 
-#include "spark/codec/decoder.h"
+#include "spark/formats/decoder.h"
 
 /* Set `decoder`, which has been started, and zero the rest. A stopped walk reads only zeros. */
 struct value_walk {

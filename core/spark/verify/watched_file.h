@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_SPARK_VERIFY_WATCHED_FILE_H
 #define BLOCKFS_SPARK_VERIFY_WATCHED_FILE_H
 
-#include "spark/scan/block_walk.h"
+#include "spark/managers/block_walk.h"
 
 /*
  * Opens the directory that holds `file`: the manager's own, which is open as `manager`, or one of

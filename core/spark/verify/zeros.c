@@ -1,6 +1,6 @@
 #include "spark/verify/zeros.h"
 
-#include "spark/stream/pieces.h"
+#include "spark/formats/pieces.h"
 #include "spark/verify/java_walk.h"
 #include "spark/verify/pickle_walk.h"
 

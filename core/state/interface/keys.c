@@ -1,6 +1,6 @@
 #include "state/interface/keys.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "state/interface/engine.h"
 
 #include <errno.h>
@@ -79,7 +79,8 @@ int keys_of_next_group(const struct state *state, struct selection groups, struc
         keys->group = entry.key_group;
         if (!add_entry(keys, reader_entry_key(&reader, &entry),
                        entry.key.size + entry.value.size)) {
-            result = log_failure(-ENOMEM, "cannot list the keys of state %s", state->name.json);
+            result =
+                error_with_errno(-ENOMEM, "cannot list the keys of state %s", state->name.json);
             break;
         }
     }

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STATE_INTERFACE_KEYS_H
 #define BLOCKFS_STATE_INTERFACE_KEYS_H
 
-#include "state/encoding/file_name.h"
+#include "base/file_name.h"
 #include "state/interface/reader.h"
 
 struct key_summary {

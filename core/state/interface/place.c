@@ -1,6 +1,6 @@
 #include "state/interface/place.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "state/interface/engine.h"
 
@@ -33,14 +33,14 @@ int place_open_checkpoint(const struct state_place *job, int64_t number, struct 
 int place_open(const struct state_place *place, struct snapshot **snapshot)
 {
     if (place->kind == PLACE_DATABASES)
-        return log_refusal(
+        return error_explain(
             -EINVAL, "%s holds RocksDB files but no snapshot, so only list and dump work on it",
             place->path);
     if (place->kind == PLACE_SNAPSHOT)
         return adopt(place, place->engine->open(place->path, snapshot), snapshot);
     int64_t last = place->engine->last_checkpoint(place->path);
     if (last < 0)
-        return log_refusal(-ENOENT, "%s has only unfinished checkpoints, or none", place->path);
+        return error_explain(-ENOENT, "%s has only unfinished checkpoints, or none", place->path);
     return place_open_checkpoint(place, last, snapshot);
 }
 
@@ -49,19 +49,19 @@ int place_open_at(const struct state_place *place, int64_t number, struct snapsh
     if (number == LAST_CHECKPOINT)
         return place_open(place, snapshot);
     if (place->kind != PLACE_JOB)
-        return log_refusal(-EINVAL, "%s has no numbered checkpoints; name the job's folder",
-                           place->path);
+        return error_explain(-EINVAL, "%s has no numbered checkpoints; name the job's folder",
+                             place->path);
     const struct state_engine *engine = place->engine;
     if (engine->next_checkpoint(place->path, number - 1) == number)
         return place_open_checkpoint(place, number, snapshot);
     int64_t first = engine->next_checkpoint(place->path, -1);
     if (first < 0)
-        return log_refusal(-ENOENT, "%s has only unfinished checkpoints, or none", place->path);
+        return error_explain(-ENOENT, "%s has only unfinished checkpoints, or none", place->path);
     const char *prefix = engine->checkpoint_prefix;
-    return log_refusal(-ENOENT, "%s has no %s; its first is %s, and its last is %s", place->path,
-                       checkpoint_name_of(prefix, number).text,
-                       checkpoint_name_of(prefix, first).text,
-                       checkpoint_name_of(prefix, engine->last_checkpoint(place->path)).text);
+    return error_explain(-ENOENT, "%s has no %s; its first is %s, and its last is %s", place->path,
+                         checkpoint_name_of(prefix, number).text,
+                         checkpoint_name_of(prefix, first).text,
+                         checkpoint_name_of(prefix, engine->last_checkpoint(place->path)).text);
 }
 
 struct checkpoint_name checkpoint_name_of(const char *prefix, int64_t number)

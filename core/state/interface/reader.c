@@ -1,7 +1,7 @@
 #include "state/interface/reader.h"
 
 #include "base/cancel.h"
-#include "base/log.h"
+#include "base/error.h"
 #include "state/interface/engine.h"
 
 #include <errno.h>
@@ -150,7 +150,7 @@ int reader_next_row(struct reader *reader)
     if (reader->origin.size == 0 || reader->origin_group != reader->row.key_group)
         spell_origin(reader);
     if (row_is_out_of_memory(&reader->row) || reader->origin.has_failed)
-        return log_failure(-ENOMEM, "cannot decode state %s", reader->state->name.json);
+        return error_with_errno(-ENOMEM, "cannot decode state %s", reader->state->name.json);
     return 1;
 }
 

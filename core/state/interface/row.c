@@ -1,6 +1,6 @@
 #include "state/interface/row.h"
 
-#include "state/encoding/json.h"
+#include "base/json.h"
 
 bool row_is_out_of_memory(const struct row *row)
 {

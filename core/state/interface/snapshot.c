@@ -1,6 +1,6 @@
 #include "state/interface/snapshot.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "state/interface/engine.h"
 
 #include <errno.h>
@@ -83,7 +83,7 @@ int snapshot_label_operators(struct snapshot *snapshot)
         operators[i].label = make_label(&operators[i], is_shared);
         has_memory &= operators[i].label != NULL;
     }
-    return has_memory ? 0 : log_failure(-ENOMEM, "cannot name the operators");
+    return has_memory ? 0 : error_with_errno(-ENOMEM, "cannot name the operators");
 }
 
 struct state_operator *snapshot_operator(const struct snapshot *snapshot, const char *id)
@@ -105,7 +105,7 @@ bool operator_is_called(const struct state_operator *op, struct bytes name)
 int operator_check_readable(const struct state_operator *op)
 {
     return op->refusal
-               ? log_refusal(-ENOTSUP, "cannot read operator %s: %s", op->label, op->refusal)
+               ? error_explain(-ENOTSUP, "cannot read operator %s: %s", op->label, op->refusal)
                : 0;
 }
 

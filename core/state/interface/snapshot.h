@@ -10,7 +10,7 @@
 #ifndef BLOCKFS_STATE_INTERFACE_SNAPSHOT_H
 #define BLOCKFS_STATE_INTERFACE_SNAPSHOT_H
 
-#include "state/encoding/json.h"
+#include "base/json.h"
 
 #include <pthread.h>
 #include <time.h>

@@ -5,8 +5,8 @@
 #ifndef BLOCKFS_STORE_DATA_DATA_H
 #define BLOCKFS_STORE_DATA_DATA_H
 
-#include "store/commit/checkpoint.h"
-#include "store/space/keeper.h"
+#include "store/data/checkpoint.h"
+#include "store/data/keeper.h"
 
 TAILQ_HEAD(payload_queue, payload);
 

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STORE_DATA_FILES_H
 #define BLOCKFS_STORE_DATA_FILES_H
 
-#include "store/common/ino.h"
+#include "block/ino.h"
 
 struct data;
 

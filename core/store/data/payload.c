@@ -1,6 +1,6 @@
 #include "store/data/payload.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/data/queues.h"
 #include "store/index/blocks.h"
 #include "store/tree/life.h"
@@ -161,9 +161,9 @@ struct path_text payload_path(struct payload *payload)
 int payload_failure(struct payload *payload, int error, const char *action)
 {
     if (error == -ENOSPC)
-        return log_refusal(error, "%s: cannot %s: no space: the disk under %s is full",
-                           payload_path(payload).text, action, payload->data->disk->path);
-    return log_failure(error, "%s: cannot %s", payload_path(payload).text, action);
+        return error_explain(error, "%s: cannot %s: no space: the disk under %s is full",
+                             payload_path(payload).text, action, payload->data->disk->path);
+    return error_with_errno(error, "%s: cannot %s", payload_path(payload).text, action);
 }
 
 int payload_refuse_space(struct payload *payload)

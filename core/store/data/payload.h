@@ -13,7 +13,7 @@
 #define BLOCKFS_STORE_DATA_PAYLOAD_H
 
 #include "store/data/data.h"
-#include "store/memory/pages.h"
+#include "store/disk/pages.h"
 #include "store/tree/path.h"
 
 /* The kernel lets the open files of one inode all use passthrough, or none of them. */

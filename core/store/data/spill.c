@@ -1,6 +1,6 @@
 #include "store/data/spill.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/data/queues.h"
 #include "store/data/save.h"
 #include "store/index/blocks.h"
@@ -84,9 +84,9 @@ bool spill_another(struct payload *payload, uint64_t size)
 
 int spill_refuse(struct payload *payload)
 {
-    return log_refusal(-ENOSPC,
-                       "%s: no space for MEMORY_ONLY bytes under the limit memory=%" PRIu64,
-                       payload_path(payload).text, payload->tree->budget.memory_limit);
+    return error_explain(-ENOSPC,
+                         "%s: no space for MEMORY_ONLY bytes under the limit memory=%" PRIu64,
+                         payload_path(payload).text, payload->tree->budget.memory_limit);
 }
 
 int spill_make_room(struct payload *payload, uint64_t size)

@@ -1,7 +1,7 @@
 /* Keeps rules 1 and 5 of durability.c. */
 #include "store/data/sync.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/data/descriptors.h"
 #include "store/data/guard.h"
 #include "store/data/open_file.h"
@@ -70,8 +70,9 @@ static int sync_bytes(struct payload *payload)
     bool has_failed = payload->node->sync_failed;
     tree_unlock(payload->tree);
     if (has_failed)
-        return log_refusal(-EIO, "%s: an earlier sync failed, so its bytes may be lost; rewrite it",
-                           payload_path(payload).text);
+        return error_explain(-EIO,
+                             "%s: an earlier sync failed, so its bytes may be lost; rewrite it",
+                             payload_path(payload).text);
     uint64_t changes = payload->changes;
     error = sync_backing(payload);
     passthrough_observe(payload);

@@ -1,6 +1,6 @@
 #include "store/disk/backing.h"
 
-#include "store/common/lock.h"
+#include "store/disk/lock.h"
 
 #include <dirent.h>
 #include <errno.h>

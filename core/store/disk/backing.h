@@ -7,8 +7,8 @@
 #ifndef BLOCKFS_STORE_DISK_BACKING_H
 #define BLOCKFS_STORE_DISK_BACKING_H
 
-#include "store/common/span.h"
 #include "store/disk/disk.h"
+#include "store/disk/span.h"
 
 #include <sys/stat.h>
 

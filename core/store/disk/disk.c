@@ -1,9 +1,9 @@
 #include "store/disk/disk.h"
 
 #include "base/boot_id.h"
-#include "base/log.h"
-#include "store/common/lock.h"
-#include "store/common/span.h"
+#include "base/error.h"
+#include "store/disk/lock.h"
+#include "store/disk/span.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -59,12 +59,12 @@ static int lock(const struct disk *disk)
         if (flock(disk->fd, LOCK_EX | LOCK_NB) == 0)
             return 0;
         if (errno != EWOULDBLOCK)
-            return log_failure(-errno, "cannot lock the store %s", disk->path);
+            return error_with_errno(-errno, "cannot lock the store %s", disk->path);
         if (is_closing(disk))
             tries = CLOSING_LOCK_TRIES;
         usleep(LOCK_PAUSE_US);
     }
-    return log_refusal(-EBUSY, "the store %s is in use by another process", disk->path);
+    return error_explain(-EBUSY, "the store %s is in use by another process", disk->path);
 }
 
 /* The root of a disk that is given over to the store has a lost+found. */
@@ -78,14 +78,14 @@ static int check_empty(const struct disk *disk)
 {
     DIR *directory = opendir(disk->path);
     if (!directory)
-        return log_failure(-errno, "cannot list %s", disk->path);
+        return error_with_errno(-errno, "cannot list %s", disk->path);
     const struct dirent *entry;
     while ((entry = readdir(directory)) && !is_foreign(entry))
         continue;
     int error = 0;
     if (entry)
-        error = log_refusal(-ENOTEMPTY, "%s is not a store, and not empty: it holds %s", disk->path,
-                            entry->d_name);
+        error = error_explain(-ENOTEMPTY, "%s is not a store, and not empty: it holds %s",
+                              disk->path, entry->d_name);
     closedir(directory);
     return error;
 }
@@ -100,10 +100,10 @@ int disk_lock(struct disk *disk, const char *path)
     *disk = unopened;
     disk->path = realpath(path, NULL);
     if (!disk->path)
-        return log_failure(-errno, "cannot find the store %s", path);
+        return error_with_errno(-errno, "cannot find the store %s", path);
     disk->fd = open(disk->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (disk->fd < 0)
-        return log_failure(-errno, "cannot open the store %s", path);
+        return error_with_errno(-errno, "cannot open the store %s", path);
     int error = lock(disk);
     disk->has_reserve = disk_holds(disk, RESERVE);
     return error;
@@ -113,7 +113,7 @@ int disk_claim(struct disk *disk, const char *path)
 {
     *disk = unopened;
     if (mkdir(path, 0700) < 0 && errno != EEXIST)
-        return log_failure(-errno, "cannot create the store %s", path);
+        return error_with_errno(-errno, "cannot create the store %s", path);
     int error = disk_lock(disk, path);
     if (error || disk_holds(disk, DISK_CATALOG) || disk_has_payloads(disk))
         return error;
@@ -136,7 +136,7 @@ static int make_private_payloads(const struct disk *disk)
     if (fchmod(disk->fd, 0700) == 0 && mkdirat(disk->fd, DISK_PAYLOADS, 0700) == 0 &&
         fsync(disk->fd) == 0 && sync_parent(disk) == 0)
         return 0;
-    int error = log_failure(-errno, "cannot set up the store %s", disk->path);
+    int error = error_with_errno(-errno, "cannot set up the store %s", disk->path);
     unlinkat(disk->fd, DISK_PAYLOADS, AT_REMOVEDIR); /* or the next try would not sync it */
     return error;
 }
@@ -194,12 +194,12 @@ int disk_furnish(struct disk *disk)
         return error;
     disk->payloads_fd = openat(disk->fd, DISK_PAYLOADS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (disk->payloads_fd < 0)
-        return log_failure(-errno, "cannot open %s/" DISK_PAYLOADS, disk->path);
+        return error_with_errno(-errno, "cannot open %s/" DISK_PAYLOADS, disk->path);
     struct stat folder = {0};
     fstat(disk->fd, &folder);
     /* A copy of a store may have lost its mode, and the catalog has every user's names. */
     if (folder.st_mode & (S_IRWXG | S_IRWXO) && fchmod(disk->fd, 0700) < 0)
-        return log_failure(-errno, "cannot close the store %s to other users", disk->path);
+        return error_with_errno(-errno, "cannot close the store %s to other users", disk->path);
     disk->device = folder.st_dev;
     disk->inode = folder.st_ino;
     spare_access_times(disk);
@@ -247,7 +247,7 @@ int disk_sync(const struct disk *disk)
     assert_may_block();
     if (syncfs(disk->payloads_fd) == 0)
         return 0;
-    return log_failure(-errno, "cannot sync the disk under %s", disk->path);
+    return error_with_errno(-errno, "cannot sync the disk under %s", disk->path);
 }
 
 uint64_t disk_size_of(const struct disk *disk, const char *name)

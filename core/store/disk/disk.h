@@ -12,13 +12,13 @@
 #ifndef BLOCKFS_STORE_DISK_DISK_H
 #define BLOCKFS_STORE_DISK_DISK_H
 
+#include "base/store_folder.h"
+
 #include "store/disk/kernel.h"
 
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#define DISK_CATALOG "catalog.db"
-#define DISK_PAYLOADS "payloads"
 #define DISK_MARKER "mounted"
 #define DISK_MOUNT_SIZE 64
 

@@ -1,7 +1,7 @@
 /* Inode numbers are given in order, so a table indexed by their low bits holds the newest files. */
 #include "store/disk/kernel.h"
 
-#include "store/common/lock.h"
+#include "store/disk/lock.h"
 
 #include <stdlib.h>
 

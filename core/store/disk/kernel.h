@@ -9,7 +9,7 @@
 #ifndef BLOCKFS_STORE_DISK_KERNEL_H
 #define BLOCKFS_STORE_DISK_KERNEL_H
 
-#include "store/common/ino.h"
+#include "block/ino.h"
 
 #include <pthread.h>
 

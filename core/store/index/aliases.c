@@ -1,6 +1,6 @@
 #include "store/index/aliases.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/index/apps.h"
 #include "store/index/block_dirs.h"
 #include "store/tree/life.h"
@@ -43,7 +43,7 @@ static void show(struct block_index *index, struct node *alias_dir)
         block_dirs_add(index, alias_dir, type);
         apps_review(index, alias_dir);
     } else {
-        log_failure(-ENOMEM, "%s: cannot show it", node_path_of_name(parent, name).text);
+        error_with_errno(-ENOMEM, "%s: cannot show it", node_path_of_name(parent, name).text);
     }
     touch_type_dir(tree, parent);
 }
@@ -117,7 +117,8 @@ void aliases_add(struct block_index *index, struct entry *block)
         note_arrival(index->tree, alias_dir, block->node);
         return;
     }
-    log_failure(-ENOMEM, "%s: cannot show it", node_path_of_name(block->parent, block->name).text);
+    error_with_errno(-ENOMEM, "%s: cannot show it",
+                     node_path_of_name(block->parent, block->name).text);
     if (alias_dir)
         remove_dir_if_empty(index, alias_dir);
 }

@@ -1,6 +1,6 @@
 #include "store/index/apps.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/order.h"
 #include "base/utf8.h"
 #include "store/index/access.h"
@@ -181,7 +181,7 @@ static void join(struct block_index *index, struct dir_info *block_dir, const ch
     if (!app || app->uid != uid) {
         app = malloc(sizeof *app);
         if (!app) {
-            log_failure(-ENOMEM, "cannot show the application %s", name);
+            error_with_errno(-ENOMEM, "cannot show the application %s", name);
             return;
         }
         *app = key_of(index, name, uid);

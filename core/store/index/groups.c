@@ -4,7 +4,7 @@
  */
 #include "store/index/groups.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/tree/path.h"
 #include "store/tree/xattr.h"
 
@@ -55,8 +55,8 @@ static bool join(struct tree *tree, struct dir_info *block_dir, struct entry *bl
 {
     struct member *member = slab_take(&tree->slabs, sizeof *member);
     if (!member) {
-        log_failure(-ENOMEM, "%s: cannot show it in views/",
-                    node_path_of_name(block->parent, block->name).text);
+        error_with_errno(-ENOMEM, "%s: cannot show it in views/",
+                         node_path_of_name(block->parent, block->name).text);
         return false;
     }
     *member = member_of(block, group);

@@ -1,6 +1,6 @@
 #include "store/index/kept.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/index/access.h"
 #include "store/index/aliases.h"
 #include "store/index/groups.h"
@@ -52,7 +52,7 @@ static struct entry *prepare_to_keep(struct block_index *index, const struct ent
         kept =
             kept_create_entry(tree, dir_info(block->parent)->manager, block->name, deadline(index));
     if (!kept)
-        log_failure(-ENOMEM, "%s: cannot keep it", node_path(block->node).text);
+        error_with_errno(-ENOMEM, "%s: cannot keep it", node_path(block->node).text);
     return kept;
 }
 

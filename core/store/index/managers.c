@@ -1,5 +1,6 @@
 #include "store/index/managers.h"
 
+#include "base/error.h"
 #include "base/log.h"
 #include "store/index/aliases.h"
 #include "store/index/apps.h"
@@ -135,7 +136,7 @@ static void add_manager_dir(struct block_index *index, struct node *manager_dir)
         managers_note_change(index, manager);
         return;
     }
-    log_failure(-ENOMEM, "%s: cannot show this manager's blocks", node_path(manager_dir).text);
+    error_with_errno(-ENOMEM, "%s: cannot show this manager's blocks", node_path(manager_dir).text);
     if (manager)
         managers_remove_if_unused(index, manager);
 }

@@ -1,6 +1,6 @@
 #include "store/index/names.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/index/apps.h"
 #include "store/index/block_dirs.h"
 #include "store/index/blocks.h"
@@ -21,19 +21,19 @@ static int admit_to_type(enum bfs_block_type type, const struct node *parent, co
     struct bfs_block_id id;
     if (!bfs_block_id_of_file(name, &id) || bfs_block_id_type(&id) == type)
         return 0;
-    return log_refusal(-EPERM, "%s: this block belongs in %s/, not in %s/",
-                       node_path_of_name(parent, name).text,
-                       bfs_block_type_name(bfs_block_id_type(&id)), bfs_block_type_name(type));
+    return error_explain(-EPERM, "%s: this block belongs in %s/, not in %s/",
+                         node_path_of_name(parent, name).text,
+                         bfs_block_type_name(bfs_block_id_type(&id)), bfs_block_type_name(type));
 }
 
 int index_admit_name(const struct node *parent, const char *name, mode_t mode)
 {
     if (parent->ino == VFS_ROOT)
-        return log_refusal(-EPERM, "%s: the root is fixed; use local/ or a type directory", name);
+        return error_explain(-EPERM, "%s: the root is fixed; use local/ or a type directory", name);
     if (S_ISDIR(mode) && ino_is_type_dir(parent->ino) && strcmp(name, BFS_DEFAULT_MANAGER) == 0)
-        return log_refusal(-EPERM,
-                           "%s: the blocks of that manager lie in the type directory itself",
-                           node_path_of_name(parent, name).text);
+        return error_explain(-EPERM,
+                             "%s: the blocks of that manager lie in the type directory itself",
+                             node_path_of_name(parent, name).text);
     return dir_info(parent)->is_block_dir ? admit_to_type(dir_info(parent)->type, parent, name) : 0;
 }
 

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STORE_INDEX_OWNER_H
 #define BLOCKFS_STORE_INDEX_OWNER_H
 
-#include "spark/process/jvm.h"
+#include "spark/managers/jvm.h"
 #include "store/tree/node.h"
 
 /* Each is empty if it is unknown. */

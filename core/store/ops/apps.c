@@ -1,6 +1,6 @@
 #include "store/ops/apps.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/index/access.h"
 #include "store/index/app_files.h"
 #include "store/index/block_dirs.h"
@@ -178,9 +178,9 @@ static int find_map(struct bfs_store *store, struct app *app, const char *index_
     if (!directory)
         return -ENOENT;
     if (count > 1)
-        return log_refusal(-EIO,
-                           "%s: several managers of %s have it; open the range in one of them",
-                           index_name, app->name);
+        return error_explain(-EIO,
+                             "%s: several managers of %s have it; open the range in one of them",
+                             index_name, app->name);
     *block_dir = directory->ino;
     return 0;
 }

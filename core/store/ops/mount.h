@@ -2,9 +2,9 @@
 #ifndef BLOCKFS_STORE_OPS_MOUNT_H
 #define BLOCKFS_STORE_OPS_MOUNT_H
 
-#include "store/common/watch_settings.h"
 #include "store/data/files.h"
 #include "store/disk/kernel.h"
+#include "store/disk/watch_settings.h"
 #include "store/ops/types.h"
 
 /* Call it while no file is open, or with NULL once the kernel has gone. `kernel` is borrowed. */

@@ -1,7 +1,7 @@
 #include "store/ops/ranges.h"
 
 #include "base/log.h"
-#include "spark/index/index.h"
+#include "spark/formats/index.h"
 #include "store/index/access.h"
 #include "store/ops/attributes.h"
 #include "store/ops/joins.h"

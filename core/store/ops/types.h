@@ -3,7 +3,7 @@
 #define BLOCKFS_STORE_OPS_TYPES_H
 
 #include "base/caller.h"
-#include "store/common/ino.h"
+#include "block/ino.h"
 
 #include <blockfs/store.h>
 #include <sys/stat.h>

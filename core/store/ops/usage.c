@@ -1,8 +1,8 @@
 #include "store/ops/usage.h"
 
+#include "store/data/room.h"
 #include "store/data/spill.h"
 #include "store/ops/store.h"
-#include "store/space/room.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STORE_OPS_XATTRS_H
 #define BLOCKFS_STORE_OPS_XATTRS_H
 
-#include "store/catalog/rows.h"
+#include "store/disk/rows.h"
 #include "store/ops/types.h"
 
 /* As the system calls, for user.* only. A size of zero asks for the size. */

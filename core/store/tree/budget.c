@@ -1,6 +1,6 @@
 #include "store/tree/budget.h"
 
-#include "base/log.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -27,7 +27,7 @@ int budget_init(struct budget *budget, uint64_t memory_limit, uint64_t disk_limi
         .watched_limit = default_inode_limit(BFS_NO_LIMIT),
     };
     int error = pool_create(memory_limit, &budget->pool);
-    return error ? log_failure(error, "cannot map memory=%" PRIu64, memory_limit) : 0;
+    return error ? error_with_errno(error, "cannot map memory=%" PRIu64, memory_limit) : 0;
 }
 
 void budget_free(struct budget *budget)
@@ -87,10 +87,10 @@ void budget_count_attributes(struct budget *budget, int64_t bytes)
 
 int budget_refuse_attributes(const struct budget *budget, const char *what)
 {
-    return log_refusal(-ENOSPC,
-                       "%s: no space: attributes and the targets of links take %" PRIu64
-                       " bytes, and beyond 16 MiB they count against both memory= and disk=",
-                       what, budget->attributes);
+    return error_explain(-ENOSPC,
+                         "%s: no space: attributes and the targets of links take %" PRIu64
+                         " bytes, and beyond 16 MiB they count against both memory= and disk=",
+                         what, budget->attributes);
 }
 
 bool budget_admits_buffers(const struct budget *budget, uint64_t bytes)

@@ -11,7 +11,7 @@
 #ifndef BLOCKFS_STORE_TREE_BUDGET_H
 #define BLOCKFS_STORE_TREE_BUDGET_H
 
-#include "store/memory/pool.h"
+#include "store/disk/pool.h"
 
 #include <blockfs/store.h>
 

@@ -1,6 +1,6 @@
 #include "store/tree/life.h"
 
-#include "store/common/worker.h"
+#include "store/disk/worker.h"
 #include "store/tree/entry.h"
 #include "store/tree/xattr.h"
 

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STORE_TREE_NODE_H
 #define BLOCKFS_STORE_TREE_NODE_H
 
-#include "store/catalog/rows.h"
+#include "store/disk/rows.h"
 #include "store/tree/tree.h"
 
 #include <bsd/sys/tree.h>

@@ -7,9 +7,9 @@
 #ifndef BLOCKFS_STORE_TREE_TREE_H
 #define BLOCKFS_STORE_TREE_TREE_H
 
-#include "store/common/ino.h"
-#include "store/common/lock.h"
-#include "store/memory/slabs.h"
+#include "block/ino.h"
+#include "store/disk/lock.h"
+#include "store/disk/slabs.h"
 #include "store/tree/budget.h"
 #include "store/tree/node_table.h"
 

@@ -6,8 +6,8 @@
 #ifndef BLOCKFS_STORE_WATCH_EVENTS_H
 #define BLOCKFS_STORE_WATCH_EVENTS_H
 
-#include "store/common/ino.h"
-#include "store/common/watch_settings.h"
+#include "block/ino.h"
+#include "store/disk/watch_settings.h"
 
 /* One event may have several of these, in no known order. */
 enum {

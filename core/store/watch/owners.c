@@ -1,6 +1,6 @@
 #include "store/watch/owners.h"
 
-#include "spark/process/maker.h"
+#include "spark/managers/maker.h"
 #include "store/index/owner.h"
 #include "store/tree/xattr.h"
 

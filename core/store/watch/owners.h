@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_STORE_WATCH_OWNERS_H
 #define BLOCKFS_STORE_WATCH_OWNERS_H
 
-#include "spark/process/census.h"
+#include "spark/managers/census.h"
 #include "store/watch/watched.h"
 
 /* What one watcher remembers, so as to read little of /proc. All zeros at first. */

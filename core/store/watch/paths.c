@@ -1,6 +1,6 @@
 #include "store/watch/paths.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "store/watch/source.h"
 #include "store/watch/watched.h"
@@ -37,14 +37,14 @@ int watch_path_resolve(const char *given, const char *store, bool was_watched, c
         return 0;
     }
     if (fd == -ENOSYS)
-        return log_refusal(fd, "cannot watch %s: that needs Linux 5.8", given);
+        return error_explain(fd, "cannot watch %s: that needs Linux 5.8", given);
     if (fd < 0)
-        return log_failure(fd, "cannot watch %s", given);
+        return error_with_errno(fd, "cannot watch %s", given);
     close(fd);
     if (below(store, path))
-        return log_refusal(-EINVAL, "cannot watch %s: it is inside the store %s", given, store);
+        return error_explain(-EINVAL, "cannot watch %s: it is inside the store %s", given, store);
     if (watch_path_has_part(path, WATCH_KEPT_FOLDER))
-        return log_refusal(-EINVAL, "cannot watch %s: it is inside a " WATCH_KEPT_FOLDER, given);
+        return error_explain(-EINVAL, "cannot watch %s: it is inside a " WATCH_KEPT_FOLDER, given);
     return 0;
 }
 
@@ -59,8 +59,8 @@ static int check_outside(const char *outer, const char *inner)
     if (fd < 0)
         return 0;
     close(fd);
-    return log_refusal(-EINVAL, "cannot watch both %s and %s, which lies inside it; give only one",
-                       outer, inner);
+    return error_explain(
+        -EINVAL, "cannot watch both %s and %s, which lies inside it; give only one", outer, inner);
 }
 
 /* A bind mount can show one directory under two paths. */
@@ -70,7 +70,7 @@ int watch_paths_check_apart(const char *a, const char *b)
     struct stat second;
     if (stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
         first.st_ino == second.st_ino)
-        return log_refusal(-EINVAL, "cannot watch both %s and %s, which are one directory", a, b);
+        return error_explain(-EINVAL, "cannot watch both %s and %s, which are one directory", a, b);
     int error = check_outside(a, b);
     return error ? error : check_outside(b, a);
 }

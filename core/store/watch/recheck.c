@@ -1,6 +1,6 @@
 #include "store/watch/recheck.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/watch/nodes.h"
 #include "store/watch/reread.h"
 
@@ -81,7 +81,7 @@ int rechecks_start(struct rechecks *rechecks, const struct watch *watch)
         struct watched *watched = watch->slots[slot];
         int error = watched && watched->watcher ? start(watched, &rechecks->slots[slot]) : 0;
         if (error)
-            return log_failure(error, "cannot watch %s", watched->path);
+            return error_with_errno(error, "cannot watch %s", watched->path);
     }
     return 0;
 }

@@ -2,7 +2,7 @@
 
 #include "base/file_io.h"
 #include "base/text.h"
-#include "spark/process/maker.h"
+#include "spark/managers/maker.h"
 #include "store/index/managers.h"
 #include "store/watch/linking.h"
 #include "store/watch/losses.h"

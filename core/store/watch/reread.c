@@ -1,6 +1,6 @@
 #include "store/watch/reread.h"
 
-#include "spark/process/maker.h"
+#include "spark/managers/maker.h"
 #include "store/tree/path.h"
 #include "store/tree/xattr.h"
 #include "store/watch/links.h"

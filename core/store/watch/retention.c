@@ -1,6 +1,6 @@
 #include "store/watch/retention.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/index/kept.h"
 #include "store/index/names.h"
 #include "store/tree/xattr.h"
@@ -61,8 +61,8 @@ static void record_sync(struct watched *watched, vfs_ino ino, int error)
     if (!error) {
         epoch_mark_synced(watched->tree, block);
     } else if (error == -EIO || error == -ENOSPC || error == -EDQUOT) {
-        log_failure(error, "%s: the kept block %s is dropped, as it could not be synced",
-                    watched->path, LIST_FIRST(&block->names)->name);
+        error_with_errno(error, "%s: the kept block %s is dropped, as it could not be synced",
+                         watched->path, LIST_FIRST(&block->names)->name);
         index_remove(watched->index, LIST_FIRST(&block->names));
         losses_count_miss(watched, VFS_MISS_FAILURE);
     }

@@ -1,6 +1,6 @@
 #include "store/watch/slots.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/index/managers.h"
 #include "store/index/names.h"
 #include "store/tree/xattr.h"
@@ -73,10 +73,10 @@ static int load_slot(struct watch *watch, struct node *top)
     }
     if (!S_ISDIR(node->mode) || !xattr_find(node, XATTR_WATCHED) || !top->watched ||
         watch->slots[top->watched])
-        return log_refusal(-EUCLEAN,
-                           "the catalog of %s is damaged: inode %" PRIu64
-                           " leads to no watched directory",
-                           watch->data->disk->path, top->ino);
+        return error_explain(-EUCLEAN,
+                             "the catalog of %s is damaged: inode %" PRIu64
+                             " leads to no watched directory",
+                             watch->data->disk->path, top->ino);
     struct watched *watched = create(watch, top->watched, path[0] ? path : "/");
     if (!watched)
         return -ENOMEM;
@@ -146,13 +146,13 @@ int slots_add(struct watch *watch, const char *path, struct watched **watched)
     while (slot < WATCH_SLOTS && watch->slots[slot])
         slot++;
     if (slot == WATCH_SLOTS)
-        return log_refusal(-E2BIG, "cannot watch %s: the limit is %d directories", path,
-                           WATCH_SLOTS - 1);
+        return error_explain(-E2BIG, "cannot watch %s: the limit is %d directories", path,
+                             WATCH_SLOTS - 1);
     *watched = create(watch, (uint8_t)slot, path);
     int error = *watched ? add_path(*watched) : -ENOMEM;
     if (error && *watched)
         slots_remove(*watched);
-    return error ? log_failure(error, "cannot watch %s", path) : 0;
+    return error ? error_with_errno(error, "cannot watch %s", path) : 0;
 }
 
 void slots_remove(struct watched *watched)

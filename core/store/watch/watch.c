@@ -1,6 +1,6 @@
 #include "store/watch/watch.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "store/watch/link_limits.h"
 #include "store/watch/links.h"
 #include "store/watch/paths.h"
@@ -115,7 +115,7 @@ int watch_start(struct watch *watch, const struct vfs_watch_settings *settings)
         if (!error && is_chosen[watched->slot])
             error = watcher_start(watched);
         if (error)
-            log_failure(error, "cannot watch %s", watched->path);
+            error_with_errno(error, "cannot watch %s", watched->path);
     }
     return error;
 }

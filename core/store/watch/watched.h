@@ -20,8 +20,8 @@
 
 #include "base/builder.h"
 #include "base/kept_folder.h"
-#include "store/common/watch_settings.h"
 #include "store/data/data.h"
+#include "store/disk/watch_settings.h"
 #include "store/watch/amount.h"
 
 #include <limits.h>

@@ -1,0 +1,30 @@
+/*
+ * Java's BigDecimal as text. Its value is unscaled * 10^-scale, and a BigInteger is one of scale
+ * zero. No function adds quotes.
+ */
+#ifndef BLOCKFS_BASE_DECIMAL_H
+#define BLOCKFS_BASE_DECIMAL_H
+
+#include "base/builder.h"
+
+/* Finding the digits takes quadratic time. This many bytes hold more than 19,000 of them. */
+#define DECIMAL_MAX_BYTES 8192
+
+/* Beyond this scale, in either direction, a plain number is given an exponent and not its zeros. */
+#define DECIMAL_MAX_PLAIN_SCALE 1000
+
+enum decimal_style {
+    DECIMAL_SCIENTIFIC, /* toString(): 12.50, but 1E+3 and 1.2E-7 */
+    DECIMAL_PLAIN,      /* toPlainString(): 12.50, 1000 and 0.00000012 */
+};
+
+void put_scaled(struct builder *out, int64_t unscaled, int32_t scale, enum decimal_style style);
+
+/*
+ * `unscaled` is in two's complement, the highest byte first, as BigInteger.toByteArray() gives it.
+ * If it is empty or longer than DECIMAL_MAX_BYTES, this appends nothing and returns false.
+ */
+bool put_big_scaled(struct builder *out, struct bytes unscaled, int32_t scale,
+                    enum decimal_style style);
+
+#endif

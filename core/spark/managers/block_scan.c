@@ -1,0 +1,245 @@
+#include "spark/managers/block_scan.h"
+
+#include "base/order.h"
+#include "block/ino.h"
+#include "spark/formats/pieces.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/*
+ * The kernel dates files by a clock that lags by up to one tick. The scan waits that long after it
+ * notes `began`, so that any file which changes during the walk has a later time than that.
+ */
+#define LONGEST_TICK_MICROSECONDS 10000
+
+/* The length of the stem: the start of the name, which all files of a set share. */
+static size_t stem_length(const struct found_block *file)
+{
+    if (file->type == BFS_TYPE_SHUFFLE)
+        return strcspn(file->name, ".");
+    struct bfs_block_id id;
+    if (file->kind == BFS_KIND_BROADCAST && bfs_block_id_of_file(file->name, &id) &&
+        piece_number(&id) >= 0)
+        return (size_t)(strrchr(file->name, '_') - file->name) + 1;
+    return strlen(file->name);
+}
+
+static int compare_stems(const struct found_block *a, const struct found_block *b)
+{
+    int order = ORDER(a->stem_length, b->stem_length);
+    if (order == 0)
+        order = memcmp(a->name, b->name, a->stem_length);
+    return order ? order : strcmp(a->dir->app ? a->dir->app : "", b->dir->app ? b->dir->app : "");
+}
+
+static bool is_alias(const struct found_block *file)
+{
+    return file->dir->is_on_fuse && file->inode & VFS_ALIAS_BIT;
+}
+
+static ino_t source_inode(const struct found_block *file)
+{
+    return is_alias(file) ? file->inode & ~VFS_ALIAS_BIT : file->inode;
+}
+
+/*
+ * A mount shows a block under its own path, and again as a read-only alias. This order puts the
+ * entries for one file side by side, with the writable one first.
+ */
+static int compare_by_inode(const void *first, const void *second)
+{
+    const struct found_block *a = first;
+    const struct found_block *b = second;
+    int order = ORDER(a->dir->device, b->dir->device);
+    order = order ? order : ORDER(source_inode(a), source_inode(b));
+    order = order ? order : strcmp(a->name, b->name);
+    order = order ? order : ORDER(is_alias(a), is_alias(b));
+    return order ? order : ORDER(a->dir->inode, b->dir->inode);
+}
+
+static bool is_seen_again(const struct found_block *kept, const struct found_block *file)
+{
+    return kept->dir->device == file->dir->device && source_inode(kept) == source_inode(file) &&
+           strcmp(kept->name, file->name) == 0 &&
+           (kept->dir->inode == file->dir->inode || (is_alias(file) && !is_alias(kept)));
+}
+
+static void drop_repeats(struct block_list *list)
+{
+    size_t kept = 0;
+    qsort(list->blocks, list->count, sizeof *list->blocks, compare_by_inode);
+    for (size_t i = 0; i < list->count; i++) {
+        if (kept > 0 && is_seen_again(&list->blocks[kept - 1], &list->blocks[i]))
+            found_block_free(&list->blocks[i]);
+        else
+            list->blocks[kept++] = list->blocks[i];
+    }
+    list->count = kept;
+}
+
+static int compare_by_name(const void *first, const void *second)
+{
+    const struct found_block *a = first;
+    const struct found_block *b = second;
+    int order = compare_stems(a, b);
+    return order ? order : strverscmp(a->name, b->name);
+}
+
+static int compare_by_group(const void *first, const void *second)
+{
+    const struct found_block *a = first;
+    const struct found_block *b = second;
+    int order = strcmp(a->group->path, b->group->path);
+    return order ? order : strverscmp(a->name, b->name);
+}
+
+const struct found_block *block_set_file(const struct block_set *set, enum bfs_block_kind kind)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (set->files[i].kind == kind && !set->files[i].is_pending)
+            return &set->files[i];
+    return NULL;
+}
+
+const struct found_block *block_set_duplicate(const struct block_set *set)
+{
+    for (size_t i = 1; i < set->count; i++)
+        if (strcmp(set->files[i - 1].name, set->files[i].name) == 0)
+            return &set->files[i - 1];
+    return NULL;
+}
+
+static struct block_set first_group(struct found_block *files, size_t count)
+{
+    struct block_set group = {files, 1};
+    while (group.count < count && strcmp(files[group.count].group->path, files->group->path) == 0)
+        group.count++;
+    return group;
+}
+
+static bool has_in_dir(struct block_set same_stem, const struct manager_dir *dir,
+                       enum bfs_block_kind kind)
+{
+    for (size_t i = 0; i < same_stem.count; i++)
+        if (same_stem.files[i].kind == kind &&
+            strcmp(same_stem.files[i].dir->path, dir->path) == 0 && !same_stem.files[i].is_pending)
+            return true;
+    return false;
+}
+
+uint64_t block_stated_size(const struct found_block *index)
+{
+    struct bfs_buffer *file;
+    uint64_t last = 0;
+    if (bfs_buffer_open(index->path, &file) < 0)
+        return 0;
+    if (bfs_buffer_size(file) >= sizeof last)
+        bfs_buffer_read(file, &last, sizeof last, bfs_buffer_size(file) - sizeof last);
+    bfs_buffer_free(file);
+    return be64toh(last);
+}
+
+static void move_group(struct block_set same_stem, const struct manager_dir *from,
+                       const struct manager_dir *to)
+{
+    for (size_t i = 0; i < same_stem.count; i++)
+        if (strcmp(same_stem.files[i].dir->path, from->path) == 0)
+            same_stem.files[i].group = to;
+}
+
+/*
+ * Several applications have files of this name, and `index` has no data file beside it. Its partner
+ * is a data file that has no index beside it, and has the size that `index` states.
+ */
+static void find_partner(struct block_set same_stem, const struct found_block *index)
+{
+    uint64_t size = block_stated_size(index);
+    for (size_t i = 0; size > 0 && i < same_stem.count; i++) {
+        const struct found_block *data = &same_stem.files[i];
+        bool fits = data->is_pending || data->size == size;
+        if (data->kind == BFS_KIND_SHUFFLE_DATA && fits && data->group == data->dir &&
+            !has_in_dir(same_stem, data->dir, BFS_KIND_SHUFFLE_INDEX)) {
+            move_group(same_stem, data->dir, index->dir);
+            return;
+        }
+    }
+}
+
+static void split_by_dir(struct block_scan *scan, struct block_set same_stem)
+{
+    for (size_t i = 0; i < same_stem.count; i++)
+        same_stem.files[i].group = same_stem.files[i].dir;
+    for (size_t i = 0; i < same_stem.count; i++) {
+        const struct found_block *file = &same_stem.files[i];
+        if (file->kind == BFS_KIND_SHUFFLE_INDEX && !file->is_pending &&
+            !has_in_dir(same_stem, file->dir, BFS_KIND_SHUFFLE_DATA))
+            find_partner(same_stem, file);
+    }
+    qsort(same_stem.files, same_stem.count, sizeof *same_stem.files, compare_by_group);
+    for (size_t done = 0; done < same_stem.count; done += scan->sets[scan->count++].count)
+        scan->sets[scan->count] = first_group(same_stem.files + done, same_stem.count - done);
+}
+
+static void form_sets(struct block_scan *scan)
+{
+    struct block_list *list = &scan->list;
+    for (size_t i = 0; i < list->count; i++)
+        list->blocks[i].stem_length = stem_length(&list->blocks[i]);
+    qsort(list->blocks, list->count, sizeof *list->blocks, compare_by_name);
+    for (size_t done = 0; done < list->count;) {
+        struct block_set same_stem = {list->blocks + done, 1};
+        while (done + same_stem.count < list->count &&
+               compare_stems(same_stem.files, same_stem.files + same_stem.count) == 0)
+            same_stem.count++;
+        done += same_stem.count;
+        if (block_set_duplicate(&same_stem))
+            split_by_dir(scan, same_stem);
+        else
+            scan->sets[scan->count++] = same_stem;
+    }
+}
+
+int block_scan_run(struct block_scan *scan, char *const directories[], size_t count)
+{
+    clock_gettime(CLOCK_REALTIME, &scan->began);
+    if (scan->list.scope.wants_pending)
+        usleep(LONGEST_TICK_MICROSECONDS);
+    for (size_t i = 0; i < count; i++) {
+        size_t before = scan->list.count;
+        int error = block_walk(directories[i], &scan->list);
+        if (error < 0)
+            return error;
+        if (scan->list.count == before && scan->sought)
+            reporter_note(scan->list.reporter, "found no %s below %s", scan->sought,
+                          directories[i]);
+    }
+    if (scan->list.count == 0)
+        return 0;
+    scan->sets = calloc(scan->list.count, sizeof *scan->sets);
+    if (!scan->sets)
+        return reporter_fail(scan->list.reporter, -ENOMEM, "out of memory");
+    drop_repeats(&scan->list);
+    form_sets(scan);
+    return 0;
+}
+
+int block_scan_refuse_decoded(const struct block_scan *scan)
+{
+    for (const struct manager_dir *dir = scan->list.dirs; dir; dir = dir->next)
+        if (manager_dir_is_decoded(dir))
+            return reporter_fail(scan->list.reporter, -EMEDIUMTYPE,
+                                 "%s shows blocks decompressed; give them as they are stored, by "
+                                 "a path without views/decoded or views/rows",
+                                 dir->path);
+    return 0;
+}
+
+void block_scan_free(struct block_scan *scan)
+{
+    block_list_free(&scan->list);
+    free(scan->sets);
+}

@@ -1,0 +1,55 @@
+/*
+ * Finds the blocks below some directories, and sorts them into sets of files that belong together.
+ *
+ * An executor has a manager's directory in each of its local directories, and Spark may put a map's
+ * index in one and its data file in another. So a set can span directories, unless they belong to
+ * different applications, or the names are ambiguous.
+ */
+#ifndef BLOCKFS_SPARK_MANAGERS_BLOCK_SCAN_H
+#define BLOCKFS_SPARK_MANAGERS_BLOCK_SCAN_H
+
+#include "spark/managers/block_walk.h"
+
+#include <time.h>
+
+/*
+ * The files of a map's output, a merged file with its index, a broadcast's pieces, or any other
+ * single block. `files` points into the scan's list, and is sorted by name.
+ */
+struct block_set {
+    struct found_block *files;
+    size_t count;
+};
+
+struct block_scan {
+    const char *sought; /* what to call the blocks when a directory has none; or NULL */
+    struct timespec began;
+    struct block_list list;
+    struct block_set *sets;
+    size_t count;
+};
+
+/*
+ * Set `scan->list.reporter`, `scan->list.scope` and `scan->sought` first, and zero the rest. A
+ * block that a mount shows under two paths counts once. A negative errno has been reported. Free
+ * the scan whatever the result.
+ */
+int block_scan_run(struct block_scan *scan, char *const directories[], size_t count);
+void block_scan_free(struct block_scan *scan);
+
+/* Fails with -EMEDIUMTYPE, and reports it, if a block was found in a view that decodes it. */
+int block_scan_refuse_decoded(const struct block_scan *scan);
+
+/* The set's file of that kind, or NULL. A pending file (NAME.UUID) does not count. */
+const struct found_block *block_set_file(const struct block_set *set, enum bfs_block_kind kind);
+
+/*
+ * If two files of the set have the same name, returns the first; the second follows it. Otherwise
+ * NULL. It happens only where two sub-directories of one manager hold that name.
+ */
+const struct found_block *block_set_duplicate(const struct block_set *set);
+
+/* The size that an index states for its data file, or zero if the index cannot be read. */
+uint64_t block_stated_size(const struct found_block *index);
+
+#endif

@@ -1,0 +1,42 @@
+/* Finds the blockfs mount that holds a path. */
+#ifndef BLOCKFS_SPARK_MANAGERS_MOUNT_ROOT_H
+#define BLOCKFS_SPARK_MANAGERS_MOUNT_ROOT_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The mount table gives the type of a blockfs mount as "fuse." and this. */
+#define MOUNT_SUBTYPE "blockfs"
+#define MOUNT_TABLE "/proc/self/mountinfo"
+
+/*
+ * Which part of the filesystem a mount shows: all of it, or by a bind mount local/ or some other
+ * directory.
+ */
+enum mount_part {
+    PART_WHOLE,
+    PART_LOCAL,
+    PART_OTHER,
+};
+
+struct mount_root {
+    enum mount_part part;
+    dev_t device;
+    char path[PATH_MAX]; /* absolute, without symbolic links */
+    bool is_given_path;  /* false if the path that was asked about lies further down */
+};
+
+/*
+ * Fails with -EMEDIUMTYPE if `path` is on another kind of filesystem, with -ENOTCONN if the mount's
+ * daemon is gone, and otherwise as stat() does.
+ */
+int mount_root_find(const char *path, struct mount_root *root);
+
+/*
+ * If `root` is a bind mount of a part, changes it to a mount of the whole filesystem. Returns
+ * false, and changes nothing, if this process can see no such mount.
+ */
+bool mount_root_widen(struct mount_root *root);
+
+#endif

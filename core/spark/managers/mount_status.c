@@ -1,0 +1,41 @@
+#include "spark/managers/mount_status.h"
+
+#include <string.h>
+#include <sys/xattr.h>
+
+#define STATUS_FILE "/.blockfs/status.json"
+
+json_t *mount_status_read(const struct mount_root *root, const struct reporter *reporter)
+{
+    struct mount_root source = *root;
+    if (!mount_root_widen(&source) && source.part != PART_LOCAL) {
+        reporter_note(reporter,
+                      "%s binds a part of a mount that has no status; bind its root or local/",
+                      root->path);
+        return NULL;
+    }
+    char path[sizeof source.path + sizeof STATUS_FILE];
+    snprintf(path, sizeof path, "%s" STATUS_FILE, source.path);
+    json_error_t problem;
+    json_t *status = json_load_file(path, 0, &problem);
+    if (!status)
+        reporter_note(reporter, "cannot read the status of %s: %s", root->path, problem.text);
+    return status;
+}
+
+static bool is_true(const char *path, const char *attribute)
+{
+    char value[sizeof "false"] = "";
+    lgetxattr(path, attribute, value, sizeof value - 1);
+    return strcmp(value, "true") == 0;
+}
+
+bool file_is_being_written(const char *path)
+{
+    return is_true(path, "user.blockfs.writer");
+}
+
+bool file_is_kept(const char *path)
+{
+    return is_true(path, "user.blockfs.kept");
+}

@@ -1,0 +1,15 @@
+/* Turns the rows of a selection into lines of JSON, on all cores, and keeps their order. */
+#ifndef BLOCKFS_SPARK_ROWS_LINES_H
+#define BLOCKFS_SPARK_ROWS_LINES_H
+
+#include "spark/rows/row_format.h"
+#include "spark/rows/selection.h"
+
+/* Gets whole lines, from any thread but one call at a time. An error ends the work. */
+typedef int line_writer(struct bytes lines, struct sql_problem *problem);
+
+/* At a failure, all rows before it have been written, and `problem` describes it. */
+int selection_write_lines(const struct selection *selection, const struct row_format *format,
+                          line_writer *write, struct sql_problem *problem);
+
+#endif

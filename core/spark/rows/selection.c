@@ -1,0 +1,305 @@
+#include "spark/rows/selection.h"
+
+#include "base/order.h"
+#include "spark/formats/index.h"
+#include "spark/managers/mount_status.h"
+
+#include <bsd/sys/time.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* A file that stands for some reducers' rows. Within a source, no two may overlap. */
+struct candidate {
+    const struct block_set *set;
+    const struct found_block *file;
+    struct bfs_block_id id;
+    int64_t source; /* the map, or a merged file's reducer */
+    uint32_t first, end;
+};
+
+struct finding {
+    struct selection *selection;
+    const struct reporter *reporter;
+    struct candidate *candidates;
+    size_t count;
+    struct builder maps, others;
+};
+
+uint64_t selection_count(const struct selection *selection)
+{
+    return (uint64_t)(selection->end - selection->first) * selection->map_count +
+           selection->other_count;
+}
+
+struct row_block selection_at(const struct selection *selection, uint64_t index)
+{
+    uint64_t segments = selection_count(selection) - selection->other_count;
+    if (index >= segments)
+        return selection->others[index - segments];
+    const struct map_output *map = &selection->maps[index % selection->map_count];
+    int32_t reducer = (int32_t)(selection->first + index / selection->map_count);
+    return (struct row_block){
+        map->set,
+        {BFS_KIND_SHUFFLE, .shuffle = {selection->shuffle, .map = map->map, .reducer = reducer}}};
+}
+
+static bool is_merged(const struct candidate *candidate)
+{
+    return candidate->id.kind == BFS_KIND_MERGED_INDEX ||
+           candidate->id.kind == BFS_KIND_SHUFFLE_CHUNK;
+}
+
+/* Returns false if the file is of no use. */
+static bool place(struct candidate *candidate)
+{
+    const struct bfs_shuffle_id *id = &candidate->id.shuffle;
+    candidate->source = is_merged(candidate) ? id->reducer : id->map;
+    candidate->first = (uint32_t)id->reducer;
+    candidate->end = candidate->first + 1;
+    switch (candidate->id.kind) {
+    case BFS_KIND_SHUFFLE_INDEX:
+    case BFS_KIND_MERGED_INDEX:
+        candidate->first = 0;
+        candidate->end = (uint32_t)MIN(index_part_count(candidate->file->size), INDEX_MAX_PARTS);
+        return true;
+    case BFS_KIND_SHUFFLE_CHUNK:
+        candidate->first = (uint32_t)id->chunk;
+        candidate->end = candidate->first + 1;
+        return true;
+    case BFS_KIND_SHUFFLE_BATCH:
+        candidate->end = (uint32_t)id->end_reducer;
+        return true;
+    default:
+        return candidate->id.kind == BFS_KIND_SHUFFLE;
+    }
+}
+
+static bool lacks_index(const struct candidate *candidate)
+{
+    enum bfs_block_kind kind = candidate->id.kind;
+    return (kind == BFS_KIND_SHUFFLE_DATA || kind == BFS_KIND_MERGED_DATA) &&
+           !block_set_file(candidate->set, kind == BFS_KIND_SHUFFLE_DATA ? BFS_KIND_SHUFFLE_INDEX
+                                                                         : BFS_KIND_MERGED_INDEX);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static bool is_wanted(const struct selection *selection, const struct candidate *candidate)
+{
+    const struct bfs_shuffle_id *id = &candidate->id.shuffle;
+    bool has_map = !is_merged(candidate) && candidate->id.kind != BFS_KIND_MERGED_DATA;
+    return id->id == selection->shuffle &&
+           !(has_map && selection->left_out_count > 0 &&
+             bsearch(&id->map, selection->left_out, selection->left_out_count, sizeof id->map,
+                     compare_ids));
+}
+
+static int gather(struct finding *finding, const struct block_scan *scan)
+{
+    const char *app = NULL;
+    for (const struct block_set *set = scan->sets; set < scan->sets + scan->count; set++) {
+        for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
+            struct candidate candidate = {.set = set, .file = file};
+            if (!bfs_block_id_of_file(file->name, &candidate.id) ||
+                !is_wanted(finding->selection, &candidate))
+                continue;
+            if (app && file->dir->app && strcmp(app, file->dir->app) != 0)
+                return reporter_fail(
+                    finding->reporter, -ENOTUNIQ,
+                    "both %s and %s have a shuffle %d; give the directories of one", app,
+                    file->dir->app, candidate.id.shuffle.id);
+            app = app ? app : file->dir->app;
+            if (lacks_index(&candidate))
+                return reporter_fail(finding->reporter, -ENOENT,
+                                     "%s has no index; give all of its executor's directories",
+                                     file->path);
+            if (place(&candidate))
+                finding->candidates[finding->count++] = candidate;
+        }
+    }
+    return 0;
+}
+
+/* Of those that overlap, the one to keep comes first: the last merge, the widest, the newest. */
+static int compare_candidates(const void *first, const void *second)
+{
+    const struct candidate *a = first;
+    const struct candidate *b = second;
+    int order = ORDER(is_merged(a), is_merged(b));
+    order = order ? order : ORDER(a->source, b->source);
+    order = order ? order : ORDER(b->id.shuffle.merge, a->id.shuffle.merge);
+    order = order ? order : ORDER(a->first, b->first);
+    order = order ? order : ORDER(b->end, a->end);
+    order = order ? order
+                  : timespeccmp(&a->file->modified, &b->file->modified, <) -
+                        timespeccmp(&a->file->modified, &b->file->modified, >);
+    return order ? order : strcmp(a->file->path, b->file->path);
+}
+
+static bool have_equal_offsets(const struct found_block *a, const struct found_block *b)
+{
+    struct index_offsets first = {.values = NULL};
+    struct index_offsets second = {.values = NULL};
+    const char *damage;
+    bool are_equal = index_read_all(a->path, &first, &damage) == 0 &&
+                     index_read_all(b->path, &second, &damage) == 0 && first.count > 0 &&
+                     first.count == second.count &&
+                     memcmp(first.values, second.values, first.count * sizeof *first.values) == 0;
+    free(first.values);
+    free(second.values);
+    return are_equal;
+}
+
+/* Every application uses the same names, so a second file of a name need not be a copy. */
+static bool is_copy(const struct candidate *kept, const struct candidate *other)
+{
+    if (other->end > kept->end)
+        return false;
+    if (strcmp(kept->file->name, other->file->name) != 0 ||
+        (kept->file->dir->app && other->file->dir->app))
+        return true;
+    bool is_index = !range_is_named_by(&kept->id);
+    return is_index ? have_equal_offsets(kept->file, other->file)
+                    : kept->file->size == other->file->size;
+}
+
+static int take_map(struct finding *finding, const struct candidate *index,
+                    const struct candidate **first_index)
+{
+    *first_index = *first_index ? *first_index : index;
+    if (index->end == 0 || index->file->size % sizeof(uint64_t) != 0)
+        return reporter_fail(finding->reporter, -EIO, "%s is cut short", index->file->path);
+    if (index->file->size != (*first_index)->file->size)
+        return reporter_fail(finding->reporter, -EIO,
+                             "%s and %s differ in their number of reducers: one is cut short, or "
+                             "they are of two applications",
+                             (*first_index)->file->path, index->file->path);
+    put_bytes(&finding->maps, &(struct map_output){index->set, index->source},
+              sizeof(struct map_output));
+    return 0;
+}
+
+static int take_other(struct finding *finding, const struct candidate *candidate)
+{
+    const struct selection *selection = finding->selection;
+    struct row_block block = {candidate->set, candidate->id};
+    uint32_t first = (uint32_t)block.id.shuffle.reducer;
+    uint32_t end = is_merged(candidate) ? first + 1 : candidate->end;
+    if (end <= selection->first || first >= selection->end)
+        return 0;
+    if (first < selection->first || end > selection->end)
+        return reporter_fail(finding->reporter, -EINVAL,
+                             "%s holds other reducers too, and no index says where they start",
+                             candidate->file->path);
+    if (block.id.kind != BFS_KIND_MERGED_INDEX) {
+        put_bytes(&finding->others, &block, sizeof block);
+        return 0;
+    }
+    block.id.kind = BFS_KIND_SHUFFLE_CHUNK;
+    for (; (uint32_t)block.id.shuffle.chunk < candidate->end; block.id.shuffle.chunk++)
+        put_bytes(&finding->others, &block, sizeof block);
+    return 0;
+}
+
+static int limit_reducers(struct finding *finding, const struct candidate *index)
+{
+    struct selection *selection = finding->selection;
+    selection->reducers = index->end;
+    if (selection->end == UINT32_MAX)
+        selection->end = index->end;
+    if (selection->end <= index->end)
+        return 0;
+    return reporter_fail(finding->reporter, -ENOENT, "shuffle %d has only the reducers 0 to %u",
+                         selection->shuffle, index->end - 1);
+}
+
+static int choose(struct finding *finding)
+{
+    const struct candidate *kept = NULL;
+    const struct candidate *first_index = NULL;
+    const struct candidate *all = finding->candidates;
+    for (const struct candidate *next = all; next < all + finding->count; next++) {
+        if (is_merged(next) != is_merged(all)) {
+            reporter_note(finding->reporter, "push-merged files repeat the maps' rows, and are "
+                                             "left out; to read them, give only their directory");
+            break;
+        }
+        bool has_same_source = kept && kept->source == next->source;
+        if (has_same_source && (kept->id.shuffle.merge != next->id.shuffle.merge ||
+                                (next->first < kept->end && is_copy(kept, next))))
+            continue;
+        if (has_same_source && next->first < kept->end)
+            return reporter_fail(finding->reporter, -ENOTUNIQ,
+                                 "%s and %s overlap but differ; give the directories of one "
+                                 "application",
+                                 kept->file->path, next->file->path);
+        kept = next;
+        int error = next->id.kind == BFS_KIND_SHUFFLE_INDEX ? take_map(finding, next, &first_index)
+                                                            : take_other(finding, next);
+        if (error)
+            return error;
+    }
+    return first_index ? limit_reducers(finding, first_index) : 0;
+}
+
+int selection_find(struct selection *selection, const struct block_scan *scan)
+{
+    struct finding finding = {selection, scan->list.reporter,
+                              .candidates = calloc(scan->list.count + 1, sizeof(struct candidate))};
+    if (!finding.candidates)
+        return reporter_fail(finding.reporter, -ENOMEM, "out of memory");
+    int error = block_scan_refuse_decoded(scan);
+    if (!error)
+        error = gather(&finding, scan);
+    qsort(finding.candidates, finding.count, sizeof *finding.candidates, compare_candidates);
+    if (!error && finding.count == 0)
+        error = reporter_fail(finding.reporter, -ENOENT, "found no file of shuffle %d",
+                              selection->shuffle);
+    if (!error)
+        error = choose(&finding);
+    if (!error && (finding.maps.has_failed || finding.others.has_failed))
+        error = reporter_fail(finding.reporter, -ENOMEM, "out of memory");
+    selection->maps = (struct map_output *)finding.maps.start;
+    selection->map_count = finding.maps.size / sizeof *selection->maps;
+    selection->others = (struct row_block *)finding.others.start;
+    selection->other_count = finding.others.size / sizeof *selection->others;
+    free(finding.candidates);
+    return error;
+}
+
+static bool has_data(const struct block_set *set)
+{
+    return block_set_file(set, BFS_KIND_SHUFFLE_DATA) || block_set_file(set, BFS_KIND_SHUFFLE) ||
+           block_set_file(set, BFS_KIND_SHUFFLE_BATCH);
+}
+
+/* A damaged index stays, so that reading it names the damage. */
+void selection_drop_bare_indexes(struct selection *selection)
+{
+    struct index_offsets offsets = {.values = NULL};
+    size_t count = 0;
+    for (size_t i = 0; i < selection->map_count; i++) {
+        const struct block_set *set = selection->maps[i].set;
+        const char *index = block_set_file(set, BFS_KIND_SHUFFLE_INDEX)->path;
+        const char *damage;
+        if (has_data(set) || index_read_all(index, &offsets, &damage) < 0 ||
+            offsets.count <= selection->end || index_fault(&offsets)) {
+            selection->maps[count++] = selection->maps[i];
+        } else if (offsets.values[selection->end] > offsets.values[selection->first]) {
+            selection->without_data++;
+            selection->has_kept_indexes |= file_is_kept(index);
+        }
+    }
+    selection->map_count = count;
+    free(offsets.values);
+}
+
+void selection_free(struct selection *selection)
+{
+    free(selection->maps);
+    free(selection->others);
+}

@@ -1,0 +1,46 @@
+/* The blocks that hold some reducers' rows, each row once. They borrow from a scan. */
+#ifndef BLOCKFS_SPARK_ROWS_SELECTION_H
+#define BLOCKFS_SPARK_ROWS_SELECTION_H
+
+#include "spark/rows/block_rows.h"
+
+struct map_output {
+    const struct block_set *set;
+    int64_t map;
+};
+
+/*
+ * The segments of `maps` for the reducers [first, end), reducer by reducer, and then `others`. The
+ * segments are not listed, since there are maps times reducers of them.
+ */
+struct selection {
+    int32_t shuffle;
+    uint32_t first, end;
+    uint32_t reducers;       /* that each of the maps has */
+    const int64_t *left_out; /* borrowed: the ids of maps that are not wanted, in order */
+    size_t left_out_count;
+    struct map_output *maps;
+    size_t map_count;
+    struct row_block *others;
+    size_t other_count;
+    size_t without_data;   /* maps whose rows for these reducers are gone */
+    bool has_kept_indexes; /* a mount keeps the index of such a map, and so had no room for more */
+};
+
+uint64_t selection_count(const struct selection *selection);
+struct row_block selection_at(const struct selection *selection, uint64_t index);
+
+/*
+ * Set `shuffle`, `first`, `end`, which is UINT32_MAX for all reducers, and any `left_out`; and zero
+ * the rest. This takes the maps' outputs, and segments and batches that are files of their own.
+ * Push-merged files repeat those, so they count only where there is nothing else. A failure has
+ * been reported. Call selection_free() whatever the result.
+ */
+int selection_find(struct selection *selection, const struct block_scan *scan);
+
+/* Takes out the maps of which only the index is there, and sets the last two fields. */
+void selection_drop_bare_indexes(struct selection *selection);
+
+void selection_free(struct selection *selection);
+
+#endif

@@ -1,9 +1,0 @@
-/* Spark Structured Streaming's state, behind the interface that any engine's has. */
-#ifndef BLOCKFS_SPARK_STATE_ENGINE_ENGINE_H
-#define BLOCKFS_SPARK_STATE_ENGINE_ENGINE_H
-
-#include "state/interface/engine.h"
-
-extern const struct state_engine spark_engine;
-
-#endif

@@ -1,0 +1,41 @@
+/*
+ * Finds the bytes that a stream handle refers to on the local disk, also if the snapshot has been
+ * copied from elsewhere. `folder` is the one that holds _metadata. Failures are logged.
+ */
+#ifndef BLOCKFS_STATE_FLINK_HANDLE_H
+#define BLOCKFS_STATE_FLINK_HANDLE_H
+
+#include "state/flink/metadata.h"
+
+#include <blockfs/buffer.h>
+#include <limits.h>
+
+#define METADATA_NAME "_metadata"
+#define CHECKPOINT_PREFIX "chk-"
+
+/* Finds the file of a handle that is not inline, and checks its size. -ENOENT, -EACCES or -EIO. */
+int handle_locate(const char *folder, const struct stream_handle *handle, char path[PATH_MAX]);
+
+/* The same for any handle, without the path. */
+int handle_check(const char *folder, const struct stream_handle *handle);
+
+/* Each replaces `bytes` by a part of the handle's. A header is at the start, and has a limit. */
+int handle_read(const char *folder, const struct stream_handle *handle, uint64_t start,
+                uint64_t size, struct builder *bytes);
+int handle_read_header(const char *folder, const struct stream_handle *handle, uint64_t size,
+                       struct builder *bytes);
+
+/* Logs that its file has this `damage`, or if that is NULL, that a read failed with `error`. */
+int handle_report(const char *folder, const struct stream_handle *handle, int error,
+                  const char *damage);
+
+/* The caller frees the buffer. That of an inline handle borrows its bytes from the metadata. */
+int handle_open(const char *folder, const struct stream_handle *handle, struct bfs_buffer **bytes);
+
+/* For messages: the handle's file, or the _metadata that holds it. */
+struct handle_label {
+    char text[PATH_MAX];
+};
+struct handle_label handle_label(const char *folder, const struct stream_handle *handle);
+
+#endif

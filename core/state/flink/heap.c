@@ -1,0 +1,307 @@
+/*
+ * The heap backend's stream has the state header and then the key groups, each of which opens with
+ * its number as an i32. If it is compressed, each section is a Snappy stream of its own. Raw timers
+ * have neither that header nor those numbers, and are never compressed.
+ *
+ * The first read of a group finds its sections. After that, a scan holds one section in memory.
+ */
+#include "base/error.h"
+#include "state/flink/group_reader.h"
+#include "state/flink/handle.h"
+#include "state/flink/raw_timers.h"
+#include "state/flink/source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    GROUP_NUMBER_SIZE = 4,
+    COUNT_SIZE = 4
+};
+
+/* Fixed once it is set. The sections' offsets are in the stream. */
+struct heap_index {
+    struct heap_section *sections;
+    uint64_t *plain_sizes;
+};
+
+struct heap {
+    struct source source;
+    struct bfs_buffer *stream;
+    pthread_mutex_t lock; /* of the groups */
+    struct heap_index groups[];
+};
+
+struct heap_scan {
+    struct source_scan scan;
+    struct group_reader reader;
+    struct heap_entries entries;
+    uint32_t next_group;
+    uint32_t hidden_groups;
+};
+
+static bool is_raw(const struct subtask *subtask)
+{
+    return subtask->keyed == &subtask->metadata->raw_keyed;
+}
+
+static size_t id_size(const struct subtask *subtask)
+{
+    return is_raw(subtask) ? 0 : HEAP_STATE_ID_SIZE;
+}
+
+static struct heap_layout layout_of(const struct subtask *subtask, uint32_t group)
+{
+    return (struct heap_layout){
+        .is_raw = is_raw(subtask), .group = group, .group_count = subtask->group_count};
+}
+
+static int damaged(struct group_reader *reader, const char *phrase)
+{
+    reader->damage = phrase;
+    return phrase ? -EIO : 0;
+}
+
+static int read_plain(const struct heap *heap, struct group_reader *reader, uint64_t start,
+                      uint64_t end, struct bytes *bytes)
+{
+    group_reader_start(reader, heap->stream, false, start, end);
+    return group_reader_read_all(reader, bytes);
+}
+
+static int split_plain(const struct heap *heap, uint32_t group, struct group_reader *reader,
+                       struct stream_range range, struct heap_index *index)
+{
+    const struct subtask *subtask = &heap->source.subtask;
+    struct heap_section *sections = index->sections;
+    struct bytes bytes;
+    int error = read_plain(heap, reader, range.start, range.end, &bytes);
+    if (error)
+        return error;
+    const char *damage =
+        is_raw(subtask)
+            ? raw_timers_split(bytes, (const struct timer_header *)subtask->header, sections)
+            : heap_group_split(bytes, subtask->header, layout_of(subtask, group), sections);
+    for (size_t i = 0; i < subtask->header->count; i++) {
+        index->plain_sizes[i] = sections[i].end - sections[i].start;
+        sections[i].start += range.start;
+        sections[i].end += range.start;
+    }
+    return damaged(reader, damage);
+}
+
+static int split_compressed(const struct heap *heap, struct group_reader *reader,
+                            struct stream_range range, struct heap_index *index)
+{
+    size_t count = heap->source.subtask.header->count;
+    for (size_t i = 0; i < count; i++) {
+        struct bytes bytes;
+        group_reader_start(reader, heap->stream, true, range.start, range.end);
+        int error = group_reader_read_all(reader, &bytes);
+        if (error)
+            return error;
+        struct cursor in = cursor_over(bytes);
+        size_t id = take_unsigned(&in, HEAP_STATE_ID_SIZE);
+        if (in.rest.size < COUNT_SIZE || id >= count || index->sections[id].end > 0)
+            return damaged(reader, "a key group lacks a state");
+        index->sections[id] =
+            (struct heap_section){.start = range.start, .end = reader->next_chunk};
+        index->plain_sizes[id] = bytes.size;
+        range.start = reader->next_chunk;
+    }
+    return damaged(reader, range.start < range.end ? "a key group goes on after its states" : NULL);
+}
+
+static int split_group(const struct heap *heap, uint32_t group, struct group_reader *reader,
+                       struct heap_index *index)
+{
+    const struct subtask *subtask = &heap->source.subtask;
+    size_t number_size = is_raw(subtask) ? 0 : GROUP_NUMBER_SIZE;
+    struct stream_range range;
+    struct bytes number;
+    if (!keyed_group_range(subtask->keyed, group, &range) || range.end - range.start < number_size)
+        return damaged(reader, "its key groups are out of order");
+    int error = read_plain(heap, reader, range.start, range.start + number_size, &number);
+    struct cursor in = cursor_over(number);
+    if (error || (number_size > 0 && take_unsigned(&in, number_size) != group))
+        return error ? error : damaged(reader, "a key group has another's number");
+    range.start += number_size;
+    return subtask->header->is_compressed ? split_compressed(heap, reader, range, index)
+                                          : split_plain(heap, group, reader, range, index);
+}
+
+static void free_index(struct heap_index *index)
+{
+    free(index->sections);
+    free(index->plain_sizes);
+    *index = (struct heap_index){NULL, NULL};
+}
+
+static int index_group(struct heap *heap, uint32_t group, struct group_reader *reader,
+                       const struct heap_index **found)
+{
+    const struct subtask *subtask = &heap->source.subtask;
+    struct heap_index *index = &heap->groups[group - subtask->keyed->first_group];
+    int error = 0;
+    pthread_mutex_lock(&heap->lock);
+    if (!index->sections) {
+        index->sections = calloc(subtask->header->count, sizeof *index->sections);
+        index->plain_sizes = calloc(subtask->header->count, sizeof *index->plain_sizes);
+        error = index->sections && index->plain_sizes ? split_group(heap, group, reader, index)
+                                                      : -ENOMEM;
+    }
+    if (error)
+        free_index(index);
+    pthread_mutex_unlock(&heap->lock);
+    *found = index;
+    return error;
+}
+
+static bool is_empty(const struct heap *heap, const struct heap_index *index, size_t state)
+{
+    return index->plain_sizes[state] <= id_size(&heap->source.subtask) + COUNT_SIZE;
+}
+
+static void close_heap(struct source *source)
+{
+    struct heap *heap = (struct heap *)source;
+    for (uint32_t i = 0; i < source->subtask.keyed->group_count; i++)
+        free_index(&heap->groups[i]);
+    bfs_buffer_free(heap->stream);
+    free(heap);
+}
+
+static int open_heap(struct subtask subtask, struct source **source)
+{
+    struct heap *heap =
+        calloc(1, sizeof *heap + (subtask.keyed->group_count * sizeof(struct heap_index)));
+    if (!heap)
+        return error_with_errno(-ENOMEM, "cannot read %s", subtask.folder);
+    heap->source = (struct source){subtask};
+    pthread_mutex_init(&heap->lock, NULL);
+    int error = handle_open(subtask.folder, &subtask.keyed->stream, &heap->stream);
+    if (error)
+        free(heap);
+    else
+        *source = &heap->source;
+    return error;
+}
+
+static int report(const struct subtask *subtask, int error, const struct group_reader *reader)
+{
+    return handle_report(subtask->folder, &subtask->keyed->stream, error, reader->damage);
+}
+
+static int measure(struct source *source, size_t state, struct state_size *size)
+{
+    struct heap *heap = (struct heap *)source;
+    const struct keyed_handle *keyed = source->subtask.keyed;
+    struct group_reader reader = {.damage = NULL};
+    uint64_t plain = 0;
+    uint64_t stored = 0;
+    int error = 0;
+    for (uint32_t i = 0; i < keyed->group_count && !error; i++) {
+        const struct heap_index *index;
+        error = index_group(heap, keyed->first_group + i, &reader, &index);
+        size->is_inexact |= !error && index->sections[state].is_hidden;
+        if (error || index->sections[state].is_hidden || is_empty(heap, index, state))
+            continue;
+        plain += index->plain_sizes[state];
+        stored += index->sections[state].end - index->sections[state].start;
+    }
+    size->bytes += plain;
+    size->bytes_saved += plain > stored ? plain - stored : 0;
+    group_reader_free(&reader);
+    return error ? report(&source->subtask, error, &reader) : 0;
+}
+
+static int start_scan(struct source *source, struct scan_request request, struct source_scan **scan)
+{
+    struct heap_scan *started = malloc(sizeof *started);
+    if (!started)
+        return error_with_errno(-ENOMEM, "cannot read %s", source->subtask.folder);
+    *started = (struct heap_scan){.scan = {.source = source, .request = request},
+                                  .next_group = request.first_group};
+    *scan = &started->scan;
+    return 0;
+}
+
+static int enter_group(struct heap_scan *scan, uint32_t group)
+{
+    struct heap *heap = (struct heap *)scan->scan.source;
+    const struct subtask *subtask = &heap->source.subtask;
+    size_t state = scan->scan.request.state;
+    const struct heap_index *index;
+    int error = index_group(heap, group, &scan->reader, &index);
+    if (error)
+        return error;
+    const struct heap_section *section = &index->sections[state];
+    scan->hidden_groups += section->is_hidden;
+    if (section->is_hidden || is_empty(heap, index, state))
+        return 0;
+    struct bytes bytes;
+    group_reader_start(&scan->reader, heap->stream, subtask->header->is_compressed, section->start,
+                       section->end);
+    error = group_reader_read_all(&scan->reader, &bytes);
+    if (error)
+        return error;
+    struct cursor in = cursor_over(bytes);
+    scan->scan.held_bytes = scan->reader.entry.capacity;
+    struct heap_layout layout = layout_of(subtask, group);
+    layout.schema = scan->scan.request.schema;
+    take_bytes(&in, id_size(subtask));
+    heap_entries_start(&scan->entries, layout, in.rest);
+    return 0;
+}
+
+/* What could be read has been given by now. The failure keeps that from passing for all of it. */
+static int report_losses(const struct heap_scan *scan)
+{
+    static const char cause[] =
+        "state on the heap is stored without lengths, and blockfs cannot step over one of this "
+        "operator's types. A canonical savepoint has the lengths";
+    const struct subtask *subtask = &scan->scan.source->subtask;
+    const char *name = subtask->header->states[scan->scan.request.state].name.json;
+    if (scan->hidden_groups > 0)
+        return error_explain(
+            -ENOTSUP, "cannot find state %s in %" PRIu32 " key groups of subtask %" PRIu32 ": %s",
+            name, scan->hidden_groups, subtask->metadata->index, cause);
+    if (scan->entries.lost > 0)
+        return error_explain(-ENOTSUP,
+                             "cannot read %" PRIu64
+                             " or more entries of state %s in subtask %" PRIu32 ": %s",
+                             scan->entries.lost, name, subtask->metadata->index, cause);
+    return 0;
+}
+
+static int next_entry(struct source_scan *base, struct raw_entry *entry)
+{
+    struct heap_scan *scan = (struct heap_scan *)base;
+    for (;;) {
+        int result = heap_entries_next(&scan->entries, entry);
+        base->has_unsplit_rest = scan->entries.has_unsplit_rest;
+        if (base->request.fails_early && (scan->hidden_groups > 0 || scan->entries.lost > 0))
+            return report_losses(scan);
+        if (result > 0 && bytes_start_with(entry->key, base->request.prefix))
+            return 1;
+        if (result == 0 && scan->next_group >= base->request.end_group)
+            return report_losses(scan);
+        if (result == 0)
+            result = enter_group(scan, scan->next_group++);
+        if (result < 0)
+            return report(&base->source->subtask, result, &scan->reader);
+    }
+}
+
+static void end_scan(struct source_scan *base)
+{
+    struct heap_scan *scan = (struct heap_scan *)base;
+    group_reader_free(&scan->reader);
+    heap_entries_free(&scan->entries);
+    free(scan);
+}
+
+const struct source_format heap_format = {open_heap,  close_heap, measure,
+                                          start_scan, next_entry, end_scan};

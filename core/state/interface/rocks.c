@@ -1,0 +1,387 @@
+#include "state/interface/rocks.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#ifdef ROCKSDB_LIBRARY
+
+#include "base/arena.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <rocksdb/c.h>
+#include <stdlib.h>
+
+/* Without the merge operator, a list whose operands are not merged yet cannot be read. */
+#define COMMON_OPTIONS                                                                            \
+    "merge_operator={id=StringAppendTESTOperator;delimiter=,};skip_stats_update_on_db_open=true;" \
+    "skip_checking_sst_file_sizes_on_db_open=true;max_file_opening_threads=1;num_levels=32;"      \
+    "table_cache_numshardbits=0;arena_block_size=4096;"
+
+/* clang-format off */
+#define FUNCTIONS(F) \
+    F(options_create) F(options_destroy) F(get_options_from_string) \
+    F(list_column_families) F(list_column_families_destroy) \
+    F(open_for_read_only_column_families) F(column_family_handle_destroy) F(close) \
+    F(livefiles) F(livefiles_count) F(livefiles_column_family_name) F(livefiles_name) \
+    F(livefiles_size) F(livefiles_destroy) \
+    F(readoptions_create) F(readoptions_set_fill_cache) F(readoptions_destroy) \
+    F(create_iterator_cf) F(iter_seek) F(iter_next) F(iter_valid) F(iter_key) F(iter_value) \
+    F(iter_get_error) F(iter_destroy)
+/* clang-format on */
+
+#define DECLARE(name) __typeof__(rocksdb_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define RESOLVE(name) is_whole &= (*(void **)&api.name = dlsym(library, "rocksdb_" #name)) != NULL;
+
+static struct {
+    FUNCTIONS(DECLARE)
+} api;
+
+static struct rocks_error load_error;
+
+enum {
+    NEWEST_MAJOR = 14,
+    NEWEST_MINOR = 15
+};
+
+static char library_name[32];
+
+static void *try_library(long major, long minor)
+{
+    int length = snprintf(library_name, sizeof library_name, "librocksdb.so.%ld", major);
+    if (minor >= 0)
+        snprintf(library_name + length, sizeof library_name - (size_t)length, ".%ld", minor);
+    return dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
+}
+
+/*
+ * Engines bring a newer RocksDB than distributions do, and only a release as new can read all that
+ * it writes. The C API stays the same, so we take the newest that the loader finds. Distributions
+ * name it by its major and minor version, and RocksDB's own build by the major one.
+ */
+static void *open_newest_library(void)
+{
+    long built_major = strtol(&ROCKSDB_LIBRARY[strlen("librocksdb.so.")], NULL, 10);
+    for (long major = NEWEST_MAJOR; major > built_major; major--) {
+        for (long minor = NEWEST_MINOR; minor >= -1; minor--) {
+            void *library = try_library(major, minor);
+            if (library)
+                return library;
+        }
+    }
+    snprintf(library_name, sizeof library_name, "%s", ROCKSDB_LIBRARY);
+    return dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
+}
+
+static void load_library(void)
+{
+    void *library = open_newest_library();
+    bool is_whole = library != NULL;
+    if (library) {
+        FUNCTIONS(RESOLVE)
+    }
+    if (!is_whole)
+        snprintf(load_error.text, sizeof load_error.text,
+                 "RocksDB's files cannot be read without librocksdb: %s", dlerror());
+}
+
+struct rocks {
+    struct arena arena;
+    rocksdb_options_t *options;
+    rocksdb_readoptions_t *read_options;
+    rocksdb_t *db;
+    size_t count;
+    struct rocks_family *families;
+    rocksdb_column_family_handle_t **handles;
+};
+
+struct rocks_iterator {
+    rocksdb_iterator_t *inner;
+    bool is_fresh; /* it stands on an entry that has not been given yet */
+};
+
+/*
+ * An older RocksDB calls these corruption. Since 8.0 the files of level 0 are ordered by epoch,
+ * and no longer by their sequence numbers, which overlap once databases have been merged.
+ */
+static const char *release_needed(const char *message)
+{
+    if (strstr(message, "unsupported format_version: 6 "))
+        return "table format 6 needs librocksdb 8.6";
+    if (strstr(message, "unsupported format_version: 7 "))
+        return "table format 7 needs librocksdb 10.4";
+    if (strstr(message, "L0 file") && strstr(message, "with seqno") &&
+        strstr(library_name, ".so.7"))
+        return "tables that were merged from several databases need librocksdb 8.0";
+    return NULL;
+}
+
+/* The C API gives only a text, which starts with the kind of failure and ends in strerror(). */
+static int error_in(const char *message)
+{
+    static const int not_of_the_data[] = {EACCES, EPERM, ENFILE, EMFILE, ENOMEM, ENOSPC};
+    for (size_t i = 0; i < sizeof not_of_the_data / sizeof *not_of_the_data; i++)
+        if (strstr(message, strerrordesc_np(not_of_the_data[i])))
+            return -not_of_the_data[i];
+    bool is_unknown = strstr(message, "Not implemented: ") ||
+                      strstr(message, "Unsupported compression method") ||
+                      strstr(message, "unsupported format_version");
+    return is_unknown ? -ENOTSUP : -EIO;
+}
+
+/* If RocksDB has reported an error, copies its message to `error` and frees it. */
+static int check(char *message, struct rocks_error *error)
+{
+    if (!message)
+        return 0;
+    const char *needed = release_needed(message);
+    if (needed)
+        snprintf(error->text, sizeof error->text,
+                 "%s or later, and the newest here is %s; install one, or add its folder to "
+                 "LD_LIBRARY_PATH",
+                 needed, library_name);
+    else
+        snprintf(error->text, sizeof error->text, "%s", message);
+    int result = needed ? -ENOTSUP : error_in(message);
+    free(message);
+    return result;
+}
+
+static int make_options(struct rocks *rocks, enum rocks_files files, struct rocks_error *error)
+{
+    char *message = NULL;
+    rocks->options = api.options_create();
+    api.get_options_from_string(rocks->options,
+                                files == ROCKS_FEW_FILES ? COMMON_OPTIONS "max_open_files=64"
+                                                         : COMMON_OPTIONS "max_open_files=-1",
+                                rocks->options, &message);
+    rocks->read_options = api.readoptions_create();
+    api.readoptions_set_fill_cache(rocks->read_options, false);
+    return check(message, error);
+}
+
+static bool has_family(const struct rocks *rocks, const char *name)
+{
+    for (size_t i = 0; i < rocks->count; i++)
+        if (strcmp(rocks->families[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static int list_families(struct rocks *rocks, const char *path, struct rocks_error *error)
+{
+    char *message = NULL;
+    size_t count = 0;
+    char **names = api.list_column_families(rocks->options, path, &count, &message);
+    rocks->families = arena_array(&rocks->arena, count, sizeof *rocks->families);
+    for (size_t i = 0; i < count && !rocks->arena.has_failed; i++)
+        if (!has_family(rocks, names[i]))
+            rocks->families[rocks->count++].name =
+                arena_copy(&rocks->arena, names[i], strlen(names[i]));
+    api.list_column_families_destroy(names, count);
+    return check(message, error);
+}
+
+static int try_open(struct rocks *rocks, const char *path, struct rocks_error *error)
+{
+    const char **names = arena_array(&rocks->arena, rocks->count, sizeof *names);
+    const rocksdb_options_t **options = arena_array(&rocks->arena, rocks->count, sizeof(void *));
+    rocks->handles = arena_array(&rocks->arena, rocks->count, sizeof(void *));
+    if (rocks->arena.has_failed)
+        return -ENOMEM;
+    for (size_t i = 0; i < rocks->count; i++) {
+        names[i] = rocks->families[i].name;
+        options[i] = rocks->options;
+    }
+    char *message = NULL;
+    rocks->db = api.open_for_read_only_column_families(
+        rocks->options, path, (int)rocks->count, names, options, rocks->handles, false, &message);
+    return check(message, error);
+}
+
+/*
+ * RocksDB's list of column families cuts a name short at a NUL, and the open then fails because no
+ * family has the shortened name. This removes that family, so that the others can be opened.
+ */
+static bool drop_unknown_family(struct rocks *rocks, const struct rocks_error *error)
+{
+    static const char complaint[] = "Column family not found: ";
+    const char *found = strstr(error->text, complaint);
+    for (size_t i = 0; found && i < rocks->count; i++) {
+        if (strcmp(found + strlen(complaint), rocks->families[i].name) == 0) {
+            rocks->families[i] = rocks->families[--rocks->count];
+            return true;
+        }
+    }
+    return false;
+}
+
+static void list_tables(struct rocks *rocks)
+{
+    const rocksdb_livefiles_t *files = api.livefiles(rocks->db);
+    int count = api.livefiles_count(files);
+    struct rocks_table *next = arena_array(&rocks->arena, (size_t)count, sizeof *next);
+    for (struct rocks_family *family = rocks->families;
+         next && family < rocks->families + rocks->count; family++) {
+        family->tables = next;
+        for (int i = 0; i < count; i++) {
+            if (strcmp(api.livefiles_column_family_name(files, i), family->name) != 0)
+                continue;
+            const char *name = basename(api.livefiles_name(files, i));
+            *next++ = (struct rocks_table){arena_copy(&rocks->arena, name, strlen(name)),
+                                           api.livefiles_size(files, i)};
+            family->table_count++;
+        }
+    }
+    api.livefiles_destroy(files);
+}
+
+static int open_database(struct rocks *rocks, const char *path, enum rocks_files files,
+                         struct rocks_error *error)
+{
+    int result = make_options(rocks, files, error);
+    if (result == 0)
+        result = list_families(rocks, path, error);
+    if (result < 0)
+        return result;
+    while ((result = try_open(rocks, path, error)) == -EIO && drop_unknown_family(rocks, error))
+        continue;
+    if (result == 0)
+        list_tables(rocks);
+    return rocks->arena.has_failed ? -ENOMEM : result;
+}
+
+int rocks_open(const char *path, enum rocks_files files, struct rocks **rocks,
+               struct rocks_error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_library);
+    *error = load_error.text[0] ? load_error : (struct rocks_error){"out of memory"};
+    if (load_error.text[0])
+        return -ENOTSUP;
+    struct rocks *opened = calloc(1, sizeof *opened);
+    int result = opened ? open_database(opened, path, files, error) : -ENOMEM;
+    if (result < 0)
+        rocks_close(opened);
+    else
+        *rocks = opened;
+    return result;
+}
+
+void rocks_close(struct rocks *rocks)
+{
+    if (!rocks)
+        return;
+    for (size_t i = 0; rocks->db && i < rocks->count; i++)
+        api.column_family_handle_destroy(rocks->handles[i]);
+    if (rocks->db)
+        api.close(rocks->db);
+    api.readoptions_destroy(rocks->read_options);
+    api.options_destroy(rocks->options);
+    arena_free(&rocks->arena);
+    free(rocks);
+}
+
+size_t rocks_family_count(const struct rocks *rocks)
+{
+    return rocks->count;
+}
+
+const struct rocks_family *rocks_family(const struct rocks *rocks, size_t index)
+{
+    return &rocks->families[index];
+}
+
+struct rocks_iterator *rocks_iterate(struct rocks *rocks, size_t family)
+{
+    struct rocks_iterator *iterator = malloc(sizeof *iterator);
+    if (iterator)
+        *iterator = (struct rocks_iterator){
+            api.create_iterator_cf(rocks->db, rocks->read_options, rocks->handles[family]), true};
+    return iterator;
+}
+
+void rocks_iterator_free(struct rocks_iterator *iterator)
+{
+    if (iterator)
+        api.iter_destroy(iterator->inner);
+    free(iterator);
+}
+
+void rocks_seek(struct rocks_iterator *iterator, struct bytes key)
+{
+    api.iter_seek(iterator->inner, key.size > 0 ? (const char *)key.start : "", key.size);
+    iterator->is_fresh = true;
+}
+
+int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value,
+               struct rocks_error *error)
+{
+    if (!iterator->is_fresh)
+        api.iter_next(iterator->inner);
+    iterator->is_fresh = !api.iter_valid(iterator->inner);
+    if (iterator->is_fresh) {
+        char *message = NULL;
+        api.iter_get_error(iterator->inner, &message);
+        return check(message, error);
+    }
+    key->start = (const uint8_t *)api.iter_key(iterator->inner, &key->size);
+    value->start = (const uint8_t *)api.iter_value(iterator->inner, &value->size);
+    return 1;
+}
+
+#else /* No database ever opens, so only the calls that accept NULL are ever made. */
+
+#include <stdlib.h>
+
+int rocks_open(const char *path, enum rocks_files files, struct rocks **rocks,
+               struct rocks_error *error)
+{
+    (void)path, (void)files, (void)rocks;
+    *error = (struct rocks_error){
+        "this blockfs was built without librocksdb, so it cannot read RocksDB's files"};
+    return -ENOTSUP;
+}
+
+void rocks_close(struct rocks *rocks)
+{
+    (void)rocks;
+}
+
+void rocks_iterator_free(struct rocks_iterator *iterator)
+{
+    (void)iterator;
+}
+
+size_t rocks_family_count(const struct rocks *rocks)
+{
+    (void)rocks;
+    abort();
+}
+
+const struct rocks_family *rocks_family(const struct rocks *rocks, size_t index)
+{
+    (void)rocks, (void)index;
+    abort();
+}
+
+struct rocks_iterator *rocks_iterate(struct rocks *rocks, size_t family)
+{
+    (void)rocks, (void)family;
+    abort();
+}
+
+void rocks_seek(struct rocks_iterator *iterator, struct bytes key)
+{
+    (void)iterator, (void)key;
+    abort();
+}
+
+int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value,
+               struct rocks_error *error)
+{
+    (void)iterator, (void)key, (void)value, (void)error;
+    abort();
+}
+
+#endif

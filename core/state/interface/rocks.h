@@ -1,0 +1,57 @@
+/*
+ * A RocksDB database, read-only. The library is loaded at the first open, so that no other command
+ * pays for it. A database is thread-safe, and an iterator is for one thread at a time.
+ */
+#ifndef BLOCKFS_STATE_INTERFACE_ROCKS_H
+#define BLOCKFS_STATE_INTERFACE_ROCKS_H
+
+#include "base/builder.h"
+
+struct rocks;
+struct rocks_iterator;
+
+/*
+ * A failure is not logged, and has RocksDB's own words here. It is -EIO if the database is damaged
+ * or lacks a file. Otherwise it is -ENOTSUP, -ENOMEM, -EACCES, -EMFILE or the like.
+ */
+struct rocks_error {
+    char text[1024];
+};
+
+enum rocks_files {
+    ROCKS_FEW_FILES, /* opens table files as it needs them, within a budget */
+    ROCKS_ALL_FILES, /* holds them all, so that a running job cannot delete one under us */
+};
+
+/* Opens every column family whose name has no NUL, which the C API cannot pass. */
+int rocks_open(const char *path, enum rocks_files files, struct rocks **rocks,
+               struct rocks_error *error);
+void rocks_close(struct rocks *rocks);
+
+struct rocks_table {
+    const char *name; /* such as 000042.sst */
+    uint64_t size;
+};
+
+/* It lives as long as the database. */
+struct rocks_family {
+    const char *name;
+    size_t table_count;
+    const struct rocks_table *tables;
+};
+
+size_t rocks_family_count(const struct rocks *rocks);
+const struct rocks_family *rocks_family(const struct rocks *rocks, size_t index);
+
+/* NULL without memory. It must be freed before its database, and stands nowhere until a seek. */
+struct rocks_iterator *rocks_iterate(struct rocks *rocks, size_t family);
+void rocks_iterator_free(struct rocks_iterator *iterator);
+
+/* Makes the next step give the first entry at or after `key`. */
+void rocks_seek(struct rocks_iterator *iterator, struct bytes key);
+
+/* Returns 1 with an entry that lives until the next call, or 0 at the end. */
+int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value,
+               struct rocks_error *error);
+
+#endif

@@ -1,0 +1,109 @@
+/*
+ *     commits/N    v1, {"nextBatchWatermarkMs":T}
+ *                  v2, {…,"stateUniqueIds":{OPERATOR:[[ID of each store] of each partition]}}
+ */
+#include "state/spark/batch.h"
+
+#include "base/error.h"
+#include "base/log.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+/* ---- Which batches there are ---- */
+
+static int64_t batch_before_newest(const char *folder)
+{
+    int64_t number = newest_in(path_of("%s/offsets", folder).text, INT64_MAX) - 1;
+    return number >= 0 && path_exists(log_path_of(folder, "offsets", number).text) ? number : -1;
+}
+
+int64_t batch_next(const char *folder, int64_t after)
+{
+    struct numbers commits;
+    int64_t next = -1;
+    numbers_in(path_of("%s/commits", folder).text, &commits);
+    for (size_t i = commits.count; i > 0 && commits.values[i - 1] > after; i--)
+        next = commits.values[i - 1];
+    free(commits.values);
+    if (next < 0)
+        next = batch_before_newest(folder);
+    return next > after ? next : -1;
+}
+
+int64_t batch_last(const char *folder)
+{
+    int64_t started = batch_before_newest(folder);
+    int64_t committed = newest_in(path_of("%s/commits", folder).text, INT64_MAX);
+    return MAX(started, committed);
+}
+
+/* ---- One batch ---- */
+
+int commit_read(const char *path, json_t **commit)
+{
+    struct builder text = {.start = NULL};
+    int error = file_read(path, &text);
+    struct bytes rest = built(&text);
+    if (!error)
+        error = take_version(path, &rest, 2);
+    if (!error && rest.size > 0)
+        error = json_object_parse(path, take_line(&rest), commit);
+    builder_free(&text);
+    return error;
+}
+
+static int read_proof(struct batch *batch)
+{
+    struct stat file;
+    batch->proof = log_path_of(batch->folder.text, "commits", batch->number);
+    bool has_commit =
+        path_exists(batch->proof.text) || batch_before_newest(batch->folder.text) != batch->number;
+    if (!has_commit)
+        batch->proof = log_path_of(batch->folder.text, "offsets", batch->number + 1);
+    if (stat(batch->proof.text, &file) < 0)
+        return error_with_errno(-errno, "cannot read %s", batch->proof.text);
+    batch->time = file.st_mtim;
+    return has_commit ? commit_read(batch->proof.text, &batch->commit) : 0;
+}
+
+int batch_open(const char *folder, int64_t number, struct batch *batch)
+{
+    *batch = (struct batch){.folder = path_of("%s", folder), .number = number};
+    int error = read_proof(batch);
+    if (error)
+        return error;
+    struct offsets offsets;
+    error = offsets_read(folder, number, &offsets);
+    if (!error)
+        error = offsets_settings(&offsets, &batch->settings);
+    offsets_free(&offsets);
+    return error;
+}
+
+void batch_close(struct batch *batch)
+{
+    json_decref(batch->commit);
+    batch->commit = NULL;
+}
+
+static const json_t *ids_of(const struct batch *batch)
+{
+    return json_object_get(batch->commit, "stateUniqueIds");
+}
+
+size_t batch_operator_count(const struct batch *batch)
+{
+    return json_object_size(ids_of(batch));
+}
+
+const char *batch_store_id(const struct batch *batch, const char *operator_id, uint32_t partition,
+                           size_t store)
+{
+    if (batch_operator_count(batch) == 0)
+        return "";
+    const json_t *partitions = json_object_get(ids_of(batch), operator_id);
+    return json_string_value(json_array_get(json_array_get(partitions, partition), store));
+}

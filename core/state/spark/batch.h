@@ -1,0 +1,46 @@
+/*
+ * One finished batch of a streaming query. Spark writes offsets/N before it runs batch N, with the
+ * settings that the query's state depends on, and commits/N once every store has version N + 1.
+ * The batch before the newest offsets counts as finished even without a commit, as it does to
+ * Spark, which before 2.2 wrote none.
+ * Failures are logged.
+ */
+#ifndef BLOCKFS_STATE_SPARK_BATCH_H
+#define BLOCKFS_STATE_SPARK_BATCH_H
+
+#include "state/spark/offsets.h"
+
+#include <time.h>
+
+struct batch {
+    struct path folder; /* of the checkpoint */
+    int64_t number;
+    struct path proof;    /* that it finished: its commit, or else the next offsets */
+    struct timespec time; /* of that */
+    struct state_settings settings;
+    json_t *commit; /* NULL if there is none, or it has only its version */
+};
+
+/* Both give the number of a finished batch that is still retained, or -1. */
+int64_t batch_next(const char *folder, int64_t after);
+int64_t batch_last(const char *folder);
+
+/* The caller owns the result, which is NULL if the file has only its version. */
+int commit_read(const char *path, json_t **commit);
+
+/* -ENOENT unless the batch is finished and retained. Call batch_close() whatever the result. */
+int batch_open(const char *folder, int64_t number, struct batch *batch);
+void batch_close(struct batch *batch);
+
+/*
+ * In the newer checkpoint format, the id that is in the names of a store's files. `store` counts
+ * within the operator. It is "" in the older format, NULL if the commit lacks it, and lives as long
+ * as the batch. Nothing is logged.
+ */
+const char *batch_store_id(const struct batch *batch, const char *operator_id, uint32_t partition,
+                           size_t store);
+
+/* The number of operators with state, if the commit records it; otherwise zero. */
+size_t batch_operator_count(const struct batch *batch);
+
+#endif

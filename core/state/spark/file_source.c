@@ -1,0 +1,64 @@
+#include "state/spark/file_source.h"
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "state/spark/files.h"
+#include "state/spark/sums.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    MAX_LINE_SIZE = 64 << 10 /* it holds one path */
+};
+
+static int verify_line(const char *path, struct bytes line, bool is_first)
+{
+    if (is_first)
+        return take_version(path, &line, 1);
+    json_auto_t *entry = NULL;
+    int error = json_object_parse(path, line, &entry);
+    if (!error && !json_is_string(json_object_get(entry, "path")))
+        return file_is_damaged(path, "a line names no file");
+    return error ? error : cancel_check();
+}
+
+/* A compact file can have gigabytes, so it is read a line at a time. */
+static int verify_file(const char *path)
+{
+    int error = sums_verify(path);
+    if (error)
+        return error;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_with_errno(-errno, "cannot read %s", path);
+    char line[MAX_LINE_SIZE];
+    bool is_first = true;
+    for (; !error && fgets(line, sizeof line, file); is_first = false)
+        error = verify_line(path, bytes_of(line), is_first);
+    if (!error && ferror(file))
+        error = error_with_errno(-errno, "cannot read %s", path);
+    fclose(file);
+    return !error && is_first ? file_is_damaged(path, "it is empty") : error;
+}
+
+static struct path file_of(const char *folder, int64_t number, bool *is_compact)
+{
+    struct path compact = path_of("%s/%" PRId64 ".compact", folder, number);
+    *is_compact = path_exists(compact.text);
+    return *is_compact ? compact : path_of("%s/%" PRId64, folder, number);
+}
+
+/* The source notes files before a batch takes them, so its log may be ahead of the offsets. */
+int file_source_verify(const char *folder, int64_t number)
+{
+    bool is_compact;
+    int error = 0;
+    while (number < INT64_MAX && access(file_of(folder, number + 1, &is_compact).text, F_OK) == 0)
+        number++;
+    for (is_compact = false; number >= 0 && !is_compact && !error; number--)
+        error = verify_file(file_of(folder, number, &is_compact).text);
+    return error;
+}

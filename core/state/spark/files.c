@@ -1,0 +1,180 @@
+#include "state/spark/files.h"
+
+#include "base/error.h"
+#include "base/json_bounded.h"
+#include "base/log.h"
+#include "base/order.h"
+#include "state/interface/place.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MAX_FILE_SIZE = 64 << 20,
+    NEWEST_VERSION = 2
+};
+
+struct path path_of(const char *format, ...)
+{
+    struct path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+struct path log_path_of(const char *checkpoint, const char *log, int64_t batch)
+{
+    return path_of("%s/%s/%" PRId64, checkpoint, log, batch);
+}
+
+bool path_exists(const char *path)
+{
+    return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+int file_is_damaged(const char *path, const char *why)
+{
+    return error_explain(-EIO, "%s is damaged: %s", path, why);
+}
+
+int file_open(const char *path, struct bfs_buffer **buffer)
+{
+    int error = bfs_buffer_open(path, buffer);
+    if (error == -ENOENT)
+        return error_explain(error, "%s is missing", path);
+    return error ? error_with_errno(error, "cannot read %s", path) : 0;
+}
+
+static int read_all(const struct bfs_buffer *buffer, struct builder *bytes)
+{
+    uint64_t size = bfs_buffer_size(buffer);
+    if (size > MAX_FILE_SIZE)
+        return -EFBIG;
+    if (!builder_grow(bytes, (size_t)size + 1))
+        return -ENOMEM;
+    ssize_t count = bfs_buffer_read(buffer, bytes->start + bytes->size, (size_t)size, 0);
+    if (count < 0)
+        return (int)count;
+    bytes->size += (size_t)count;
+    return 0;
+}
+
+int file_read(const char *path, struct builder *bytes)
+{
+    struct bfs_buffer *buffer;
+    int error = file_open(path, &buffer);
+    if (error)
+        return error;
+    error = read_all(buffer, bytes);
+    bfs_buffer_free(buffer);
+    if (error == -EFBIG)
+        return error_explain(error, "%s is larger than the limit of 64 MiB", path);
+    return error ? error_with_errno(error, "cannot read %s", path) : 0;
+}
+
+struct bytes take_line(struct bytes *text)
+{
+    const uint8_t *end = text->size > 0 ? memchr(text->start, '\n', text->size) : NULL;
+    struct bytes line = {text->start, end ? (size_t)(end - text->start) : text->size};
+    *text = end ? (struct bytes){end + 1, text->size - line.size - 1} : bytes_of("");
+    line.size -= line.size > 0 && line.start[line.size - 1] == '\r';
+    return line;
+}
+
+int take_version(const char *path, struct bytes *text, unsigned newest)
+{
+    if (text->size == 0)
+        return file_is_damaged(path, "it is empty");
+    struct bytes line = take_line(text);
+    size_t at = 1;
+    unsigned version = 0;
+    for (; at < line.size && at < 5 && line.start[at] >= '0' && line.start[at] <= '9'; at++)
+        version = version * 10 + (line.start[at] - '0');
+    if (version == 0 || line.start[0] != 'v' || at < line.size)
+        return file_is_damaged(path, "it starts with no version");
+    if (version > newest)
+        return error_explain(-ENOTSUP, "%s is in format v%u, which only a later Spark writes", path,
+                             version);
+    return 0;
+}
+
+int json_object_parse(const char *path, struct bytes text, json_t **object)
+{
+    json_error_t cause;
+    json_auto_t *parsed = NULL;
+    size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL;
+    int error = json_load_bounded(text, flags, &parsed, &cause);
+    /* A source's offset may be a number of any length. */
+    if (error == -EINVAL && json_error_code(&cause) == json_error_numeric_overflow)
+        error = json_load_bounded(text, flags | JSON_DECODE_INT_AS_REAL, &parsed, &cause);
+    if (error == -EINVAL)
+        return file_is_damaged(path, cause.text);
+    if (error)
+        return error_explain(error, "cannot read %s: %s", path, cause.text);
+    if (!json_is_object(parsed))
+        return file_is_damaged(path, "it holds no JSON object");
+    *object = json_incref(parsed);
+    return 0;
+}
+
+int versioned_json_parse(const char *path, struct bytes text, json_t **object)
+{
+    int error = take_version(path, &text, NEWEST_VERSION);
+    return error ? error : json_object_parse(path, text, object);
+}
+
+int versioned_json_read(const char *path, json_t **object)
+{
+    struct builder text = {.start = NULL};
+    int error = file_read(path, &text);
+    if (!error)
+        error = versioned_json_parse(path, built(&text), object);
+    builder_free(&text);
+    return error;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+int numbers_in(const char *folder, struct numbers *numbers)
+{
+    struct builder found = {.start = NULL};
+    *numbers = (struct numbers){NULL, 0};
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return errno == ENOENT ? 0 : error_with_errno(-errno, "cannot read %s", folder);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int64_t number = checkpoint_number("", entry->d_name);
+        if (number >= 0)
+            put_bytes(&found, &number, sizeof number);
+    }
+    closedir(listing);
+    if (found.has_failed) {
+        builder_free(&found);
+        return error_with_errno(-ENOMEM, "cannot read %s", folder);
+    }
+    *numbers = (struct numbers){(int64_t *)(void *)found.start, found.size / sizeof(int64_t)};
+    if (numbers->count > 0)
+        qsort(numbers->values, numbers->count, sizeof(int64_t), compare_numbers);
+    return 0;
+}
+
+int64_t newest_in(const char *folder, int64_t at_most)
+{
+    struct numbers numbers;
+    int64_t newest = -1;
+    numbers_in(folder, &numbers);
+    for (size_t i = 0; i < numbers.count && numbers.values[i] <= at_most; i++)
+        newest = numbers.values[i];
+    free(numbers.values);
+    return newest;
+}

@@ -1,0 +1,58 @@
+/* The paths and small files of a query's checkpoint folder. Failures are logged with the path. */
+#ifndef BLOCKFS_STATE_SPARK_FILES_H
+#define BLOCKFS_STATE_SPARK_FILES_H
+
+#include "base/builder.h"
+
+#include <blockfs/buffer.h>
+#include <jansson.h>
+#include <limits.h>
+
+/* One byte more than any path that can be opened, so that one that was cut short cannot be. */
+struct path {
+    char text[PATH_MAX + 1];
+};
+
+struct path path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The file of a batch in the log "offsets" or "commits". */
+struct path log_path_of(const char *checkpoint, const char *log, int64_t batch);
+
+/* False only if nothing is there. A file that we may not look at exists, and fails to open. */
+bool path_exists(const char *path);
+
+/* Logs that the file is damaged, and why. Returns -EIO. */
+int file_is_damaged(const char *path, const char *why);
+
+/* -ENOENT if it is missing. The caller frees the buffer. */
+int file_open(const char *path, struct bfs_buffer **buffer);
+
+/* Appends all of a file of at most 64 MiB. */
+int file_read(const char *path, struct builder *bytes);
+
+/* Takes a line from the text, and gives it without its end, which may be CR LF. */
+struct bytes take_line(struct bytes *text);
+
+/* Takes the line such as "v1" with which Spark's logs start. -ENOTSUP if it is above `newest`. */
+int take_version(const char *path, struct bytes *text, unsigned newest);
+
+/* Like Spark, ignores what follows the object. The caller owns it. */
+int json_object_parse(const char *path, struct bytes text, json_t **object);
+
+/* A version and then a JSON object, as Spark's metadata is written. */
+int versioned_json_parse(const char *path, struct bytes text, json_t **object);
+int versioned_json_read(const char *path, json_t **object);
+
+/* The names in a folder that are numbers, such as batches, operators and partitions. */
+struct numbers {
+    int64_t *values; /* in ascending order; the caller frees them */
+    size_t count;
+};
+
+/* A folder that is missing has none. */
+int numbers_in(const char *folder, struct numbers *numbers);
+
+/* The highest of them that is not above `at_most`, or -1. */
+int64_t newest_in(const char *folder, int64_t at_most);
+
+#endif

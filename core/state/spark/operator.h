@@ -1,0 +1,63 @@
+/*
+ * What a checkpoint says of one stateful operator, in state/OPERATOR/. Failures are logged.
+ *
+ * An operator has one store in each partition, or for a join four. A store is one state, unless it
+ * has column families, which then are the states.
+ */
+#ifndef BLOCKFS_STATE_SPARK_OPERATOR_H
+#define BLOCKFS_STATE_SPARK_OPERATOR_H
+
+#include "state/spark/batch.h"
+#include "state/spark/schema.h"
+
+enum {
+    JOIN_STORE_COUNT = 4
+};
+
+#define UNKNOWN_OPERATOR "unknown"
+
+enum state_kind {
+    KIND_VALUE,
+    KIND_LIST,
+    KIND_MAP,
+    KIND_TIMER,
+    KIND_INDEX /* which Spark keeps for itself, such as that of a TTL */
+};
+
+struct stored_state {
+    struct stored_schema schema; /* its name is always set */
+    size_t store;
+    bool is_column_family;
+    enum state_kind kind;
+    bool has_ttl;
+    bool has_added_column; /* its key ends in a session's start, or the number of a join's row */
+};
+
+struct stored_operator {
+    const char *id;
+    const char *name;      /* as Spark's progress reports have it */
+    bool is_name_recorded; /* and not told from the schema */
+    struct path folder;
+    uint32_t partition_count;
+    bool has_one_task; /* whatever the settings say, since it groups by nothing */
+    size_t store_count;
+    int64_t declared_in;         /* the batch since which it has had these column families */
+    const char *schema_location; /* of those, as Spark recorded it; otherwise NULL */
+    struct stored_state *states;
+    size_t state_count;
+    const char *files[1 + JOIN_STORE_COUNT]; /* the paths of its metadata and its schemas */
+    size_t file_count;
+
+    /* If a key of one column is sure to lie where its hash says, the type that Spark hashed. */
+    const struct sql_type *hashed_key;
+};
+
+/* Verifies the operator's metadata and schemas, and reads them into the arena. `id` is borrowed. */
+int operator_read(const struct batch *batch, const char *id, struct arena *arena,
+                  struct stored_operator *op);
+
+/* The folder that has the versions of a store in one partition. */
+struct path operator_store_folder(const struct stored_operator *op, uint32_t partition,
+                                  size_t store);
+
+#endif

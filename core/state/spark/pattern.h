@@ -1,0 +1,29 @@
+/*
+ * A key as someone typed it: a bare value, which may be in any column that was grouped by, or a
+ * JSON object with some of the key's columns. It is compared with the text that a dump gives each
+ * key. One thread uses a pattern at a time. Nothing here logs.
+ */
+#ifndef BLOCKFS_STATE_SPARK_PATTERN_H
+#define BLOCKFS_STATE_SPARK_PATTERN_H
+
+#include "state/spark/entry.h"
+
+struct key_pattern {
+    const struct entry_codec *codec;
+    struct bytes text;
+    struct builder *wanted; /* the JSON of each column; empty if nothing is asked of it */
+    size_t column_count;
+    bool is_bare;
+    bool has_failed;      /* for lack of memory */
+    struct builder doubt; /* why a key that is not found may still be there; empty if it cannot */
+    struct builder json;  /* of the key that was compared last */
+};
+
+/* Both arguments are borrowed. All zeros can be freed too. */
+struct key_pattern key_pattern_of(const struct entry_codec *codec, struct bytes text);
+void key_pattern_free(struct key_pattern *pattern);
+
+/* A key that cannot be decoded matches its bytes in hex. */
+bool key_pattern_matches(struct key_pattern *pattern, struct bytes stored);
+
+#endif

@@ -1,0 +1,185 @@
+/*
+ * Spark restarts from its newest offsets and the ones before them. It reads its newest commit to
+ * see whether that batch finished, and if not, runs it again.
+ */
+#include "state/spark/restart.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "state/spark/file_source.h"
+#include "state/spark/sums.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+/* ---- The query's id ---- */
+
+static void verify_identity(const char *folder, struct findings *findings)
+{
+    static const char uuid[] =
+        "+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])";
+    struct path path = path_of("%s/metadata", folder);
+    if (!path_exists(path.text)) {
+        findings_add(findings, SEVERITY_WARNING, "new_query_id",
+                     "%s is missing, so Spark gives the query a new id, and a sink that goes by "
+                     "the id may take a batch twice",
+                     path.text);
+        return;
+    }
+    struct builder text = {.start = NULL};
+    json_auto_t *identity = NULL;
+    if (sums_verify(path.text) == 0 && file_read(path.text, &text) == 0 &&
+        json_object_parse(path.text, built(&text), &identity) == 0) {
+        const char *id = json_string_value(json_object_get(identity, "id"));
+        if (!id || strlen(id) > strlen("01234567-0123-0123-0123-0123456789ab") ||
+            fnmatch(uuid, id, FNM_EXTMATCH) != 0)
+            file_is_damaged(path.text, "it has no UUID as its id");
+    }
+    builder_free(&text);
+}
+
+/* ---- Sources ---- */
+
+static size_t line_count(struct bytes text)
+{
+    size_t count = 0;
+    for (; text.size > 0; count++)
+        take_line(&text);
+    return count;
+}
+
+/* A source may write any text. Gives NULL unless that is a JSON object, as most are. */
+static int parse_offset(const char *path, struct bytes line, json_t **object)
+{
+    *object = NULL;
+    if (line.size == 0 || memchr(line.start, '\0', line.size))
+        return file_is_damaged(path, "a source's line is blank, or has zero bytes");
+    bool is_json = bytes_start_with(line, bytes_of("{\"")) || bytes_equal(line, bytes_of("{"));
+    return is_json ? json_object_parse(path, line, object) : 0;
+}
+
+static int verify_offsets(const struct offsets *offsets)
+{
+    int error = 0;
+    if (offsets->sources.size == 0)
+        return file_is_damaged(offsets->path.text, "it has no source's line");
+    for (struct bytes rest = offsets->sources; rest.size > 0 && !error;) {
+        json_auto_t *offset = NULL;
+        error = parse_offset(offsets->path.text, take_line(&rest), &offset);
+    }
+    return error;
+}
+
+/* The place in its log if the line is that of a source of files, and otherwise -1. */
+static int64_t log_offset_in(const struct offsets *offsets, struct bytes line)
+{
+    json_auto_t *offset = NULL;
+    json_int_t number = -1;
+    if (parse_offset(offsets->path.text, line, &offset) == 0 &&
+        json_unpack(offset, "{sI!}", "logOffset", &number) == 0)
+        return number;
+    return -1;
+}
+
+static void compare_sources(const struct offsets *earlier, const struct offsets *newest)
+{
+    size_t counts[] = {line_count(earlier->sources), line_count(newest->sources)};
+    if (counts[0] != counts[1]) {
+        error_explain(-EIO, "%s or %s is damaged: one has %zu sources, and the other %zu",
+                      earlier->path.text, newest->path.text, counts[0], counts[1]);
+        return;
+    }
+    for (struct bytes before = earlier->sources, after = newest->sources; after.size > 0;) {
+        struct bytes lines[] = {take_line(&before), take_line(&after)};
+        bool is_started =
+            !bytes_equal(lines[0], bytes_of("-")) && !bytes_equal(lines[1], bytes_of("-"));
+        if (is_started &&
+            (log_offset_in(earlier, lines[0]) < 0) != (log_offset_in(newest, lines[1]) < 0))
+            error_explain(-EIO, "%s or %s is damaged: a source's line is of another kind in each",
+                          earlier->path.text, newest->path.text);
+    }
+}
+
+/*
+ * A source that the query uses twice has two equal lines and one folder. So after a repeated line,
+ * a line's number is that of its folder only if there is a folder for each.
+ */
+static void verify_source_logs(const char *folder, const struct offsets *offsets)
+{
+    size_t count = line_count(offsets->sources);
+    bool has_folder_each = path_exists(path_of("%s/sources/%zu", folder, count - 1).text);
+    json_auto_t *seen = json_object();
+    struct bytes rest = offsets->sources;
+    for (size_t i = 0; i < count; i++) {
+        struct bytes line = take_line(&rest);
+        json_object_setn_new_nocheck(seen, (const char *)line.start, line.size, json_null());
+        if (!has_folder_each && json_object_size(seen) <= i)
+            return;
+        int64_t number = log_offset_in(offsets, line);
+        if (number >= 0 &&
+            file_source_verify(path_of("%s/sources/%zu", folder, i).text, number) < 0)
+            return;
+    }
+}
+
+/* ---- The logs ---- */
+
+/* A query that tracks its progress asynchronously skips batches in both logs, and keeps no state.
+ */
+static bool may_be_skipped(const char *folder, int64_t number, bool has_state)
+{
+    return !has_state && !path_exists(log_path_of(folder, "offsets", number).text) &&
+           !path_exists(log_path_of(folder, "commits", number).text);
+}
+
+static void verify_earlier(const char *folder, int64_t number, const struct offsets *newest)
+{
+    struct offsets earlier;
+    if (offsets_read(folder, number, &earlier) == 0 && verify_offsets(&earlier) == 0 && newest)
+        compare_sources(&earlier, newest);
+    offsets_free(&earlier);
+}
+
+static void verify_both_offsets(const char *folder, int64_t number, bool has_state,
+                                struct state_settings *settings, struct findings *findings)
+{
+    struct offsets newest;
+    bool is_whole = offsets_read(folder, number, &newest) == 0 && verify_offsets(&newest) == 0;
+    /* Continuous processing writes no settings, and keeps no state. */
+    if (is_whole && !newest.header && has_state)
+        file_is_damaged(newest.path.text, "its line of settings is blank");
+    else if (is_whole)
+        offsets_settings(&newest, settings);
+    if (number > 0 && may_be_skipped(folder, number - 1, has_state))
+        findings_add(findings, SEVERITY_WARNING, "batches_skipped",
+                     "%s is missing, so the query restarts only with asyncProgressTrackingEnabled",
+                     log_path_of(folder, "offsets", number - 1).text);
+    else if (number > 0)
+        verify_earlier(folder, number - 1, is_whole ? &newest : NULL);
+    if (is_whole)
+        verify_source_logs(folder, &newest);
+    offsets_free(&newest);
+}
+
+static void verify_commit(const char *folder, int64_t at_most)
+{
+    json_auto_t *commit = NULL;
+    int64_t number = newest_in(path_of("%s/commits", folder).text, at_most);
+    struct path path = log_path_of(folder, "commits", number);
+    if (number >= 0 && sums_verify(path.text) == 0)
+        commit_read(path.text, &commit);
+}
+
+struct state_settings restart_verify(const struct batch *batch, bool has_state,
+                                     struct findings *findings)
+{
+    const char *folder = batch->folder.text;
+    bool is_last = batch_last(folder) == batch->number;
+    int64_t newest =
+        newest_in(path_of("%s/offsets", folder).text, is_last ? INT64_MAX : batch->number + 1);
+    struct state_settings settings = batch->settings;
+    verify_both_offsets(folder, newest, has_state, &settings, findings);
+    verify_commit(folder, batch->number);
+    verify_identity(folder, findings);
+    return is_last ? settings : batch->settings;
+}

@@ -1,0 +1,308 @@
+/*
+ * The zip holds CURRENT, MANIFEST-N, OPTIONS-N, an empty N.log, and `metadata`:
+ *
+ *     v1
+ *     {"sstFiles":[{"localFileName":"000008.sst","dfsSstFileName":"000008-UUID.sst","sizeBytes":N}],
+ *      "columnFamilyMapping":{NAME:ID},…}
+ */
+#include "state/spark/rocks_zip.h"
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "base/file_io.h"
+#include "base/text.h"
+#include "state/interface/rocks.h"
+#include "state/interface/scratch.h"
+#include "state/spark/files.h"
+#include "state/spark/sums.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zip.h>
+
+enum {
+    MAX_FILES = 1024,
+    MAX_METADATA_SIZE = 64 << 20
+};
+
+/* RocksDB starts a new MANIFEST at 1 GiB, and the other files are small. */
+#define MAX_UNPACKED_SIZE (UINT64_C(2) << 30)
+
+struct database {
+    struct records records;
+    struct path zip;
+    json_t *metadata;
+    struct bytes prefix;
+    char scratch[PATH_MAX];
+    struct rocks *rocks;
+    struct rocks_iterator *iterator;
+};
+
+/* ---- The zip ---- */
+
+static int refuse_zip(const char *path, zip_error_t *cause)
+{
+    if (zip_error_code_zip(cause) == ZIP_ER_MEMORY)
+        return error_with_errno(-ENOMEM, "cannot read %s", path);
+    if (zip_error_system_type(cause) == ZIP_ET_SYS && zip_error_code_system(cause) > 0)
+        return error_with_errno(-zip_error_code_system(cause), "cannot read %s", path);
+    return file_is_damaged(path, zip_error_strerror(cause));
+}
+
+static int open_zip(const char *path, zip_t **zip)
+{
+    int code;
+    if ((*zip = zip_open(path, ZIP_RDONLY, &code)))
+        return 0;
+    zip_error_t cause;
+    zip_error_init_with_code(&cause, code);
+    int error = refuse_zip(path, &cause);
+    zip_error_fini(&cause);
+    return error;
+}
+
+/* Logs its failure. */
+typedef int chunk_writer(void *context, const void *bytes, size_t size);
+
+/* Takes the file's size from `*room`. The size that the zip states is not relied on. */
+static int unpack(const char *path, zip_t *zip, const char *name, uint64_t *room,
+                  chunk_writer *write, void *context)
+{
+    char chunk[64 * 1024];
+    zip_file_t *file = zip_fopen(zip, name, 0);
+    if (!file)
+        return zip_error_code_zip(zip_get_error(zip)) == ZIP_ER_NOENT
+                   ? error_explain(-EIO, "%s is damaged: it has no file '%s'", path, name)
+                   : refuse_zip(path, zip_get_error(zip));
+    int error = 0;
+    for (zip_int64_t size; !error && (size = zip_fread(file, chunk, sizeof chunk)) != 0;) {
+        if (size < 0)
+            error = refuse_zip(path, zip_file_get_error(file));
+        else if ((uint64_t)size > *room)
+            error = error_explain(-EFBIG, "%s unpacks to more than the limit", path);
+        else if ((error = cancel_check()) == 0)
+            error = write(context, chunk, (size_t)size);
+        *room -= (uint64_t)size;
+    }
+    zip_fclose(file);
+    return error;
+}
+
+static int write_to_builder(void *builder, const void *bytes, size_t size)
+{
+    put_bytes(builder, bytes, size);
+    return ((struct builder *)builder)->has_failed
+               ? error_with_errno(-ENOMEM, "cannot unpack a zip")
+               : 0;
+}
+
+static int write_to_file(void *fd, const void *bytes, size_t size)
+{
+    int error = write_fully(*(int *)fd, bytes, size);
+    return error ? scratch_failure(error) : 0;
+}
+
+int rocks_zip_metadata(const char *path, json_t **metadata)
+{
+    zip_t *zip;
+    int error = sums_verify(path);
+    if (error || (error = open_zip(path, &zip)))
+        return error;
+    struct builder text = {.start = NULL};
+    uint64_t room = MAX_METADATA_SIZE;
+    error = unpack(path, zip, "metadata", &room, write_to_builder, &text);
+    if (!error)
+        error = versioned_json_parse(path, built(&text), metadata);
+    builder_free(&text);
+    zip_discard(zip);
+    return error;
+}
+
+/* O_EXCL keeps a name that comes twice from being written through a link, into the checkpoint. */
+static int unpack_file(const struct database *database, zip_t *zip, const char *name,
+                       uint64_t *room)
+{
+    if (!name || !scratch_name_is_plain(bytes_of(name)))
+        return file_is_damaged(database->zip.text, "it holds a name that no RocksDB file has");
+    if (strcmp(name, "metadata") == 0 || starts_with(name, "OPTIONS-"))
+        return 0;
+    struct path path = path_of("%s/%s", database->scratch, name);
+    int fd = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return errno == EEXIST ? file_is_damaged(database->zip.text, "it holds a name twice")
+                               : scratch_failure(-errno);
+    int error = unpack(database->zip.text, zip, name, room, write_to_file, &fd);
+    close(fd);
+    return error;
+}
+
+static int unpack_all(const struct database *database)
+{
+    zip_t *zip;
+    uint64_t room = MAX_UNPACKED_SIZE;
+    int error = open_zip(database->zip.text, &zip);
+    if (error)
+        return error;
+    zip_int64_t count = zip_get_num_entries(zip, 0);
+    if (count > MAX_FILES)
+        error = error_explain(-EFBIG, "%s holds more files than the limit of %d",
+                              database->zip.text, MAX_FILES);
+    for (zip_int64_t i = 0; i < count && !error; i++)
+        error = unpack_file(database, zip, zip_get_name(zip, (zip_uint64_t)i, 0), &room);
+    zip_discard(zip);
+    return error;
+}
+
+/* ---- Its table files ---- */
+
+static const char *plain_name_in(const json_t *table, const char *field)
+{
+    const json_t *name = json_object_get(table, field);
+    struct bytes text = {(const uint8_t *)json_string_value(name), json_string_length(name)};
+    return scratch_name_is_plain(text) ? json_string_value(name) : NULL;
+}
+
+int rocks_zip_visit_tables(const char *path, const json_t *metadata, table_visitor *visit,
+                           void *context)
+{
+    static const struct {
+        const char *list;
+        const char *name;
+        const char *folder;
+    } kinds[] = {{"sstFiles", "dfsSstFileName", "SSTs"}, {"logFiles", "dfsLogFileName", "logs"}};
+    int error = 0;
+    for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++) {
+        const json_t *tables = json_object_get(metadata, kinds[kind].list);
+        for (size_t i = 0; i < json_array_size(tables) && !error; i++) {
+            const json_t *table = json_array_get(tables, i);
+            const char *name = plain_name_in(table, kinds[kind].name);
+            if (!name || !plain_name_in(table, "localFileName"))
+                return file_is_damaged(path, "it lists a name that no RocksDB file has");
+            struct path file =
+                path_of("%.*s%s/%s", (int)(basename(path) - path), path, kinds[kind].folder, name);
+            error = visit(file.text, table, context);
+        }
+    }
+    return error;
+}
+
+/* An archived log is needed for Spark's restart, but is no part of the database. */
+static int link_table(const char *path, const json_t *table, void *context)
+{
+    const struct database *database = context;
+    json_int_t size = json_integer_value(json_object_get(table, "sizeBytes"));
+    struct stat file;
+    if (!json_object_get(table, "dfsSstFileName"))
+        return 0;
+    if (stat(path, &file) < 0)
+        return errno == ENOENT ? error_explain(-ENOENT, "%s is missing", path)
+                               : error_with_errno(-errno, "cannot read %s", path);
+    if (file.st_size != size)
+        return error_explain(-EIO, "%s is damaged: it has %jd bytes, and %s says %lld", path,
+                             (intmax_t)file.st_size, basename(database->zip.text), size);
+    struct path link = path_of("%s/%s", database->scratch, plain_name_in(table, "localFileName"));
+    if (symlink(path, link.text) == 0)
+        return 0;
+    return errno == EEXIST ? file_is_damaged(database->zip.text, "it lists a name twice")
+                           : scratch_failure(-errno);
+}
+
+/* RocksDB's message has a table's name in the scratch folder, and sometimes says .ldb for .sst. */
+static int blame_table(const char *path, const json_t *table, void *message)
+{
+    const char *name = plain_name_in(table, "localFileName");
+    if (!strstr(message, path_of("/%.*s.", (int)strcspn(name, "."), name).text))
+        return 0;
+    error_explain(-EIO, "cannot read %s: %s", path, (const char *)message);
+    return 1;
+}
+
+static int blame_by_checksum(const char *path, const json_t *table, void *context)
+{
+    (void)table, (void)context;
+    return sums_verify(path);
+}
+
+/* Some of RocksDB's messages name no table, and then only a checksum can tell which is at fault. */
+static int report(const struct database *database, int error, struct rocks_error *cause)
+{
+    const char *zip = database->zip.text;
+    if (error != -EIO)
+        return error_explain(error, "cannot read %s: %s", zip, cause->text);
+    if (rocks_zip_visit_tables(zip, database->metadata, blame_table, cause->text) ||
+        rocks_zip_visit_tables(zip, database->metadata, blame_by_checksum, NULL))
+        return error;
+    return error_explain(error, "cannot read %s, or a table that it lists: %s", zip, cause->text);
+}
+
+/* ---- The database ---- */
+
+static int next_entry(struct records *records, struct record *entry)
+{
+    struct database *database = (struct database *)records;
+    struct rocks_error cause;
+    entry->kind = RECORD_PUT;
+    int result = rocks_step(database->iterator, &entry->key, &entry->value, &cause);
+    if (result < 0)
+        return report(database, result, &cause);
+    return result > 0 && bytes_start_with(entry->key, database->prefix);
+}
+
+static void close_database(struct records *records)
+{
+    struct database *database = (struct database *)records;
+    rocks_iterator_free(database->iterator);
+    rocks_close(database->rocks);
+    if (database->scratch[0])
+        scratch_discard(database->scratch);
+    json_decref(database->metadata);
+    free(database);
+}
+
+/* Spark's column families are a prefix of the key. To RocksDB there is only the default one. */
+static int open_database(struct database *database)
+{
+    struct rocks_error cause;
+    int error = scratch_make(database->scratch);
+    if (!error)
+        error = unpack_all(database);
+    if (!error)
+        error =
+            rocks_zip_visit_tables(database->zip.text, database->metadata, link_table, database);
+    if (error)
+        return error;
+    error = rocks_open(database->scratch, ROCKS_FEW_FILES, &database->rocks, &cause);
+    if (error)
+        return report(database, error, &cause);
+    if (rocks_family_count(database->rocks) != 1)
+        return error_explain(-ENOTSUP,
+                             "%s has RocksDB's own column families, which no release of "
+                             "Spark uses",
+                             database->zip.text);
+    database->iterator = rocks_iterate(database->rocks, 0);
+    if (!database->iterator)
+        return error_with_errno(-ENOMEM, "cannot read %s", database->zip.text);
+    rocks_seek(database->iterator, database->prefix);
+    return 0;
+}
+
+int rocks_zip_open(const char *path, json_t *metadata, struct bytes prefix,
+                   struct records **entries)
+{
+    struct database *database = malloc(sizeof *database);
+    if (!database)
+        return error_with_errno(-ENOMEM, "cannot read %s", path);
+    *database = (struct database){{.next = next_entry, .close = close_database},
+                                  path_of("%s", path),
+                                  json_incref(metadata),
+                                  .prefix = prefix};
+    int error = open_database(database);
+    if (error)
+        close_database(&database->records);
+    else
+        *entries = &database->records;
+    return error;
+}

@@ -1,0 +1,163 @@
+#include "state/spark/version.h"
+
+#include "base/error.h"
+#include "state/interface/scratch.h"
+#include "state/spark/record_file.h"
+#include "state/spark/replay.h"
+#include "state/spark/rocks_zip.h"
+
+#include <bsd/string.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    REPLAY_MEMORY = 48 << 20
+};
+
+static struct path path_with(const struct version *version, const struct version_name *name,
+                             const char *suffix)
+{
+    return path_of("%s/%" PRId64 "%s%s.%s", version->folder.text, name->number,
+                   name->id[0] ? "_" : "", name->id, suffix);
+}
+
+static struct path snapshot_path_of(const struct version *version, const struct version_name *name)
+{
+    return path_with(version, name, version->provider == PROVIDER_ROCKSDB ? "zip" : "snapshot");
+}
+
+static struct path change_path_of(const struct version *version, const struct version_name *name)
+{
+    return path_with(version, name, version->provider == PROVIDER_ROCKSDB ? "changelog" : "delta");
+}
+
+size_t version_change_count(const struct version *version)
+{
+    return version->changes.size / sizeof(struct version_name);
+}
+
+struct path version_change_path(const struct version *version, size_t oldest_first)
+{
+    const struct version_name *names = (const void *)version->changes.start;
+    return change_path_of(version, &names[version_change_count(version) - 1 - oldest_first]);
+}
+
+struct path version_snapshot_path(const struct version *version)
+{
+    return snapshot_path_of(version, &version->snapshot);
+}
+
+/* ---- Finding the files ---- */
+
+static bool set_id(struct version_name *name, const char *id)
+{
+    return id && scratch_name_is_plain(bytes_of(id)) &&
+           strlcpy(name->id, id, sizeof name->id) < sizeof name->id;
+}
+
+/* A task that ran twice leaves two files of one version, and the lineage says which one counts. */
+static int follow_lineage(const char *changelog, struct version_name *name)
+{
+    json_auto_t *lineage = NULL;
+    int error = record_file_lineage(changelog, &lineage);
+    for (size_t i = 0; !error && i < json_array_size(lineage); i++) {
+        const json_t *item = json_array_get(lineage, i);
+        if (json_integer_value(json_object_get(item, "version")) == name->number &&
+            set_id(name, json_string_value(json_object_get(item, "checkpointUniqueId"))))
+            return 0;
+    }
+    return error ? error : file_is_damaged(changelog, "its lineage lacks the version before it");
+}
+
+int version_find(struct version *version, const char *folder, enum provider provider,
+                 int64_t number, const char *id)
+{
+    *version = (struct version){path_of("%s", folder), provider, .snapshot.number = number};
+    struct version_name *name = &version->snapshot;
+    if (!id || (id[0] && !set_id(name, id)))
+        return error_explain(-EIO, "commits/%" PRId64 " is damaged: it has no id for %s",
+                             number - 1, folder);
+    int error = 0;
+    while (!error && name->number > 0 && !path_exists(snapshot_path_of(version, name).text)) {
+        struct path change = change_path_of(version, name);
+        if (!path_exists(change.text))
+            return error_explain(-ENOENT, "%s is missing, and there is no %s in its place",
+                                 change.text, basename(snapshot_path_of(version, name).text));
+        put_bytes(&version->changes, name, sizeof *name);
+        if (--name->number > 0 && name->id[0])
+            error = follow_lineage(change.text, name);
+    }
+    return version->changes.has_failed ? error_with_errno(-ENOMEM, "cannot read %s", folder)
+                                       : error;
+}
+
+void version_free(struct version *version)
+{
+    json_decref(version->zip_metadata);
+    builder_free(&version->changes);
+}
+
+/* ---- Reading them ---- */
+
+int version_read_metadata(struct version *version)
+{
+    if (version->provider != PROVIDER_ROCKSDB || version->snapshot.number == 0 ||
+        version->zip_metadata)
+        return 0;
+    return rocks_zip_metadata(version_snapshot_path(version).text, &version->zip_metadata);
+}
+
+int version_open_snapshot(struct version *version, struct bytes prefix, struct records **entries)
+{
+    struct path path = version_snapshot_path(version);
+    *entries = NULL;
+    int error = version_read_metadata(version);
+    if (error || version->snapshot.number == 0)
+        return error;
+    return version->zip_metadata ? rocks_zip_open(path.text, version->zip_metadata, prefix, entries)
+                                 : record_file_open(path.text, prefix, entries);
+}
+
+/* The files of changes as one stream, with one of them open at a time. */
+struct change_files {
+    struct records records;
+    const struct version *version;
+    struct bytes prefix;
+    size_t next_file;
+    struct records *file;
+};
+
+static void close_change_file(struct records *records)
+{
+    struct change_files *files = (struct change_files *)records;
+    records_close(files->file);
+    files->file = NULL;
+}
+
+static int next_change(struct records *records, struct record *change)
+{
+    struct change_files *files = (struct change_files *)records;
+    int result;
+    while ((result = records_next(files->file, change)) == 0 &&
+           files->next_file < version_change_count(files->version)) {
+        close_change_file(records);
+        result = record_file_open(version_change_path(files->version, files->next_file++).text,
+                                  files->prefix, &files->file);
+        if (result < 0)
+            break;
+    }
+    return result;
+}
+
+int version_open(struct version *version, struct bytes prefix, struct records **entries)
+{
+    int error = version_open_snapshot(version, prefix, entries);
+    if (error || version_change_count(version) == 0)
+        return error;
+    struct records *snapshot = *entries;
+    struct change_files changes = {
+        {.next = next_change, .close = close_change_file}, version, .prefix = prefix};
+    *entries = NULL;
+    return replay_open(snapshot, &changes.records, REPLAY_MEMORY, entries);
+}

@@ -1,0 +1,92 @@
+#include "store/data/keeper.h"
+
+#include "store/data/room.h"
+#include "store/index/kept.h"
+#include "store/tree/life.h"
+
+#include <sys/param.h>
+
+/* Nothing announces that another program has filled the disk, so its free space is polled. */
+enum {
+    BUSY_POLL_MS = 100,
+    IDLE_POLL_MS = 500,
+    REMOVAL_BATCH = 1024 /* after which others may have the lock */
+};
+
+/* More than a disk takes between two polls. */
+#define AMPLE_BYTES (UINT64_C(2) << 30)
+
+void keeper_note_kept(struct keeper *keeper)
+{
+    keeper->free_bytes = 0;
+    worker_wake(&keeper->worker);
+}
+
+void keeper_note_lingering(struct keeper *keeper)
+{
+    worker_wake(&keeper->worker);
+}
+
+void keeper_count_open_file(struct keeper *keeper, int change)
+{
+    keeper->open_files += (uint64_t)change;
+}
+
+bool keeper_may_be_outrun(const struct keeper *keeper)
+{
+    return index_own_kept(keeper->space->index)->bytes[BFS_TIER_DISK] > 0 &&
+           keeper->free_bytes < AMPLE_BYTES;
+}
+
+static int remove_expired(struct block_index *index)
+{
+    time_t now = time(NULL);
+    int removed = 0;
+    while (removed < REMOVAL_BATCH && kept_remove_expired(index, index_own_kept(index), now))
+        removed++;
+    return removed;
+}
+
+static int restore_reserve(struct keeper *keeper)
+{
+    struct block_index *index = keeper->space->index;
+    uint64_t free_bytes = keeper->free_bytes;
+    tree_unlock(index->tree);
+    uint64_t shortfall = room_shortfall(keeper->space, &free_bytes);
+    tree_lock(index->tree);
+    keeper->free_bytes = free_bytes;
+    const uint64_t *kept = &index_own_kept(index)->bytes[BFS_TIER_DISK];
+    uint64_t allowed = *kept - MIN(*kept, shortfall);
+    int removed = 0;
+    while (removed<REMOVAL_BATCH && * kept> allowed && kept_give_way(index, BFS_TIER_DISK))
+        removed++;
+    return removed;
+}
+
+/* It does not sleep while the kernel has yet to be told of a removal, which unlocking does. */
+static void run(void *context)
+{
+    struct keeper *keeper = context;
+    struct block_index *index = keeper->space->index;
+    int expired = remove_expired(index);
+    int evicted = restore_reserve(keeper);
+    int64_t due_ms = linger_end_due(index->tree);
+    if (index_own_kept(index)->count > 0)
+        due_ms = MIN(due_ms, worker_now_ms() + (keeper->open_files ? BUSY_POLL_MS : IDLE_POLL_MS));
+    if (expired < REMOVAL_BATCH && evicted < REMOVAL_BATCH && !index->tree->invalidated)
+        worker_sleep(&keeper->worker, due_ms);
+}
+
+void keeper_init(struct keeper *keeper, struct space *space)
+{
+    *keeper = (struct keeper){.space = space};
+    worker_init(&keeper->worker, &space->tree->lock, run, keeper);
+}
+
+void keeper_stop(struct keeper *keeper)
+{
+    worker_stop(&keeper->worker);
+    tree_lock(keeper->space->tree);
+    linger_stop(keeper->space->tree);
+    tree_unlock(keeper->space->tree);
+}

@@ -1,0 +1,75 @@
+#include "store/disk/worker.h"
+
+#include "store/disk/lock.h"
+
+#include <signal.h>
+#include <time.h>
+
+int64_t worker_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void worker_init(struct worker *worker, pthread_mutex_t *lock, void (*step)(void *context),
+                 void *context)
+{
+    *worker = (struct worker){
+        .lock = lock, .wake = PTHREAD_COND_INITIALIZER, .step = step, .context = context};
+}
+
+static void *run(void *context)
+{
+    struct worker *worker = context;
+    lock_acquire(worker->lock, TREE_LOCK);
+    while (!worker->is_stopping)
+        worker->step(worker->context);
+    lock_release(worker->lock, TREE_LOCK);
+    return NULL;
+}
+
+int worker_spawn(pthread_t *thread, void *(*body)(void *), void *context)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int error = pthread_create(thread, NULL, body, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return -error;
+}
+
+int worker_start(struct worker *worker)
+{
+    int error = worker_spawn(&worker->thread, run, worker);
+    worker->is_running = error == 0;
+    return error;
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (!worker->is_running)
+        return;
+    lock_acquire(worker->lock, TREE_LOCK);
+    worker->is_stopping = true;
+    worker_wake(worker);
+    lock_release(worker->lock, TREE_LOCK);
+    pthread_join(worker->thread, NULL);
+    worker->is_running = false;
+}
+
+void worker_wake(struct worker *worker)
+{
+    pthread_cond_signal(&worker->wake);
+}
+
+bool worker_sleep(struct worker *worker, int64_t deadline_ms)
+{
+    if (worker->is_stopping)
+        return false;
+    if (deadline_ms == WORKER_FOREVER)
+        return pthread_cond_wait(&worker->wake, worker->lock) == 0;
+    struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
+    return pthread_cond_clockwait(&worker->wake, worker->lock, CLOCK_MONOTONIC, &deadline) == 0;
+}

@@ -1,0 +1,154 @@
+/* blockfs cat: one block or range, from any directories. */
+#include "base/file_io.h"
+#include "spark/formats/decoder.h"
+#include "spark/formats/stream.h"
+#include "spark/managers/block_query.h"
+#include "spark/managers/set_finder.h"
+#include "tools/cli/cli.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+extern const struct command cat_command;
+
+/* Returns -EPIPE once it has reported that the output failed. */
+static int copy_out(const struct stream *stream, struct damage *damage)
+{
+    struct decoder *decoder = decoder_new();
+    if (!decoder)
+        return -ENOMEM;
+    decoder_start(decoder, stream->stored, stream->codec, 0);
+    struct piece piece;
+    int result;
+    while ((result = decoder_next(decoder, 0, &piece, damage)) > 0) {
+        int error = write_fully(STDOUT_FILENO, piece.bytes, piece.size);
+        if (error < 0 && error != -EPIPE)
+            cli_note("cannot write to standard output: %s", strerror(-error));
+        if (error < 0) {
+            result = -EPIPE;
+            break;
+        }
+    }
+    decoder_free(decoder);
+    return result;
+}
+
+static int print_block(struct finder finder, const struct block_query *query, bool decodes,
+                       struct damage *damage)
+{
+    struct stream stream;
+    int error = decodes ? stream_open(finder, &query->id, &stream, damage)
+                        : stream_open_stored(finder, &query->id, &stream, damage);
+    if (error < 0)
+        return error;
+    if (decodes)
+        error = stream_check(finder, &query->id, &stream, damage);
+    if (error == 0)
+        error = copy_out(&stream, damage);
+    bfs_buffer_free(stream.stored);
+    return error;
+}
+
+/* The context of a finder that looks in a set, and then at the path that the user gave. */
+struct path_search {
+    struct finder in_set;
+    const struct block_query *query;
+};
+
+/* A mount has the range as a file, even if its data lies in a manager that was not searched. */
+static int open_in_set_or_at_path(void *context, const char *name, struct bfs_buffer **buffer)
+{
+    const struct path_search *search = context;
+    const struct block_query *query = search->query;
+    char path[PATH_MAX];
+    int error = search->in_set.open(search->in_set.context, name, buffer);
+    if (error != -ENOENT || !query->folder[0] || strcmp(name, query->name) != 0 ||
+        snprintf(path, sizeof path, "%s/%s", query->folder, name) >= PATH_MAX)
+        return error;
+    return bfs_buffer_open(path, buffer);
+}
+
+static int print_from(const struct block_set *set, const struct block_query *query, bool decodes)
+{
+    struct set_search search = {.set = set};
+    struct damage damage = {.problem = NULL};
+    struct path_search at_path = {set_finder(&search), query};
+    int error =
+        print_block((struct finder){open_in_set_or_at_path, &at_path}, query, decodes, &damage);
+    if (error == 0 || error == -EPIPE)
+        return error == 0 ? STATUS_DONE : STATUS_FAILED;
+    if (damage.problem)
+        return cli_fail("%s: %s", query->name, damage_text(&damage).text);
+    if (error == -EMEDIUMTYPE)
+        return cli_fail("%s is a slice of a stream; decode broadcast_%" PRId64
+                        " to join the pieces",
+                        query->name, query->id.number);
+    if (error == -ENOENT)
+        return cli_fail("%s: its index has no such range, or its data file is missing",
+                        query->name);
+    return cli_fail("%s: %s", query->name,
+                    search.index_damage ? search.index_damage : strerror(-error));
+}
+
+static int print(const struct block_query *query, bool decodes)
+{
+    struct block_scan scan;
+    struct block_set set;
+    int error = block_query_run(query, &scan, &set);
+    int status = error < 0 ? STATUS_FAILED : print_from(&set, query, decodes);
+    block_scan_free(&scan);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"decode", no_argument, NULL, 'd'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct block_query query = {.reporter = &cli_reporter};
+    bool decodes = false;
+    for (int option; (option = getopt_long(argc, argv, ":dh", options, NULL)) != -1;) {
+        if (option != 'd')
+            return option == 'h' ? cli_help(&cat_command) : cli_bad_option(&cat_command, argv);
+        decodes = true;
+    }
+    if (optind == argc)
+        return cli_usage(&cat_command, "cat needs a block's path, or a directory and a name");
+    const char *last = argv[argc - 1];
+    int error = block_query_take_words(&query, argv + optind, (size_t)(argc - optind));
+    if (error == -EINVAL)
+        return cli_usage(&cat_command, "'%s' is not a block's name, such as shuffle_0_0_1", last);
+    return error ? STATUS_FAILED : print(&query, decodes);
+}
+
+const struct command cat_command = {
+    .name = "cat",
+    .summary = "print one block or range, decompressed if you like",
+    .help = "Usage: blockfs cat [--decode] DIR... NAME\n"
+            "       blockfs cat [--decode] [DIR...] PATH\n"
+            "\n"
+            "Prints the block NAME from below the DIRs, which need not be on a mount. Several\n"
+            "DIRs may be one executor's local directories. A PATH is a block's folder and its\n"
+            "name, as in blockmgr-1/0c/shuffle_0_0_0.data.\n"
+            "\n"
+            "NAME may be a file, a broadcast that exists as pieces, or a range of a shuffle file.\n"
+            "\n"
+            "Ranges:\n"
+            "  shuffle_S_M_R             a segment: what reducer R gets from map M of shuffle S\n"
+            "  shuffle_S_M_R1_R2         a batch: the segments from R1 up to, but without, R2\n"
+            "  shuffleChunk_S_MERGE_R_C  chunk C of a push-merged file\n"
+            "\n"
+            "Options:\n"
+            "  -d, --decode  decompress lz4, zstd, snappy or lzf. At damage it stops with exit\n"
+            "                status 1, and names the offset\n"
+            "  -h, --help    show this help\n"
+            "\n"
+            "Example:\n"
+            "  blockfs cat --decode /tmp/blockmgr-* shuffle_0_12_3 | strings | head\n",
+    .run = run,
+};

@@ -1,0 +1,108 @@
+/* blockfs fsck: checks an unmounted store, and repairs it on request. */
+#include "store/fsck/fsck.h"
+
+#include "base/json_text.h"
+#include "base/progress.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/report.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+
+extern const struct command fsck_command;
+
+static const struct column columns[] = {
+    {"PATH", "path", COLUMN_TEXT, false},
+    {"PROBLEM", "problem", COLUMN_TEXT, false},
+    {"REMEDY", "remedy", COLUMN_TEXT, false},
+    {0},
+};
+
+static void add_row(const struct fsck_problem *found, void *report)
+{
+    progress_clear();
+    report_add(report, json_pack("{so so so ss}", "path", json_text(found->path), "inode",
+                                 found->inode ? json_integer(found->inode) : json_null(), "problem",
+                                 json_text(found->problem), "remedy", found->remedy));
+}
+
+static void show_progress(uint64_t backing_files, void *report)
+{
+    (void)report;
+    progress_show("%" PRIu64 " backing files", backing_files);
+}
+
+static int conclude(const struct fsck *fsck, const char *store)
+{
+    const char *plural = fsck->problems == 1 ? "" : "s";
+    if (fsck->needs_recovery)
+        cli_note("%s was not closed cleanly; the next mount judges the files that were in flight",
+                 store);
+    if (fsck->problems == 0)
+        cli_note("%s is clean: %" PRId64 " backing files", store, fsck->files);
+    else if (!fsck->should_repair)
+        return cli_fail("%s has %" PRIu64 " problem%s; --repair applies the remedies", store,
+                        fsck->problems, plural);
+    else
+        cli_note("repaired %" PRIu64 " problem%s%s%s", fsck->problems, plural,
+                 fsck->old_catalog[0] ? "; the old catalog is in " : "", fsck->old_catalog);
+    return STATUS_DONE;
+}
+
+static int check(const char *store, bool should_repair, bool json)
+{
+    struct report report = report_start(columns, json);
+    struct fsck fsck = {.should_repair = should_repair,
+                        .on_problem = add_row,
+                        .on_progress = show_progress,
+                        .context = &report};
+    int error = fsck_run(store, &fsck);
+    progress_clear();
+    int status = report_finish(&report, error < 0 ? STATUS_FAILED : STATUS_DONE);
+    fflush(stdout);
+    return status == STATUS_DONE ? conclude(&fsck, store) : status;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"repair", no_argument, NULL, 'r'},
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    bool should_repair = false;
+    bool json = false;
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option == 'h')
+            return cli_help(&fsck_command);
+        if (option == '?' || option == ':')
+            return cli_bad_option(&fsck_command, argv);
+        should_repair |= option == 'r';
+        json |= option == 'j';
+    }
+    if (argc - optind != 1)
+        return cli_usage(&fsck_command, "fsck needs one store");
+    return check(argv[optind], should_repair, json);
+}
+
+const struct command fsck_command = {
+    .name = "fsck",
+    .summary = "check an unmounted store, and repair it",
+    .help = "Usage: blockfs fsck [--repair] [--json] STORE\n"
+            "\n"
+            "Checks the store's catalog, which is its database of names and attributes, and that\n"
+            "each file's data is on disk with the size that the catalog records. It changes\n"
+            "nothing, and exits with 1 if there is a problem. A crash needs no fsck: the next\n"
+            "mount recovers by itself.\n"
+            "\n"
+            "Options:\n"
+            "  --repair    mend the store, and exit with 0 once it is sound. What cannot be\n"
+            "              mended goes to lost+found/, and no file's data is ever removed\n"
+            "  --json      one object per problem: path, inode, problem, remedy\n"
+            "  -h, --help  show this help\n"
+            "\n"
+            "Example:\n"
+            "  blockfs fsck --repair /var/tmp/store\n",
+    .run = run,
+};

@@ -1,0 +1,155 @@
+/* blockfs import: the blocks below a directory go into the type directories of a mount. */
+#include "spark/managers/mount_root.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/importer.h"
+#include "tools/cli/interrupt.h"
+#include "tools/cli/size_text.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+extern const struct command import_command;
+
+struct import_request {
+    const char *directory;
+    const char *mount;
+    const char *manager; /* NULL: each block keeps the one it was found in */
+};
+
+/* Returns NULL for a good name. */
+static const char *manager_name_problem(const char *name)
+{
+    struct bfs_block_id id;
+    if (name[0] == '\0' || strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || strchr(name, '/'))
+        return "it must be the name of one folder";
+    if (strlen(name) > BFS_NAME_MAX)
+        return "it is longer than 255 bytes";
+    for (const char *next = name; *next; next++)
+        if (iscntrl((unsigned char)*next))
+            return "it holds a control character";
+    return bfs_block_id_of_file(name, &id) ? "it is the name of a block" : NULL;
+}
+
+static int read_options(int argc, char **argv, struct import_request *request)
+{
+    static const struct option options[] = {
+        {"manager", required_argument, NULL, 'm'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option != 'm')
+            return option == 'h' ? cli_help(&import_command)
+                                 : cli_bad_option(&import_command, argv);
+        const char *problem = manager_name_problem(optarg);
+        if (problem)
+            return cli_usage(&import_command, "'%s' cannot name a manager: %s", optarg, problem);
+        request->manager = optarg;
+    }
+    return CLI_PROCEED;
+}
+
+static int find_destination(const char *mount, struct mount_root *root)
+{
+    struct statvfs filesystem;
+    if (cli_find_mount(mount, root) != STATUS_DONE)
+        return STATUS_FAILED;
+    if (root->part != PART_WHOLE)
+        return cli_fail("%s binds only a part of a mount; import into the root of the whole",
+                        mount);
+    if (!root->is_given_path)
+        return cli_fail("%s is inside a mount; import into its root, %s", mount, root->path);
+    if (statvfs(root->path, &filesystem) == 0 && (filesystem.f_flag & ST_RDONLY))
+        return cli_fail("%s is mounted read-only", mount);
+    return STATUS_DONE;
+}
+
+static int assign_manager(struct block_list *list, const char *manager)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->blocks[i].manager);
+        list->blocks[i].manager = strdup(manager);
+        if (!list->blocks[i].manager)
+            return cli_fail("out of memory");
+    }
+    return STATUS_DONE;
+}
+
+static int summarize(const struct block_list *list, const struct import_tally *tally)
+{
+    size_t missing = list->count - tally->copied - tally->already_there;
+    printf("Imported %zu block%s (%s)", tally->copied, tally->copied == 1 ? "" : "s",
+           size_text(tally->bytes_copied).text);
+    if (tally->already_there > 0)
+        printf("; %zu already there", tally->already_there);
+    if (missing > 0)
+        printf("; %zu not imported", missing);
+    if (list->unreadable > 0)
+        printf("; %zu unreadable", list->unreadable);
+    if (list->other_files > 0)
+        printf("; passed over %zu %s", list->other_files,
+               list->other_files == 1 ? "file that is not a block" : "files that are not blocks");
+    puts(interrupt_pending() ? "; interrupted" : "");
+    return missing > 0 || list->unreadable > 0 ? STATUS_FAILED : STATUS_DONE;
+}
+
+/*
+ * The walk ends before the first copy, so a directory on the mount itself does not grow under it.
+ */
+static int import_directory(const struct import_request *request, const char *root)
+{
+    struct block_list list = {.reporter = &cli_reporter};
+    int status = block_walk(request->directory, &list) < 0 ? STATUS_FAILED : STATUS_DONE;
+    if (status == STATUS_DONE && request->manager)
+        status = assign_manager(&list, request->manager);
+    if (status == STATUS_DONE) {
+        interrupt_defer();
+        struct import_tally tally = import_blocks(&list, root);
+        status = summarize(&list, &tally);
+    }
+    block_list_free(&list);
+    interrupt_deliver();
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    struct import_request request = {0};
+    int status = read_options(argc, argv, &request);
+    if (status != CLI_PROCEED)
+        return status;
+    if (argc - optind != 2)
+        return cli_usage(&import_command, "import needs a directory and a mount point");
+    request.directory = argv[optind];
+    request.mount = argv[optind + 1];
+
+    struct mount_root root;
+    status = find_destination(request.mount, &root);
+    return status == STATUS_DONE ? import_directory(&request, root.path) : status;
+}
+
+const struct command import_command = {
+    .name = "import",
+    .summary = "copy the blocks below a directory onto a mount",
+    .help = "Usage: blockfs import DIR MNT [--manager NAME]\n"
+            "\n"
+            "Copies every block below DIR into its type directory on the mount MNT, with its\n"
+            "times, permissions and, for root, owner. A block in a blockmgr-* or\n"
+            "merge_manager* folder keeps that manager; the rest go to 'default', which is the\n"
+            "type directory itself. Symbolic links and lost+found are not copied.\n"
+            "\n"
+            "Each block appears whole or not at all, and none is ever replaced. One that is\n"
+            "already there is skipped, so an import can be run again. One that differs is\n"
+            "refused with exit status 1, and so are the other files of its map output.\n"
+            "\n"
+            "Options:\n"
+            "  --manager NAME  put all blocks under this manager\n"
+            "  -h, --help      show this help\n"
+            "\n"
+            "Example:\n"
+            "  blockfs import /tmp/spark-local /mnt/blocks --manager nightly-etl\n",
+    .run = run,
+};

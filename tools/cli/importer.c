@@ -1,0 +1,219 @@
+#include "tools/cli/importer.h"
+
+#include "base/progress.h"
+#include "spark/managers/import_order.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/interrupt.h"
+#include "tools/cli/size_text.h"
+#include "tools/cli/whole_file.h"
+
+#include <blockfs/block_info.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum import_verdict {
+    VERDICT_NEW,       /* the mount has no block of this manager and name */
+    VERDICT_PRESENT,   /* the mount has the same bytes */
+    VERDICT_DUPLICATE, /* the block before it has the same manager, name and bytes */
+    VERDICT_REFUSED,   /* the user has been told why */
+};
+
+struct importer {
+    const char *root;
+    const struct found_block *blocks;
+    enum import_verdict *verdicts; /* one for each block */
+    size_t count;
+    size_t finished;
+    uint64_t bytes_total;
+    uint64_t bytes_done;
+    struct file_meter meter;
+    bool mount_unusable;
+    struct import_tally tally;
+};
+
+/* Where a block goes. */
+struct target {
+    char folder[PATH_MAX + 2 * NAME_MAX];
+    char path[PATH_MAX + 4 * NAME_MAX];
+};
+
+static void locate(const struct importer *importer, const struct found_block *block,
+                   struct target *target)
+{
+    bool is_default = strcmp(block->manager, BFS_DEFAULT_MANAGER) == 0;
+    snprintf(target->folder, sizeof target->folder, "%s/%s%s%s", importer->root,
+             bfs_block_type_name(block->type), is_default ? "" : "/",
+             is_default ? "" : block->manager);
+    snprintf(target->path, sizeof target->path, "%s/%s", target->folder, block->name);
+}
+
+static void advance(void *context, size_t bytes)
+{
+    struct importer *importer = context;
+    importer->bytes_done += bytes;
+    progress_show("Importing: %zu of %zu blocks, %s of %s", importer->finished, importer->count,
+                  size_text(importer->bytes_done).text, size_text(importer->bytes_total).text);
+}
+
+/* Some errors would only repeat for every block that is left. */
+static enum import_verdict fail(struct importer *importer, const char *source, const char *target,
+                                int error)
+{
+    if (error != -EINTR)
+        cli_note("cannot import %s as %s: %s", source, target, whole_file_error(error));
+    if (error == -ENOSPC || error == -EDQUOT || error == -ENOTCONN)
+        importer->mount_unusable = true;
+    return VERDICT_REFUSED;
+}
+
+static enum import_verdict judge_duplicate(struct importer *importer,
+                                           const struct found_block *block,
+                                           const struct found_block *duplicate)
+{
+    int equal = whole_file_equal(block->path, duplicate->path, &importer->meter);
+    if (equal == 0)
+        cli_note("%s and %s differ, but both would be %s of manager %s; import each under a "
+                 "--manager of its own",
+                 duplicate->path, block->path, block->name, block->manager);
+    else if (equal < 0 && equal != -EINTR)
+        cli_note("cannot compare %s with %s: %s", duplicate->path, block->path,
+                 whole_file_error(equal));
+    return equal > 0 ? VERDICT_DUPLICATE : VERDICT_REFUSED;
+}
+
+/*
+ * A range can be opened by name like any file, so an import does not hide one with other bytes
+ * either.
+ */
+static enum import_verdict judge_against_mount(struct importer *importer,
+                                               const struct found_block *block)
+{
+    struct target target;
+    struct stat existing;
+    locate(importer, block, &target);
+    if (lstat(target.path, &existing) != 0)
+        return errno == ENOENT ? VERDICT_NEW : fail(importer, block->path, target.path, -errno);
+
+    int equal = whole_file_equal(block->path, target.path, &importer->meter);
+    if (equal < 0)
+        return fail(importer, block->path, target.path, equal);
+    if (equal == 0)
+        cli_note("%s would replace %s, which has different bytes; remove that, or choose another "
+                 "--manager",
+                 block->path, target.path);
+    return equal ? VERDICT_PRESENT : VERDICT_REFUSED;
+}
+
+/* Judges the blocks from `first` up to `end`, and returns one that is refused, or NULL. */
+static const struct found_block *judge_set(struct importer *importer, size_t first, size_t end)
+{
+    const struct found_block *refused = NULL;
+    for (size_t i = first; i < end; i++) {
+        const struct found_block *block = &importer->blocks[i];
+        bool has_twin = i > first && strcmp(block->name, block[-1].name) == 0;
+        importer->verdicts[i] = has_twin ? judge_duplicate(importer, block, block - 1)
+                                         : judge_against_mount(importer, block);
+        if (importer->verdicts[i] == VERDICT_REFUSED)
+            refused = block;
+    }
+    return refused;
+}
+
+/* Makes the manager's folder when it is first needed, and keeps it only if the block arrives. */
+static int copy_into_folder(struct importer *importer, const char *source,
+                            const struct target *target)
+{
+    bool made_folder = mkdir(target->folder, ACCESSPERMS) == 0;
+    if (!made_folder && errno != EEXIST)
+        return -errno;
+    int error = whole_file_copy(source, target->path, &importer->meter);
+    if (error < 0 && made_folder)
+        rmdir(target->folder);
+    return error;
+}
+
+/* Returns VERDICT_NEW if the block was copied. */
+static enum import_verdict copy_block(struct importer *importer, const struct found_block *block)
+{
+    struct target target;
+    locate(importer, block, &target);
+    int error = copy_into_folder(importer, block->path, &target);
+    if (error == -EEXIST) { /* another writer came first */
+        enum import_verdict verdict = judge_against_mount(importer, block);
+        if (verdict != VERDICT_NEW)
+            return verdict;
+    }
+    if (error < 0)
+        return fail(importer, block->path, target.path, error);
+    importer->tally.copied++;
+    importer->tally.bytes_copied += block->size;
+    return VERDICT_NEW;
+}
+
+static bool must_stop(const struct importer *importer)
+{
+    return importer->mount_unusable || interrupt_pending();
+}
+
+static void hold_back(const struct importer *importer, const struct found_block *block,
+                      const struct found_block *refused)
+{
+    if (!must_stop(importer) && strcmp(block->name, refused->name) != 0)
+        cli_note("%s is left out, because it belongs with %s", block->path, refused->name);
+}
+
+static void import_set(struct importer *importer, size_t first, size_t end)
+{
+    const struct found_block *refused = judge_set(importer, first, end);
+    bool is_on_mount = false; /* a duplicate is there if the block before it is */
+    for (size_t i = first; i < end; i++, importer->finished++) {
+        const struct found_block *block = &importer->blocks[i];
+        enum import_verdict verdict = importer->verdicts[i];
+        if (verdict == VERDICT_NEW && refused) {
+            hold_back(importer, block, refused);
+            verdict = VERDICT_REFUSED;
+        } else if (verdict == VERDICT_NEW) {
+            verdict = copy_block(importer, block);
+            refused = verdict == VERDICT_REFUSED ? block : NULL;
+        }
+        if (verdict != VERDICT_DUPLICATE)
+            is_on_mount = verdict != VERDICT_REFUSED;
+        if (is_on_mount && verdict != VERDICT_NEW)
+            importer->tally.already_there++;
+    }
+}
+
+static void import_sets(struct importer *importer)
+{
+    const struct found_block *blocks = importer->blocks;
+    for (size_t first = 0, end = 0; first < importer->count && !must_stop(importer); first = end) {
+        while (end < importer->count && import_same_set(&blocks[first], &blocks[end]))
+            end++;
+        import_set(importer, first, end);
+    }
+}
+
+struct import_tally import_blocks(struct block_list *list, const char *root)
+{
+    import_order_sort(list);
+    struct importer importer = {
+        .root = root,
+        .blocks = list->blocks,
+        .verdicts = calloc(list->count + 1, sizeof *importer.verdicts),
+        .count = list->count,
+        .meter = {.advance = advance, .context = &importer},
+    };
+    for (size_t i = 0; i < list->count; i++)
+        importer.bytes_total += list->blocks[i].size;
+    if (importer.verdicts)
+        import_sets(&importer);
+    else
+        cli_note("out of memory");
+    progress_clear();
+    free(importer.verdicts);
+    return importer.tally;
+}

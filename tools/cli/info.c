@@ -1,0 +1,159 @@
+/* blockfs info: BlockInfo, read from the extended attributes of a mount. */
+#include "base/json_text.h"
+#include "spark/managers/mount_root.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/report.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <linux/limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#define ATTRIBUTE_PREFIX "user.blockfs."
+
+extern const struct command info_command;
+
+static const struct column columns[] = {
+    {"PATH", "path", COLUMN_TEXT, false},
+    {"TYPE", "type", COLUMN_TEXT, true},
+    {"MANAGER", "manager", COLUMN_TEXT, true},
+    {"SIZE", "size", COLUMN_SIZE, true},
+    {"LEVEL", "level", COLUMN_TEXT, false},
+    {"TIER", "tier", COLUMN_TEXT, true},
+    {"KEPT_UNTIL", "kept_until", COLUMN_TEXT, true},
+    {"READERS", "readers", COLUMN_NUMBER, true},
+    {"WRITER", "writer", COLUMN_TEXT, true},
+    {"TELL_MASTER", "tell_master", COLUMN_TEXT, true},
+    {"CLASS_TAG", "class_tag", COLUMN_TEXT, true},
+    {"APP", "app", COLUMN_TEXT, true},
+    {"EXECUTOR", "executor", COLUMN_TEXT, true},
+    {0},
+};
+
+static json_t *as_number(const char *text)
+{
+    return json_integer(strtoll(text, NULL, 10));
+}
+
+static json_t *as_boolean(const char *text)
+{
+    return json_boolean(strcmp(text, "true") == 0);
+}
+
+/* Each is a field of the row, null where the attribute does not exist. */
+static const struct attribute {
+    const char *name;
+    json_t *(*convert)(const char *text);
+} attributes[] = {
+    {ATTRIBUTE_PREFIX "type", json_text},      {ATTRIBUTE_PREFIX "manager", json_text},
+    {ATTRIBUTE_PREFIX "size", as_number},      {ATTRIBUTE_PREFIX "level", json_text},
+    {ATTRIBUTE_PREFIX "tier", json_text},      {ATTRIBUTE_PREFIX "readers", as_number},
+    {ATTRIBUTE_PREFIX "writer", as_boolean},   {ATTRIBUTE_PREFIX "tell_master", as_boolean},
+    {ATTRIBUTE_PREFIX "class_tag", json_text}, {ATTRIBUTE_PREFIX "app", json_text},
+    {ATTRIBUTE_PREFIX "executor", json_text},  {ATTRIBUTE_PREFIX "app_name", json_text},
+    {ATTRIBUTE_PREFIX "kept", as_boolean},     {ATTRIBUTE_PREFIX "kept_until", json_text},
+};
+
+static int add_attribute(json_t *row, const char *path, const struct attribute *attribute)
+{
+    static char text[XATTR_SIZE_MAX + 1];
+    ssize_t length = getxattr(path, attribute->name, text, XATTR_SIZE_MAX);
+    if (length < 0 && errno != ENODATA)
+        return -errno;
+    text[length < 0 ? 0 : length] = '\0';
+    json_t *value = length < 0 ? json_null() : attribute->convert(text);
+    const char *field = attribute->name + strlen(ATTRIBUTE_PREFIX);
+    return json_object_set_new(row, field, value) == 0 ? 0 : -ENOMEM;
+}
+
+static bool lacks(const json_t *row, const char *field)
+{
+    return json_is_null(json_object_get(row, field));
+}
+
+static int fill_row(json_t *row, const char *path)
+{
+    for (size_t i = 0; i < sizeof attributes / sizeof *attributes; i++) {
+        int error = add_attribute(row, path, &attributes[i]);
+        if (error < 0)
+            return error;
+    }
+    if (!lacks(row, "type") && lacks(row, "tell_master"))
+        json_object_set_new(row, "tell_master", json_true());
+    return 0;
+}
+
+/* The name is that of the block itself, also where `path` is a symbolic link to it. */
+static int read_row(const char *path, json_t **row)
+{
+    char real_path[PATH_MAX];
+    if (!realpath(path, real_path))
+        return -errno;
+    *row = json_pack("{so so}", "path", json_text(path), "name", json_text(basename(real_path)));
+    return *row ? fill_row(*row, real_path) : -ENOMEM;
+}
+
+static bool is_directory(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+static int describe(struct report *report, const char *path)
+{
+    struct mount_root root;
+    if (cli_find_mount(path, &root) != STATUS_DONE)
+        return STATUS_FAILED;
+    json_auto_t *row = NULL;
+    int error = read_row(path, &row);
+    if (error < 0)
+        return cli_fail("cannot read the attributes of %s: %s", path, strerror(-error));
+    report_add(report, json_incref(row));
+    if (lacks(row, "type") && !is_directory(path))
+        return cli_fail("%s is an ordinary file, not a block", path);
+    return STATUS_DONE;
+}
+
+static int run(int argc, char **argv)
+{
+    bool json;
+    int status = cli_json_option(&info_command, argc, argv, &json);
+    if (status != CLI_PROCEED)
+        return status;
+    if (optind == argc)
+        return cli_usage(&info_command, "info needs the path of a block");
+
+    struct report report = report_start(columns, json);
+    status = STATUS_DONE;
+    for (int i = optind; i < argc; i++)
+        if (describe(&report, argv[i]) != STATUS_DONE)
+            status = STATUS_FAILED;
+    return report_finish(&report, status);
+}
+
+const struct command info_command = {
+    .name = "info",
+    .summary = "show the size, storage level and readers of blocks on a mount",
+    .help = "Usage: blockfs info [--json] PATH...\n"
+            "\n"
+            "Shows what Spark calls the BlockInfo of each block on a mount: its size, storage\n"
+            "level, readers and writer. PATH may also be a range, which is a part of a shuffle\n"
+            "file; 'blockfs help cat' lists their names. For a directory, it shows the level of\n"
+            "new files below it. A file that is not a block gets a row too, and exit status 1.\n"
+            "A watched block has no level, since no file records it. A block that Spark has\n"
+            "deleted, and keep= holds, shows when it expires.\n"
+            "The values are the extended attributes user.blockfs.*.\n"
+            "\n"
+            "Options:\n"
+            "  --json      one object per path: path, name, type, manager, size, level, tier,\n"
+            "              readers, writer, tell_master, class_tag, app, executor,\n"
+            "              app_name, kept, kept_until\n"
+            "  -h, --help  show this help\n"
+            "\n"
+            "Example:\n"
+            "  blockfs info /mnt/blocks/rdd/rdd_4_2\n",
+    .run = run,
+};

@@ -1,0 +1,19 @@
+#ifndef BLOCKFS_TOOLS_CLI_MOUNT_H
+#define BLOCKFS_TOOLS_CLI_MOUNT_H
+
+#include "fs/session/options.h"
+#include "tools/cli/cli.h"
+
+/*
+ * Reads the -f, -o and -h of a command that mounts. Returns CLI_PROCEED, with optind at the first
+ * operand, or an exit status.
+ */
+int mount_read_options(const struct command *command, int argc, char **argv,
+                       struct mount_options *options, bool *in_foreground);
+
+/*
+ * `blockfs mount` as mount(8) calls it, for the type fuse.blockfs. Returns mount(8)'s exit status.
+ */
+int mount_as_helper(int argc, char **argv);
+
+#endif

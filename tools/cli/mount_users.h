@@ -1,0 +1,11 @@
+/* What keeps a mount busy. */
+#ifndef BLOCKFS_TOOLS_CLI_MOUNT_USERS_H
+#define BLOCKFS_TOOLS_CLI_MOUNT_USERS_H
+
+/*
+ * Tells the user which mounts lie inside the mount on `path`, and which processes use it. It asks
+ * nothing of any daemon, so a mount that hangs cannot stop it.
+ */
+void mount_users_report(const char *path);
+
+#endif

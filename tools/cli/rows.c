@@ -1,0 +1,237 @@
+/* blockfs rows: the rows of a SQL shuffle, as lines of JSON. */
+#include "base/file_io.h"
+#include "spark/managers/block_query.h"
+#include "spark/rows/block_kind.h"
+#include "spark/rows/lines.h"
+#include "spark/rows/sampling.h"
+#include "spark/skew/distinct_maps.h"
+#include "spark/sql/ddl.h"
+#include "spark/sql/spelling.h"
+#include "tools/cli/shuffle_options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+extern const struct command rows_command;
+
+enum {
+    NO_SHUFFLE = -1,
+    BLOCKS_SAMPLED = 64,
+};
+
+struct rows {
+    long shuffle;
+    uint32_t first, end; /* reducers */
+    struct row_format format;
+    const char *events_path;
+};
+
+static int write_lines(struct bytes lines, struct sql_problem *problem)
+{
+    int error = write_fully(STDOUT_FILENO, lines.start, lines.size);
+    return error ? sql_fail(problem, error, "cannot write to standard output: %s", strerror(-error))
+                 : 0;
+}
+
+static int write_to_terminal(struct bytes lines, struct sql_problem *problem)
+{
+    struct builder safe = {.start = NULL};
+    sql_put_for_terminal(&safe, lines);
+    int error = safe.has_failed ? sql_fail(problem, -ENOMEM, "out of memory")
+                                : write_lines(built(&safe), problem);
+    builder_free(&safe);
+    return error;
+}
+
+static void mention_guess(const struct sql_type *schema)
+{
+    struct builder ddl = {.start = NULL};
+    sql_put_schema(&ddl, schema);
+    cli_note("without --schema the types are a guess, and BINARY is shown as hex: %s",
+             builder_string(&ddl));
+    builder_free(&ddl);
+}
+
+/* A guess also has a sample of `whole`, so that the reducers of a shuffle tend to get the same. */
+static int print(struct row_format *format, struct selection *selection,
+                 const struct selection *whole)
+{
+    struct row_sample sample = {.count = 0};
+    struct sql_problem problem;
+    int error = 0;
+    /* Damage elsewhere does not matter here, and that within the selection is met again. */
+    if (!format->schema)
+        sample_selection(&sample, whole, BLOCKS_SAMPLED, &problem);
+    if (sample.count == 0)
+        error = sample_selection(&sample, selection, BLOCKS_SAMPLED, &problem);
+    bool has_rows = sample.count > 0;
+    if (has_rows)
+        error = format->schema
+                    ? row_format_fit(format, &sample, &problem)
+                    : row_format_guess(format, &sample, survey_selection, selection, &problem);
+    row_sample_free(&sample);
+    if (has_rows && !error && format->is_guessed)
+        mention_guess(format->schema);
+    if (has_rows && !error)
+        error = selection_write_lines(
+            selection, format, isatty(STDOUT_FILENO) ? write_to_terminal : write_lines, &problem);
+    if (error && error != -EPIPE)
+        cli_note("%s", problem.text);
+    return error ? STATUS_FAILED : STATUS_DONE;
+}
+
+static int report_missing(const struct selection *selection)
+{
+    return cli_fail(
+        "shuffle %d: rows are missing, since %zu map%s no data file%s", selection->shuffle,
+        selection->without_data, selection->without_data == 1 ? " has" : "s have",
+        selection->has_kept_indexes ? "; a mount with a larger keep_max= keeps more" : "");
+}
+
+/* A map that only seems to have run twice is printed, since it may be a healthy twin. */
+static int print_maps(struct rows *rows, const struct block_scan *scan, struct event_logs *logs)
+{
+    struct distinct_maps maps = {.shuffle = (int32_t)rows->shuffle};
+    int error = distinct_maps_find(&maps, scan, logs);
+    struct selection selection = {maps.shuffle, rows->first, rows->end, .left_out = maps.replaced,
+                                  .left_out_count = maps.replaced_count};
+    int status = STATUS_FAILED;
+    if (!error && selection_find(&selection, scan) == 0) {
+        selection_drop_bare_indexes(&selection);
+        struct selection whole = selection;
+        whole.first = 0;
+        whole.end = selection.reducers;
+        error = distinct_maps_confirm(&maps, &cli_reporter);
+        status = print(&rows->format, &selection, &whole);
+        status = selection.without_data > 0 ? report_missing(&selection) : status;
+    }
+    selection_free(&selection);
+    distinct_maps_free(&maps);
+    return error ? STATUS_FAILED : status;
+}
+
+static int print_shuffle(struct rows *rows, char **directories, size_t count)
+{
+    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope.prefix = "shuffle"}};
+    struct event_logs logs = {.first = NULL};
+    int error = rows->events_path ? event_logs_find(rows->events_path, &cli_reporter, &logs) : 0;
+    if (!error)
+        error = block_scan_run(&scan, directories, count);
+    int status = error ? STATUS_FAILED : print_maps(rows, &scan, rows->events_path ? &logs : NULL);
+    status = scan.list.unreadable > 0 ? STATUS_FAILED : status;
+    block_scan_free(&scan);
+    arena_free(&logs.arena);
+    return status;
+}
+
+static int print_block(struct rows *rows, char **words, size_t count)
+{
+    struct block_query query = {.reporter = &cli_reporter};
+    const char *last = words[count - 1];
+    int error = block_query_take_words(&query, words, count);
+    if (rows->events_path)
+        return cli_usage(&rows_command, "--events chooses among maps, so it needs --shuffle");
+    if (error == -EINVAL || rows->end != UINT32_MAX)
+        return cli_usage(&rows_command,
+                         "rows needs --shuffle, or else no --reducer and a block's name such as "
+                         "shuffle_0_0_1, not '%s'",
+                         last);
+    if (error)
+        return STATUS_FAILED;
+    struct block_scan scan;
+    struct block_set set;
+    struct row_block block = {&set, query.id};
+    struct selection selection = {.others = &block, .other_count = 1};
+    error = block_query_run(&query, &scan, &set);
+    const char *kind = error ? NULL : kind_without_rows(block);
+    int status = STATUS_FAILED;
+    if (kind)
+        cli_note("%s is %s; rows reads only the shuffles of Spark SQL", query.name, kind);
+    else if (!error)
+        status = print(&rows->format, &selection, &selection);
+    block_scan_free(&scan);
+    return status;
+}
+
+/* R, or FIRST-LAST. */
+static int take_reducers(struct rows *rows, const char *text)
+{
+    char *end;
+    long first = strtol(text, &end, 10);
+    bool has_number = end != text;
+    long last = end[0] == '-' && isdigit((unsigned char)end[1]) ? strtol(end + 1, &end, 10) : first;
+    if (!has_number || *end != '\0' || first < 0 || last < first || last > INT32_MAX)
+        return cli_usage(&rows_command,
+                         "--reducer needs a number, or a range such as 3-7, not '%s'", text);
+    rows->first = (uint32_t)first;
+    rows->end = (uint32_t)last + 1;
+    return CLI_PROCEED;
+}
+
+static int take_option(struct rows *rows, int option, char **argv)
+{
+    switch (option) {
+    case 'n':
+        return take_shuffle_option(&rows_command, optarg, &rows->shuffle);
+    case 'r':
+        return take_reducers(rows, optarg);
+    case 'e':
+        rows->events_path = optarg;
+        return CLI_PROCEED;
+    case 's':
+        return take_schema_option(&rows_command, optarg, &rows->format);
+    default:
+        return option == 'h' ? cli_help(&rows_command) : cli_bad_option(&rows_command, argv);
+    }
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"shuffle", required_argument, NULL, 'n'}, {"reducer", required_argument, NULL, 'r'},
+        {"schema", required_argument, NULL, 's'},  {"events", required_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},          {0},
+    };
+    struct rows rows = {.shuffle = NO_SHUFFLE, .end = UINT32_MAX};
+    int status = CLI_PROCEED;
+    for (int option;
+         status == CLI_PROCEED && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
+        status = take_option(&rows, option, argv);
+    if (status == CLI_PROCEED && optind == argc)
+        status = cli_usage(&rows_command, "rows needs a directory");
+    if (status == CLI_PROCEED)
+        status = (rows.shuffle == NO_SHUFFLE ? print_block : print_shuffle)(
+            &rows, argv + optind, (size_t)(argc - optind));
+    arena_free(&rows.format.arena);
+    return status;
+}
+
+const struct command rows_command = {
+    .name = "rows",
+    .summary = "print the rows of a SQL shuffle as JSON",
+    .help = "Usage: blockfs rows [--schema DDL] [--events LOG] --shuffle S [--reducer R] DIR...\n"
+            "       blockfs rows [--schema DDL] DIR... NAME\n"
+            "\n"
+            "Prints one JSON object for each row of a Spark SQL shuffle, reducer by reducer,\n"
+            "as Spark's to_json spells it in UTC with nulls kept. The second form prints one\n"
+            "block: a data file, a segment, a batch or a chunk, named as for 'blockfs cat'.\n"
+            "\n"
+            "The files name no types. Without --schema the fields are _c0, _c1 and so on,\n"
+            "their types are a guess, which goes to standard error, and the rest is hex.\n"
+            "\n"
+            "Options:\n"
+            "  --shuffle S   the shuffle's number\n"
+            "  --reducer R   only this reducer, or those of a range such as 3-7\n"
+            "  --events LOG  leave out the maps that Spark computed again, by its event log.\n"
+            "                Without it all maps are printed, and signs of those are an error\n"
+            "  --schema DDL  the columns that are shuffled, as df.schema.toDDL prints them;\n"
+            "                @FILE reads them from a file\n"
+            "  -h, --help    show this help\n"
+            "\n"
+            "Example:\n"
+            "  blockfs rows --schema 'id long, name string' --shuffle 0 /tmp/blockmgr-*\n",
+    .run = run,
+};

@@ -1,0 +1,47 @@
+#include "tools/cli/shuffle_options.h"
+
+#include "base/file_io.h"
+#include "spark/sql/ddl.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int take_shuffle_option(const struct command *command, const char *text, long *shuffle)
+{
+    char *end;
+    *shuffle = strtol(text, &end, 10);
+    if (end == text || *end != '\0' || *shuffle < 0 || *shuffle > INT32_MAX)
+        return cli_usage(command, "--shuffle needs a shuffle's number, not '%s'", text);
+    return CLI_PROCEED;
+}
+
+/* It reads one byte more than a schema may have, so that the parser refuses a longer file. */
+static int read_schema_file(const char *path, struct builder *text)
+{
+    if (!builder_grow(text, SQL_MAX_DDL_SIZE + 1))
+        return -ENOMEM;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    ssize_t size = read_fully(fd, text->start, SQL_MAX_DDL_SIZE + 1);
+    close(fd);
+    text->size = size < 0 ? 0 : (size_t)size;
+    return size < 0 ? (int)size : 0;
+}
+
+int take_schema_option(const struct command *command, const char *text, struct row_format *format)
+{
+    struct builder file = {.start = NULL};
+    struct sql_problem problem;
+    bool is_file = text[0] == '@';
+    int error = is_file ? read_schema_file(text + 1, &file) : 0;
+    int status = CLI_PROCEED;
+    if (error)
+        status = cli_fail("cannot read %s: %s", text + 1, strerror(-error));
+    else if (row_format_parse(format, is_file ? built(&file) : bytes_of(text), &problem) < 0)
+        status = cli_usage(command, "cannot read the schema: %s", problem.text);
+    builder_free(&file);
+    return status;
+}

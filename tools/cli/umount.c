@@ -1,0 +1,141 @@
+/* blockfs umount: unmounts, and waits until the daemon has let go of its store. */
+#include "fs/session/mount_point.h"
+#include "state/interface/scratch.h"
+#include "store/disk/disk.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/mount_users.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define PATIENCE_SECONDS 10
+
+extern const struct command umount_command;
+
+static void only_interrupt(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* The daemon holds a lock on the store's folder until its close is done. */
+static int await_lock(int folder, const char *store)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = only_interrupt}, NULL);
+    alarm(PATIENCE_SECONDS);
+    while (flock(folder, LOCK_SH) != 0) {
+        if (errno != EINTR)
+            return -errno;
+        cli_note("still waiting for store %s: its daemon is writing to disk, or a container still "
+                 "has the mount",
+                 store);
+    }
+    alarm(0);
+    return 0;
+}
+
+/* `folder` is a negative errno if it could not be opened. */
+static int await_daemon(int folder, const char *store)
+{
+    int error = folder < 0 ? folder : await_lock(folder, store);
+    if (error < 0)
+        return cli_fail("unmounted, but cannot wait for store %s: %s", store, strerror(-error));
+    if (faccessat(folder, DISK_MARKER, F_OK, 0) == 0)
+        return cli_fail("unmounted, but the daemon did not finish cleanly; the next mount of %s "
+                        "will recover it",
+                        store);
+    return STATUS_DONE;
+}
+
+/* The device's number is free after an unmount, so another mount may have taken it. */
+static bool is_mounted_elsewhere(const struct mounted *mounted, char path[PATH_MAX])
+{
+    struct mounted other;
+    return mount_point_of_device(mounted->device, path) == 0 &&
+           mount_point_find(path, &other) == 0 && strcmp(other.source, mounted->source) == 0;
+}
+
+/* The folder is opened first, because a state mount removes its own as it ends. */
+static int unmount_live(const char *path, const struct mounted *mounted)
+{
+    char elsewhere[PATH_MAX];
+    int folder = open(mounted->source, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        folder = -errno;
+    int status = STATUS_FAILED;
+    int error = mount_point_unmount(path, UNMOUNT_IF_IDLE);
+    if (error < 0 && error != -EACCES)
+        mount_users_report(path);
+    else if (error == 0 && is_mounted_elsewhere(mounted, elsewhere))
+        status =
+            cli_fail("unmounted, but store %s is still mounted on %s", mounted->source, elsewhere);
+    else if (error == 0)
+        status = await_daemon(folder, mounted->source);
+    if (folder >= 0)
+        close(folder);
+    return status;
+}
+
+/* There is no daemon to wait for, and the store may since have been mounted somewhere else. */
+static int unmount_dead(const char *path, const struct mounted *mounted)
+{
+    if (mount_point_unmount(path, UNMOUNT_DETACH) < 0)
+        return STATUS_FAILED;
+    if (strstr(mounted->source, "/" SCRATCH_PREFIX))
+        return cli_fail("removed a dead state mount; its scratch folder %s can be deleted",
+                        mounted->source);
+    return cli_fail(
+        "removed a dead mount: its daemon did not finish cleanly; the next mount of %s will "
+        "recover it",
+        mounted->source);
+}
+
+static int unmount(const char *given)
+{
+    char path[PATH_MAX];
+    int error = mount_point_resolve(given, path);
+    if (error < 0)
+        return cli_fail("%s: %s", given, strerror(-error));
+    struct mounted mounted;
+    error = mount_point_find(path, &mounted);
+    if (error == -ENOENT)
+        return cli_fail("%s is not a blockfs mount: nothing is mounted on it", given);
+    if (error < 0)
+        return cli_fail("cannot read the mount table: %s", strerror(-error));
+    if (!mounted.is_blockfs)
+        return cli_fail("%s is not a blockfs mount: its type is %s", given, mounted.type);
+    return mount_point_is_dead(path) ? unmount_dead(path, &mounted) : unmount_live(path, &mounted);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    int option = getopt_long(argc, argv, ":h", options, NULL);
+    if (option != -1)
+        return option == 'h' ? cli_help(&umount_command) : cli_bad_option(&umount_command, argv);
+    if (argc - optind != 1)
+        return cli_usage(&umount_command, "umount needs one mount point");
+    return unmount(argv[optind]);
+}
+
+const struct command umount_command = {
+    .name = "umount",
+    .summary = "unmount, and wait until all is on disk",
+    .help = "Usage: blockfs umount MNT\n"
+            "\n"
+            "Unmounts MNT, and returns once all is on disk and the store is free. MEMORY_ONLY\n"
+            "blocks are dropped. A busy mount stays as it is, and the processes that hold it\n"
+            "are listed. A mount whose daemon has died is removed, with exit status 1, since\n"
+            "its last changes may not be on disk.\n"
+            "\n"
+            "Options:\n"
+            "  -h, --help  show this help\n"
+            "\n"
+            "Example:\n"
+            "  blockfs umount /mnt/blocks\n",
+    .run = run,
+};

@@ -1,0 +1,185 @@
+/* blockfs verify: checks all blocks below some directories, on every core. */
+#include "spark/verify/verify.h"
+#include "spark/verify/quarantine.h"
+#include "tools/cli/cli.h"
+#include "tools/cli/report.h"
+#include "tools/cli/size_text.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+
+extern const struct command verify_command;
+
+/* Healthy blocks have zeros too, so only the first few of those are named. */
+enum {
+    MAX_NAMED = 10
+};
+
+static const struct column columns[] = {
+    {"BLOCK", "block", COLUMN_TEXT, false},
+    {"DAMAGED", "verdict", COLUMN_TEXT, false},
+    {"PROBLEM", "problem", COLUMN_TEXT, false},
+    {"PATH", "path", COLUMN_TEXT, false},
+    {0},
+};
+
+struct verify_run {
+    bool json;
+    bool quarantines;
+    bool trusts_checksums;
+    struct block_scan scan;
+    struct verdict *verdicts; /* one for each of the scan's sets */
+};
+
+struct totals {
+    struct coverage coverage;
+    size_t problems;
+    size_t in_progress;
+    size_t with_zeros; /* that may be data */
+    size_t spared;     /* by --quarantine, for want of proof */
+    json_t *causes;    /* the set of those that any row gives */
+};
+
+/* The causes are too long for a column, so the table is followed by each of them once. */
+static void prepare_for_table(json_t *row, struct totals *totals)
+{
+    const char *causes = json_string_value(json_object_get(row, "possible_causes"));
+    bool is_damage = json_is_true(json_object_get(row, "damaged"));
+    json_object_set_new(row, "verdict", json_string(is_damage ? "yes" : "maybe"));
+    if (causes)
+        json_object_set_new(totals->causes, causes, json_true());
+}
+
+static void report_verdict(const struct verify_run *verify, size_t i, struct report *report,
+                           struct totals *totals)
+{
+    const struct verdict *verdict = &verify->verdicts[i];
+    bool is_moved = verify->quarantines && verdict->is_damaged &&
+                    quarantine(&verify->scan.sets[i], verdict, &cli_reporter);
+    size_t at;
+    json_t *row;
+    json_array_foreach(verdict->problems, at, row) {
+        if (verify->quarantines)
+            json_object_set_new(row, "quarantined", json_boolean(is_moved));
+        if (!verify->json)
+            prepare_for_table(row, totals);
+        report_add(report, json_incref(row));
+    }
+    if (verdict->is_out_of_memory)
+        report_add(report, NULL);
+    totals->problems += json_array_size(verdict->problems);
+    totals->spared += verify->quarantines && verdict->problems && !verdict->is_damaged;
+    if (verdict->unexplained_zeros && !verdict->problems && totals->with_zeros++ < MAX_NAMED)
+        cli_note("cannot tell whether the zeros in %s are data or damage",
+                 verdict->unexplained_zeros);
+    totals->in_progress += verdict->is_in_progress;
+    totals->coverage.summed += verdict->coverage.summed;
+    totals->coverage.decoded += verdict->coverage.decoded;
+    totals->coverage.unchecked += verdict->coverage.unchecked;
+    json_decref(verdict->problems);
+}
+
+static void summarize(const struct verify_run *verify, const struct totals *totals)
+{
+    FILE *out = verify->json ? stderr : stdout;
+    const struct block_list *list = &verify->scan.list;
+    fprintf(out,
+            "%zu problem%s in %zu file%s: %s verified by checksum, %s only by decoding, %s not "
+            "checked\n",
+            totals->problems, totals->problems == 1 ? "" : "s", list->count,
+            list->count == 1 ? "" : "s", size_text(totals->coverage.summed).text,
+            size_text(totals->coverage.decoded).text, size_text(totals->coverage.unchecked).text);
+    if (totals->in_progress > 0)
+        fprintf(out, "Passed over %zu temporary or incomplete block%s\n", totals->in_progress,
+                totals->in_progress == 1 ? "" : "s");
+    if (totals->with_zeros > 0)
+        fprintf(out, "Cannot tell whether the zeros in %zu block%s are data or damage\n",
+                totals->with_zeros, totals->with_zeros == 1 ? "" : "s");
+    if (totals->spared > 0)
+        fprintf(out, "Left %zu in place, as nothing proves damage\n", totals->spared);
+    if (list->unreadable > 0)
+        fprintf(out, "Could not look into %zu path%s\n", list->unreadable,
+                list->unreadable == 1 ? "" : "s");
+    const char *causes;
+    const json_t *unused;
+    json_object_foreach(totals->causes, causes, unused)
+        fprintf(out, "%s\n", causes);
+}
+
+static int verify_and_report(struct verify_run *verify)
+{
+    if (verify_all(&verify->scan, verify->trusts_checksums, &verify->verdicts) < 0)
+        return STATUS_FAILED;
+    struct totals totals = {.causes = json_object()};
+    struct report report = report_start(columns, verify->json);
+    for (size_t i = 0; i < verify->scan.count; i++)
+        report_verdict(verify, i, &report, &totals);
+    bool is_clean = totals.problems == 0 && verify->scan.list.unreadable == 0;
+    int status = report_finish(&report, is_clean ? STATUS_DONE : STATUS_FAILED);
+    summarize(verify, &totals);
+    json_decref(totals.causes);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"quarantine", no_argument, NULL, 'q'},
+        {"trust-checksums", no_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct verify_run verify = {
+        .scan = {.sought = "blocks",
+                 .list = {.reporter = &cli_reporter, .scope.wants_pending = true}}};
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option == 'h')
+            return cli_help(&verify_command);
+        if (option == '?' || option == ':')
+            return cli_bad_option(&verify_command, argv);
+        verify.json |= option == 'j';
+        verify.quarantines |= option == 'q';
+        verify.trusts_checksums |= option == 't';
+    }
+    if (optind == argc)
+        return cli_usage(&verify_command, "verify needs a directory");
+    int error = block_scan_run(&verify.scan, argv + optind, (size_t)(argc - optind));
+    int status = error < 0 ? STATUS_FAILED : verify_and_report(&verify);
+    free(verify.verdicts);
+    block_scan_free(&verify.scan);
+    return status;
+}
+
+const struct command verify_command = {
+    .name = "verify",
+    .summary = "find damaged blocks, down to shuffle, map and reducer",
+    .help = "Usage: blockfs verify [--json] [--quarantine] [--trust-checksums] DIR...\n"
+            "\n"
+            "Checks every block below the DIRs, which need not be on a mount: each index\n"
+            "against its data, Spark's checksums, and where those are missing whatever the\n"
+            "codec can show. Give all of an executor's local directories together. The exit\n"
+            "status is 1 if there is a problem.\n"
+            "\n"
+            "A map is damaged if its index contradicts its data, or if the bytes for one reducer\n"
+            "both fail their checksum and do not decompress, or have zeros where their format\n"
+            "allows none. A healthy Spark can cause the other problems, so they are shown with\n"
+            "their possible causes, and no file is moved.\n"
+            "\n"
+            "Options:\n"
+            "  --quarantine       move each damaged map output to lost+found, so that Spark\n"
+            "                     computes it again. A watched one moves on Spark's own disk,\n"
+            "                     with your rights\n"
+            "  --trust-checksums  a failed checksum alone proves damage. Use it for zstd, which\n"
+            "                     often decompresses damaged bytes without an error. Do not use\n"
+            "                     it for jobs that ran with spark.io.encryption.enabled=true or\n"
+            "                     spark.shuffle.unsafe.fastMergeEnabled=false\n"
+            "  --json             one object per problem: block, path, problem, shuffle, map,\n"
+            "                     reducer, damaged, possible_causes, and with --quarantine,\n"
+            "                     quarantined: whether the files were moved\n"
+            "  -h, --help         show this help\n"
+            "\n"
+            "Example:\n"
+            "  blockfs verify --quarantine /mnt/blocks/local\n",
+    .run = run,
+};

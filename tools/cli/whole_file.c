@@ -1,0 +1,177 @@
+#include "tools/cli/whole_file.h"
+
+#include "base/file_io.h"
+#include "tools/cli/interrupt.h"
+
+#include <bsd/sys/time.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PIECE_SIZE ((size_t)1 << 20)
+
+/* Not the name of a block, so nothing takes the file for one until it is renamed. */
+#define TEMPORARY_NAME ".blockfs-copy-XXXXXX"
+
+struct input {
+    int fd;
+    struct stat stat; /* when it was opened */
+};
+
+static char pieces[2][PIECE_SIZE];
+
+/* O_NONBLOCK, because opening a FIFO would wait for a writer. */
+static int open_input(const char *path, struct input *input)
+{
+    *input = (struct input){.fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+    if (input->fd < 0)
+        return errno == ELOOP ? -EBADFD : -errno;
+    if (fstat(input->fd, &input->stat) != 0)
+        return -errno;
+    return S_ISREG(input->stat.st_mode) ? 0 : -EBADFD;
+}
+
+/* Also after open_input() has failed. */
+static void close_input(const struct input *input)
+{
+    if (input->fd >= 0)
+        close(input->fd);
+}
+
+static ssize_t read_piece(const struct input *input, char *piece)
+{
+    return interrupt_pending() ? -EINTR : read_fully(input->fd, piece, PIECE_SIZE);
+}
+
+static int check_unchanged(const struct input *input)
+{
+    struct stat now;
+    if (fstat(input->fd, &now) != 0)
+        return -errno;
+    bool unchanged =
+        now.st_size == input->stat.st_size && timespeccmp(&now.st_mtim, &input->stat.st_mtim, ==);
+    return unchanged ? 0 : -ETXTBSY;
+}
+
+static int copy_bytes(const struct input *source, int target, const struct file_meter *meter)
+{
+    for (off_t copied = 0; copied < source->stat.st_size;) {
+        ssize_t length = read_piece(source, pieces[0]);
+        if (length <= 0)
+            return length < 0 ? (int)length : -ETXTBSY;
+        int error = write_fully(target, pieces[0], (size_t)length);
+        if (error < 0)
+            return error;
+        copied += length;
+        meter->advance(meter->context, (size_t)length);
+    }
+    return check_unchanged(source);
+}
+
+/*
+ * If the copy gets another group, some users move between "group" and "others". So both get only
+ * the permissions that both had, and nobody gains access.
+ */
+static mode_t mode_for_another_group(mode_t mode)
+{
+    mode_t shared = (mode >> 3) & mode & S_IRWXO;
+    return (mode & S_IRWXU) | (shared << 3) | shared;
+}
+
+static int copy_attributes(const struct stat *source, int target)
+{
+    mode_t mode = source->st_mode & ACCESSPERMS;
+    if (fchown(target, source->st_uid, source->st_gid) != 0 &&
+        fchown(target, (uid_t)-1, source->st_gid) != 0)
+        mode = mode_for_another_group(mode);
+    const struct timespec times[] = {source->st_atim, source->st_mtim};
+    return fchmod(target, mode) == 0 && futimens(target, times) == 0 ? 0 : -errno;
+}
+
+static int fill_and_close(const struct input *source, int target, const struct file_meter *meter)
+{
+    int error = copy_bytes(source, target, meter);
+    if (error == 0)
+        error = copy_attributes(&source->stat, target);
+    if (close(target) != 0 && error == 0)
+        error = -errno;
+    return error;
+}
+
+static int create_beside(const char *path, char temporary[static PATH_MAX])
+{
+    int directory_length = (int)(basename(path) - path);
+    if (snprintf(temporary, PATH_MAX, "%.*s" TEMPORARY_NAME, directory_length, path) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    int fd = mkostemp(temporary, O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+static int publish_copy(const struct input *source, const char *target,
+                        const struct file_meter *meter)
+{
+    char temporary[PATH_MAX];
+    int fd = create_beside(target, temporary);
+    if (fd < 0)
+        return fd;
+    int error = fill_and_close(source, fd, meter);
+    if (error == 0 && renameat2(AT_FDCWD, temporary, AT_FDCWD, target, RENAME_NOREPLACE) != 0)
+        error = -errno;
+    if (error < 0)
+        unlink(temporary);
+    return error;
+}
+
+int whole_file_copy(const char *source, const char *target, const struct file_meter *meter)
+{
+    struct input input;
+    int error = open_input(source, &input);
+    if (error == 0)
+        error = publish_copy(&input, target, meter);
+    close_input(&input);
+    return error;
+}
+
+static int compare_bytes(const struct input *one, const struct input *other,
+                         const struct file_meter *meter)
+{
+    if (one->stat.st_size != other->stat.st_size)
+        return 0;
+    for (;;) {
+        ssize_t length = read_piece(one, pieces[0]);
+        ssize_t other_length = length < 0 ? length : read_piece(other, pieces[1]);
+        if (other_length < 0)
+            return (int)other_length;
+        if (length != other_length || memcmp(pieces[0], pieces[1], (size_t)length) != 0)
+            return 0;
+        meter->advance(meter->context, (size_t)length);
+        if ((size_t)length < PIECE_SIZE)
+            return 1;
+    }
+}
+
+int whole_file_equal(const char *one, const char *other, const struct file_meter *meter)
+{
+    struct input first;
+    struct input second = {.fd = -1};
+    int result = open_input(one, &first);
+    if (result == 0)
+        result = open_input(other, &second);
+    if (result == 0)
+        result = compare_bytes(&first, &second, meter);
+    close_input(&first);
+    close_input(&second);
+    return result;
+}
+
+const char *whole_file_error(int error)
+{
+    if (error == -EBADFD)
+        return "not a regular file";
+    return error == -ETXTBSY ? "it changed while it was being copied" : strerror(-error);
+}
