@@ -91,7 +91,7 @@ static void put_real(struct builder *out, double number, bool is_float)
         put_string(out, isnan(number) ? "\"NaN\"" : number > 0 ? "\"Infinity\"" : "\"-Infinity\"");
         return;
     }
-    char text[32];
+    char text[64];
     for (int digits = is_float ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, number);
         if ((is_float ? strtof(text, NULL) : strtod(text, NULL)) == number)
