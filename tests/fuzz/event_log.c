@@ -3,6 +3,7 @@
 #include "spark/events/history.h"
 #include "tests/fuzz/fuzz.h"
 
+#include <blockfs/log.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,19 +13,10 @@ enum {
     MAPS = 2
 };
 
-static void hear(const char *format, va_list arguments)
+static void ignore(enum bfs_log_level level, const char *line)
 {
-    (void)format;
-    (void)arguments;
-}
-
-static void show_progress(const char *format, ...)
-{
-    (void)format;
-}
-
-static void end_progress(void)
-{
+    (void)level;
+    (void)line;
 }
 
 static void check_exchange(const struct exchange *exchange)
@@ -46,7 +38,7 @@ static void read_as_log(const char *path, struct history *history)
     history->shuffles = shuffles;
     history->shuffle_count = SHUFFLES;
     struct event_logs logs = {.first = NULL};
-    require(event_logs_find(path, history->reporter, &logs) == 0);
+    require(event_logs_find(path, &logs) == 0);
     history_read(history, &logs);
     for (int i = 0; i < SHUFFLES; i++) {
         check_exchange(&shuffles[i].exchange);
@@ -58,12 +50,12 @@ static void read_as_log(const char *path, struct history *history)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct reporter reporter = {hear, show_progress, end_progress};
+    bfs_log_set_handler(ignore);
     int fd = memfd_create("log", 0);
     require(fd >= 0 && write(fd, data, size) == (ssize_t)size);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    struct history history = {.reporter = &reporter};
+    struct history history = {0};
     read_as_log(path, &history);
     close(fd);
 

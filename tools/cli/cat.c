@@ -110,7 +110,7 @@ static int run(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    struct block_query query = {.reporter = &cli_reporter};
+    struct block_query query = {0};
     bool decodes = false;
     for (int option; (option = getopt_long(argc, argv, ":dh", options, NULL)) != -1;) {
         if (option != 'd')

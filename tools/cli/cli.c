@@ -33,8 +33,6 @@ __attribute__((format(printf, 1, 0))) static void say(const char *format, va_lis
     free(message);
 }
 
-const struct reporter cli_reporter = {say, progress_show, progress_clear};
-
 void cli_note(const char *format, ...)
 {
     va_list arguments;

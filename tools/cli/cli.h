@@ -2,7 +2,6 @@
 #ifndef BLOCKFS_TOOLS_CLI_CLI_H
 #define BLOCKFS_TOOLS_CLI_CLI_H
 
-#include "base/reporter.h"
 #include "spark/managers/mount_root.h"
 
 #include <stdbool.h>
@@ -32,9 +31,6 @@ struct command {
  */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* For code in core/: its messages print as cli_note() does, and its progress as in progress.h. */
-extern const struct reporter cli_reporter;
 
 /* Adds a line that points to the help of `command`, or of the program if that is NULL. */
 int cli_usage(const struct command *command, const char *format, ...)

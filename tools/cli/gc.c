@@ -106,8 +106,8 @@ static int collect_manager(struct gc *gc, const json_t *manager)
     int error = enter_folder(gc, (ino_t)json_integer_value(json_object_get(manager, "inode")));
     if (error < 0)
         return cli_fail("cannot enter %s: %s", gc->folder, strerror(-error));
-    struct sweep sweep = {gc->folder, gc->is_dry_run, add_row, gc, &cli_reporter};
-    if (gc->removes_managers && sweep_is_idle(&sweep, gc->min_age_seconds))
+    struct sweep sweep = {gc->folder, gc->is_dry_run, add_row, gc};
+    if (gc->removes_managers && sweep_is_idle(gc->min_age_seconds))
         error = sweep_everything(&sweep);
     else
         error = sweep_temp_files(&sweep);
@@ -132,7 +132,7 @@ static int collect_all(struct gc *gc, const json_t *managers)
 
 static int collect_managers(struct gc *gc)
 {
-    json_auto_t *mount = mount_status_read(&gc->root, &cli_reporter);
+    json_auto_t *mount = mount_status_read(&gc->root);
     return mount ? collect_all(gc, json_object_get(mount, "managers")) : STATUS_FAILED;
 }
 
@@ -140,7 +140,7 @@ static int clear_folder(struct gc *gc, int (*clear)(const struct sweep *, uint64
 {
     if (chdir(gc->folder) < 0)
         return cli_fail("cannot enter %s: %s", gc->folder, strerror(errno));
-    struct sweep sweep = {gc->folder, gc->is_dry_run, add_row, gc, &cli_reporter};
+    struct sweep sweep = {gc->folder, gc->is_dry_run, add_row, gc};
     return clear(&sweep, gc->min_age_seconds) < 0 ? STATUS_FAILED : STATUS_DONE;
 }
 
@@ -174,7 +174,7 @@ static int clear_kept_in(struct gc *gc, const char *directory)
     if (kept < 0)
         return kept == -ENOENT ? STATUS_DONE
                                : cli_fail("cannot enter %s: %s", gc->folder, strerror(-kept));
-    struct sweep sweep = {gc->folder, gc->is_dry_run, add_row, gc, &cli_reporter};
+    struct sweep sweep = {gc->folder, gc->is_dry_run, add_row, gc};
     int error = kept_links_sweep(&sweep, kept);
     close(kept);
     return error < 0 ? STATUS_FAILED : STATUS_DONE;

@@ -101,7 +101,7 @@ static int summarize(const struct block_list *list, const struct import_tally *t
  */
 static int import_directory(const struct import_request *request, const char *root)
 {
-    struct block_list list = {.reporter = &cli_reporter};
+    struct block_list list = {0};
     int status = block_walk(request->directory, &list) < 0 ? STATUS_FAILED : STATUS_DONE;
     if (status == STATUS_DONE && request->manager)
         status = assign_manager(&list, request->manager);

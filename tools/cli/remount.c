@@ -21,7 +21,7 @@ static bool is_mount_of(const struct mounted *mounted, const char *store)
 
 static int check_options(const struct mount_root *root, struct mount_options *options)
 {
-    json_auto_t *status = mount_status_read(root, &cli_reporter);
+    json_auto_t *status = mount_status_read(root);
     if (!status)
         return STATUS_FAILED;
     const char *in_force = json_string_value(json_object_get(status, "options"));

@@ -104,7 +104,7 @@ static int print_maps(struct rows *rows, const struct block_scan *scan, struct e
         struct selection whole = selection;
         whole.first = 0;
         whole.end = selection.reducers;
-        error = distinct_maps_confirm(&maps, &cli_reporter);
+        error = distinct_maps_confirm(&maps);
         status = print(&rows->format, &selection, &whole);
         status = selection.without_data > 0 ? report_missing(&selection) : status;
     }
@@ -115,9 +115,9 @@ static int print_maps(struct rows *rows, const struct block_scan *scan, struct e
 
 static int print_shuffle(struct rows *rows, char **directories, size_t count)
 {
-    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope.prefix = "shuffle"}};
+    struct block_scan scan = {.list = {.scope.prefix = "shuffle"}};
     struct event_logs logs = {.first = NULL};
-    int error = rows->events_path ? event_logs_find(rows->events_path, &cli_reporter, &logs) : 0;
+    int error = rows->events_path ? event_logs_find(rows->events_path, &logs) : 0;
     if (!error)
         error = block_scan_run(&scan, directories, count);
     int status = error ? STATUS_FAILED : print_maps(rows, &scan, rows->events_path ? &logs : NULL);
@@ -129,7 +129,7 @@ static int print_shuffle(struct rows *rows, char **directories, size_t count)
 
 static int print_block(struct rows *rows, char **words, size_t count)
 {
-    struct block_query query = {.reporter = &cli_reporter};
+    struct block_query query = {0};
     const char *last = words[count - 1];
     int error = block_query_take_words(&query, words, count);
     if (rows->events_path)

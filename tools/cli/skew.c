@@ -113,14 +113,13 @@ static void notice_app(struct skew *skew, const char *id)
 /* All shuffles help to tell the log from that of another run, also those that are not shown. */
 static int measure_app(struct skew *skew, size_t first, size_t end)
 {
-    struct history history = {.reporter = &cli_reporter};
+    struct history history = {0};
     bool has_failed =
         skew->events_path && causes_read_history(&skew->indexes, first, &skew->logs, &history) < 0;
     if (history.app_id && !skew->indexes.all[first].has_app)
         notice_app(skew, history.app_id);
     for (size_t number = 0; first < end; number++) {
-        struct shuffle_stats stats = {.reporter = &cli_reporter,
-                                      .indexes = skew->indexes.all + first,
+        struct shuffle_stats stats = {.indexes = skew->indexes.all + first,
                                       .index_count = map_indexes_in_shuffle(&skew->indexes, first)};
         struct causes causes = {.history = NULL};
         if (number < history.shuffle_count)
@@ -215,10 +214,10 @@ static int scan_and_measure(struct skew *skew, char **directories, size_t count)
         return cli_usage(&skew_command, "skew needs a directory");
     if (skew->format.schema && skew->shuffle == ANY_SHUFFLE)
         return cli_usage(&skew_command, "--schema is that of one shuffle, so it needs --shuffle");
-    if (skew->events_path && event_logs_find(skew->events_path, &cli_reporter, &skew->logs) < 0)
+    if (skew->events_path && event_logs_find(skew->events_path, &skew->logs) < 0)
         return STATUS_FAILED;
     struct walk_scope scope = {"shuffle_", .skips_checksums = !skew->wants_keys};
-    struct block_scan scan = {.list = {.reporter = &cli_reporter, .scope = scope}};
+    struct block_scan scan = {.list = {.scope = scope}};
     scan.sought = count > 1 ? "index file" : NULL;
     int error = block_scan_run(&scan, directories, count);
     if (!error && skew->wants_keys)

@@ -301,7 +301,7 @@ static int print_screen(json_t *status)
 
 static int show_mount(const struct mount_root *root, bool json)
 {
-    json_auto_t *status = mount_status_read(root, &cli_reporter);
+    json_auto_t *status = mount_status_read(root);
     if (!status)
         return STATUS_FAILED;
     if (!json)

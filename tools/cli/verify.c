@@ -54,8 +54,8 @@ static void report_verdict(const struct verify_run *verify, size_t i, struct rep
                            struct totals *totals)
 {
     const struct verdict *verdict = &verify->verdicts[i];
-    bool is_moved = verify->quarantines && verdict->is_damaged &&
-                    quarantine(&verify->scan.sets[i], verdict, &cli_reporter);
+    bool is_moved =
+        verify->quarantines && verdict->is_damaged && quarantine(&verify->scan.sets[i], verdict);
     size_t at;
     json_t *row;
     json_array_foreach(verdict->problems, at, row) {
@@ -131,8 +131,7 @@ static int run(int argc, char **argv)
         {0},
     };
     struct verify_run verify = {
-        .scan = {.sought = "blocks",
-                 .list = {.reporter = &cli_reporter, .scope.wants_pending = true}}};
+        .scan = {.sought = "blocks", .list = {.scope.wants_pending = true}}};
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 'h')
             return cli_help(&verify_command);

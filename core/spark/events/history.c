@@ -1,6 +1,9 @@
 #include "spark/events/history.h"
 
+#include "base/error.h"
+#include "base/log.h"
 #include "base/order.h"
+#include "base/progress.h"
 #include "spark/events/plans.h"
 #include "spark/events/shortlist.h"
 #include "spark/events/tasks.h"
@@ -31,25 +34,23 @@ static bool fits(const struct history *history, const struct task_survey *survey
 static int refuse(const struct history *history, const struct event_log *log,
                   const struct task_survey *survey)
 {
-    const struct reporter *reporter = history->reporter;
     if (is_of_other_id(history, survey))
-        return reporter_fail(reporter, -ENOENT, "%s is the log of another application: %s, not %s",
-                             log->path, survey->app_id, history->app);
+        return error_explain(-ENOENT, "%s is the log of another application: %s, not %s", log->path,
+                             survey->app_id, history->app);
     if (survey->has_old_map_ids)
-        return reporter_fail(reporter, -ENOTSUP,
-                             "%s: with spark.shuffle.useOldFetchProtocol, maps name no tasks",
-                             log->path);
+        return error_explain(
+            -ENOTSUP, "%s: with spark.shuffle.useOldFetchProtocol, maps name no tasks", log->path);
     if (survey->disagreeing > 0)
-        return reporter_fail(reporter, -ENOENT,
+        return error_explain(-ENOENT,
                              "%s is the log of another application: %zu of the maps are not what "
                              "its tasks of those ids wrote",
                              log->path, survey->disagreeing);
     if (survey->ends_too_early)
-        return reporter_fail(reporter, -ENOENT,
+        return error_explain(-ENOENT,
                              "%s is the log of another application: it ended before it had as many "
                              "tasks as these maps' ids show",
                              log->path);
-    return reporter_fail(reporter, -ENOENT,
+    return error_explain(-ENOENT,
                          "%s has no task that wrote these maps: it is the log of another "
                          "application, or does not reach them yet",
                          log->path);
@@ -64,12 +65,12 @@ static int compare_surveys(const struct task_survey *a, const struct task_survey
 }
 
 /* Names, once, the logs that could not be read. The one that is sought may be among them. */
-static void note_failures(const struct reporter *reporter, struct event_logs *logs)
+static void note_failures(struct event_logs *logs)
 {
     for (const struct event_log *log = logs->first; log && !logs->has_noted_failures;
          log = log->next)
         if (log->failure && !log->is_foreign)
-            reporter_note(reporter, "%s", log->failure);
+            log_line(BFS_LOG_INFO, "%s", log->failure);
     logs->has_noted_failures = true;
 }
 
@@ -84,7 +85,7 @@ static int choose_log(struct history *history, struct event_logs *logs,
         struct task_survey survey;
         int error = survey_tasks(history, &reading, &survey);
         if (error && error != -EMEDIUMTYPE)
-            reporter_note(history->reporter, "%s", reading.failure);
+            log_line(BFS_LOG_INFO, "%s", reading.failure);
         if (error || !fits(history, &survey))
             continue;
         int order = *best ? compare_surveys(&survey, &leading) : 1;
@@ -98,16 +99,15 @@ static int choose_log(struct history *history, struct event_logs *logs,
         }
     }
     if (logs->arena.has_failed)
-        return reporter_fail(history->reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     if (!*best || !history->app)
-        note_failures(history->reporter, logs);
+        note_failures(logs);
     if (!*best)
-        return reporter_fail(history->reporter, -ENOENT, "no log in %s is that of %s", logs->path,
+        return error_explain(-ENOENT, "no log in %s is that of %s", logs->path,
                              history->app ? history->app : "the application that wrote these maps");
     if (equal)
-        return reporter_fail(history->reporter, -ENOTUNIQ,
-                             "both %s and %s fit these maps; give the right one", (*best)->path,
-                             equal->path);
+        return error_explain(-ENOTUNIQ, "both %s and %s fit these maps; give the right one",
+                             (*best)->path, equal->path);
     return 0;
 }
 
@@ -158,7 +158,6 @@ static void sum_up(struct logged_shuffle *shuffle)
 
 static int read_log(struct history *history, const struct event_log *log)
 {
-    const struct reporter *reporter = history->reporter;
     struct log_reading reading = {.log = log};
     struct task_survey survey;
     int error = survey_tasks(history, &reading, &survey);
@@ -167,18 +166,18 @@ static int read_log(struct history *history, const struct event_log *log)
     for (size_t i = 0; !error && i < history->shuffle_count; i++)
         sum_up(&history->shuffles[i]);
     if (reading.long_lines > 0)
-        reporter_note(reporter, "%s: lines beyond the limit of %d MiB are passed over: %zu",
-                      log->path, LOG_MAX_LINE >> 20, reading.long_lines);
+        log_line(BFS_LOG_INFO, "%s: lines beyond the limit of %d MiB are passed over: %zu",
+                 log->path, LOG_MAX_LINE >> 20, reading.long_lines);
     if (reading.is_cut_short && !log->is_in_progress)
-        reporter_note(reporter, "%s is cut short", log->path);
+        log_line(BFS_LOG_INFO, "%s is cut short", log->path);
     if (!error)
         error = read_plans(history, &reading);
     if (error)
-        return reporter_fail(reporter, error, "%s", reading.failure);
+        return error_explain(error, "%s", reading.failure);
     history->is_read = true;
     history->app_id = survey.app_id;
     history->app_name = survey.app_name;
-    return history->arena.has_failed ? reporter_fail(reporter, -ENOMEM, "out of memory") : 0;
+    return history->arena.has_failed ? error_explain(-ENOMEM, "out of memory") : 0;
 }
 
 int history_read(struct history *history, struct event_logs *logs)
@@ -188,10 +187,10 @@ int history_read(struct history *history, struct event_logs *logs)
         shuffle->stage = shuffle->accumulator = shuffle->execution = -1;
     }
     const struct event_log *log = logs->first;
-    history->reporter->progress("Reading the event log");
+    progress_show("Reading the event log");
     int error = log->next ? choose_log(history, logs, &log) : 0;
     if (!error && log)
         error = read_log(history, log);
-    history->reporter->end_progress();
+    progress_clear();
     return error;
 }

@@ -46,7 +46,6 @@ struct logged_shuffle {
 
 /* Set the fields above each gap, here and in the shuffles and maps, and zero the rest. */
 struct history {
-    const struct reporter *reporter;
     const char *app; /* the id that the files have, or NULL */
     struct logged_shuffle *shuffles;
     size_t shuffle_count;

@@ -1,5 +1,6 @@
 #include "spark/events/log_files.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -136,11 +137,11 @@ static const char *path_of(const char *location, struct arena *arena)
     return NULL;
 }
 
-int event_logs_find(const char *location, const struct reporter *reporter, struct event_logs *logs)
+int event_logs_find(const char *location, struct event_logs *logs)
 {
     const char *path = path_of(location, &logs->arena);
     if (!path)
-        return reporter_fail(reporter, -ENOTSUP,
+        return error_explain(-ENOTSUP,
                              "%s is not on this machine: copy the log here, and give its path or "
                              "file:///PATH",
                              location);
@@ -157,6 +158,6 @@ int event_logs_find(const char *location, const struct reporter *reporter, struc
     }
     error = logs->arena.has_failed ? -ENOMEM : error;
     if (error)
-        return reporter_fail(reporter, error, "cannot read %s: %s", path, strerror(-error));
-    return logs->first ? 0 : reporter_fail(reporter, -ENOENT, "found no event log in %s", path);
+        return error_explain(error, "cannot read %s: %s", path, strerror(-error));
+    return logs->first ? 0 : error_explain(-ENOENT, "found no event log in %s", path);
 }

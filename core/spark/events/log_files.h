@@ -3,7 +3,6 @@
 #define BLOCKFS_SPARK_EVENTS_LOG_FILES_H
 
 #include "base/arena.h"
-#include "base/reporter.h"
 
 struct event_log {
     struct event_log *next;
@@ -41,6 +40,6 @@ struct event_logs {
  * It reads only names. `location` is a path or a file: URL, and is borrowed. A failure has been
  * reported.
  */
-int event_logs_find(const char *location, const struct reporter *reporter, struct event_logs *logs);
+int event_logs_find(const char *location, struct event_logs *logs);
 
 #endif

@@ -1,5 +1,7 @@
 #include "spark/managers/block_query.h"
 
+#include "base/error.h"
+#include "base/log.h"
 #include "spark/formats/pieces.h"
 #include "spark/formats/range.h"
 
@@ -122,20 +124,19 @@ static const struct block_set *choose_among(const struct set_candidate *all, siz
         if (is_outranked(&all[i], all, count))
             continue;
         if (chosen) {
-            reporter_note(
-                query->reporter,
-                "several managers have a block %s; give the folder of one, such as %s or %s",
-                query->name, chosen->dir->path, all[i].dir->path);
+            log_line(BFS_LOG_INFO,
+                     "several managers have a block %s; give the folder of one, such as %s or %s",
+                     query->name, chosen->dir->path, all[i].dir->path);
             return NULL;
         }
         chosen = &all[i];
     }
     if (!chosen && query->folder[0])
-        reporter_note(query->reporter, "there is no block %s in %s", query->name, query->folder);
+        log_line(BFS_LOG_INFO, "there is no block %s in %s", query->name, query->folder);
     else if (!chosen)
-        reporter_note(query->reporter, "there is no block %s below %s%s", query->name,
-                      query->directories[0],
-                      query->directory_count > 1 ? " or the other directories" : "");
+        log_line(BFS_LOG_INFO, "there is no block %s below %s%s", query->name,
+                 query->directories[0],
+                 query->directory_count > 1 ? " or the other directories" : "");
     return chosen ? chosen->set : NULL;
 }
 
@@ -144,7 +145,7 @@ static const struct block_set *choose(const struct block_scan *scan,
 {
     struct set_candidate *all = calloc(scan->count + 1, sizeof *all);
     if (!all) {
-        reporter_note(query->reporter, "out of memory");
+        log_line(BFS_LOG_INFO, "out of memory");
         return NULL;
     }
     size_t count = 0;
@@ -188,7 +189,7 @@ static int set_path(struct block_query *query, const char *path)
     char given[PATH_MAX];
     parent_path_of(path, given);
     if (!realpath(given, query->folder))
-        return reporter_fail(query->reporter, -errno, "cannot read %s: %s", given, strerror(errno));
+        return error_explain(-errno, "cannot read %s: %s", given, strerror(errno));
     parent_path_of(query->folder, query->manager_path);
     if (!is_spark_subdir(query->folder))
         strlcpy(query->manager_path, query->folder, sizeof query->manager_path);
@@ -201,7 +202,6 @@ int block_query_run(const struct block_query *query, struct block_scan *scan, st
     char prefix[BFS_NAME_MAX + 1];
     name_prefix(query, prefix);
     *scan = (struct block_scan){
-        .list.reporter = query->reporter,
         .list.scope = {.prefix = prefix,
                        .is_one_manager = query->manager_path[0] && query->directory_count == 1}};
     int error = block_scan_run(scan, query->directories, query->directory_count);
@@ -214,8 +214,8 @@ int block_query_run(const struct block_query *query, struct block_scan *scan, st
     *set = narrow(*chosen, query->folder);
     const struct found_block *pair = block_set_duplicate(set);
     if (pair)
-        return reporter_fail(query->reporter, -ENOTUNIQ, "both %s and %s could be meant",
-                             pair[0].path, pair[1].path);
+        return error_explain(-ENOTUNIQ, "both %s and %s could be meant", pair[0].path,
+                             pair[1].path);
     return 0;
 }
 

@@ -8,7 +8,6 @@
 #include "spark/managers/block_scan.h"
 
 struct block_query {
-    const struct reporter *reporter;
     char **directories; /* borrowed; the block is sought below these */
     size_t directory_count;
     struct bfs_block_id id;

@@ -1,5 +1,7 @@
 #include "spark/managers/block_scan.h"
 
+#include "base/error.h"
+#include "base/log.h"
 #include "base/order.h"
 #include "block/ino.h"
 #include "spark/formats/pieces.h"
@@ -214,14 +216,13 @@ int block_scan_run(struct block_scan *scan, char *const directories[], size_t co
         if (error < 0)
             return error;
         if (scan->list.count == before && scan->sought)
-            reporter_note(scan->list.reporter, "found no %s below %s", scan->sought,
-                          directories[i]);
+            log_line(BFS_LOG_INFO, "found no %s below %s", scan->sought, directories[i]);
     }
     if (scan->list.count == 0)
         return 0;
     scan->sets = calloc(scan->list.count, sizeof *scan->sets);
     if (!scan->sets)
-        return reporter_fail(scan->list.reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     drop_repeats(&scan->list);
     form_sets(scan);
     return 0;
@@ -231,7 +232,7 @@ int block_scan_refuse_decoded(const struct block_scan *scan)
 {
     for (const struct manager_dir *dir = scan->list.dirs; dir; dir = dir->next)
         if (manager_dir_is_decoded(dir))
-            return reporter_fail(scan->list.reporter, -EMEDIUMTYPE,
+            return error_explain(-EMEDIUMTYPE,
                                  "%s shows blocks decompressed; give them as they are stored, by "
                                  "a path without views/decoded or views/rows",
                                  dir->path);

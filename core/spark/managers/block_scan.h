@@ -30,7 +30,7 @@ struct block_scan {
 };
 
 /*
- * Set `scan->list.reporter`, `scan->list.scope` and `scan->sought` first, and zero the rest. A
+ * Set `scan->list.scope` and `scan->sought` first, and zero the rest. A
  * block that a mount shows under two paths counts once. A negative errno has been reported. Free
  * the scan whatever the result.
  */

@@ -1,6 +1,9 @@
 #include "spark/managers/block_walk.h"
 
+#include "base/error.h"
 #include "base/kept_folder.h"
+#include "base/log.h"
+#include "base/progress.h"
 #include "base/store_folder.h"
 #include "base/text.h"
 
@@ -92,7 +95,7 @@ static int add_block(const struct block_walker *walk, const FTSENT *file, struct
     block.dir = manager_dir_of(list, file);
     block.name = block.path ? block.path + file->fts_pathlen - file->fts_namelen : NULL;
     list->blocks[list->count++] = block;
-    list->reporter->progress("Looking for blocks: %zu found", list->count);
+    progress_show("Looking for blocks: %zu found", list->count);
     return block.path && block.manager && block.dir ? 0 : -ENOMEM;
 }
 
@@ -101,7 +104,7 @@ static void note_unreadable(const struct block_walker *walk, const FTSENT *entry
 {
     if (error == ENOENT)
         return;
-    reporter_note(walk->list->reporter, "cannot read %s: %s", entry->fts_path, strerror(error));
+    log_line(BFS_LOG_INFO, "cannot read %s: %s", entry->fts_path, strerror(error));
     walk->list->unreadable++;
 }
 
@@ -130,14 +133,13 @@ bool directory_is_store(const char *directory)
     return holds(directory, DISK_CATALOG) && holds(directory, DISK_PAYLOADS);
 }
 
-static void mention_store(const struct block_walker *walk, const FTSENT *catalog)
+static void mention_store(const FTSENT *catalog)
 {
     char folder[PATH_MAX];
     parent_path_of(catalog->fts_path, folder);
     if (directory_is_store(folder))
-        reporter_note(walk->list->reporter,
-                      "%s is passed over: it is a store, whose blocks show only on its mount",
-                      folder);
+        log_line(BFS_LOG_INFO,
+                 "%s is passed over: it is a store, whose blocks show only on its mount", folder);
 }
 
 static int visit_file(const struct block_walker *walk, const FTSENT *file)
@@ -147,13 +149,13 @@ static int visit_file(const struct block_walker *walk, const FTSENT *file)
     if (!is_in_scope(&walk->list->scope, file->fts_name, &block)) {
         walk->list->other_files++;
         if (strcmp(file->fts_name, DISK_CATALOG) == 0)
-            mention_store(walk, file);
+            mention_store(file);
     } else if (lstat(file->fts_path, &status) < 0) {
         note_unreadable(walk, file, errno);
     } else if (!S_ISREG(status.st_mode)) {
-        reporter_note(walk->list->reporter,
-                      "%s is passed over: it has a block's name, but is not a regular file",
-                      file->fts_path);
+        log_line(BFS_LOG_INFO,
+                 "%s is passed over: it has a block's name, but is not a regular file",
+                 file->fts_path);
         walk->list->other_files++;
     } else {
         block.size = (uint64_t)status.st_size;
@@ -223,16 +225,14 @@ static int walk_directory(const char *directory, struct block_list *list)
 int block_walk(const char *directory, struct block_list *list)
 {
     if (directory_is_store(directory))
-        return reporter_fail(
-            list->reporter, -EMEDIUMTYPE,
+        return error_explain(
+            -EMEDIUMTYPE,
             "%s is a store, whose blocks show only on its mount: give the mount point, "
             "or check the store itself with 'blockfs fsck'",
             directory);
     int error = walk_directory(directory, list);
-    list->reporter->end_progress();
-    return error < 0 ? reporter_fail(list->reporter, error, "cannot read %s: %s", directory,
-                                     strerror(-error))
-                     : 0;
+    progress_clear();
+    return error < 0 ? error_explain(error, "cannot read %s: %s", directory, strerror(-error)) : 0;
 }
 
 bool found_block_is_unchanged(const struct found_block *block, const struct stat *now)

@@ -5,7 +5,6 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_BLOCK_WALK_H
 #define BLOCKFS_SPARK_MANAGERS_BLOCK_WALK_H
 
-#include "base/reporter.h"
 #include "spark/managers/manager_dir.h"
 
 #include <blockfs/block_id.h>
@@ -40,9 +39,8 @@ struct walk_scope {
     bool is_one_manager; /* enters only Spark's sub-directories */
 };
 
-/* Set `reporter` and `scope`, and zero the rest. The list owns its blocks and directories. */
+/* Set `scope`, and zero the rest. The list owns its blocks and directories. */
 struct block_list {
-    const struct reporter *reporter;
     struct walk_scope scope;
     struct manager_dir *dirs;
     struct found_block *blocks;

@@ -1,5 +1,6 @@
 #include "spark/managers/kept_links.h"
 
+#include "base/error.h"
 #include "base/file_io.h"
 #include "base/kept_folder.h"
 
@@ -12,7 +13,7 @@
 
 static int fail(const struct sweep *sweep, const char *store_id, int error)
 {
-    return reporter_fail(sweep->reporter, error, "cannot clear %s/%s: %s", sweep->folder, store_id,
+    return error_explain(error, "cannot clear %s/%s: %s", sweep->folder, store_id,
                          strerror(-error));
 }
 
@@ -35,12 +36,12 @@ static int check_daemon_has_ended(const struct sweep *sweep, int kept, const cha
     pid_t pid;
     enum process_state daemon = kept_folder_daemon(kept, store_id, &pid);
     if (daemon == PROCESS_ALIVE)
-        return reporter_fail(sweep->reporter, -EBUSY,
+        return error_explain(-EBUSY,
                              "%s/%s is left alone, as its daemon is running (pid %d); unmount "
                              "first, or remove kept blocks on its mount with rm",
                              sweep->folder, store_id, pid);
     if (daemon == PROCESS_UNKNOWN)
-        return reporter_fail(sweep->reporter, -EBUSY,
+        return error_explain(-EBUSY,
                              "%s/%s is left alone, as its daemon may be running in another pid "
                              "namespace; if it is not, remove that folder with rm -r",
                              sweep->folder, store_id);

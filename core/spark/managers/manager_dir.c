@@ -137,9 +137,9 @@ static const json_t *find_manager(const json_t *status, const char *name)
 }
 
 static bool source_of_manager(const struct mount_root *root, const char *name,
-                              const struct reporter *reporter, char source[PATH_MAX])
+                              char source[PATH_MAX])
 {
-    json_auto_t *status = mount_status_read(root, reporter);
+    json_auto_t *status = mount_status_read(root);
     const json_t *manager = find_manager(status, name);
     const char *folder = json_string_value(json_object_get(manager, "path"));
     if (folder)
@@ -210,22 +210,20 @@ static const char *shown_manager(const struct manager_dir *dir, struct mount_roo
     return NULL;
 }
 
-bool manager_dir_source(const struct manager_dir *dir, const struct reporter *reporter,
-                        char source[PATH_MAX])
+bool manager_dir_source(const struct manager_dir *dir, char source[PATH_MAX])
 {
     char real[PATH_MAX];
     struct mount_root root;
     const char *name = shown_manager(dir, &root, real);
-    return name && source_of_manager(&root, name, reporter, source) && strcmp(source, real) != 0;
+    return name && source_of_manager(&root, name, source) && strcmp(source, real) != 0;
 }
 
-bool manager_dir_watched_source(const struct manager_dir *dir, const struct reporter *reporter,
-                                char source[PATH_MAX])
+bool manager_dir_watched_source(const struct manager_dir *dir, char source[PATH_MAX])
 {
     char real[PATH_MAX];
     struct mount_root root;
     const char *name = shown_manager(dir, &root, real);
-    json_auto_t *status = name ? mount_status_read(&root, reporter) : NULL;
+    json_auto_t *status = name ? mount_status_read(&root) : NULL;
     const char *folder =
         status ? json_string_value(json_object_get(find_manager(status, name), "source")) : NULL;
     return folder && strlcpy(source, folder, PATH_MAX) < PATH_MAX;

@@ -6,8 +6,6 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_MANAGER_DIR_H
 #define BLOCKFS_SPARK_MANAGERS_MANAGER_DIR_H
 
-#include "base/reporter.h"
-
 #include <blockfs/block_id.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -47,12 +45,10 @@ bool manager_dir_is_decoded(const struct manager_dir *dir);
  * If `dir` is a read-only view on a mount, gives the writable directory whose blocks it shows.
  * Returns false if it is no such view, or if Spark has removed that directory.
  */
-bool manager_dir_source(const struct manager_dir *dir, const struct reporter *reporter,
-                        char source[PATH_MAX]);
+bool manager_dir_source(const struct manager_dir *dir, char source[PATH_MAX]);
 
 /* If `dir` shows a watched manager on a mount, gives Spark's folder, for as long as that exists. */
-bool manager_dir_watched_source(const struct manager_dir *dir, const struct reporter *reporter,
-                                char source[PATH_MAX]);
+bool manager_dir_watched_source(const struct manager_dir *dir, char source[PATH_MAX]);
 
 /*
  * Whether it is a mount's views/rows, or the reducers/ or rows/ of an application, which all repeat

@@ -1,17 +1,19 @@
 #include "spark/managers/mount_status.h"
 
+#include "base/log.h"
+
 #include <string.h>
 #include <sys/xattr.h>
 
 #define STATUS_FILE "/.blockfs/status.json"
 
-json_t *mount_status_read(const struct mount_root *root, const struct reporter *reporter)
+json_t *mount_status_read(const struct mount_root *root)
 {
     struct mount_root source = *root;
     if (!mount_root_widen(&source) && source.part != PART_LOCAL) {
-        reporter_note(reporter,
-                      "%s binds a part of a mount that has no status; bind its root or local/",
-                      root->path);
+        log_line(BFS_LOG_INFO,
+                 "%s binds a part of a mount that has no status; bind its root or local/",
+                 root->path);
         return NULL;
     }
     char path[sizeof source.path + sizeof STATUS_FILE];
@@ -19,7 +21,7 @@ json_t *mount_status_read(const struct mount_root *root, const struct reporter *
     json_error_t problem;
     json_t *status = json_load_file(path, 0, &problem);
     if (!status)
-        reporter_note(reporter, "cannot read the status of %s: %s", root->path, problem.text);
+        log_line(BFS_LOG_INFO, "cannot read the status of %s: %s", root->path, problem.text);
     return status;
 }
 

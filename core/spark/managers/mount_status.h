@@ -2,7 +2,6 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_MOUNT_STATUS_H
 #define BLOCKFS_SPARK_MANAGERS_MOUNT_STATUS_H
 
-#include "base/reporter.h"
 #include "spark/managers/mount_root.h"
 
 #include <jansson.h>
@@ -11,7 +10,7 @@
  * Returns a new reference to the mount's .blockfs/status.json, or NULL once it has reported why
  * not.
  */
-json_t *mount_status_read(const struct mount_root *root, const struct reporter *reporter);
+json_t *mount_status_read(const struct mount_root *root);
 
 /* Whether the file is on a mount, and open for writing there. */
 bool file_is_being_written(const char *path);

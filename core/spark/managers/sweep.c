@@ -1,5 +1,6 @@
 #include "spark/managers/sweep.h"
 
+#include "base/error.h"
 #include "base/kept_folder.h"
 #include "spark/managers/mount_status.h"
 
@@ -32,12 +33,11 @@ static bool is_kept_folder(const FTSENT *entry)
 }
 
 /* fts changes directory as it goes, and checks each step, so a swapped link cannot lead it away. */
-static int walk_tree(const struct sweep *sweep, bool enters_managers, entry_visitor *visit,
-                     void *context)
+static int walk_tree(bool enters_managers, entry_visitor *visit, void *context)
 {
     FTS *tree = fts_open((char *[]){".", NULL}, FTS_PHYSICAL | FTS_XDEV, NULL);
     if (!tree)
-        return reporter_fail(sweep->reporter, -errno, "cannot walk a folder: %s", strerror(errno));
+        return error_explain(-errno, "cannot walk a folder: %s", strerror(errno));
     int error = 0;
     for (FTSENT *entry; (entry = fts_read(tree));) {
         if (is_kept_folder(entry) || (!enters_managers && is_inner_manager(entry)))
@@ -77,17 +77,17 @@ static int note_activity(const FTSENT *entry, void *context)
     return 0;
 }
 
-bool sweep_is_idle(const struct sweep *sweep, uint64_t seconds)
+bool sweep_is_idle(uint64_t seconds)
 {
     struct activity activity = {.has_files = false};
-    return walk_tree(sweep, false, note_activity, &activity) == 0 &&
+    return walk_tree(false, note_activity, &activity) == 0 &&
            difftime(time(NULL), activity.newest) >= (double)seconds;
 }
 
 static int fail(const struct sweep *sweep, const char *action, const char *below, int error)
 {
-    return reporter_fail(sweep->reporter, -error, "cannot %s %s%s: %s", action, sweep->folder,
-                         below, strerror(error));
+    return error_explain(-error, "cannot %s %s%s: %s", action, sweep->folder, below,
+                         strerror(error));
 }
 
 static const char *path_below(const FTSENT *entry)
@@ -136,7 +136,7 @@ static int remove_if_temp(const FTSENT *entry, void *context)
 
 int sweep_temp_files(const struct sweep *sweep)
 {
-    return walk_tree(sweep, false, remove_if_temp, (void *)sweep);
+    return walk_tree(false, remove_if_temp, (void *)sweep);
 }
 
 struct removal {
@@ -157,7 +157,7 @@ static int remove_any(const FTSENT *entry, void *context)
 int sweep_everything(const struct sweep *sweep)
 {
     struct removal removal = {.sweep = sweep};
-    int error = walk_tree(sweep, false, remove_any, &removal);
+    int error = walk_tree(false, remove_any, &removal);
     if (error == 0 && !sweep->is_dry_run && (chdir("..") < 0 || rmdir(basename(sweep->folder)) < 0))
         error = fail(sweep, "remove", "", errno);
     if (error == 0 || removal.totals.files > 0)
@@ -196,7 +196,7 @@ static int remove_if_lost(const FTSENT *entry, void *context)
 
 int sweep_lost_and_found(const struct sweep *sweep, uint64_t seconds)
 {
-    return walk_tree(sweep, true, remove_if_lost, &(struct expiry){sweep, seconds});
+    return walk_tree(true, remove_if_lost, &(struct expiry){sweep, seconds});
 }
 
 /* The name of a map's file, to which quarantine may have added .2, .3 and so on. */
@@ -233,5 +233,5 @@ static int remove_if_quarantined(const FTSENT *entry, void *context)
 
 int sweep_quarantined(const struct sweep *sweep, uint64_t seconds)
 {
-    return walk_tree(sweep, true, remove_if_quarantined, &(struct expiry){sweep, seconds});
+    return walk_tree(true, remove_if_quarantined, &(struct expiry){sweep, seconds});
 }

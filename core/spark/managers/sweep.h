@@ -6,8 +6,6 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_SWEEP_H
 #define BLOCKFS_SPARK_MANAGERS_SWEEP_H
 
-#include "base/reporter.h"
-
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,11 +20,10 @@ struct sweep {
     /* Called for each removal. `below` is "/XX/NAME", or empty for the whole directory. */
     void (*removed)(const char *below, struct sweep_totals totals, void *context);
     void *context;
-    const struct reporter *reporter;
 };
 
 /* Whether all of the folder could be seen, and nothing in it was written for that long. */
-bool sweep_is_idle(const struct sweep *sweep, uint64_t seconds);
+bool sweep_is_idle(uint64_t seconds);
 
 /*
  * The first removes temporary files, and the second the whole directory. Both report each failure,

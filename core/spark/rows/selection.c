@@ -1,5 +1,7 @@
 #include "spark/rows/selection.h"
 
+#include "base/error.h"
+#include "base/log.h"
 #include "base/order.h"
 #include "spark/formats/index.h"
 #include "spark/managers/mount_status.h"
@@ -20,7 +22,6 @@ struct candidate {
 
 struct finding {
     struct selection *selection;
-    const struct reporter *reporter;
     struct candidate *candidates;
     size_t count;
     struct builder maps, others;
@@ -108,15 +109,13 @@ static int gather(struct finding *finding, const struct block_scan *scan)
                 !is_wanted(finding->selection, &candidate))
                 continue;
             if (app && file->dir->app && strcmp(app, file->dir->app) != 0)
-                return reporter_fail(
-                    finding->reporter, -ENOTUNIQ,
-                    "both %s and %s have a shuffle %d; give the directories of one", app,
+                return error_explain(
+                    -ENOTUNIQ, "both %s and %s have a shuffle %d; give the directories of one", app,
                     file->dir->app, candidate.id.shuffle.id);
             app = app ? app : file->dir->app;
             if (lacks_index(&candidate))
-                return reporter_fail(finding->reporter, -ENOENT,
-                                     "%s has no index; give all of its executor's directories",
-                                     file->path);
+                return error_explain(
+                    -ENOENT, "%s has no index; give all of its executor's directories", file->path);
             if (place(&candidate))
                 finding->candidates[finding->count++] = candidate;
         }
@@ -172,9 +171,9 @@ static int take_map(struct finding *finding, const struct candidate *index,
 {
     *first_index = *first_index ? *first_index : index;
     if (index->end == 0 || index->file->size % sizeof(uint64_t) != 0)
-        return reporter_fail(finding->reporter, -EIO, "%s is cut short", index->file->path);
+        return error_explain(-EIO, "%s is cut short", index->file->path);
     if (index->file->size != (*first_index)->file->size)
-        return reporter_fail(finding->reporter, -EIO,
+        return error_explain(-EIO,
                              "%s and %s differ in their number of reducers: one is cut short, or "
                              "they are of two applications",
                              (*first_index)->file->path, index->file->path);
@@ -192,7 +191,7 @@ static int take_other(struct finding *finding, const struct candidate *candidate
     if (end <= selection->first || first >= selection->end)
         return 0;
     if (first < selection->first || end > selection->end)
-        return reporter_fail(finding->reporter, -EINVAL,
+        return error_explain(-EINVAL,
                              "%s holds other reducers too, and no index says where they start",
                              candidate->file->path);
     if (block.id.kind != BFS_KIND_MERGED_INDEX) {
@@ -213,8 +212,8 @@ static int limit_reducers(struct finding *finding, const struct candidate *index
         selection->end = index->end;
     if (selection->end <= index->end)
         return 0;
-    return reporter_fail(finding->reporter, -ENOENT, "shuffle %d has only the reducers 0 to %u",
-                         selection->shuffle, index->end - 1);
+    return error_explain(-ENOENT, "shuffle %d has only the reducers 0 to %u", selection->shuffle,
+                         index->end - 1);
 }
 
 static int choose(struct finding *finding)
@@ -224,8 +223,8 @@ static int choose(struct finding *finding)
     const struct candidate *all = finding->candidates;
     for (const struct candidate *next = all; next < all + finding->count; next++) {
         if (is_merged(next) != is_merged(all)) {
-            reporter_note(finding->reporter, "push-merged files repeat the maps' rows, and are "
-                                             "left out; to read them, give only their directory");
+            log_line(BFS_LOG_INFO, "push-merged files repeat the maps' rows, and are "
+                                   "left out; to read them, give only their directory");
             break;
         }
         bool has_same_source = kept && kept->source == next->source;
@@ -233,7 +232,7 @@ static int choose(struct finding *finding)
                                 (next->first < kept->end && is_copy(kept, next))))
             continue;
         if (has_same_source && next->first < kept->end)
-            return reporter_fail(finding->reporter, -ENOTUNIQ,
+            return error_explain(-ENOTUNIQ,
                                  "%s and %s overlap but differ; give the directories of one "
                                  "application",
                                  kept->file->path, next->file->path);
@@ -248,21 +247,20 @@ static int choose(struct finding *finding)
 
 int selection_find(struct selection *selection, const struct block_scan *scan)
 {
-    struct finding finding = {selection, scan->list.reporter,
+    struct finding finding = {selection,
                               .candidates = calloc(scan->list.count + 1, sizeof(struct candidate))};
     if (!finding.candidates)
-        return reporter_fail(finding.reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     int error = block_scan_refuse_decoded(scan);
     if (!error)
         error = gather(&finding, scan);
     qsort(finding.candidates, finding.count, sizeof *finding.candidates, compare_candidates);
     if (!error && finding.count == 0)
-        error = reporter_fail(finding.reporter, -ENOENT, "found no file of shuffle %d",
-                              selection->shuffle);
+        error = error_explain(-ENOENT, "found no file of shuffle %d", selection->shuffle);
     if (!error)
         error = choose(&finding);
     if (!error && (finding.maps.has_failed || finding.others.has_failed))
-        error = reporter_fail(finding.reporter, -ENOMEM, "out of memory");
+        error = error_explain(-ENOMEM, "out of memory");
     selection->maps = (struct map_output *)finding.maps.start;
     selection->map_count = finding.maps.size / sizeof *selection->maps;
     selection->others = (struct row_block *)finding.others.start;

@@ -1,5 +1,6 @@
 #include "spark/skew/causes.h"
 
+#include "base/error.h"
 #include "spark/formats/index.h"
 
 #include <errno.h>
@@ -62,7 +63,7 @@ int causes_read_history(const struct map_indexes *indexes, size_t first, struct 
     struct logged_map *maps = arena_array(&history->arena, count, sizeof *maps);
     history->shuffles = arena_array(&history->arena, shuffles, sizeof *history->shuffles);
     if (!maps || !history->shuffles)
-        return reporter_fail(history->reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     for (size_t done = 0, size; done < count; done += size) {
         size = map_indexes_in_shuffle(indexes, first + done);
         history->shuffles[history->shuffle_count++] =
@@ -122,7 +123,7 @@ int causes_find_keys(const struct shuffle_stats *stats, const struct logged_shuf
         .maps = arena_array(&keys->arena, stats->index_count, sizeof *shuffle.maps)};
     uint32_t *hot = arena_array(&keys->arena, stats->hot_count, sizeof *hot);
     if (!shuffle.maps || !hot)
-        return reporter_fail(stats->reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     for (const struct map_index *index = stats->indexes;
          index < stats->indexes + stats->index_count; index++)
         if (!index->is_left_out)
@@ -134,8 +135,7 @@ int causes_find_keys(const struct shuffle_stats *stats, const struct logged_shuf
         return 0;
     for (size_t i = 0; i < stats->hot_count; i++)
         hot[i] = (uint32_t)stats->hot[i].reducer;
-    struct hot_key_question question = {stats->reporter,
-                                        &shuffle,
+    struct hot_key_question question = {&shuffle,
                                         hot,
                                         stats->hot_count,
                                         schema,

@@ -1,5 +1,6 @@
 #include "spark/skew/distinct_maps.h"
 
+#include "base/error.h"
 #include "spark/skew/reruns.h"
 
 #include <errno.h>
@@ -8,7 +9,7 @@
 static int take_replaced(struct distinct_maps *maps, const struct logged_shuffle *logged)
 {
     if (!(maps->replaced = calloc(logged->map_count, sizeof *maps->replaced)))
-        return reporter_fail(maps->rest.reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     for (size_t i = 0; i < logged->map_count; i++)
         if (logged->maps[i].is_replaced)
             maps->replaced[maps->replaced_count++] = logged->maps[i].id;
@@ -32,7 +33,7 @@ static int refuse_mixture(const struct distinct_maps *maps, size_t app)
     const struct map_index *all = maps->indexes.all + app;
     for (size_t i = 1, count = map_indexes_in_app(&maps->indexes, app); i < count; i++)
         if (are_of_two_apps(&all[i - 1], &all[i]))
-            return reporter_fail(maps->rest.reporter, -ENOTUNIQ,
+            return error_explain(-ENOTUNIQ,
                                  "%s and %s differ; give the directories of one application",
                                  all[i - 1].path, all[i].path);
     return 0;
@@ -42,7 +43,7 @@ static int refuse_mixture(const struct distinct_maps *maps, size_t app)
 static int consult_log(struct distinct_maps *maps, size_t app, size_t number,
                        struct event_logs *logs)
 {
-    struct history history = {.reporter = maps->rest.reporter};
+    struct history history = {0};
     int error = refuse_mixture(maps, app);
     if (!error)
         error = causes_read_history(&maps->indexes, app, logs, &history);
@@ -56,10 +57,9 @@ int distinct_maps_find(struct distinct_maps *maps, const struct block_scan *scan
                        struct event_logs *logs)
 {
     struct map_indexes *indexes = &maps->indexes;
-    maps->rest.reporter = scan->list.reporter;
     if (map_indexes_gather(scan, GATHER_AS_ONE_APP | (logs ? GATHER_WITHOUT_INDEX : 0), indexes) <
         0)
-        return reporter_fail(scan->list.reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     for (size_t app = 0, end; app < indexes->count; app = end) {
         end = app + map_indexes_in_app(indexes, app);
         for (size_t first = app, number = 0, count; first < end; first += count, number++) {
@@ -74,13 +74,13 @@ int distinct_maps_find(struct distinct_maps *maps, const struct block_scan *scan
     return 0;
 }
 
-int distinct_maps_confirm(const struct distinct_maps *maps, const struct reporter *reporter)
+int distinct_maps_confirm(const struct distinct_maps *maps)
 {
     const struct shuffle_stats *rest = &maps->rest;
     if (rest->has_distinct_maps || rest->index_count == 0)
         return 0;
-    int error = reruns_rule_out(rest->indexes, rest->index_count, reporter);
-    return error ? error : reruns_mention_twins(rest->indexes, rest->index_count, reporter);
+    int error = reruns_rule_out(rest->indexes, rest->index_count);
+    return error ? error : reruns_mention_twins(rest->indexes, rest->index_count);
 }
 
 void distinct_maps_free(struct distinct_maps *maps)

@@ -19,7 +19,7 @@ int distinct_maps_find(struct distinct_maps *maps, const struct block_scan *scan
                        struct event_logs *logs);
 
 /* As reruns_rule_out() and then reruns_mention_twins(), unless the log has settled it. */
-int distinct_maps_confirm(const struct distinct_maps *maps, const struct reporter *reporter);
+int distinct_maps_confirm(const struct distinct_maps *maps);
 
 void distinct_maps_free(struct distinct_maps *maps);
 

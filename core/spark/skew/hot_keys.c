@@ -1,6 +1,8 @@
 #include "spark/skew/hot_keys.h"
 
+#include "base/error.h"
 #include "base/order.h"
+#include "base/progress.h"
 #include "spark/rows/sampling.h"
 
 #include <errno.h>
@@ -80,13 +82,13 @@ static int count_keys(const struct hot_key_question *question, struct row_sample
     struct builder found = {.start = NULL};
     int error = 0;
     for (size_t i = 0; !error && i < question->hot_count; i++) {
-        question->reporter->progress("Counting keys: %zu of %zu reducers", i, question->hot_count);
+        progress_show("Counting keys: %zu of %zu reducers", i, question->hot_count);
         struct selection reducer = reducer_of(question, i);
         error = tally_keys(
             &(struct tally){&keys->key, &reducer, &keys->arena, &found, sample, !question->schema},
             &keys->why_none);
     }
-    question->reporter->end_progress();
+    progress_clear();
     if (error || found.size == 0) {
         builder_free(&found);
         return error;
@@ -134,8 +136,7 @@ int hot_keys_find(const struct hot_key_question *question, struct hot_keys *keys
     if (!error)
         return 0;
     keys->key.count = 0;
-    return reporter_fail(question->reporter, error, "shuffle %d: %s", question->shuffle->shuffle,
-                         keys->why_none.text);
+    return error_explain(error, "shuffle %d: %s", question->shuffle->shuffle, keys->why_none.text);
 }
 
 void hot_keys_free(struct hot_keys *keys)

@@ -7,7 +7,6 @@
 
 /* All of it is borrowed. */
 struct hot_key_question {
-    const struct reporter *reporter;
     const struct selection *shuffle; /* the maps, for all of their reducers */
     const uint32_t *hot_reducers;
     size_t hot_count;

@@ -5,6 +5,8 @@
  */
 #include "spark/skew/reruns.h"
 
+#include "base/error.h"
+#include "base/log.h"
 #include "base/order.h"
 #include "spark/formats/index.h"
 #include "spark/rows/glance.h"
@@ -199,8 +201,7 @@ static const struct print *find_rerun(struct inquiry *inquiry)
     return NULL;
 }
 
-static int rule_out(struct inquiry *inquiry, const struct map_index *indexes, size_t count,
-                    const struct reporter *reporter)
+static int rule_out(struct inquiry *inquiry, const struct map_index *indexes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         add_print(inquiry, &indexes[i], LEAST_BYTES);
@@ -209,7 +210,7 @@ static int rule_out(struct inquiry *inquiry, const struct map_index *indexes, si
         rerun = find_rerun(inquiry);
     int error = 0;
     if (rerun)
-        error = reporter_fail(reporter, -ENOTUNIQ,
+        error = error_explain(-ENOTUNIQ,
                               "shuffle %d: map %" PRId64 " seems to be map %" PRId64
                               " computed again, and both are counted; only an event log that has "
                               "their tasks can tell (--events)",
@@ -234,33 +235,30 @@ static const struct print *find_twin(struct inquiry *inquiry)
     return NULL;
 }
 
-static int mention_twins(struct inquiry *inquiry, const struct map_index *indexes, size_t count,
-                         const struct reporter *reporter)
+static int mention_twins(struct inquiry *inquiry, const struct map_index *indexes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (block_set_file(indexes[i].set, BFS_KIND_SHUFFLE_DATA))
             add_print(inquiry, &indexes[i], 1);
     const struct print *twin = find_twin(inquiry);
     if (twin)
-        reporter_note(reporter,
-                      "maps %" PRId64 " and %" PRId64 " have the same rows, as healthy maps can; "
-                      "--events would tell whether one map ran twice",
-                      twin[-1].index->map, twin->index->map);
+        log_line(BFS_LOG_INFO,
+                 "maps %" PRId64 " and %" PRId64 " have the same rows, as healthy maps can; "
+                 "--events would tell whether one map ran twice",
+                 twin[-1].index->map, twin->index->map);
     return 0;
 }
 
-typedef int question(struct inquiry *inquiry, const struct map_index *indexes, size_t count,
-                     const struct reporter *reporter);
+typedef int question(struct inquiry *inquiry, const struct map_index *indexes, size_t count);
 
-static int inquire(question *ask, const struct map_index *indexes, size_t count,
-                   const struct reporter *reporter)
+static int inquire(question *ask, const struct map_index *indexes, size_t count)
 {
     if (!reruns_are_possible(indexes, count))
         return 0;
     struct inquiry inquiry = {.prints = calloc(count, sizeof *inquiry.prints)};
     if (!inquiry.prints)
-        return reporter_fail(reporter, -ENOMEM, "out of memory");
-    int error = ask(&inquiry, indexes, count, reporter);
+        return error_explain(-ENOMEM, "out of memory");
+    int error = ask(&inquiry, indexes, count);
     block_rows_free(&inquiry.rows);
     free(inquiry.offsets[0].values);
     free(inquiry.offsets[1].values);
@@ -268,13 +266,12 @@ static int inquire(question *ask, const struct map_index *indexes, size_t count,
     return error;
 }
 
-int reruns_rule_out(const struct map_index *indexes, size_t count, const struct reporter *reporter)
+int reruns_rule_out(const struct map_index *indexes, size_t count)
 {
-    return inquire(rule_out, indexes, count, reporter);
+    return inquire(rule_out, indexes, count);
 }
 
-int reruns_mention_twins(const struct map_index *indexes, size_t count,
-                         const struct reporter *reporter)
+int reruns_mention_twins(const struct map_index *indexes, size_t count)
 {
-    return inquire(mention_twins, indexes, count, reporter);
+    return inquire(mention_twins, indexes, count);
 }

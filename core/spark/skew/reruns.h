@@ -17,10 +17,9 @@
 bool reruns_are_possible(const struct map_index *indexes, size_t count);
 
 /* Fails with -ENOTUNIQ where both signs meet, or with -ENOMEM. A failure has been reported. */
-int reruns_rule_out(const struct map_index *indexes, size_t count, const struct reporter *reporter);
+int reruns_rule_out(const struct map_index *indexes, size_t count);
 
 /* Notes two maps with the same rows across a gap, however likely by nature. Fails with -ENOMEM. */
-int reruns_mention_twins(const struct map_index *indexes, size_t count,
-                         const struct reporter *reporter);
+int reruns_mention_twins(const struct map_index *indexes, size_t count);
 
 #endif

@@ -1,6 +1,8 @@
 #include "spark/skew/shuffle_stats.h"
 
+#include "base/error.h"
 #include "base/order.h"
+#include "base/progress.h"
 #include "spark/formats/index.h"
 #include "spark/rows/glance.h"
 #include "spark/skew/reruns.h"
@@ -87,8 +89,7 @@ static int drop_copies(struct shuffle_stats *stats, struct index_offsets *offset
         bool has_copy = is_counted || has_same_map(stats, i, i + 1);
         const char *problem = has_copy ? read_map(stats, i, offsets) : NULL;
         if (problem && problem[0])
-            error = reporter_fail(stats->reporter, -EIO, "%s is left out: %s",
-                                  stats->indexes[i].path, problem);
+            error = error_explain(-EIO, "%s is left out: %s", stats->indexes[i].path, problem);
         if (!problem && is_counted)
             stats->copies++;
         else if (!problem)
@@ -142,12 +143,11 @@ static int add_maps(struct shuffle_stats *stats, struct index_offsets *offsets)
 {
     int error = 0;
     for (size_t i = 0; i < stats->index_count; i++) {
-        stats->reporter->progress("Reading shuffle %d: %zu of %zu maps", stats->indexes->shuffle, i,
-                                  stats->index_count);
+        progress_show("Reading shuffle %d: %zu of %zu maps", stats->indexes->shuffle, i,
+                      stats->index_count);
         const char *problem = read_map(stats, i, offsets);
         if (problem && problem[0])
-            error = reporter_fail(stats->reporter, -EIO, "%s is left out: %s",
-                                  stats->indexes[i].path, problem);
+            error = error_explain(-EIO, "%s is left out: %s", stats->indexes[i].path, problem);
         stats->indexes[i].is_left_out = problem != NULL;
         if (problem)
             continue;
@@ -162,7 +162,7 @@ static int add_maps(struct shuffle_stats *stats, struct index_offsets *offsets)
                 .map = stats->indexes[i].map};
         stats->maps++;
     }
-    stats->reporter->end_progress();
+    progress_clear();
     return error;
 }
 
@@ -280,27 +280,27 @@ static int measure_maps(struct shuffle_stats *stats, double factor, bool wants_h
     if (wants_heat)
         stats->heat = calloc(stats->heat_rows * stats->heat_columns + 1, sizeof *stats->heat);
     if (!stats->reducer_bytes || !stats->identical || (wants_heat && !stats->heat))
-        return reporter_fail(stats->reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
 
     int error = add_maps(stats, offsets);
     find_repeats(stats);
     if (find_hot(stats, factor) < 0) {
         stats->maps = 0;
-        error = reporter_fail(stats->reporter, -ENOMEM, "out of memory");
+        error = error_explain(-ENOMEM, "out of memory");
     }
     find_top_maps(stats, offsets);
     drop_harmless(stats);
     stats->may_repeat_maps =
         !stats->has_distinct_maps && reruns_are_possible(stats->indexes, stats->index_count);
     if (!error && stats->may_repeat_maps)
-        error = reruns_rule_out(stats->indexes, stats->index_count, stats->reporter);
+        error = reruns_rule_out(stats->indexes, stats->index_count);
     return error;
 }
 
 int shuffle_stats_measure(struct shuffle_stats *stats, double factor, bool wants_heat)
 {
     if (count_reducers(stats) < 0)
-        return reporter_fail(stats->reporter, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     struct index_offsets offsets = {.values = NULL};
     int error = drop_copies(stats, &offsets);
     int maps_error = stats->index_count > 0 ? measure_maps(stats, factor, wants_heat, &offsets) : 0;

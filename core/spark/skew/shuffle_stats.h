@@ -33,7 +33,6 @@ struct hot_reducer {
 };
 
 struct shuffle_stats {
-    const struct reporter *reporter;
     struct map_index *indexes; /* borrowed, in the order of their maps, and the newest first */
     size_t index_count;
     size_t maps;   /* those whose index could be used */
@@ -63,7 +62,7 @@ struct shuffle_stats {
 };
 
 /*
- * Set `reporter`, `indexes` and `index_count` first, and zero the rest. This fills in the rest, and
+ * Set `indexes` and `index_count` first, and zero the rest. This fills in the rest, and
  * cuts the indexes down to one for each map. A reducer is hot if it has more than `factor` times
  * the median of the other non-empty ones. With more than a few rows, it is also hot above `factor`
  * times a fair share of all reducers, or as the only non-empty one.

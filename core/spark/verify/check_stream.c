@@ -90,8 +90,7 @@ static const char *causes_of(const struct verifier *verifier, struct zero_search
     bool is_cut_short = strcmp(damage->problem, STREAM_IS_CUT_SHORT) == 0;
     if (is_cut_short && file_is_kept(stream.file->path))
         return causes_of_short_kept_stream;
-    if (is_cut_short &&
-        recheck_activity(verifier->context.recheck, verifier->set) == ACTIVITY_UNKNOWN)
+    if (is_cut_short && recheck_activity(verifier->set) == ACTIVITY_UNKNOWN)
         return causes_of_short_stream;
     return unless_a_limit(damage->problem, SURELY_DAMAGE);
 }

@@ -1,6 +1,7 @@
 #include "spark/verify/quarantine.h"
 
 #include "base/file_io.h"
+#include "base/log.h"
 #include "spark/managers/mount_root.h"
 #include "spark/verify/watched_file.h"
 
@@ -73,7 +74,7 @@ static int open_lost_and_found(int top)
  * The same map can be quarantined again, or come from another executor, so a name that is taken
  * gets a number.
  */
-static int move_into(int folder, const struct move *move, const struct reporter *reporter)
+static int move_into(int folder, const struct move *move)
 {
     const struct found_block *file = move->file;
     char name[BFS_NAME_MAX + sizeof ".4294967295"];
@@ -84,18 +85,18 @@ static int move_into(int folder, const struct move *move, const struct reporter 
             return errno == ENOENT && faccessat(move->from, file->name, F_OK, 0) < 0 ? 0 : -errno;
         snprintf(name, sizeof name, "%s.%u", file->name, copy);
     }
-    reporter_note(reporter, "moved %s to %s/" LOST_AND_FOUND "/%s", file->path, move->top_path,
-                  name);
+    log_line(BFS_LOG_INFO, "moved %s to %s/" LOST_AND_FOUND "/%s", file->path, move->top_path,
+             name);
     return 0;
 }
 
-static bool move_aside(const struct found_block *file, const struct reporter *reporter)
+static bool move_aside(const struct found_block *file)
 {
     struct move move = {.file = file, .from = -1, .top = -1};
-    bool is_watched = manager_dir_watched_source(file->dir, reporter, move.top_path);
+    bool is_watched = manager_dir_watched_source(file->dir, move.top_path);
     int error = is_watched ? open_watched(&move) : open_in_place(&move);
     int folder = error ? error : open_lost_and_found(move.top);
-    error = folder < 0 ? folder : move_into(folder, &move, reporter);
+    error = folder < 0 ? folder : move_into(folder, &move);
     const int opened[] = {folder, move.from, move.top};
     for (size_t i = 0; i < sizeof opened / sizeof *opened; i++)
         if (opened[i] >= 0)
@@ -103,23 +104,22 @@ static bool move_aside(const struct found_block *file, const struct reporter *re
     if (move.from == -ENOENT && !is_watched)
         return true; /* Spark has removed its whole folder. */
     if (move.from == -ENOENT || move.from == -ESTALE)
-        reporter_note(reporter, "%s stays: Spark has deleted or rewritten it", file->path);
+        log_line(BFS_LOG_INFO, "%s stays: Spark has deleted or rewritten it", file->path);
     else if (error < 0)
-        reporter_note(reporter, "cannot move %s to %s/" LOST_AND_FOUND ": %s", file->path,
-                      move.top_path, strerror(-error));
+        log_line(BFS_LOG_INFO, "cannot move %s to %s/" LOST_AND_FOUND ": %s", file->path,
+                 move.top_path, strerror(-error));
     return error == 0;
 }
 
-static bool is_in_view(const struct block_set *set, const struct reporter *reporter)
+static bool is_in_view(const struct block_set *set)
 {
     char source[PATH_MAX];
     for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
-        if (file->type == BFS_TYPE_SHUFFLE &&
-            !manager_dir_watched_source(file->dir, reporter, source) &&
-            manager_dir_source(file->dir, reporter, source)) {
-            reporter_note(reporter,
-                          "cannot move %s, as that is a read-only view; run this on %s instead",
-                          file->path, source);
+        if (file->type == BFS_TYPE_SHUFFLE && !manager_dir_watched_source(file->dir, source) &&
+            manager_dir_source(file->dir, source)) {
+            log_line(BFS_LOG_INFO,
+                     "cannot move %s, as that is a read-only view; run this on %s instead",
+                     file->path, source);
             return true;
         }
     }
@@ -127,13 +127,13 @@ static bool is_in_view(const struct block_set *set, const struct reporter *repor
 }
 
 /* Hours can pass between the check and the move, in which Spark may have run the map again. */
-static bool is_rewritten(const struct block_set *set, const struct reporter *reporter)
+static bool is_rewritten(const struct block_set *set)
 {
     struct stat now;
     for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
         if (!file->is_pending && lstat(file->path, &now) == 0 &&
             !found_block_is_unchanged(file, &now)) {
-            reporter_note(reporter, "%s stays: it has changed since it was checked", file->path);
+            log_line(BFS_LOG_INFO, "%s stays: it has changed since it was checked", file->path);
             return true;
         }
     }
@@ -141,12 +141,11 @@ static bool is_rewritten(const struct block_set *set, const struct reporter *rep
 }
 
 /* The data goes first: a shuffle service may have the index in its cache. */
-bool quarantine(const struct block_set *set, const struct verdict *verdict,
-                const struct reporter *reporter)
+bool quarantine(const struct block_set *set, const struct verdict *verdict)
 {
     static const enum bfs_block_kind order[] = {BFS_KIND_SHUFFLE_DATA, BFS_KIND_SHUFFLE_INDEX,
                                                 BFS_KIND_SHUFFLE_CHECKSUM};
-    if (is_in_view(set, reporter) || is_rewritten(set, reporter))
+    if (is_in_view(set) || is_rewritten(set))
         return false;
     bool has_moved = false;
     for (size_t i = 0; i < sizeof order / sizeof *order; i++) {
@@ -154,14 +153,14 @@ bool quarantine(const struct block_set *set, const struct verdict *verdict,
         if (!file)
             continue;
         if (file == verdict->doubtful_data || file == verdict->doubtful_sums)
-            reporter_note(reporter, "%s stays: it may be another map's", file->path);
-        else if (move_aside(file, reporter))
+            log_line(BFS_LOG_INFO, "%s stays: it may be another map's", file->path);
+        else if (move_aside(file))
             has_moved = true;
         else
             return false;
     }
     if (!has_moved)
-        reporter_note(reporter, "%s stays: only a map's output can be quarantined",
-                      set->files->path);
+        log_line(BFS_LOG_INFO, "%s stays: only a map's output can be quarantined",
+                 set->files->path);
     return has_moved;
 }

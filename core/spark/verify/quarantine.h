@@ -11,7 +11,6 @@
  * stays, and so does the whole map if one of its files has changed since the scan.
  * Reports what it did or why it could not, and returns whether the map has been set aside.
  */
-bool quarantine(const struct block_set *set, const struct verdict *verdict,
-                const struct reporter *reporter);
+bool quarantine(const struct block_set *set, const struct verdict *verdict);
 
 #endif

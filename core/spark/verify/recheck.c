@@ -68,10 +68,10 @@ static void add_name(json_t *names, const char *name)
  * in depends on settings that no file records. A mount's views leave out temporary files, so for a
  * view this lists the directory behind it.
  */
-static json_t *list_names(const struct manager_dir *dir, const struct reporter *reporter)
+static json_t *list_names(const struct manager_dir *dir)
 {
     char source[PATH_MAX];
-    char *roots[] = {manager_dir_source(dir, reporter, source) ? source : dir->path, NULL};
+    char *roots[] = {manager_dir_source(dir, source) ? source : dir->path, NULL};
     json_t *names = json_object();
     FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
     if (!tree)
@@ -96,8 +96,7 @@ static bool has_appeared(struct recheck *recheck, const struct manager_dir *dir,
     if (json_object_size(recheck->names_by_dir) == 0)
         usleep(SETTLING_MICROSECONDS);
     if (!json_object_get(recheck->names_by_dir, dir->path))
-        json_object_set_new_nocheck(recheck->names_by_dir, dir->path,
-                                    list_names(dir, recheck->scan->list.reporter));
+        json_object_set_new_nocheck(recheck->names_by_dir, dir->path, list_names(dir));
     bool is_there =
         json_object_get(json_object_get(recheck->names_by_dir, dir->path), name) != NULL;
     pthread_mutex_unlock(&recheck->lock);
@@ -182,7 +181,7 @@ static enum activity ask_watched(const char *source, const struct found_block *f
     return activity;
 }
 
-static enum activity activity_of(const struct found_block *file, const struct reporter *reporter)
+static enum activity activity_of(const struct found_block *file)
 {
     char source[PATH_MAX];
     struct stat now;
@@ -192,17 +191,16 @@ static enum activity activity_of(const struct found_block *file, const struct re
         return ACTIVITY_WRITING;
     if (!file->dir->is_on_fuse)
         return ask_by_lease(AT_FDCWD, file->path);
-    if (manager_dir_watched_source(file->dir, reporter, source))
+    if (manager_dir_watched_source(file->dir, source))
         return ask_watched(source, file);
     return file_is_being_written(file->path) ? ACTIVITY_WRITING : ACTIVITY_NONE;
 }
 
-enum activity recheck_activity(const struct recheck *recheck, const struct block_set *set)
+enum activity recheck_activity(const struct block_set *set)
 {
     enum activity most = ACTIVITY_NONE;
     for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
-        enum activity activity =
-            file->is_pending ? ACTIVITY_NONE : activity_of(file, recheck->scan->list.reporter);
+        enum activity activity = file->is_pending ? ACTIVITY_NONE : activity_of(file);
         most = MAX(most, activity);
     }
     return most;

@@ -25,6 +25,6 @@ enum activity {
     ACTIVITY_WRITING  /* a file is open for writing, or has changed or gone since the scan */
 };
 
-enum activity recheck_activity(const struct recheck *recheck, const struct block_set *set);
+enum activity recheck_activity(const struct block_set *set);
 
 #endif

@@ -71,7 +71,7 @@ struct verdict verifier_check(struct verifier *verifier, const struct block_set 
     /* A second look costs too much for the many sound maps that can fail their checksums. */
     bool is_suspect =
         set->files->type == BFS_TYPE_SHUFFLE ? verdict->is_damaged : !!verdict->problems;
-    if (is_suspect && recheck_activity(verifier->context.recheck, set) == ACTIVITY_WRITING)
+    if (is_suspect && recheck_activity(set) == ACTIVITY_WRITING)
         verdict_postpone(verdict);
     verdict->coverage.unchecked = unchecked_bytes(set, verdict->coverage);
     return *verdict;

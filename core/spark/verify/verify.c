@@ -1,6 +1,8 @@
 #include "spark/verify/verify.h"
 
 #include "base/cores.h"
+#include "base/error.h"
+#include "base/progress.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -20,7 +22,7 @@ static void check_sets(void *context, size_t thread)
     struct verifier *verifier = verifier_new(job->context);
     for (size_t i; (i = job->next++) < scan->count;) {
         if (thread == 0)
-            scan->list.reporter->progress("Verifying: %zu of %zu", i, scan->count);
+            progress_show("Verifying: %zu of %zu", i, scan->count);
         job->verdicts[i] = verifier ? verifier_check(verifier, &scan->sets[i])
                                     : (struct verdict){.is_out_of_memory = true};
     }
@@ -31,12 +33,11 @@ static void check_on_all_cores(struct verify_job *job)
 {
     json_object_seed(0);
     run_on_cores(SIZE_MAX, check_sets, job);
-    job->context.scan->list.reporter->end_progress();
+    progress_clear();
 }
 
 int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verdict **verdicts)
 {
-    const struct reporter *reporter = scan->list.reporter;
     int error = block_scan_refuse_decoded(scan);
     if (error)
         return error;
@@ -50,5 +51,5 @@ int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verd
         check_on_all_cores(&job);
     recheck_free(job.context.recheck);
     kin_free(job.context.kin);
-    return has_memory ? 0 : reporter_fail(reporter, -ENOMEM, "out of memory");
+    return has_memory ? 0 : error_explain(-ENOMEM, "out of memory");
 }
