@@ -21,7 +21,7 @@ void cli_put_text(const char *text, FILE *stream)
     }
 }
 
-__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
+void cli_say(const char *format, va_list arguments)
 {
     char *message;
     if (vasprintf(&message, format, arguments) < 0)
@@ -37,7 +37,7 @@ void cli_note(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments);
+    cli_say(format, arguments);
     va_end(arguments);
 }
 
@@ -45,7 +45,7 @@ int cli_fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments);
+    cli_say(format, arguments);
     va_end(arguments);
     return STATUS_FAILED;
 }
@@ -54,7 +54,7 @@ int cli_usage(const struct command *command, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments);
+    cli_say(format, arguments);
     va_end(arguments);
     if (command)
         fprintf(stderr, "Try 'blockfs %s --help'.\n", command->name);

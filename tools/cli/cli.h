@@ -1,9 +1,10 @@
-/* What all commands of the blockfs program share: their description, exit statuses and messages. */
+/* What all commands of the blockfs program share: exit statuses and messages. */
 #ifndef BLOCKFS_TOOLS_CLI_CLI_H
 #define BLOCKFS_TOOLS_CLI_CLI_H
 
 #include "spark/managers/mount_root.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -13,22 +14,13 @@ enum exit_status {
     STATUS_USAGE = 2,
 };
 
-struct command {
-    const char *name;
-    const char *summary; /* one line, without a newline */
-    const char *help;    /* usage, options and an example; ends in a newline */
-
-    /*
-     * argv[0] is the command's name. getopt_long() starts afresh, and prints no errors of its own.
-     * Returns an exit_status.
-     */
-    int (*run)(int argc, char **argv);
-};
+struct command;
 
 /*
  * These print one line to stderr, after "blockfs: ". Control characters in it are escaped, so a
  * file name is safe to pass. Those that return a value return the exit status that fits.
  */
+void cli_say(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -55,5 +47,7 @@ int cli_find_mount(const char *path, struct mount_root *root);
 
 /* Writes `text` with control characters and stray bytes as \xNN, as the log does. */
 void cli_put_text(const char *text, FILE *stream);
+
+#include "tools/cli/options.h"
 
 #endif

@@ -3,13 +3,10 @@
 
 #include "base/json_text.h"
 #include "base/progress.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 #include "tools/cli/report.h"
 
-#include <getopt.h>
 #include <inttypes.h>
-
-extern const struct command fsck_command;
 
 static const struct column columns[] = {
     {"PATH", "path", COLUMN_TEXT, false},
@@ -17,6 +14,9 @@ static const struct column columns[] = {
     {"REMEDY", "remedy", COLUMN_TEXT, false},
     {0},
 };
+
+static bool should_repair;
+static bool json;
 
 static void add_row(const struct fsck_problem *found, void *report)
 {
@@ -49,8 +49,9 @@ static int conclude(const struct fsck *fsck, const char *store)
     return STATUS_DONE;
 }
 
-static int check(const char *store, bool should_repair, bool json)
+static int run(struct words operands)
 {
+    const char *store = operands.all[0];
     struct report report = report_start(columns, json);
     struct fsck fsck = {.should_repair = should_repair,
                         .on_problem = add_row,
@@ -63,46 +64,27 @@ static int check(const char *store, bool should_repair, bool json)
     return status == STATUS_DONE ? conclude(&fsck, store) : status;
 }
 
-static int run(int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"repair", no_argument, NULL, 'r'},
-        {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    bool should_repair = false;
-    bool json = false;
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return cli_help(&fsck_command);
-        if (option == '?' || option == ':')
-            return cli_bad_option(&fsck_command, argv);
-        should_repair |= option == 'r';
-        json |= option == 'j';
-    }
-    if (argc - optind != 1)
-        return cli_usage(&fsck_command, "fsck needs one store");
-    return check(argv[optind], should_repair, json);
-}
+static const struct command_option options[] = {
+    {"repair", .flag = &should_repair,
+     .help = "mend the store, and exit with 0 once it is sound. What cannot be mended goes to "
+             "lost+found/, and no file's data is ever removed"},
+    {"json", .flag = &json, .help = "one object per problem: path, inode, problem, remedy"},
+    {0},
+};
 
 const struct command fsck_command = {
     .name = "fsck",
     .summary = "check an unmounted store, and repair it",
-    .help = "Usage: blockfs fsck [--repair] [--json] STORE\n"
-            "\n"
-            "Checks the store's catalog, which is its database of names and attributes, and that\n"
-            "each file's data is on disk with the size that the catalog records. It changes\n"
-            "nothing, and exits with 1 if there is a problem. A crash needs no fsck: the next\n"
-            "mount recovers by itself.\n"
-            "\n"
-            "Options:\n"
-            "  --repair    mend the store, and exit with 0 once it is sound. What cannot be\n"
-            "              mended goes to lost+found/, and no file's data is ever removed\n"
-            "  --json      one object per problem: path, inode, problem, remedy\n"
-            "  -h, --help  show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs fsck --repair /var/tmp/store\n",
-    .run = run,
+    .usage = "blockfs fsck [--repair] [--json] STORE\n",
+    .description =
+        "Checks the store's catalog, which is its database of names and attributes, and that\n"
+        "each file's data is on disk with the size that the catalog records. It changes\n"
+        "nothing, and exits with 1 if there is a problem. A crash needs no fsck: the next\n"
+        "mount recovers by itself.\n",
+    .example = "blockfs fsck --repair /var/tmp/store\n",
+    .options = options,
+    .needs = "one store",
+    .least_operands = 1,
+    .most_operands = 1,
+    .execute = run,
 };

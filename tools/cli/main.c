@@ -1,31 +1,19 @@
 /* The blockfs program: picks a command and runs it. */
-#include "tools/cli/cli.h"
+#include "tools/cli/help.h"
 #include "tools/cli/mount.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <string.h>
 
-extern const struct command mount_command;
-extern const struct command umount_command;
-extern const struct command import_command;
-extern const struct command id_command;
-extern const struct command info_command;
-extern const struct command status_command;
-extern const struct command cat_command;
-extern const struct command verify_command;
-extern const struct command skew_command;
-extern const struct command rows_command;
-extern const struct command state_command;
-extern const struct command gc_command;
-extern const struct command fsck_command;
-extern const struct command bench_command;
+#define COMMAND(name) extern const struct command name##_command;
+#include "tools/cli/commands.def"
+#undef COMMAND
 
-/* In the order of the help. */
 static const struct command *const commands[] = {
-    &mount_command,  &umount_command, &import_command, &id_command,    &info_command,
-    &status_command, &cat_command,    &verify_command, &skew_command,  &rows_command,
-    &state_command,  &gc_command,     &fsck_command,   &bench_command, NULL,
+#define COMMAND(name) &name##_command,
+#include "tools/cli/commands.def"
+    NULL,
 };
 
 static int print_overview(void)
@@ -64,7 +52,7 @@ static const struct command *find_command(const char *name)
 
 static int refuse_unknown(const char *word)
 {
-    return cli_usage(NULL, "unknown %s '%s'", word[0] == '-' ? "option" : "command", word);
+    return wrong_usage("unknown %s '%s'", word[0] == '-' ? "option" : "command", word);
 }
 
 static int print_help(const char *topic)
@@ -72,7 +60,7 @@ static int print_help(const char *topic)
     if (!topic)
         return print_overview();
     const struct command *command = find_command(topic);
-    return command ? cli_help(command) : refuse_unknown(topic);
+    return command ? help_print(command) : refuse_unknown(topic);
 }
 
 static int dispatch(int argc, char **argv)
@@ -85,7 +73,7 @@ static int dispatch(int argc, char **argv)
         return STATUS_DONE;
     }
     const struct command *command = find_command(word);
-    return command ? command->run(argc, argv) : refuse_unknown(word);
+    return command ? command_run(command, argc, argv) : refuse_unknown(word);
 }
 
 /* Output that was lost is a failure. A reader that has seen enough, like head, needs no message. */
@@ -112,6 +100,6 @@ int main(int argc, char **argv)
     if (is_run_by_mount(argc, argv))
         return mount_as_helper(argc, argv);
     if (argc < 2)
-        return cli_usage(NULL, "no command given");
+        return wrong_usage("no command given");
     return finish_output(dispatch(argc - 1, argv + 1));
 }
