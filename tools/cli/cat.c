@@ -4,15 +4,14 @@
 #include "spark/formats/stream.h"
 #include "spark/managers/block_query.h"
 #include "spark/managers/set_finder.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
-extern const struct command cat_command;
+static bool decodes;
 
 /* Returns -EPIPE once it has reported that the output failed. */
 static int copy_out(const struct stream *stream, struct damage *damage)
@@ -36,8 +35,7 @@ static int copy_out(const struct stream *stream, struct damage *damage)
     return result;
 }
 
-static int print_block(struct finder finder, const struct block_query *query, bool decodes,
-                       struct damage *damage)
+static int print_block(struct finder finder, const struct block_query *query, struct damage *damage)
 {
     struct stream stream;
     int error = decodes ? stream_open(finder, &query->id, &stream, damage)
@@ -71,13 +69,12 @@ static int open_in_set_or_at_path(void *context, const char *name, struct bfs_bu
     return bfs_buffer_open(path, buffer);
 }
 
-static int print_from(const struct block_set *set, const struct block_query *query, bool decodes)
+static int print_from(const struct block_set *set, const struct block_query *query)
 {
     struct set_search search = {.set = set};
     struct damage damage = {.problem = NULL};
     struct path_search at_path = {set_finder(&search), query};
-    int error =
-        print_block((struct finder){open_in_set_or_at_path, &at_path}, query, decodes, &damage);
+    int error = print_block((struct finder){open_in_set_or_at_path, &at_path}, query, &damage);
     if (error == 0 || error == -EPIPE)
         return error == 0 ? STATUS_DONE : STATUS_FAILED;
     if (damage.problem)
@@ -93,62 +90,49 @@ static int print_from(const struct block_set *set, const struct block_query *que
                     search.index_damage ? search.index_damage : strerror(-error));
 }
 
-static int print(const struct block_query *query, bool decodes)
+static int run(struct words operands)
 {
+    struct block_query query = {0};
+    int error = block_query_take_words(&query, operands.all, operands.count);
+    if (error == -EINVAL)
+        return wrong_usage("'%s' is not a block's name, such as shuffle_0_0_1",
+                           operands.all[operands.count - 1]);
+    if (error)
+        return STATUS_FAILED;
     struct block_scan scan;
     struct block_set set;
-    int error = block_query_run(query, &scan, &set);
-    int status = error < 0 ? STATUS_FAILED : print_from(&set, query, decodes);
+    int status =
+        block_query_run(&query, &scan, &set) < 0 ? STATUS_FAILED : print_from(&set, &query);
     block_scan_free(&scan);
     return status;
 }
 
-static int run(int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"decode", no_argument, NULL, 'd'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    struct block_query query = {0};
-    bool decodes = false;
-    for (int option; (option = getopt_long(argc, argv, ":dh", options, NULL)) != -1;) {
-        if (option != 'd')
-            return option == 'h' ? cli_help(&cat_command) : cli_bad_option(&cat_command, argv);
-        decodes = true;
-    }
-    if (optind == argc)
-        return cli_usage(&cat_command, "cat needs a block's path, or a directory and a name");
-    const char *last = argv[argc - 1];
-    int error = block_query_take_words(&query, argv + optind, (size_t)(argc - optind));
-    if (error == -EINVAL)
-        return cli_usage(&cat_command, "'%s' is not a block's name, such as shuffle_0_0_1", last);
-    return error ? STATUS_FAILED : print(&query, decodes);
-}
+static const struct command_option options[] = {
+    {"decode", .letter = 'd', .flag = &decodes,
+     .help = "decompress lz4, zstd, snappy or lzf. At damage it stops with exit status 1, and "
+             "names the offset"},
+    {0},
+};
 
 const struct command cat_command = {
     .name = "cat",
     .summary = "print one block or range, decompressed if you like",
-    .help = "Usage: blockfs cat [--decode] DIR... NAME\n"
-            "       blockfs cat [--decode] [DIR...] PATH\n"
-            "\n"
-            "Prints the block NAME from below the DIRs, which need not be on a mount. Several\n"
-            "DIRs may be one executor's local directories. A PATH is a block's folder and its\n"
-            "name, as in blockmgr-1/0c/shuffle_0_0_0.data.\n"
-            "\n"
-            "NAME may be a file, a broadcast that exists as pieces, or a range of a shuffle file.\n"
-            "\n"
-            "Ranges:\n"
-            "  shuffle_S_M_R             a segment: what reducer R gets from map M of shuffle S\n"
-            "  shuffle_S_M_R1_R2         a batch: the segments from R1 up to, but without, R2\n"
-            "  shuffleChunk_S_MERGE_R_C  chunk C of a push-merged file\n"
-            "\n"
-            "Options:\n"
-            "  -d, --decode  decompress lz4, zstd, snappy or lzf. At damage it stops with exit\n"
-            "                status 1, and names the offset\n"
-            "  -h, --help    show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs cat --decode /tmp/blockmgr-* shuffle_0_12_3 | strings | head\n",
-    .run = run,
+    .usage = "blockfs cat [--decode] DIR... NAME\n"
+             "blockfs cat [--decode] [DIR...] PATH\n",
+    .description =
+        "Prints the block NAME from below the DIRs, which need not be on a mount. Several\n"
+        "DIRs may be one executor's local directories. A PATH is a block's folder and its\n"
+        "name, as in blockmgr-1/0c/shuffle_0_0_0.data.\n"
+        "\n"
+        "NAME may be a file, a broadcast that exists as pieces, or a range of a shuffle file.\n"
+        "\n"
+        "Ranges:\n"
+        "  shuffle_S_M_R             a segment: what reducer R gets from map M of shuffle S\n"
+        "  shuffle_S_M_R1_R2         a batch: the segments from R1 up to, but without, R2\n"
+        "  shuffleChunk_S_MERGE_R_C  chunk C of a push-merged file\n",
+    .example = "blockfs cat --decode /tmp/blockmgr-* shuffle_0_12_3 | strings | head\n",
+    .options = options,
+    .needs = "a block's path, or a directory and a name",
+    .least_operands = 1,
+    .execute = run,
 };

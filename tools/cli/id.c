@@ -1,19 +1,16 @@
 /* blockfs id: what Spark makes of a block's name. */
 #include "base/json_text.h"
 #include "base/text.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 #include "tools/cli/report.h"
 
 #include <blockfs/block_id.h>
 #include <errno.h>
-#include <getopt.h>
 #include <string.h>
 
 #define LINE_LIMIT 4096
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-extern const struct command id_command;
 
 static const struct column columns[] = {
     {"NAME", "name", COLUMN_TEXT, false},
@@ -125,38 +122,36 @@ static void describe_input(struct naming *naming)
     }
 }
 
-static int run(int argc, char **argv)
-{
-    bool json;
-    int status = cli_json_option(&id_command, argc, argv, &json);
-    if (status != CLI_PROCEED)
-        return status;
+static bool json;
 
+static int run(struct words operands)
+{
     struct naming naming = {.report = report_start(columns, json), .status = STATUS_DONE};
-    if (optind == argc)
+    if (operands.count == 0)
         describe_input(&naming);
-    for (int i = optind; i < argc; i++)
-        describe(&naming, argv[i]);
+    for (size_t i = 0; i < operands.count; i++)
+        describe(&naming, operands.all[i]);
     return report_finish(&naming.report, naming.status);
 }
+
+static const struct command_option options[] = {
+    {"json", .flag = &json,
+     .help = "one object per name: name, class (null if rejected), canonical, is_rdd, is_shuffle, "
+             "is_broadcast, subdir, type, error"},
+    {0},
+};
 
 const struct command id_command = {
     .name = "id",
     .summary = "parse block names as Spark does",
-    .help = "Usage: blockfs id [--json] [NAME...]\n"
-            "\n"
-            "Parses each NAME exactly as Spark does. With no NAME, reads one per line from\n"
-            "standard input; blank lines are skipped, and spaces are part of a name.\n"
-            "TYPE is the block's directory on a mount, and SUBDIR its directory in Spark's\n"
-            "default layout of one local directory with 64 sub-directories. A name that Spark\n"
-            "rejects gets a row too, and exit status 1.\n"
-            "\n"
-            "Options:\n"
-            "  --json      one object per name: name, class (null if rejected), canonical,\n"
-            "              is_rdd, is_shuffle, is_broadcast, subdir, type, error\n"
-            "  -h, --help  show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs id rdd_4_2 shuffle_0_7_0.data\n",
-    .run = run,
+    .usage = "blockfs id [--json] [NAME...]\n",
+    .description =
+        "Parses each NAME exactly as Spark does. With no NAME, reads one per line from\n"
+        "standard input; blank lines are skipped, and spaces are part of a name.\n"
+        "TYPE is the block's directory on a mount, and SUBDIR its directory in Spark's\n"
+        "default layout of one local directory with 64 sub-directories. A name that Spark\n"
+        "rejects gets a row too, and exit status 1.\n",
+    .example = "blockfs id rdd_4_2 shuffle_0_7_0.data\n",
+    .options = options,
+    .execute = run,
 };

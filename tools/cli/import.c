@@ -1,23 +1,16 @@
 /* blockfs import: the blocks below a directory go into the type directories of a mount. */
 #include "spark/managers/mount_root.h"
-#include "tools/cli/cli.h"
 #include "tools/cli/importer.h"
 #include "tools/cli/interrupt.h"
+#include "tools/cli/options.h"
 #include "tools/cli/size_text.h"
 
 #include <ctype.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
-extern const struct command import_command;
-
-struct import_request {
-    const char *directory;
-    const char *mount;
-    const char *manager; /* NULL: each block keeps the one it was found in */
-};
+static const char *manager; /* NULL: each block keeps the one it was found in */
 
 /* Returns NULL for a good name. */
 static const char *manager_name_problem(const char *name)
@@ -33,23 +26,11 @@ static const char *manager_name_problem(const char *name)
     return bfs_block_id_of_file(name, &id) ? "it is the name of a block" : NULL;
 }
 
-static int read_options(int argc, char **argv, struct import_request *request)
+static int read_manager(const char *name, void *value)
 {
-    static const struct option options[] = {
-        {"manager", required_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option != 'm')
-            return option == 'h' ? cli_help(&import_command)
-                                 : cli_bad_option(&import_command, argv);
-        const char *problem = manager_name_problem(optarg);
-        if (problem)
-            return cli_usage(&import_command, "'%s' cannot name a manager: %s", optarg, problem);
-        request->manager = optarg;
-    }
-    return CLI_PROCEED;
+    const char *problem = manager_name_problem(name);
+    *(const char **)value = name;
+    return problem ? wrong_usage("'%s' cannot name a manager: %s", name, problem) : CLI_PROCEED;
 }
 
 static int find_destination(const char *mount, struct mount_root *root)
@@ -67,7 +48,7 @@ static int find_destination(const char *mount, struct mount_root *root)
     return STATUS_DONE;
 }
 
-static int assign_manager(struct block_list *list, const char *manager)
+static int assign_manager(struct block_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         free(list->blocks[i].manager);
@@ -99,12 +80,12 @@ static int summarize(const struct block_list *list, const struct import_tally *t
 /*
  * The walk ends before the first copy, so a directory on the mount itself does not grow under it.
  */
-static int import_directory(const struct import_request *request, const char *root)
+static int import_directory(const char *directory, const char *root)
 {
     struct block_list list = {0};
-    int status = block_walk(request->directory, &list) < 0 ? STATUS_FAILED : STATUS_DONE;
-    if (status == STATUS_DONE && request->manager)
-        status = assign_manager(&list, request->manager);
+    int status = block_walk(directory, &list) < 0 ? STATUS_FAILED : STATUS_DONE;
+    if (status == STATUS_DONE && manager)
+        status = assign_manager(&list);
     if (status == STATUS_DONE) {
         interrupt_defer();
         struct import_tally tally = import_blocks(&list, root);
@@ -115,41 +96,36 @@ static int import_directory(const struct import_request *request, const char *ro
     return status;
 }
 
-static int run(int argc, char **argv)
+static int run(struct words operands)
 {
-    struct import_request request = {0};
-    int status = read_options(argc, argv, &request);
-    if (status != CLI_PROCEED)
-        return status;
-    if (argc - optind != 2)
-        return cli_usage(&import_command, "import needs a directory and a mount point");
-    request.directory = argv[optind];
-    request.mount = argv[optind + 1];
-
     struct mount_root root;
-    status = find_destination(request.mount, &root);
-    return status == STATUS_DONE ? import_directory(&request, root.path) : status;
+    int status = find_destination(operands.all[1], &root);
+    return status == STATUS_DONE ? import_directory(operands.all[0], root.path) : status;
 }
+
+static const struct command_option options[] = {
+    {"manager", "NAME", .read = read_manager, .value = &manager,
+     .help = "put all blocks under this manager"},
+    {0},
+};
 
 const struct command import_command = {
     .name = "import",
     .summary = "copy the blocks below a directory onto a mount",
-    .help = "Usage: blockfs import DIR MNT [--manager NAME]\n"
-            "\n"
-            "Copies every block below DIR into its type directory on the mount MNT, with its\n"
-            "times, permissions and, for root, owner. A block in a blockmgr-* or\n"
-            "merge_manager* folder keeps that manager; the rest go to 'default', which is the\n"
-            "type directory itself. Symbolic links and lost+found are not copied.\n"
-            "\n"
-            "Each block appears whole or not at all, and none is ever replaced. One that is\n"
-            "already there is skipped, so an import can be run again. One that differs is\n"
-            "refused with exit status 1, and so are the other files of its map output.\n"
-            "\n"
-            "Options:\n"
-            "  --manager NAME  put all blocks under this manager\n"
-            "  -h, --help      show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs import /tmp/spark-local /mnt/blocks --manager nightly-etl\n",
-    .run = run,
+    .usage = "blockfs import DIR MNT [--manager NAME]\n",
+    .description =
+        "Copies every block below DIR into its type directory on the mount MNT, with its\n"
+        "times, permissions and, for root, owner. A block in a blockmgr-* or\n"
+        "merge_manager* folder keeps that manager; the rest go to 'default', which is the\n"
+        "type directory itself. Symbolic links and lost+found are not copied.\n"
+        "\n"
+        "Each block appears whole or not at all, and none is ever replaced. One that is\n"
+        "already there is skipped, so an import can be run again. One that differs is\n"
+        "refused with exit status 1, and so are the other files of its map output.\n",
+    .example = "blockfs import /tmp/spark-local /mnt/blocks --manager nightly-etl\n",
+    .options = options,
+    .needs = "a directory and a mount point",
+    .least_operands = 2,
+    .most_operands = 2,
+    .execute = run,
 };

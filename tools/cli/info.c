@@ -1,11 +1,10 @@
 /* blockfs info: BlockInfo, read from the extended attributes of a mount. */
 #include "base/json_text.h"
 #include "spark/managers/mount_root.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 #include "tools/cli/report.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <linux/limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +12,6 @@
 #include <sys/xattr.h>
 
 #define ATTRIBUTE_PREFIX "user.blockfs."
-
-extern const struct command info_command;
 
 static const struct column columns[] = {
     {"PATH", "path", COLUMN_TEXT, false},
@@ -117,43 +114,40 @@ static int describe(struct report *report, const char *path)
     return STATUS_DONE;
 }
 
-static int run(int argc, char **argv)
-{
-    bool json;
-    int status = cli_json_option(&info_command, argc, argv, &json);
-    if (status != CLI_PROCEED)
-        return status;
-    if (optind == argc)
-        return cli_usage(&info_command, "info needs the path of a block");
+static bool json;
 
+static int run(struct words operands)
+{
     struct report report = report_start(columns, json);
-    status = STATUS_DONE;
-    for (int i = optind; i < argc; i++)
-        if (describe(&report, argv[i]) != STATUS_DONE)
+    int status = STATUS_DONE;
+    for (size_t i = 0; i < operands.count; i++)
+        if (describe(&report, operands.all[i]) != STATUS_DONE)
             status = STATUS_FAILED;
     return report_finish(&report, status);
 }
 
+static const struct command_option options[] = {
+    {"json", .flag = &json,
+     .help = "one object per path: path, name, type, manager, size, level, tier, readers, writer, "
+             "tell_master, class_tag, app, executor, app_name, kept, kept_until"},
+    {0},
+};
+
 const struct command info_command = {
     .name = "info",
     .summary = "show the size, storage level and readers of blocks on a mount",
-    .help = "Usage: blockfs info [--json] PATH...\n"
-            "\n"
-            "Shows what Spark calls the BlockInfo of each block on a mount: its size, storage\n"
-            "level, readers and writer. PATH may also be a range, which is a part of a shuffle\n"
-            "file; 'blockfs help cat' lists their names. For a directory, it shows the level of\n"
-            "new files below it. A file that is not a block gets a row too, and exit status 1.\n"
-            "A watched block has no level, since no file records it. A block that Spark has\n"
-            "deleted, and keep= holds, shows when it expires.\n"
-            "The values are the extended attributes user.blockfs.*.\n"
-            "\n"
-            "Options:\n"
-            "  --json      one object per path: path, name, type, manager, size, level, tier,\n"
-            "              readers, writer, tell_master, class_tag, app, executor,\n"
-            "              app_name, kept, kept_until\n"
-            "  -h, --help  show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs info /mnt/blocks/rdd/rdd_4_2\n",
-    .run = run,
+    .usage = "blockfs info [--json] PATH...\n",
+    .description =
+        "Shows what Spark calls the BlockInfo of each block on a mount: its size, storage\n"
+        "level, readers and writer. PATH may also be a range, which is a part of a shuffle\n"
+        "file; 'blockfs help cat' lists their names. For a directory, it shows the level of\n"
+        "new files below it. A file that is not a block gets a row too, and exit status 1.\n"
+        "A watched block has no level, since no file records it. A block that Spark has\n"
+        "deleted, and keep= holds, shows when it expires.\n"
+        "The values are the extended attributes user.blockfs.*.\n",
+    .example = "blockfs info /mnt/blocks/rdd/rdd_4_2\n",
+    .options = options,
+    .needs = "the path of a block",
+    .least_operands = 1,
+    .execute = run,
 };

@@ -11,11 +11,8 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-extern const struct command rows_command;
 
 enum {
     NO_SHUFFLE = -1,
@@ -133,12 +130,11 @@ static int print_block(struct rows *rows, char **words, size_t count)
     const char *last = words[count - 1];
     int error = block_query_take_words(&query, words, count);
     if (rows->events_path)
-        return cli_usage(&rows_command, "--events chooses among maps, so it needs --shuffle");
+        return wrong_usage("--events chooses among maps, so it needs --shuffle");
     if (error == -EINVAL || rows->end != UINT32_MAX)
-        return cli_usage(&rows_command,
-                         "rows needs --shuffle, or else no --reducer and a block's name such as "
-                         "shuffle_0_0_1, not '%s'",
-                         last);
+        return wrong_usage("rows needs --shuffle, or else no --reducer and a block's name such as "
+                           "shuffle_0_0_1, not '%s'",
+                           last);
     if (error)
         return STATUS_FAILED;
     struct block_scan scan;
@@ -157,81 +153,59 @@ static int print_block(struct rows *rows, char **words, size_t count)
 }
 
 /* R, or FIRST-LAST. */
-static int take_reducers(struct rows *rows, const char *text)
+static int read_reducers(const char *text, void *value)
 {
+    struct rows *rows = value;
     char *end;
     long first = strtol(text, &end, 10);
     bool has_number = end != text;
     long last = end[0] == '-' && isdigit((unsigned char)end[1]) ? strtol(end + 1, &end, 10) : first;
     if (!has_number || *end != '\0' || first < 0 || last < first || last > INT32_MAX)
-        return cli_usage(&rows_command,
-                         "--reducer needs a number, or a range such as 3-7, not '%s'", text);
+        return wrong_usage("--reducer needs a number, or a range such as 3-7, not '%s'", text);
     rows->first = (uint32_t)first;
     rows->end = (uint32_t)last + 1;
     return CLI_PROCEED;
 }
 
-static int take_option(struct rows *rows, int option, char **argv)
-{
-    switch (option) {
-    case 'n':
-        return take_shuffle_option(&rows_command, optarg, &rows->shuffle);
-    case 'r':
-        return take_reducers(rows, optarg);
-    case 'e':
-        rows->events_path = optarg;
-        return CLI_PROCEED;
-    case 's':
-        return take_schema_option(&rows_command, optarg, &rows->format);
-    default:
-        return option == 'h' ? cli_help(&rows_command) : cli_bad_option(&rows_command, argv);
-    }
-}
+static struct rows request = {.shuffle = NO_SHUFFLE, .end = UINT32_MAX};
 
-static int run(int argc, char **argv)
+static int run(struct words operands)
 {
-    static const struct option options[] = {
-        {"shuffle", required_argument, NULL, 'n'}, {"reducer", required_argument, NULL, 'r'},
-        {"schema", required_argument, NULL, 's'},  {"events", required_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},          {0},
-    };
-    struct rows rows = {.shuffle = NO_SHUFFLE, .end = UINT32_MAX};
-    int status = CLI_PROCEED;
-    for (int option;
-         status == CLI_PROCEED && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
-        status = take_option(&rows, option, argv);
-    if (status == CLI_PROCEED && optind == argc)
-        status = cli_usage(&rows_command, "rows needs a directory");
-    if (status == CLI_PROCEED)
-        status = (rows.shuffle == NO_SHUFFLE ? print_block : print_shuffle)(
-            &rows, argv + optind, (size_t)(argc - optind));
-    arena_free(&rows.format.arena);
+    int status = (request.shuffle == NO_SHUFFLE ? print_block : print_shuffle)(
+        &request, operands.all, operands.count);
+    arena_free(&request.format.arena);
     return status;
 }
+
+static const struct command_option options[] = {
+    {"shuffle", "S", .read = read_shuffle, .value = &request.shuffle,
+     .help = "the shuffle's number"},
+    {"reducer", "R", .read = read_reducers, .value = &request,
+     .help = "only this reducer, or those of a range such as 3-7"},
+    {"events", "LOG", .text = &request.events_path,
+     .help = "leave out the maps that Spark computed again, by its event log. Without it all maps "
+             "are printed, and signs of those are an error"},
+    {"schema", "DDL", .read = read_schema, .value = &request.format,
+     .help = "the columns that are shuffled, as df.schema.toDDL prints them; @FILE reads them from "
+             "a file"},
+    {0},
+};
 
 const struct command rows_command = {
     .name = "rows",
     .summary = "print the rows of a SQL shuffle as JSON",
-    .help = "Usage: blockfs rows [--schema DDL] [--events LOG] --shuffle S [--reducer R] DIR...\n"
-            "       blockfs rows [--schema DDL] DIR... NAME\n"
-            "\n"
-            "Prints one JSON object for each row of a Spark SQL shuffle, reducer by reducer,\n"
-            "as Spark's to_json spells it in UTC with nulls kept. The second form prints one\n"
-            "block: a data file, a segment, a batch or a chunk, named as for 'blockfs cat'.\n"
-            "\n"
-            "The files name no types. Without --schema the fields are _c0, _c1 and so on,\n"
-            "their types are a guess, which goes to standard error, and the rest is hex.\n"
-            "\n"
-            "Options:\n"
-            "  --shuffle S   the shuffle's number\n"
-            "  --reducer R   only this reducer, or those of a range such as 3-7\n"
-            "  --events LOG  leave out the maps that Spark computed again, by its event log.\n"
-            "                Without it all maps are printed, and signs of those are an error\n"
-            "  --schema DDL  the columns that are shuffled, as df.schema.toDDL prints them;\n"
-            "                @FILE reads them from a file\n"
-            "  -h, --help    show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs rows --schema 'id long, name string' --shuffle 0 /tmp/blockmgr-*\n",
-    .run = run,
+    .usage = "blockfs rows [--schema DDL] [--events LOG] --shuffle S [--reducer R] DIR...\n"
+             "blockfs rows [--schema DDL] DIR... NAME\n",
+    .description =
+        "Prints one JSON object for each row of a Spark SQL shuffle, reducer by reducer,\n"
+        "as Spark's to_json spells it in UTC with nulls kept. The second form prints one\n"
+        "block: a data file, a segment, a batch or a chunk, named as for 'blockfs cat'.\n"
+        "\n"
+        "The files name no types. Without --schema the fields are _c0, _c1 and so on,\n"
+        "their types are a guess, which goes to standard error, and the rest is hex.\n",
+    .example = "blockfs rows --schema 'id long, name string' --shuffle 0 /tmp/blockmgr-*\n",
+    .options = options,
+    .needs = "a directory",
+    .least_operands = 1,
+    .execute = run,
 };

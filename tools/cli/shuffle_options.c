@@ -8,12 +8,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int take_shuffle_option(const struct command *command, const char *text, long *shuffle)
+int read_shuffle(const char *text, void *value)
 {
+    long *shuffle = value;
     char *end;
     *shuffle = strtol(text, &end, 10);
     if (end == text || *end != '\0' || *shuffle < 0 || *shuffle > INT32_MAX)
-        return cli_usage(command, "--shuffle needs a shuffle's number, not '%s'", text);
+        return wrong_usage("--shuffle needs a shuffle's number, not '%s'", text);
     return CLI_PROCEED;
 }
 
@@ -31,7 +32,7 @@ static int read_schema_file(const char *path, struct builder *text)
     return size < 0 ? (int)size : 0;
 }
 
-int take_schema_option(const struct command *command, const char *text, struct row_format *format)
+int read_schema(const char *text, void *format)
 {
     struct builder file = {.start = NULL};
     struct sql_problem problem;
@@ -41,7 +42,7 @@ int take_schema_option(const struct command *command, const char *text, struct r
     if (error)
         status = cli_fail("cannot read %s: %s", text + 1, strerror(-error));
     else if (row_format_parse(format, is_file ? built(&file) : bytes_of(text), &problem) < 0)
-        status = cli_usage(command, "cannot read the schema: %s", problem.text);
+        status = wrong_usage("cannot read the schema: %s", problem.text);
     builder_free(&file);
     return status;
 }

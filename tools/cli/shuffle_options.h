@@ -3,11 +3,12 @@
 #define BLOCKFS_TOOLS_CLI_SHUFFLE_OPTIONS_H
 
 #include "spark/rows/row_format.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 
-int take_shuffle_option(const struct command *command, const char *text, long *shuffle);
+/* `value` points to a long. */
+int read_shuffle(const char *text, void *value);
 
-/* `text` is the schema, or @FILE. */
-int take_schema_option(const struct command *command, const char *text, struct row_format *format);
+/* `text` is the schema, or @FILE. `format` points to a struct row_format. */
+int read_schema(const char *text, void *format);
 
 #endif

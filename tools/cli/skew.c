@@ -1,18 +1,15 @@
 /* blockfs skew: how the bytes of each shuffle spread over its reducers. */
 #include "spark/managers/block_scan.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 #include "tools/cli/shuffle_options.h"
 #include "tools/cli/skew_output.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-extern const struct command skew_command;
 
 enum {
     ANY_SHUFFLE = -1,
@@ -174,46 +171,20 @@ static int measure(struct skew *skew, const struct block_scan *scan)
     return list->unreadable > 0 ? STATUS_FAILED : status;
 }
 
-static int take_option(struct skew *skew, int option, char **argv)
+static int read_factor(const char *text, void *value)
 {
     char *end;
-    switch (option) {
-    case 'f':
-        skew->factor = strtod(optarg, &end);
-        if (end == optarg || end[*end == 'x'] != '\0' || !isfinite(skew->factor) ||
-            skew->factor < 1)
-            return cli_usage(&skew_command,
-                             "--factor needs a number from 1 up, such as 2.5, not '%s'", optarg);
-        return CLI_PROCEED;
-    case 'n':
-        return take_shuffle_option(&skew_command, optarg, &skew->shuffle);
-    case 'S':
-        skew->wants_keys = true;
-        return take_schema_option(&skew_command, optarg, &skew->format);
-    case 'k':
-        skew->wants_keys = true;
-        return CLI_PROCEED;
-    case 'e':
-        skew->events_path = optarg;
-        return CLI_PROCEED;
-    case 's':
-        skew->svg_path = optarg;
-        return CLI_PROCEED;
-    case 'j':
-    case 'o':
-        *(option == 'j' ? &skew->json : &skew->is_one_app) = true;
-        return CLI_PROCEED;
-    default:
-        return option == 'h' ? cli_help(&skew_command) : cli_bad_option(&skew_command, argv);
-    }
+    double *factor = value;
+    *factor = strtod(text, &end);
+    if (end == text || end[*end == 'x'] != '\0' || !isfinite(*factor) || *factor < 1)
+        return wrong_usage("--factor needs a number from 1 up, such as 2.5, not '%s'", text);
+    return CLI_PROCEED;
 }
 
 static int scan_and_measure(struct skew *skew, char **directories, size_t count)
 {
-    if (count == 0)
-        return cli_usage(&skew_command, "skew needs a directory");
     if (skew->format.schema && skew->shuffle == ANY_SHUFFLE)
-        return cli_usage(&skew_command, "--schema is that of one shuffle, so it needs --shuffle");
+        return wrong_usage("--schema is that of one shuffle, so it needs --shuffle");
     if (skew->events_path && event_logs_find(skew->events_path, &skew->logs) < 0)
         return STATUS_FAILED;
     struct walk_scope scope = {"shuffle_", .skips_checksums = !skew->wants_keys};
@@ -227,59 +198,55 @@ static int scan_and_measure(struct skew *skew, char **directories, size_t count)
     return status;
 }
 
-static int run(int argc, char **argv)
+static struct skew request = {.factor = 5, .shuffle = ANY_SHUFFLE};
+
+static int run(struct words operands)
 {
-    static const struct option options[] = {
-        {"factor", required_argument, NULL, 'f'}, {"shuffle", required_argument, NULL, 'n'},
-        {"svg", required_argument, NULL, 's'},    {"json", no_argument, NULL, 'j'},
-        {"one-app", no_argument, NULL, 'o'},      {"keys", no_argument, NULL, 'k'},
-        {"events", required_argument, NULL, 'e'}, {"schema", required_argument, NULL, 'S'},
-        {"help", no_argument, NULL, 'h'},         {0},
-    };
-    struct skew skew = {.factor = 5, .shuffle = ANY_SHUFFLE};
-    int status = CLI_PROCEED;
-    for (int option;
-         status == CLI_PROCEED && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
-        status = take_option(&skew, option, argv);
-    if (status == CLI_PROCEED)
-        status = scan_and_measure(&skew, argv + optind, (size_t)(argc - optind));
-    free(skew.indexes.all);
-    arena_free(&skew.format.arena);
-    arena_free(&skew.logs.arena);
+    int status = scan_and_measure(&request, operands.all, operands.count);
+    free(request.indexes.all);
+    arena_free(&request.format.arena);
+    arena_free(&request.logs.arena);
     return status;
 }
+
+static const struct command_option options[] = {
+    {"keys", .flag = &request.wants_keys,
+     .help = "find a SQL shuffle's key, and count its commonest values in each hot reducer; this "
+             "reads the data files too"},
+    {"events", "LOG", .text = &request.events_path,
+     .help = "name the stage, the query and the columns, from Spark's event log: a file, a rolling "
+             "folder, or the folder above many"},
+    {"schema", "DDL", .read = read_schema, .value = &request.format, .flag = &request.wants_keys,
+     .help = "the shuffle's columns, as for 'blockfs rows'; implies --keys. Without it, a date or "
+             "a decimal shows as it is stored"},
+    {"factor", "N", .read = read_factor, .value = &request.factor,
+     .help = "a reducer is hot above N times the median of the other non-empty ones, or N times a "
+             "fair share of all (5)"},
+    {"one-app", .flag = &request.is_one_app,
+     .help = "add together the managers whose application is not known"},
+    {"shuffle", "N", .read = read_shuffle, .value = &request.shuffle, .help = "only this shuffle"},
+    {"svg", "FILE", .text = &request.svg_path, .help = "draw a heat map of maps by reducers"},
+    {"json", .flag = &request.json,
+     .help = "one object per shuffle: app, shuffle, maps, reducer_bytes, hot_reducers, hot_keys, "
+             "query and more"},
+    {0},
+};
 
 const struct command skew_command = {
     .name = "skew",
     .summary = "show how each shuffle spreads over its reducers",
-    .help = "Usage: blockfs skew [--json] [--svg FILE] [--factor N] [--one-app] [--keys]\n"
-            "                    [--events LOG] [--shuffle N [--schema DDL]] DIR...\n"
-            "\n"
-            "Reads the shuffle indexes below the DIRs, which may come from any number of\n"
-            "nodes, and shows each shuffle's hot reducers and the maps that feed them.\n"
-            "Managers are added together by application, which comes from user.blockfs.app\n"
-            "or a folder that is named by its id. Copies of a map count once. A map that\n"
-            "Spark computed again has a new id, and only --events tells which one it\n"
-            "replaces. Without that, signs of such a map are an error.\n"
-            "\n"
-            "Options:\n"
-            "  --keys        find a SQL shuffle's key, and count its commonest values in\n"
-            "                each hot reducer; this reads the data files too\n"
-            "  --events LOG  name the stage, the query and the columns, from Spark's event\n"
-            "                log: a file, a rolling folder, or the folder above many\n"
-            "  --schema DDL  the shuffle's columns, as for 'blockfs rows'; implies --keys.\n"
-            "                Without it, a date or a decimal shows as it is stored\n"
-            "  --factor N    a reducer is hot above N times the median of the other\n"
-            "                non-empty ones, or N times a fair share of all (5)\n"
-            "  --one-app     add together the managers whose application is not known\n"
-            "  --shuffle N   only this shuffle\n"
-            "  --svg FILE    draw a heat map of maps by reducers\n"
-            "  --json        one object per shuffle: app, shuffle, maps, reducer_bytes,\n"
-            "                hot_reducers, hot_keys, query and more\n"
-            "  -h, --help    show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs skew --svg skew.svg node1/shuffle node2/shuffle\n"
-            "  blockfs skew --keys --events /var/log/spark /mnt/blocks/views/apps/app-1\n",
-    .run = run,
+    .usage = "blockfs skew [--json] [--svg FILE] [--factor N] [--one-app] [--keys]\n"
+             "             [--events LOG] [--shuffle N [--schema DDL]] DIR...\n",
+    .description = "Reads the shuffle indexes below the DIRs, which may come from any number of\n"
+                   "nodes, and shows each shuffle's hot reducers and the maps that feed them.\n"
+                   "Managers are added together by application, which comes from user.blockfs.app\n"
+                   "or a folder that is named by its id. Copies of a map count once. A map that\n"
+                   "Spark computed again has a new id, and only --events tells which one it\n"
+                   "replaces. Without that, signs of such a map are an error.\n",
+    .example = "blockfs skew --svg skew.svg node1/shuffle node2/shuffle\n"
+               "blockfs skew --keys --events /var/log/spark /mnt/blocks/views/apps/app-1\n",
+    .options = options,
+    .needs = "a directory",
+    .least_operands = 1,
+    .execute = run,
 };

@@ -1,11 +1,10 @@
 /* blockfs status: a mount's .blockfs/status.json, as it is or on one screen. */
 #include "base/text.h"
 #include "spark/managers/mount_status.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 #include "tools/cli/report.h"
 #include "tools/cli/size_text.h"
 
-#include <getopt.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,8 +13,6 @@
  * the tables of types, managers and shuffles.
  */
 #define TABLE_ROWS (22 - 5 - 3 * 2)
-
-extern const struct command status_command;
 
 static const struct column app_columns[] = {
     {"APP", "folder", COLUMN_TEXT, false},
@@ -299,9 +296,14 @@ static int print_screen(json_t *status)
     return print_shuffles(shuffles, shuffle_rows);
 }
 
-static int show_mount(const struct mount_root *root, bool json)
+static bool json;
+
+static int run(struct words operands)
 {
-    json_auto_t *status = mount_status_read(root);
+    struct mount_root root;
+    if (cli_find_mount(operands.all[0], &root) != STATUS_DONE)
+        return STATUS_FAILED;
+    json_auto_t *status = mount_status_read(&root);
     if (!status)
         return STATUS_FAILED;
     if (!json)
@@ -311,34 +313,23 @@ static int show_mount(const struct mount_root *root, bool json)
     return report_finish(&report, STATUS_DONE);
 }
 
-static int run(int argc, char **argv)
-{
-    bool json;
-    int status = cli_json_option(&status_command, argc, argv, &json);
-    if (status != CLI_PROCEED)
-        return status;
-    if (argc - optind != 1)
-        return cli_usage(&status_command, "status needs one mount point");
-
-    struct mount_root root;
-    status = cli_find_mount(argv[optind], &root);
-    return status == STATUS_DONE ? show_mount(&root, json) : status;
-}
+static const struct command_option options[] = {
+    {"json", .flag = &json, .help = "everything, as one object: the file MNT/.blockfs/status.json"},
+    {0},
+};
 
 const struct command status_command = {
     .name = "status",
     .summary = "show a mount's usage by application, type and manager",
-    .help = "Usage: blockfs status [--json] MNT\n"
-            "\n"
-            "Shows which data path a mount uses and why, how each watched directory fares,\n"
-            "and the usage by tier, by type and for the largest applications, managers and\n"
-            "shuffles. MNT may be any path on the mount, or on a bind mount of its local/.\n"
-            "\n"
-            "Options:\n"
-            "  --json      everything, as one object: the file MNT/.blockfs/status.json\n"
-            "  -h, --help  show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs status /mnt/blocks\n",
-    .run = run,
+    .usage = "blockfs status [--json] MNT\n",
+    .description =
+        "Shows which data path a mount uses and why, how each watched directory fares,\n"
+        "and the usage by tier, by type and for the largest applications, managers and\n"
+        "shuffles. MNT may be any path on the mount, or on a bind mount of its local/.\n",
+    .example = "blockfs status /mnt/blocks\n",
+    .options = options,
+    .needs = "one mount point",
+    .least_operands = 1,
+    .most_operands = 1,
+    .execute = run,
 };

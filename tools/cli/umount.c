@@ -2,20 +2,17 @@
 #include "fs/session/mount_point.h"
 #include "state/interface/scratch.h"
 #include "store/disk/disk.h"
-#include "tools/cli/cli.h"
 #include "tools/cli/mount_users.h"
+#include "tools/cli/options.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #define PATIENCE_SECONDS 10
-
-extern const struct command umount_command;
 
 static void only_interrupt(int signal_number)
 {
@@ -111,31 +108,23 @@ static int unmount(const char *given)
     return mount_point_is_dead(path) ? unmount_dead(path, &mounted) : unmount_live(path, &mounted);
 }
 
-static int run(int argc, char **argv)
+static int run(struct words operands)
 {
-    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    int option = getopt_long(argc, argv, ":h", options, NULL);
-    if (option != -1)
-        return option == 'h' ? cli_help(&umount_command) : cli_bad_option(&umount_command, argv);
-    if (argc - optind != 1)
-        return cli_usage(&umount_command, "umount needs one mount point");
-    return unmount(argv[optind]);
+    return unmount(operands.all[0]);
 }
 
 const struct command umount_command = {
     .name = "umount",
     .summary = "unmount, and wait until all is on disk",
-    .help = "Usage: blockfs umount MNT\n"
-            "\n"
-            "Unmounts MNT, and returns once all is on disk and the store is free. MEMORY_ONLY\n"
-            "blocks are dropped. A busy mount stays as it is, and the processes that hold it\n"
-            "are listed. A mount whose daemon has died is removed, with exit status 1, since\n"
-            "its last changes may not be on disk.\n"
-            "\n"
-            "Options:\n"
-            "  -h, --help  show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs umount /mnt/blocks\n",
-    .run = run,
+    .usage = "blockfs umount MNT\n",
+    .description =
+        "Unmounts MNT, and returns once all is on disk and the store is free. MEMORY_ONLY\n"
+        "blocks are dropped. A busy mount stays as it is, and the processes that hold it\n"
+        "are listed. A mount whose daemon has died is removed, with exit status 1, since\n"
+        "its last changes may not be on disk.\n",
+    .example = "blockfs umount /mnt/blocks\n",
+    .needs = "one mount point",
+    .least_operands = 1,
+    .most_operands = 1,
+    .execute = run,
 };

@@ -1,14 +1,11 @@
 /* blockfs verify: checks all blocks below some directories, on every core. */
 #include "spark/verify/verify.h"
 #include "spark/verify/quarantine.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 #include "tools/cli/report.h"
 #include "tools/cli/size_text.h"
 
-#include <getopt.h>
 #include <stdlib.h>
-
-extern const struct command verify_command;
 
 /* Healthy blocks have zeros too, so only the first few of those are named. */
 enum {
@@ -23,10 +20,11 @@ static const struct column columns[] = {
     {0},
 };
 
+static bool json;
+static bool quarantines;
+static bool trusts_checksums;
+
 struct verify_run {
-    bool json;
-    bool quarantines;
-    bool trusts_checksums;
     struct block_scan scan;
     struct verdict *verdicts; /* one for each of the scan's sets */
 };
@@ -55,20 +53,20 @@ static void report_verdict(const struct verify_run *verify, size_t i, struct rep
 {
     const struct verdict *verdict = &verify->verdicts[i];
     bool is_moved =
-        verify->quarantines && verdict->is_damaged && quarantine(&verify->scan.sets[i], verdict);
+        quarantines && verdict->is_damaged && quarantine(&verify->scan.sets[i], verdict);
     size_t at;
     json_t *row;
     json_array_foreach(verdict->problems, at, row) {
-        if (verify->quarantines)
+        if (quarantines)
             json_object_set_new(row, "quarantined", json_boolean(is_moved));
-        if (!verify->json)
+        if (!json)
             prepare_for_table(row, totals);
         report_add(report, json_incref(row));
     }
     if (verdict->is_out_of_memory)
         report_add(report, NULL);
     totals->problems += json_array_size(verdict->problems);
-    totals->spared += verify->quarantines && verdict->problems && !verdict->is_damaged;
+    totals->spared += quarantines && verdict->problems && !verdict->is_damaged;
     if (verdict->unexplained_zeros && !verdict->problems && totals->with_zeros++ < MAX_NAMED)
         cli_note("cannot tell whether the zeros in %s are data or damage",
                  verdict->unexplained_zeros);
@@ -81,7 +79,7 @@ static void report_verdict(const struct verify_run *verify, size_t i, struct rep
 
 static void summarize(const struct verify_run *verify, const struct totals *totals)
 {
-    FILE *out = verify->json ? stderr : stdout;
+    FILE *out = json ? stderr : stdout;
     const struct block_list *list = &verify->scan.list;
     fprintf(out,
             "%zu problem%s in %zu file%s: %s verified by checksum, %s only by decoding, %s not "
@@ -108,10 +106,10 @@ static void summarize(const struct verify_run *verify, const struct totals *tota
 
 static int verify_and_report(struct verify_run *verify)
 {
-    if (verify_all(&verify->scan, verify->trusts_checksums, &verify->verdicts) < 0)
+    if (verify_all(&verify->scan, trusts_checksums, &verify->verdicts) < 0)
         return STATUS_FAILED;
     struct totals totals = {.causes = json_object()};
-    struct report report = report_start(columns, verify->json);
+    struct report report = report_start(columns, json);
     for (size_t i = 0; i < verify->scan.count; i++)
         report_verdict(verify, i, &report, &totals);
     bool is_clean = totals.problems == 0 && verify->scan.list.unreadable == 0;
@@ -121,64 +119,47 @@ static int verify_and_report(struct verify_run *verify)
     return status;
 }
 
-static int run(int argc, char **argv)
+static int run(struct words operands)
 {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'},
-        {"quarantine", no_argument, NULL, 'q'},
-        {"trust-checksums", no_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    struct verify_run verify = {
-        .scan = {.sought = "blocks", .list = {.scope.wants_pending = true}}};
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return cli_help(&verify_command);
-        if (option == '?' || option == ':')
-            return cli_bad_option(&verify_command, argv);
-        verify.json |= option == 'j';
-        verify.quarantines |= option == 'q';
-        verify.trusts_checksums |= option == 't';
-    }
-    if (optind == argc)
-        return cli_usage(&verify_command, "verify needs a directory");
-    int error = block_scan_run(&verify.scan, argv + optind, (size_t)(argc - optind));
+    struct verify_run verify = {.scan = {.sought = "blocks", .list.scope.wants_pending = true}};
+    int error = block_scan_run(&verify.scan, operands.all, operands.count);
     int status = error < 0 ? STATUS_FAILED : verify_and_report(&verify);
     free(verify.verdicts);
     block_scan_free(&verify.scan);
     return status;
 }
 
+static const struct command_option options[] = {
+    {"quarantine", .flag = &quarantines,
+     .help = "move each damaged map output to lost+found, so that Spark computes it again. A "
+             "watched one moves on Spark's own disk, with your rights"},
+    {"trust-checksums", .flag = &trusts_checksums,
+     .help = "a failed checksum alone proves damage. Use it for zstd, which often decompresses "
+             "damaged bytes without an error. Do not use it for jobs that ran with "
+             "spark.io.encryption.enabled=true or spark.shuffle.unsafe.fastMergeEnabled=false"},
+    {"json", .flag = &json,
+     .help = "one object per problem: block, path, problem, shuffle, map, reducer, damaged, "
+             "possible_causes, and with --quarantine, quarantined: whether the files were moved"},
+    {0},
+};
+
 const struct command verify_command = {
     .name = "verify",
     .summary = "find damaged blocks, down to shuffle, map and reducer",
-    .help = "Usage: blockfs verify [--json] [--quarantine] [--trust-checksums] DIR...\n"
-            "\n"
-            "Checks every block below the DIRs, which need not be on a mount: each index\n"
-            "against its data, Spark's checksums, and where those are missing whatever the\n"
-            "codec can show. Give all of an executor's local directories together. The exit\n"
-            "status is 1 if there is a problem.\n"
-            "\n"
-            "A map is damaged if its index contradicts its data, or if the bytes for one reducer\n"
-            "both fail their checksum and do not decompress, or have zeros where their format\n"
-            "allows none. A healthy Spark can cause the other problems, so they are shown with\n"
-            "their possible causes, and no file is moved.\n"
-            "\n"
-            "Options:\n"
-            "  --quarantine       move each damaged map output to lost+found, so that Spark\n"
-            "                     computes it again. A watched one moves on Spark's own disk,\n"
-            "                     with your rights\n"
-            "  --trust-checksums  a failed checksum alone proves damage. Use it for zstd, which\n"
-            "                     often decompresses damaged bytes without an error. Do not use\n"
-            "                     it for jobs that ran with spark.io.encryption.enabled=true or\n"
-            "                     spark.shuffle.unsafe.fastMergeEnabled=false\n"
-            "  --json             one object per problem: block, path, problem, shuffle, map,\n"
-            "                     reducer, damaged, possible_causes, and with --quarantine,\n"
-            "                     quarantined: whether the files were moved\n"
-            "  -h, --help         show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs verify --quarantine /mnt/blocks/local\n",
-    .run = run,
+    .usage = "blockfs verify [--json] [--quarantine] [--trust-checksums] DIR...\n",
+    .description =
+        "Checks every block below the DIRs, which need not be on a mount: each index\n"
+        "against its data, Spark's checksums, and where those are missing whatever the\n"
+        "codec can show. Give all of an executor's local directories together. The exit\n"
+        "status is 1 if there is a problem.\n"
+        "\n"
+        "A map is damaged if its index contradicts its data, or if the bytes for one reducer\n"
+        "both fail their checksum and do not decompress, or have zeros where their format\n"
+        "allows none. A healthy Spark can cause the other problems, so they are shown with\n"
+        "their possible causes, and no file is moved.\n",
+    .example = "blockfs verify --quarantine /mnt/blocks/local\n",
+    .options = options,
+    .needs = "a directory",
+    .least_operands = 1,
+    .execute = run,
 };
