@@ -20,9 +20,9 @@ enum {
     VFS_FIRST_FREE = 16,
 };
 
-/* Each watched directory has a number below this, its slot. Zero stands for the store's own files.
- */
-#define WATCH_SLOTS 256
+/* Each node has a slot, which says where it comes from; see store/data/origin.h. */
+#define OWN_SLOT 0 /* of the store's own files */
+#define ORIGIN_SLOTS 256
 
 /* The position of a listing takes this many bits, which leaves the higher ones to its caller. */
 #define VFS_CURSOR_BITS 59

@@ -229,22 +229,9 @@ static int resolve_watched(const struct mount_options *options, const char *moun
 static int start_watching(struct bfs_store *store, const struct mount_options *options)
 {
     const struct mount_settings *settings = &options->settings;
-    return vfs_watch(store, &(struct vfs_watch_settings){
-                                options->watched, options->watched_count, settings->events,
-                                settings->keep_max_percent, settings->keep_max_bytes});
-}
-
-static int open_store(struct driver *driver, const struct mount_settings *settings)
-{
-    int error = bfs_store_open(driver->mount.store_path, &settings->store, &driver->store);
-    if (error < 0)
-        return error;
-    driver->mount.store = driver->store;
-    if (settings->reserve_percent >= 0)
-        vfs_set_reserve_percent(driver->store, settings->reserve_percent);
-    if (settings->inode_limit >= 0)
-        vfs_set_inode_limit(driver->store, (uint64_t)settings->inode_limit);
-    return 0;
+    return vfs_start_origins(store, &(struct vfs_watch_settings){
+                                        options->watched, options->watched_count, settings->events,
+                                        settings->keep_max_percent, settings->keep_max_bytes});
 }
 
 int serve_store(const char *store, const char *mount_point, const struct mount_options *options,
@@ -272,10 +259,11 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
     if (error == 0 && options->settings.wants_auto_unmount)
         error = auto_unmount_start(store_path, mount_path);
     if (error == 0)
-        error = open_store(&driver, &options->settings);
+        error = bfs_store_open(store_path, &options->settings.store, &driver.store);
     if (error < 0)
         return error;
 
+    driver.mount.store = driver.store;
     error = start_watching(driver.store, options);
     if (error == 0)
         error = drive(&driver, options, on_ready);

@@ -114,11 +114,13 @@ static int take_share_or_size(struct mount_options *options, const char *option,
 
 static int take_reserve(struct mount_options *options, const char *option)
 {
-    struct mount_settings *settings = &options->settings;
-    settings->store.reserve = BFS_DEFAULT_RESERVE;
-    settings->reserve_percent = -1;
-    return take_share_or_size(options, option, &settings->reserve_percent,
-                              &settings->store.reserve);
+    struct bfs_store_options *store = &options->settings.store;
+    store->reserve = BFS_DEFAULT_RESERVE;
+    store->reserve_percent = 0;
+    int error = take_share_or_size(options, option, &store->reserve_percent, &store->reserve);
+    if (strchr(option, '%') && store->reserve_percent == 0)
+        store->reserve = 0;
+    return error;
 }
 
 static int take_inode_limit(struct mount_options *options, const char *option)
@@ -126,7 +128,7 @@ static int take_inode_limit(struct mount_options *options, const char *option)
     uint64_t count;
     if (quantity_parse_count(value_of(option), &count) < 0)
         return refuse(options, "option", option, " needs a number, such as 2m, or 0 for no limit");
-    options->settings.inode_limit = (int64_t)count;
+    options->settings.store.inode_limit = count > 0 ? count : BFS_NO_LIMIT;
     return 0;
 }
 
@@ -312,8 +314,6 @@ struct mount_options mount_options_default(void)
         .settings = {.store = {.memory_limit = BFS_DEFAULT_MEMORY_LIMIT,
                                .disk_limit = BFS_NO_LIMIT,
                                .reserve = BFS_DEFAULT_RESERVE},
-                     .reserve_percent = -1,
-                     .inode_limit = -1,
                      .keep_max_percent = VFS_DEFAULT_KEEP_MAX_PERCENT,
                      .keep_max_bytes = BFS_NO_LIMIT,
                      .wants_passthrough = true},
@@ -336,9 +336,10 @@ static bool are_the_same(const struct mount_settings *a, const struct mount_sett
     return a->store.memory_limit == b->store.memory_limit &&
            a->store.disk_limit == b->store.disk_limit && a->store.reserve == b->store.reserve &&
            a->store.keep_seconds == b->store.keep_seconds &&
-           a->reserve_percent == b->reserve_percent && a->inode_limit == b->inode_limit &&
-           a->events == b->events && a->keep_max_percent == b->keep_max_percent &&
-           a->keep_max_bytes == b->keep_max_bytes && a->wants_passthrough == b->wants_passthrough &&
+           a->store.reserve_percent == b->store.reserve_percent &&
+           a->store.inode_limit == b->store.inode_limit && a->events == b->events &&
+           a->keep_max_percent == b->keep_max_percent && a->keep_max_bytes == b->keep_max_bytes &&
+           a->wants_passthrough == b->wants_passthrough &&
            a->wants_auto_unmount == b->wants_auto_unmount;
 }
 

@@ -9,8 +9,6 @@
 /* What a daemon is started with, and keeps until it ends. */
 struct mount_settings {
     struct bfs_store_options store;
-    double reserve_percent; /* negative if store.reserve applies */
-    int64_t inode_limit;    /* negative for the store's default */
     enum vfs_events events;
     double keep_max_percent;
     uint64_t keep_max_bytes;

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 # The linker keeps only what the public functions need, so Flink's readers and fsck stay out.
 add_library(libblockfs SHARED ${core_objects})
 set_target_properties(libblockfs PROPERTIES
-    OUTPUT_NAME blockfs EXPORT_NAME blockfs VERSION ${PROJECT_VERSION} SOVERSION 0
+    OUTPUT_NAME blockfs EXPORT_NAME blockfs SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(libblockfs PRIVATE PkgConfig::CORE_LIBS Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_options(libblockfs PRIVATE

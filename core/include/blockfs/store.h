@@ -22,11 +22,14 @@
 
 struct bfs_store;
 
+/* Give it an initializer, so that the fields that you do not name are zero. */
 struct bfs_store_options {
-    uint64_t memory_limit; /* bytes of payload in memory */
-    uint64_t disk_limit;   /* bytes of payload on disk, or BFS_NO_LIMIT */
-    uint64_t keep_seconds; /* for which a block stays after Spark deletes it under local/ */
-    uint64_t reserve;      /* free bytes below which kept blocks give way */
+    uint64_t memory_limit;  /* bytes of payload in memory */
+    uint64_t disk_limit;    /* bytes of payload on disk, or BFS_NO_LIMIT */
+    uint64_t keep_seconds;  /* for which a block stays after Spark deletes it under local/ */
+    uint64_t reserve;       /* free bytes below which kept blocks give way */
+    double reserve_percent; /* unless zero, the share of the disk that BFS_DEFAULT_RESERVE means */
+    uint64_t inode_limit;   /* files and directories, or BFS_NO_LIMIT; zero for the default */
 };
 
 /*

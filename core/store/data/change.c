@@ -22,8 +22,8 @@ static struct node_row row_of(const struct node *node, row_epoch_finder *row_epo
         .ctime = node->ctime,
         .level = node->level,
         .level_is_set = node->level_is_set,
-        .watched = node->watched,
-        .source_ino = node->watched ? node->source_ino : 0,
+        .origin = node->origin,
+        .disk_ino = node_is_foreign(node) ? node->disk_ino : 0,
     };
     row.epoch = row_epoch(node, &row.guard);
     return row;

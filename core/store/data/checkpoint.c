@@ -30,7 +30,7 @@ void epoch_mark_changed(struct tree *tree, struct node *file)
 
 void epoch_mark_synced(struct tree *tree, struct node *file)
 {
-    assert((file->has_backing || file->watched) && !file->sync_failed); /* rules 1 and 5 */
+    assert((file->has_backing || node_is_foreign(file)) && !file->sync_failed); /* rules 1 and 5 */
     file->epoch = EPOCH_SYNCED;
     node_mark_dirty(tree, file, DIRTY_NODE);
 }

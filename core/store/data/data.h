@@ -7,15 +7,9 @@
 
 #include "store/data/checkpoint.h"
 #include "store/data/keeper.h"
+#include "store/data/origin.h"
 
 TAILQ_HEAD(payload_queue, payload);
-
-/* Opens a watched file's bytes for reading, without the tree's lock. Gives a descriptor or an
- * error. */
-struct source_opener {
-    int (*open)(void *context, const struct node *file);
-    void *context;
-};
 
 struct data {
     /* The layers below. */
@@ -27,7 +21,7 @@ struct data {
     struct space *space;
     struct keeper *keeper;
 
-    struct source_opener sources;
+    struct origin *origins[ORIGIN_SLOTS]; /* NULL if unclaimed. Fixed once requests are served. */
 
     _Atomic int64_t descriptor_slots; /* how many more payloads may keep their descriptors open */
 
@@ -42,6 +36,12 @@ struct data {
     int64_t last_save_ms;
     bool needs_trim;
 };
+
+/* A repaired catalog may leave a node in a slot that no origin has. Then it is not held either. */
+static inline bool data_holds(const struct data *data, const struct node *node)
+{
+    return data->origins[node->origin] && data->origins[node->origin]->kind->holds_its_files;
+}
 
 static inline struct pool *data_pool(const struct data *data)
 {

@@ -28,7 +28,7 @@ static bool take_slot(struct data *data)
     return false;
 }
 
-static int open_stored(struct payload *payload, int access)
+int payload_open_backing(struct payload *payload, int access)
 {
     struct node *node = payload->node;
     int fd = node->has_backing ? backing_open(payload->data->disk, node->ino, access)
@@ -45,20 +45,13 @@ static int open_stored(struct payload *payload, int access)
     return fd;
 }
 
-/* At -ESTALE the kernel looks the name up again, so that is nothing to log. */
-static int open_watched(struct payload *payload)
+static int open_once(struct payload *payload, int *fd, int access)
 {
-    const struct source_opener *sources = &payload->data->sources;
-    int fd = sources->open(sources->context, payload->node);
-    return fd < 0 && fd != -ESTALE ? payload_failure(payload, fd, "open it") : fd;
-}
-
-static int open_backing(struct payload *payload, int *fd, int access)
-{
-    assert(lock_is_held(PAYLOAD_LOCK) && (access == O_RDONLY || !payload->node->watched));
+    assert(lock_is_held(PAYLOAD_LOCK) &&
+           (access == O_RDONLY || payload_origin(payload)->holds_its_files));
     if (*fd >= 0)
         return *fd;
-    int opened = payload->node->watched ? open_watched(payload) : open_stored(payload, access);
+    int opened = payload_origin(payload)->open(payload, access);
     if (opened < 0)
         return opened;
     if (!payload->keeps_descriptors)
@@ -68,12 +61,12 @@ static int open_backing(struct payload *payload, int *fd, int access)
 
 int payload_reader(struct payload *payload)
 {
-    return open_backing(payload, &payload->read_fd, O_RDONLY);
+    return open_once(payload, &payload->read_fd, O_RDONLY);
 }
 
 int payload_writer(struct payload *payload)
 {
-    return open_backing(payload, &payload->write_fd, O_WRONLY);
+    return open_once(payload, &payload->write_fd, O_WRONLY);
 }
 
 struct vfs_descriptor payload_lend_reader(struct payload *payload)

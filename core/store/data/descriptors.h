@@ -9,6 +9,9 @@
 int payload_reader(struct payload *payload);
 int payload_writer(struct payload *payload);
 
+/* For the store's own files: a new descriptor of the backing file, which is made if need be. */
+int payload_open_backing(struct payload *payload, int access);
+
 /* As payload_reader(), for use without the lock, while the caller has the file open. */
 struct vfs_descriptor payload_lend_reader(struct payload *payload);
 void payload_return_reader(struct vfs_descriptor descriptor);

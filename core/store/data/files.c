@@ -5,7 +5,6 @@
 #include "store/data/passthrough.h"
 #include "store/data/promote.h"
 #include "store/data/queues.h"
-#include "store/data/settle.h"
 #include "store/data/write.h"
 
 #include <errno.h>
@@ -18,7 +17,8 @@ static int empty(struct payload *payload)
     return !error && !payload->node->in_memory && payload->files == 0 ? promote(payload) : error;
 }
 
-static int open_source(struct payload *payload)
+/* Others may delete the file before its first read, so it is opened now. */
+static int open_early(struct payload *payload)
 {
     int fd = payload_reader(payload);
     return fd < 0 ? fd : 0;
@@ -76,8 +76,8 @@ int files_open(struct data *data, vfs_ino ino, int flags, enum vfs_opener opener
     error = opened ? 0 : -ENOMEM;
     if (!error && flags & O_TRUNC)
         error = empty(payload);
-    if (!error && payload->node->watched) /* now, since Spark may delete it before it is read */
-        error = open_source(payload);
+    if (!error && !payload_origin(payload)->holds_its_files)
+        error = open_early(payload);
     if (error) {
         free(opened);
         payload_leave(payload);
@@ -103,7 +103,8 @@ void vfs_close(struct vfs_file *file)
     if (file->mode)
         io_mode_leave(file);
     count_close(file);
-    payload_settle(payload);
+    if (payload_origin(payload)->closed)
+        payload_origin(payload)->closed(payload);
     payload_leave(payload);
     free(file);
 }

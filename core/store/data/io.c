@@ -50,7 +50,7 @@ ssize_t vfs_read(struct vfs_file *file, void *bytes, size_t size, uint64_t offse
     struct payload *payload = file->payload;
     payload_lock(payload, TO_READ);
     passthrough_observe(payload);
-    uint64_t end = payload->node->watched ? INT64_MAX : payload->node->size;
+    uint64_t end = payload_origin(payload)->holds_its_files ? payload->node->size : INT64_MAX;
     uint64_t available = end - MIN(offset, end);
     struct span span = {offset, offset + MIN(size, available)};
     bool in_memory = payload->node->in_memory;
@@ -100,7 +100,7 @@ int vfs_send(struct vfs_file *file, size_t size, uint64_t offset, const struct v
 {
     struct payload *payload = file->payload;
     struct io_buf buf;
-    if (payload->node->watched)
+    if (!payload_origin(payload)->holds_its_files)
         return -EAGAIN; /* nothing keeps its writer away meanwhile */
     payload_lock(payload, TO_READ);
     bool is_steady = !range || (payload->writers == 0 && !payload->may_be_mapped &&

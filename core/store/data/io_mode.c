@@ -124,20 +124,22 @@ int io_mode_join(struct vfs_file *file, struct io_mode *mode)
     return guard_expose(payload, file->flags);
 }
 
-/* A watched file's id is not kept, or the file would hold its space after Spark has deleted it. */
+/* The id of a file that others may delete is not kept, or it would go on holding the file's space.
+ */
 void io_mode_leave(struct vfs_file *file)
 {
     struct payload *payload = file->payload;
     struct node *node = payload->node;
     struct io_mode *mode = file->mode;
     bool frees_id = --mode->files == 0 && mode->backing_id;
-    if (frees_id && node->watched)
+    bool is_held = payload_origin(payload)->holds_its_files;
+    if (frees_id && !is_held)
         kernel_free_id(kernel_of(payload), mode->backing_id);
     else if (frees_id)
         kernel_keep_id(kernel_of(payload), node->ino, mode->backing_id);
     if (frees_id)
         mode->backing_id = 0;
-    if (node->watched || (!frees_id && !file->backing_id))
+    if (!is_held || (!frees_id && !file->backing_id))
         return;
     tree_lock(payload->tree);
     if (frees_id)

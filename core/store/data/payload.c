@@ -108,8 +108,10 @@ static int use_by_number(struct data *data, vfs_ino ino, enum payload_purpose pu
 {
     struct node *node;
     int error = node_find_writable(data->tree, ino, &node);
-    if (error && !(purpose == TO_READ && node && node->watched))
+    if (error && !(purpose == TO_READ && node && !data_holds(data, node)))
         return error;
+    if (!data->origins[node->origin])
+        return -ESTALE;
     if (!S_ISREG(node->mode))
         return S_ISDIR(node->mode) ? -EISDIR : -EINVAL;
     *payload = payload_use(data, node);

@@ -3,8 +3,8 @@
  * has none, and so costs no descriptor. Whoever works on a payload is one of its users, and each
  * user pins the node.
  *
- * A watched file is only ever read, and its source takes the place of the backing file. Its size
- * changes under the tree's lock alone, so reading never goes by that.
+ * A file that its origin does not hold is only ever read, from the descriptor that the origin
+ * gives. Its size changes under the tree's lock alone, so reading never goes by that.
  *
  * In this layer, a function that takes a payload needs the payload's lock and must be called
  * without the tree's, unless its header says otherwise.
@@ -67,6 +67,11 @@ struct payload {
     pthread_cond_t save_ended;
 };
 
+static inline const struct origin_kind *payload_origin(const struct payload *payload)
+{
+    return payload->data->origins[payload->node->origin]->kind;
+}
+
 /* ---- The caller holds the tree's lock, and no other ---- */
 
 /* NULL unless the node is a regular file that has one. */
@@ -79,7 +84,7 @@ static inline struct payload *payload_of(const struct node *node)
  */
 struct payload *payload_use(struct data *data, struct node *file);
 
-/* A watched file has changed, which ends its ranges. */
+/* Another process has changed the file, which ends its ranges. */
 static inline void payload_note_outside_write(struct node *file)
 {
     file->version++;

@@ -59,7 +59,7 @@ static void end_writing(struct payload *payload)
 
 void payload_settle(struct payload *payload)
 {
-    if (payload->is_being_saved || payload->node->watched)
+    if (payload->is_being_saved)
         return; /* only a reader comes here then, and its close changes nothing */
     if (payload->writers == 0)
         end_writing(payload);

@@ -11,22 +11,17 @@
 #include <sys/param.h>
 
 void space_init(struct space *space, struct block_index *index, struct committer *committer,
-                uint64_t reserve)
+                const struct bfs_store_options *options)
 {
-    *space = (struct space){index->tree, index, committer, reserve, -1};
-}
-
-void space_set_reserve_percent(struct space *space, double percent)
-{
-    space->reserve = BFS_DEFAULT_RESERVE;
-    space->reserve_percent = percent;
+    *space =
+        (struct space){index->tree, index, committer, options->reserve, options->reserve_percent};
 }
 
 uint64_t space_reserve(const struct space *space, uint64_t disk_size, double default_percent)
 {
     if (space->reserve != BFS_DEFAULT_RESERVE)
         return space->reserve;
-    double percent = space->reserve_percent < 0 ? default_percent : space->reserve_percent;
+    double percent = space->reserve_percent > 0 ? space->reserve_percent : default_percent;
     return (uint64_t)((double)disk_size * percent / 100);
 }
 

@@ -15,13 +15,10 @@ struct space {
     struct block_index *index;
     struct committer *committer;
     uint64_t reserve; /* what kept blocks leave free; BFS_DEFAULT_RESERVE means the percentage */
-    double reserve_percent; /* negative unless it has been set */
+    double reserve_percent; /* zero for the default */
 };
 
 /* ---- The caller holds the tree's lock ---- */
-
-/* Makes the reserve a share of the disk, or of disk= if that is smaller. */
-void space_set_reserve_percent(struct space *space, double percent);
 
 /* The bytes that kept blocks must leave free on a disk of that size. */
 uint64_t space_reserve(const struct space *space, uint64_t disk_size, double default_percent);
@@ -38,7 +35,7 @@ int space_admit_inode(struct space *space, const char *what);
 /* ---- The caller does not ---- */
 
 void space_init(struct space *space, struct block_index *index, struct committer *committer,
-                uint64_t reserve);
+                const struct bfs_store_options *options);
 
 /*
  * Raises a file's space to `allocated` before a write, or refuses. Claiming first is what makes the

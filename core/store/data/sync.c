@@ -81,9 +81,12 @@ static int sync_bytes(struct payload *payload)
 
 int vfs_sync(struct vfs_file *file)
 {
-    struct payload *payload = file->payload;
-    if (payload->node->watched)
-        return 0; /* blockfs never syncs Spark's live files */
+    const struct origin_kind *origin = payload_origin(file->payload);
+    return origin->sync ? origin->sync(file->payload) : 0;
+}
+
+int payload_sync(struct payload *payload)
+{
     lock_acquire(&payload->sync_lock, SYNC_LOCK);
     payload_lock(payload, TO_CHANGE);
     bool is_memory_only = payload->node->level == BFS_LEVEL_MEMORY_ONLY;

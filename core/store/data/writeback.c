@@ -52,8 +52,7 @@ static void run(void *context)
         worker_sleep(&data->writeback, next ? next->due_ms : WORKER_FOREVER);
 }
 
-void data_init(struct data *data, struct checkpointer *checkpointer, struct keeper *keeper,
-               struct source_opener sources)
+void data_init(struct data *data, struct checkpointer *checkpointer, struct keeper *keeper)
 {
     struct space *space = keeper->space;
     *data = (struct data){
@@ -64,7 +63,6 @@ void data_init(struct data *data, struct checkpointer *checkpointer, struct keep
         .checkpointer = checkpointer,
         .space = space,
         .keeper = keeper,
-        .sources = sources,
         .descriptor_slots = sysconf(_SC_OPEN_MAX) / 4, /* of two each, which leaves half free */
     };
     TAILQ_INIT(&data->evictable);
@@ -74,7 +72,7 @@ void data_init(struct data *data, struct checkpointer *checkpointer, struct keep
 
 void data_load_node(struct node *node)
 {
-    node->has_backing = S_ISREG(node->mode) && !node->watched;
+    node->has_backing = S_ISREG(node->mode) && !node_is_foreign(node);
 }
 
 static int save_node(struct data *data, struct node *node)

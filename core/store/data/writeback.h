@@ -8,8 +8,7 @@
 #include "store/data/data.h"
 
 /* Needs no lock. */
-void data_init(struct data *data, struct checkpointer *checkpointer, struct keeper *keeper,
-               struct source_opener sources);
+void data_init(struct data *data, struct checkpointer *checkpointer, struct keeper *keeper);
 
 /* A stored file that is loaded has a backing file, until recovery finds otherwise. */
 void data_load_node(struct node *node);

@@ -149,8 +149,8 @@ static int write_node(struct catalog *catalog, const struct node_row *node)
     put_number_if(&row, node->epoch != EPOCH_NONE, node->epoch);
     put_number(&row, node->guard.exposure);
     put_number_if(&row, node->guard.has_digest, node->guard.digest);
-    put_number_if(&row, node->watched, node->watched);
-    put_number_if(&row, node->watched, node->source_ino);
+    put_number_if(&row, node->origin, node->origin);
+    put_number_if(&row, node->origin, node->disk_ino);
     return execute(row);
 }
 
@@ -295,8 +295,8 @@ static int read_node(struct row_cursor row, const struct catalog_reader *reader)
     node.guard.exposure = (enum exposure)get_number(&row);
     node.guard.has_digest = !next_is_null(&row);
     node.guard.digest = get_number(&row);
-    node.watched = (unsigned)get_number(&row);
-    node.source_ino = get_number(&row);
+    node.origin = (unsigned)get_number(&row);
+    node.disk_ino = get_number(&row);
     return node.target ? reader->node(reader->context, &node) : -ENOMEM;
 }
 

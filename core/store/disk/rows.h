@@ -55,8 +55,8 @@ struct node_row {
     bool level_is_set;
     sync_epoch epoch;
     struct guard guard;
-    unsigned watched;    /* the slot of its watched directory, or zero */
-    uint64_t source_ino; /* the inode number that it has there */
+    unsigned origin;   /* its slot */
+    uint64_t disk_ino; /* the inode number that it has there */
 };
 
 struct name_row {

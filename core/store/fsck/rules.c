@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static_assert(VFS_LOST_AND_FOUND == 11 && VFS_MANAGERS == 12 && VFS_WATCHED == 13 &&
-                  WATCH_SLOTS == 256 && VFS_FIRST_FREE == 16 && S_IFMT == 61440 &&
+                  ORIGIN_SLOTS == 256 && VFS_FIRST_FREE == 16 && S_IFMT == 61440 &&
                   BFS_LEVEL_DISK_ONLY == 1 && BFS_LEVEL_MEMORY_ONLY == 3,
               "the numbers in the queries");
 

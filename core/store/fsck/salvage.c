@@ -26,11 +26,11 @@ static void report_damage(struct draft *draft, const char *cause)
     draft->has_lost_rows = true;
 }
 
-static int tolerate_damage(struct draft *draft, sqlite3 *source, int result)
+static int tolerate_damage(struct draft *draft, sqlite3 *damaged, int result)
 {
     if (!is_damage(result))
-        return database_check(source, result);
-    report_damage(draft, sqlite3_errmsg(source));
+        return database_check(damaged, result);
+    report_damage(draft, sqlite3_errmsg(damaged));
     return 0;
 }
 
@@ -38,18 +38,18 @@ static int tolerate_damage(struct draft *draft, sqlite3 *source, int result)
  * Opens the catalog so that SQLite creates no -wal or -shm file beside it. It needs no locks of its
  * own, since fsck holds the lock on the store's directory.
  */
-static int open_source(const struct disk *disk, sqlite3 **source)
+static int open_damaged(const struct disk *disk, sqlite3 **damaged)
 {
     char uri[96];
     snprintf(uri, sizeof uri, "file:/proc/self/fd/%d/" DISK_CATALOG "?%s", disk->fd,
              disk_holds(disk, DISK_CATALOG "-wal") ? "vfs=unix-none" : "immutable=1");
-    int result = sqlite3_open_v2(uri, source, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
+    int result = sqlite3_open_v2(uri, damaged, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
     if (result != SQLITE_OK)
         return result;
-    sqlite3_db_config(*source, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_db_config(*damaged, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     /* Without a writable schema, SQLite reads nothing of a file that has been cut short. */
-    sqlite3_db_config(*source, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
-    return sqlite3_exec(*source, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
+    sqlite3_db_config(*damaged, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+    return sqlite3_exec(*damaged, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
 }
 
 struct header {
@@ -57,11 +57,11 @@ struct header {
     uint32_t version;
 };
 
-static int read_header(sqlite3 *source, struct header *header)
+static int read_header(sqlite3 *damaged, struct header *header)
 {
     sqlite3_stmt *query = NULL;
     int result = sqlite3_prepare_v2(
-        source, "SELECT * FROM pragma_application_id, pragma_user_version", -1, &query, NULL);
+        damaged, "SELECT * FROM pragma_application_id, pragma_user_version", -1, &query, NULL);
     if (result == SQLITE_OK && (result = sqlite3_step(query)) == SQLITE_ROW)
         *header = (struct header){(uint32_t)sqlite3_column_int(query, 0),
                                   (uint32_t)sqlite3_column_int(query, 1)};
@@ -92,24 +92,24 @@ static int copy_row(struct draft *draft, sqlite3_stmt *select, sqlite3_stmt *ins
     return error;
 }
 
-static int copy_rows(struct draft *draft, sqlite3 *source, const char *query, sqlite3_stmt *insert)
+static int copy_rows(struct draft *draft, sqlite3 *damaged, const char *query, sqlite3_stmt *insert)
 {
     sqlite3_stmt *select = NULL;
     int error = 0;
-    int result = sqlite3_prepare_v2(source, query, -1, &select, NULL);
+    int result = sqlite3_prepare_v2(damaged, query, -1, &select, NULL);
     if (select && sqlite3_column_count(select) != sqlite3_bind_parameter_count(insert))
         report_damage(draft, "a table has the wrong columns");
     else if (select)
         while (!error && (result = sqlite3_step(select)) == SQLITE_ROW)
             error = copy_row(draft, select, insert);
     if (!error)
-        error = tolerate_damage(draft, source, result);
+        error = tolerate_damage(draft, damaged, result);
     sqlite3_finalize(select);
     return error;
 }
 
 /* A scan ends at a bad page, so the rows behind that are read from the other end. */
-static int copy_table(struct draft *draft, sqlite3 *source, const char *table,
+static int copy_table(struct draft *draft, sqlite3 *damaged, const char *table,
                       const char *insertion)
 {
     char query[96];
@@ -118,15 +118,15 @@ static int copy_table(struct draft *draft, sqlite3 *source, const char *table,
         database_check(draft->db, sqlite3_prepare_v2(draft->db, insertion, -1, &insert, NULL));
     snprintf(query, sizeof query, "SELECT * FROM %s", table);
     if (!error)
-        error = copy_rows(draft, source, query, insert);
+        error = copy_rows(draft, damaged, query, insert);
     snprintf(query, sizeof query, "SELECT * FROM %s ORDER BY ino DESC", table);
     if (!error && draft->has_lost_rows && strcmp(table, "store") != 0)
-        error = copy_rows(draft, source, query, insert);
+        error = copy_rows(draft, damaged, query, insert);
     sqlite3_finalize(insert);
     return error;
 }
 
-static int copy_tables(struct draft *draft, sqlite3 *source)
+static int copy_tables(struct draft *draft, sqlite3 *damaged)
 {
     static const char each_table[] =
         "SELECT t.name, 'INSERT OR IGNORE INTO ' || t.name || ' VALUES(' || group_concat('?') || "
@@ -139,7 +139,7 @@ static int copy_tables(struct draft *draft, sqlite3 *source)
             database_check(draft->db, sqlite3_prepare_v2(draft->db, each_table, -1, &tables, NULL));
     int result = SQLITE_OK;
     while (!error && (result = sqlite3_step(tables)) == SQLITE_ROW)
-        error = copy_table(draft, source, (const char *)sqlite3_column_text(tables, 0),
+        error = copy_table(draft, damaged, (const char *)sqlite3_column_text(tables, 0),
                            (const char *)sqlite3_column_text(tables, 1));
     if (!error)
         error = database_check(draft->db, result);
@@ -153,7 +153,7 @@ static int make_tables(struct draft *draft, uint32_t version)
     return error ? error : database_run(draft->db, "DELETE FROM store");
 }
 
-static int copy_catalog(struct draft *draft, sqlite3 *source, struct header header)
+static int copy_catalog(struct draft *draft, sqlite3 *damaged, struct header header)
 {
     bool is_ours = header.application == FORMAT_APPLICATION_ID && header.version > 0;
     if (!is_ours && !disk_has_payloads(&draft->disk))
@@ -166,10 +166,10 @@ static int copy_catalog(struct draft *draft, sqlite3 *source, struct header head
         error = make_tables(draft, is_ours ? header.version : present_format.version);
     if (!error)
         error = tolerate_damage(
-            draft, source,
-            sqlite3_exec(source, "PRAGMA integrity_check(1)", note_finding, draft, NULL));
+            draft, damaged,
+            sqlite3_exec(damaged, "PRAGMA integrity_check(1)", note_finding, draft, NULL));
     if (!error)
-        error = copy_tables(draft, source);
+        error = copy_tables(draft, damaged);
     if (!error)
         error = format_migrate(draft->db, present_format);
     return error ? error : blocks_view_renew(draft->db);
@@ -181,14 +181,14 @@ int salvage_catalog(struct draft *draft)
         report_damage(draft, "it is missing");
         return make_tables(draft, present_format.version);
     }
-    sqlite3 *source = NULL;
+    sqlite3 *damaged = NULL;
     struct header header = {0, 0};
-    int result = open_source(&draft->disk, &source);
+    int result = open_damaged(&draft->disk, &damaged);
     if (result == SQLITE_OK)
-        result = read_header(source, &header);
-    int error = is_damage(result) ? 0 : database_check(source, result);
+        result = read_header(damaged, &header);
+    int error = is_damage(result) ? 0 : database_check(damaged, result);
     if (!error)
-        error = copy_catalog(draft, source, header);
-    sqlite3_close(source);
+        error = copy_catalog(draft, damaged, header);
+    sqlite3_close(damaged);
     return error;
 }

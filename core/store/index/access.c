@@ -87,13 +87,13 @@ bool may_know_path(const struct node *directory, const struct caller *caller)
 }
 
 /* The kernel goes by the mode alone when it opens an alias, so an ACL's refusal must come here. */
-bool may_access_source(const struct entry *entry, const struct caller *caller, enum access access)
+bool may_access_original(const struct entry *entry, const struct caller *caller, enum access access)
 {
     if (is_alias_dir(entry->node))
         return may_access_manager(dir_info(entry->node)->manager, caller, access);
     if (!is_alias(entry) || is_exempt(caller))
         return true;
-    return may_access_within(entry->source->parent, caller, access) &&
+    return may_access_within(entry->original->parent, caller, access) &&
            (!xattr_find(entry->node, XATTR_ACL) || rights_allow(entry->node, R_OK, caller));
 }
 
@@ -101,7 +101,7 @@ bool may_list_block_dir(const struct dir_info *block_dir, const struct caller *c
 {
     const struct entry *name = entry_of(block_dir->node);
     return may_access_within(name->parent, caller, TO_LIST) &&
-           may_access_source(name, caller, TO_LIST) &&
+           may_access_original(name, caller, TO_LIST) &&
            may_access_within(block_dir->node, caller, TO_LIST);
 }
 

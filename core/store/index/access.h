@@ -1,7 +1,7 @@
 /*
- * Access checks for aliases and views, which must grant no more than the path to their source does.
- * The kernel checks only the path that it was given, so these check the other one. A NULL caller
- * passes them all.
+ * Access checks for aliases and views, which must grant no more than the path to their original
+ * does. The kernel checks only the path that it was given, so these check the other one. A NULL
+ * caller passes them all.
  */
 #ifndef BLOCKFS_STORE_INDEX_ACCESS_H
 #define BLOCKFS_STORE_INDEX_ACCESS_H
@@ -45,11 +45,12 @@ bool may_know_path(const struct node *directory, const struct caller *caller);
 /* For the names in a block directory, and for its own. */
 bool may_list_block_dir(const struct dir_info *block_dir, const struct caller *caller);
 
-/* For the source of an alias or of its directory. Any other entry passes. */
-bool may_access_source(const struct entry *entry, const struct caller *caller, enum access access);
+/* For the original of an alias or of its directory. Any other entry passes. */
+bool may_access_original(const struct entry *entry, const struct caller *caller,
+                         enum access access);
 
 /*
- * The kernel knows nothing of a watched node's ACL. These are the bits to add to its mode for this
+ * The kernel knows nothing of a foreign node's ACL. These are the bits to add to its mode for this
  * caller, so that the kernel allows what the ACL does.
  */
 mode_t access_granted_by_acl(const struct node *node, const struct caller *caller);

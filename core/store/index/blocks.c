@@ -36,7 +36,7 @@ static void count(struct block_index *index, const struct entry *entry, int sign
         return;
     add_to(&dir_info(entry->alias->parent)->totals, file, sign);
     if (is_kept(entry))
-        index->kept[file->watched].bytes[node_takes_disk(file) ? BFS_TIER_DISK : BFS_TIER_MEMORY] +=
+        index->kept[file->origin].bytes[node_takes_disk(file) ? BFS_TIER_DISK : BFS_TIER_MEMORY] +=
             (uint64_t)sign * file->allocated;
 }
 

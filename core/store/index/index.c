@@ -9,7 +9,7 @@ void index_init(struct block_index *index, struct tree *tree, uint64_t keep_seco
         .on_first_kept = on_first_kept,
         .context = context,
     };
-    for (int slot = 0; slot < WATCH_SLOTS; slot++)
+    for (int slot = 0; slot < ORIGIN_SLOTS; slot++)
         for (int queue = 0; queue < KEPT_QUEUES; queue++)
             TAILQ_INIT(&index->kept[slot].queues[queue]);
 }

@@ -82,8 +82,8 @@ struct block_index {
     int64_t last_change_ns;      /* of any block directory */
     int64_t managers_changed_ns; /* when the set of managers that have blocks last changed */
     struct app_tree apps;
-    int64_t apps_changed_ns;              /* when a block directory last joined or left one */
-    struct kept_blocks kept[WATCH_SLOTS]; /* the store's own, and then each watched directory's */
+    int64_t apps_changed_ns;               /* when a block directory last joined or left one */
+    struct kept_blocks kept[ORIGIN_SLOTS]; /* by their nodes' origin */
     void (*on_first_kept)(void *context); /* called when the count of the store's own leaves zero */
     void *context;
     bool do_groups_matter; /* see access_lock() */
@@ -106,14 +106,14 @@ static inline bool is_kept(const struct entry *entry)
 /* Those that take the store's own space. */
 static inline const struct kept_blocks *index_own_kept(const struct block_index *index)
 {
-    return &index->kept[0];
+    return &index->kept[OWN_SLOT];
 }
 
 /* Whether Spark's own files in it are blocks. A copy of a view has them in the manager's folder. */
 static inline bool holds_live_blocks(const struct node *directory)
 {
     enum role role = dir_info(directory)->role;
-    return role == ROLE_SUBDIR || (role == ROLE_MANAGER_DIR && directory->watched);
+    return role == ROLE_SUBDIR || (role == ROLE_MANAGER_DIR && node_is_foreign(directory));
 }
 
 /* An entry by which the node is a block, or NULL. */

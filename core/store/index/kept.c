@@ -93,13 +93,13 @@ uint32_t kept_first_deadline(const struct kept_blocks *kept)
     uint32_t first = UINT32_MAX;
     for (int queue = 0; queue < KEPT_QUEUES; queue++)
         if (!TAILQ_EMPTY(&kept->queues[queue]))
-            first = MIN(first, TAILQ_FIRST(&kept->queues[queue])->source->kept_until);
+            first = MIN(first, TAILQ_FIRST(&kept->queues[queue])->original->kept_until);
     return first;
 }
 
 void kept_evict(struct block_index *index, struct entry *block)
 {
-    index->kept[block->node->watched].evictions++;
+    index->kept[block->node->origin].evictions++;
     linger_forbid(block->node);
     index_remove(index, block);
 }
@@ -107,7 +107,7 @@ void kept_evict(struct block_index *index, struct entry *block)
 static bool evict(struct block_index *index, const struct entry *alias)
 {
     if (alias)
-        kept_evict(index, alias->source);
+        kept_evict(index, alias->original);
     return alias != NULL;
 }
 
@@ -125,8 +125,8 @@ bool kept_remove_expired(struct block_index *index, const struct kept_blocks *ke
 {
     for (int queue = 0; queue < KEPT_QUEUES; queue++) {
         const struct entry *alias = TAILQ_FIRST(&kept->queues[queue]);
-        if (alias && alias->source->kept_until <= now) {
-            index_remove(index, alias->source);
+        if (alias && alias->original->kept_until <= now) {
+            index_remove(index, alias->original);
             return true;
         }
     }

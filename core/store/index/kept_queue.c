@@ -6,7 +6,7 @@
 
 static struct entry_queue *queue_of(struct block_index *index, const struct entry *alias)
 {
-    return &index->kept[alias->node->watched].queues[alias->was_loaded ? KEPT_BEFORE : KEPT_SINCE];
+    return &index->kept[alias->node->origin].queues[alias->was_loaded ? KEPT_BEFORE : KEPT_SINCE];
 }
 
 void kept_queue_add(struct block_index *index, struct entry *block)
@@ -15,21 +15,21 @@ void kept_queue_add(struct block_index *index, struct entry *block)
     manager->kept_until = MAX(manager->kept_until, block->kept_until);
     block->alias->was_loaded = index->tree->is_loading;
     TAILQ_INSERT_TAIL(queue_of(index, block->alias), block->alias, by_age);
-    if (index->kept[block->node->watched].count++ == 0 && !block->node->watched)
+    if (index->kept[block->node->origin].count++ == 0 && !node_is_foreign(block->node))
         index->on_first_kept(index->context);
 }
 
 void kept_queue_remove(struct block_index *index, struct entry *block)
 {
     TAILQ_REMOVE(queue_of(index, block->alias), block->alias, by_age);
-    index->kept[block->node->watched].count--;
+    index->kept[block->node->origin].count--;
 }
 
 /* A deletion sets the ctime, which orders the blocks that were deleted within one second. */
 static int compare_ages(const void *a, const void *b)
 {
-    const struct entry *first = (*(const struct entry *const *)a)->source;
-    const struct entry *second = (*(const struct entry *const *)b)->source;
+    const struct entry *first = (*(const struct entry *const *)a)->original;
+    const struct entry *second = (*(const struct entry *const *)b)->original;
     if (first->kept_until != second->kept_until)
         return first->kept_until < second->kept_until ? -1 : 1;
     long apart = first->node->ctime.tv_nsec - second->node->ctime.tv_nsec;
@@ -57,7 +57,7 @@ static int sort(struct kept_blocks *kept)
 int kept_queue_sort(struct block_index *index)
 {
     int error = 0;
-    for (int slot = 0; slot < WATCH_SLOTS && !error; slot++)
+    for (int slot = 0; slot < ORIGIN_SLOTS && !error; slot++)
         error = index->kept[slot].count > 0 ? sort(&index->kept[slot]) : 0;
     return error;
 }

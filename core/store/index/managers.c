@@ -210,7 +210,7 @@ static enum role due_role(const struct node *directory)
     const char *name = entry_of(directory)->name;
     if (directory->ino == VFS_LOCAL)
         return ROLE_LOCAL;
-    if (above == ROLE_NONE && !(directory->watched && xattr_find(directory, XATTR_WATCHED)))
+    if (above == ROLE_NONE && !(node_is_foreign(directory) && xattr_find(directory, XATTR_WATCHED)))
         return ROLE_NONE;
     if (bfs_is_manager_folder(name))
         return ROLE_MANAGER_DIR;

@@ -69,7 +69,7 @@ static bool next_grant(const struct node *node, const struct xattr *acl, unsigne
 bool rights_allow(const struct node *node, unsigned wanted, const struct caller *caller)
 {
     const struct xattr *acl =
-        node->watched || S_ISDIR(node->mode) ? xattr_find(node, XATTR_ACL) : NULL;
+        node_is_foreign(node) || S_ISDIR(node->mode) ? xattr_find(node, XATTR_ACL) : NULL;
     struct verdict verdict = {.caller = caller};
     struct grant grant;
     consider_user(&verdict, node->uid, has_all(node->mode >> 6, wanted));

@@ -137,7 +137,7 @@ static int find_with_files(struct bfs_store *store, const struct vfs_app *wanted
 static bool may_list_file(const struct app_file *file, const struct caller *caller)
 {
     return may_list_block_dir(dir_info(file->block->parent), caller) &&
-           may_access_source(file->block, caller, TO_LIST);
+           may_access_original(file->block, caller, TO_LIST);
 }
 
 static int next_map(struct app *app, const struct caller *caller, struct vfs_app_map *map)

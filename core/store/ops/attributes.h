@@ -5,7 +5,7 @@
 #include "store/data/files.h"
 #include "store/ops/types.h"
 
-/* The caller, who may be NULL, matters only to the mode of an alias whose source has an ACL. */
+/* The caller, who may be NULL, matters only to the mode of an alias whose original has an ACL. */
 int vfs_stat(struct bfs_store *store, vfs_ino ino, const struct caller *caller,
              struct vfs_attr *attr);
 int vfs_readlink(struct bfs_store *store, vfs_ino ino, char *target, size_t size);

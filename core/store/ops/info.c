@@ -9,13 +9,14 @@
 #include <bsd/string.h>
 #include <errno.h>
 
-static void describe_bytes(const struct node *node, struct bfs_block_info *info)
+static void describe_bytes(const struct data *data, const struct node *node,
+                           struct bfs_block_info *info)
 {
     const char *class_tag = xattr_text(node, XATTR_CLASS_TAG);
     const char *tell_master = xattr_text(node, XATTR_TELL_MASTER);
     *info = (struct bfs_block_info){
         .size = node->size,
-        .level = node->watched ? BFS_LEVEL_INHERIT : node->level,
+        .level = data_holds(data, node) ? node->level : BFS_LEVEL_INHERIT,
         .tier = node_tier(node),
         .tell_master = !tell_master || strcmp(tell_master, "false") != 0,
         .readers = node->payload ? node->payload->readers : 0,
@@ -31,8 +32,8 @@ static void describe_name(const struct entry *entry, struct bfs_block_info *info
     strlcpy(info->name, entry_name(entry), sizeof info->name);
     strlcpy(info->manager, index_manager_name(entry->parent), sizeof info->manager);
     info->type = entry->type;
-    const struct entry *source = is_alias(entry) ? entry->source : entry;
-    info->kept_until = is_kept(source) ? source->kept_until : 0;
+    const struct entry *original = is_alias(entry) ? entry->original : entry;
+    info->kept_until = is_kept(original) ? original->kept_until : 0;
 }
 
 static const struct entry *pick_entry(struct bfs_store *store, const struct node *node,
@@ -53,7 +54,7 @@ static int describe(struct bfs_store *store, struct node *node, const struct vfs
     struct vfs_attr observed;
     node_pin(node);
     stat_node_afresh(store, node, NULL, &observed);
-    describe_bytes(node, info);
+    describe_bytes(&store->data, node, info);
     describe_name(pick_entry(store, node, at), info);
     node_release(&store->tree, node, 1);
     return 0;

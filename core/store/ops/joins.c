@@ -115,7 +115,7 @@ int join_find_data(struct bfs_store *store, const struct join *join, struct node
     if (*problem)
         return -EIO;
     if (!may_access_within(candidates.fit->parent, join->data.caller, TO_LOOK_UP) ||
-        !may_access_source(candidates.fit, join->data.caller, TO_LOOK_UP))
+        !may_access_original(candidates.fit, join->data.caller, TO_LOOK_UP))
         return -EACCES;
     *data = candidates.fit->node;
     return 0;

@@ -90,12 +90,12 @@ static int visit_manager(struct block_index *index, struct node *node, const str
     const struct node *subject = index_manager_attributes(node);
     struct path_text path = node_path(subject);
     bool has_path = info->manager_dir && may_know_path(subject, caller);
-    bool is_local = has_path && !subject->watched;
+    bool is_local = has_path && path.text[0] != '/'; /* or else it is not on the mount */
     struct vfs_manager manager = {
         .name = index_manager_name(node),
         .path = is_local ? path.text : NULL,
         .folder = is_local ? subject->ino : 0,
-        .source = has_path && subject->watched ? path.text : NULL,
+        .source = has_path && !is_local ? path.text : NULL,
         .kept = info->totals,
         .kept_until = info->totals.blocks > 0 ? info->kept_until : 0,
     };
@@ -168,7 +168,7 @@ static const struct entry *next_block(const struct tree *tree, const struct node
         entry =
             group ? groups_entry_after(block_dir, *group, cursor) : entry_after(block_dir, cursor);
         if (!entry || (entry->is_block && !is_shadowed(tree, entry, group) &&
-                       may_access_source(entry, caller, TO_LIST)))
+                       may_access_original(entry, caller, TO_LIST)))
             return entry;
     }
 }

@@ -54,7 +54,7 @@ static int load_node(void *context, const struct node_row *row)
     bool needs_level = S_ISREG(row->mode) || row->level_is_set;
     if (row->level > BFS_LEVEL_MEMORY_ONLY || (needs_level && row->level == BFS_LEVEL_INHERIT))
         return damaged(store, row->ino, "has no such level");
-    if (row->watched >= WATCH_SLOTS || (row->watched && !S_ISREG(row->mode) && !S_ISDIR(row->mode)))
+    if (row->origin >= ORIGIN_SLOTS || (row->origin && !S_ISREG(row->mode) && !S_ISDIR(row->mode)))
         return damaged(store, row->ino, "is no file of a watched directory");
     struct node *node = node_of_row(&store->tree, row);
     if (!node)
@@ -121,7 +121,7 @@ static int load_name(void *context, const struct loaded_name *row)
     if (!parent || !S_ISDIR(parent->mode))
         return damaged(store, ino, "lies in no directory");
     if (parent->ino != VFS_MANAGERS && parent->ino != VFS_WATCHED && !row->kept_until &&
-        node->watched != parent->watched)
+        node->origin != parent->origin)
         return damaged(store, ino, "lies outside its watched directory");
     if (!is_file_name(row->name))
         return damaged(store, ino, "has an invalid name");

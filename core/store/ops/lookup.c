@@ -60,7 +60,7 @@ int vfs_next(struct bfs_store *store, vfs_ino directory, uint64_t cursor,
     resolve_lock(store, (struct vfs_name){directory, NULL, caller});
     int error = resolve_directory(store, directory, &parent);
     const struct entry *next = error ? NULL : entry_after(parent, cursor);
-    while (next && !may_access_source(next, caller, TO_LIST))
+    while (next && !may_access_original(next, caller, TO_LIST))
         next = entry_after(parent, next->hash);
     if (next) {
         strlcpy(entry->name, entry_name(next), sizeof entry->name);

@@ -10,21 +10,15 @@
 /* Call it while no file is open, or with NULL once the kernel has gone. `kernel` is borrowed. */
 void vfs_set_kernel(struct bfs_store *store, const struct vfs_kernel *kernel);
 
-/* Makes the reserve a share of the disk, or of disk=, whatever the store was opened with. */
-void vfs_set_reserve_percent(struct bfs_store *store, double percent);
-
-/* The most files, directories and further hard links that may exist. Zero lifts the limit. */
-void vfs_set_inode_limit(struct bfs_store *store, uint64_t limit);
-
 /*
- * Starts to watch these directories, and forgets the live blocks of any others. Call it once, after
- * the two calls above and before any other. It returns once their blocks are shown and linked,
+ * Starts to watch these directories, and forgets the live blocks of any others. Call it once,
+ * before any other. It returns once their blocks are shown and linked,
  * or their disks have stopped answering. Failures are logged.
  */
-int vfs_watch(struct bfs_store *store, const struct vfs_watch_settings *settings);
+int vfs_start_origins(struct bfs_store *store, const struct vfs_watch_settings *settings);
 
 /*
- * Call it at the start of a request that could meet a watched block. It returns once the store
+ * Call it at the start of a request that could meet a foreign block. It returns once the store
  * shows every change that had finished in a watched directory, unless that one's disk does not
  * answer.
  */

@@ -30,8 +30,8 @@ static int remove_name(struct bfs_store *store, struct vfs_name at, bool as_dire
     struct place place;
     resolve_lock(store, at);
     int error = resolve_existing(store, at, &place);
-    if (!error && is_alias(place.entry) && is_kept(place.entry->source))
-        place = (struct place){place.entry->source->parent, at.name, place.entry->source};
+    if (!error && is_alias(place.entry) && is_kept(place.entry->original))
+        place = (struct place){place.entry->original->parent, at.name, place.entry->original};
     if (!error)
         error = check_writable(&place);
     if (!error)

@@ -64,8 +64,8 @@ static const char *next_merged_index(void *context, const char *pattern)
     return entry ? entry_name(entry) : NULL;
 }
 
-static int pin_sources(struct bfs_store *store, struct vfs_name at, const struct bfs_block_id *id,
-                       struct pinned_range *sources)
+static int pin_files(struct bfs_store *store, struct vfs_name at, const struct bfs_block_id *id,
+                     struct pinned_range *pinned)
 {
     struct place place;
     int error = resolve(store, at, &place);
@@ -82,35 +82,35 @@ static int pin_sources(struct bfs_store *store, struct vfs_name at, const struct
     }
     if (error)
         return error;
-    *sources =
+    *pinned =
         (struct pinned_range){.names = files.source, .index = files.index, .data = files.data};
-    node_pin(sources->index);
-    if (sources->data)
-        node_pin(sources->data);
+    node_pin(pinned->index);
+    if (pinned->data)
+        node_pin(pinned->data);
     else
-        sources->may_join =
+        pinned->may_join =
             join_is_possible(store, (struct vfs_name){at.parent, files.source.data_name, NULL});
     return 0;
 }
 
 static void note_data(struct bfs_store *store, const struct caller *caller,
-                      struct pinned_range *sources, struct vfs_range *range)
+                      struct pinned_range *pinned, struct vfs_range *range)
 {
-    range->data = sources->data->ino;
-    range->data_version = sources->data->version;
-    stat_node_afresh(store, sources->data, caller, &sources->data_attr);
+    range->data = pinned->data->ino;
+    range->data_version = pinned->data->version;
+    stat_node_afresh(store, pinned->data, caller, &pinned->data_attr);
 }
 
 /* The versions are noted before the index is read, so that a write in between makes it stale. */
-static void note_sources(struct bfs_store *store, const struct caller *caller,
-                         struct pinned_range *sources, struct vfs_range *range)
+static void note_files(struct bfs_store *store, const struct caller *caller,
+                       struct pinned_range *pinned, struct vfs_range *range)
 {
     *range =
-        (struct vfs_range){.index = sources->index->ino, .index_version = sources->index->version};
-    stat_node_afresh(store, sources->index, caller, &sources->index_attr);
-    sources->data_attr = sources->index_attr;
-    if (sources->data)
-        note_data(store, caller, sources, range);
+        (struct vfs_range){.index = pinned->index->ino, .index_version = pinned->index->version};
+    stat_node_afresh(store, pinned->index, caller, &pinned->index_attr);
+    pinned->data_attr = pinned->index_attr;
+    if (pinned->data)
+        note_data(store, caller, pinned, range);
 }
 
 static ssize_t read_index(void *file, void *bytes, size_t size, uint64_t offset)
@@ -120,25 +120,25 @@ static ssize_t read_index(void *file, void *bytes, size_t size, uint64_t offset)
 
 /* It is no error if there is no data file to be found, since the range may be empty. */
 static int join_data(struct bfs_store *store, struct vfs_name at, const struct index_file *index,
-                     struct pinned_range *sources, struct vfs_range *range, const char **damage)
+                     struct pinned_range *pinned, struct vfs_range *range, const char **damage)
 {
-    struct join join = {.data = {at.parent, sources->names.data_name, at.caller},
-                        .index_name = sources->names.index_name};
+    struct join join = {.data = {at.parent, pinned->names.data_name, at.caller},
+                        .index_name = pinned->names.index_name};
     int error = index_stated_size(index, &join.size, damage);
     if (error || join.size == 0)
         return error;
     access_lock(&store->index, at.caller);
-    error = join_find_data(store, &join, &sources->data, damage);
+    error = join_find_data(store, &join, &pinned->data, damage);
     if (!error) {
-        node_pin(sources->data);
-        linger_expect_open(sources->data);
-        note_data(store, at.caller, sources, range);
+        node_pin(pinned->data);
+        linger_expect_open(pinned->data);
+        note_data(store, at.caller, pinned, range);
     }
     tree_unlock(&store->tree);
     return error == -ENOENT ? 0 : error;
 }
 
-static int locate(struct bfs_store *store, struct vfs_name at, struct pinned_range *sources,
+static int locate(struct bfs_store *store, struct vfs_name at, struct pinned_range *pinned,
                   struct vfs_range *range, const char **damage)
 {
     struct vfs_file *file;
@@ -146,38 +146,38 @@ static int locate(struct bfs_store *store, struct vfs_name at, struct pinned_ran
     if (error)
         return error;
     struct index_file index = {
-        .read = read_index, .context = file, .size = (uint64_t)sources->index_attr.stat.st_size};
-    if (sources->may_join)
-        error = join_data(store, at, &index, sources, range, damage);
-    index.has_data = sources->data;
-    index.data_size = sources->data ? (uint64_t)sources->data_attr.stat.st_size : 0;
+        .read = read_index, .context = file, .size = (uint64_t)pinned->index_attr.stat.st_size};
+    if (pinned->may_join)
+        error = join_data(store, at, &index, pinned, range, damage);
+    index.has_data = pinned->data;
+    index.data_size = pinned->data ? (uint64_t)pinned->data_attr.stat.st_size : 0;
     struct byte_range bytes = {0};
     if (!error)
-        error = index_find_range(&index, sources->names.first, sources->names.end, &bytes, damage);
+        error = index_find_range(&index, pinned->names.first, pinned->names.end, &bytes, damage);
     vfs_close(file);
     range->offset = bytes.offset;
     range->size = bytes.size;
     return error;
 }
 
-static struct stat stat_of_range(struct stat source, const struct vfs_range *range)
+static struct stat stat_of_range(struct stat file, const struct vfs_range *range)
 {
-    source.st_mode = S_IFREG | (source.st_mode & (S_IRUSR | S_IRGRP | S_IROTH));
-    source.st_nlink = 1;
-    source.st_size = (off_t)range->size;
-    source.st_blocks = (blkcnt_t)howmany(range->size, S_BLKSIZE);
-    return source;
+    file.st_mode = S_IFREG | (file.st_mode & (S_IRUSR | S_IRGRP | S_IROTH));
+    file.st_nlink = 1;
+    file.st_size = (off_t)range->size;
+    file.st_blocks = (blkcnt_t)howmany(range->size, S_BLKSIZE);
+    return file;
 }
 
 /* A range's size tells what is in its index, so the caller must be allowed to read that too. */
 static int find_range(struct bfs_store *store, struct vfs_name at, const struct bfs_block_id *id,
                       struct vfs_range *range, struct stat *stat)
 {
-    struct pinned_range sources;
+    struct pinned_range pinned;
     resolve_lock(store, at);
-    int error = pin_sources(store, at, id, &sources);
+    int error = pin_files(store, at, id, &pinned);
     if (!error)
-        note_sources(store, at.caller, &sources, range);
+        note_files(store, at.caller, &pinned, range);
     tree_unlock(&store->tree);
     if (error)
         return error;
@@ -185,14 +185,14 @@ static int find_range(struct bfs_store *store, struct vfs_name at, const struct 
     const char *damage = NULL;
     error = vfs_check_readable(store, range->index, at.caller);
     if (!error)
-        error = locate(store, at, &sources, range, &damage);
-    *stat = stat_of_range(sources.data_attr.stat, range);
+        error = locate(store, at, &pinned, range, &damage);
+    *stat = stat_of_range(pinned.data_attr.stat, range);
     tree_lock(&store->tree);
     if (damage)
-        log_line(BFS_LOG_ERROR, "%s: cannot give %s: %s", node_path(sources.index).text, at.name,
+        log_line(BFS_LOG_ERROR, "%s: cannot give %s: %s", node_path(pinned.index).text, at.name,
                  damage);
-    node_release(&store->tree, sources.index, 1);
-    node_release(&store->tree, sources.data, 1);
+    node_release(&store->tree, pinned.index, 1);
+    node_release(&store->tree, pinned.data, 1);
     tree_unlock(&store->tree);
     return error;
 }

@@ -45,7 +45,7 @@ static bool exists(struct bfs_store *store, const struct node *node)
 int recovery_consider(struct bfs_store *store, struct recovery *recovery, struct node *node,
                       const struct node_row *row)
 {
-    if (!S_ISREG(node->mode) || node->watched)
+    if (!S_ISREG(node->mode) || node_is_foreign(node))
         return 0;
     if (node->epoch > store->committer.row.synced_epoch)
         checkpoint_request(&store->checkpointer);

@@ -3,24 +3,36 @@
 #include "store/index/apps.h"
 #include "store/ops/store.h"
 
-/* Takes the tree's lock if the answer is yes. */
-static bool begin(struct bfs_store *store, const struct caller *caller)
+bool refresh_is_needed(struct bfs_store *store, const struct caller *caller)
 {
-    if (!caller || caller->uid == 0 || store->rechecks.slot_end == 0)
-        return false;
-    tree_lock(&store->tree);
-    if (rechecks_are_needed(&store->rechecks))
-        return true;
-    tree_unlock(&store->tree);
+    for (struct origin **each = store->origins; caller && caller->uid != 0 && *each; each++)
+        if ((*each)->kind->may_have_stale_rights && (*each)->kind->may_have_stale_rights(*each))
+            return true;
     return false;
 }
 
-bool refresh_is_needed(struct bfs_store *store, const struct caller *caller)
+/* Takes the tree's lock if the answer is yes. */
+static bool begin(struct bfs_store *store, const struct caller *caller)
 {
-    if (!begin(store, caller))
-        return false;
-    tree_unlock(&store->tree);
-    return true;
+    bool is_needed = refresh_is_needed(store, caller);
+    if (is_needed)
+        tree_lock(&store->tree);
+    return is_needed;
+}
+
+/* NULL stands for all managers. */
+static void ask(struct bfs_store *store, struct node *node, bool with_subdirs)
+{
+    for (struct origin **each = store->origins; *each; each++)
+        if ((*each)->kind->ask_for_rights && (!node || *each == store->data.origins[node->origin]))
+            (*each)->kind->ask_for_rights(*each, node, with_subdirs);
+}
+
+static void await(struct bfs_store *store, unsigned slot)
+{
+    for (struct origin **each = store->origins; *each; each++)
+        if ((*each)->kind->await_rights)
+            (*each)->kind->await_rights(*each, slot);
 }
 
 /* A kept block is still protected by its manager's folder, while that lasts. */
@@ -32,8 +44,8 @@ static void recheck_way_to(struct bfs_store *store, vfs_ino ino)
         node = index_manager_attributes(block->parent);
     if (!node)
         return;
-    rechecks_add(&store->rechecks, node);
-    rechecks_await(&store->rechecks, node->watched);
+    ask(store, node, false);
+    await(store, node->origin);
 }
 
 void refresh_node(struct bfs_store *store, vfs_ino ino, const struct caller *caller)
@@ -46,8 +58,8 @@ void refresh_node(struct bfs_store *store, vfs_ino ino, const struct caller *cal
 
 static void recheck_managers(struct bfs_store *store)
 {
-    rechecks_add_managers(&store->rechecks, &store->tree);
-    rechecks_await_all(&store->rechecks);
+    ask(store, NULL, false);
+    await(store, ORIGIN_SLOTS);
 }
 
 static void recheck_name(struct bfs_store *store, const struct node *parent, const char *name)
@@ -63,8 +75,8 @@ static void recheck_listing(struct bfs_store *store, const struct node *director
         return;
     }
     struct node *manager_dir = index_find_subject(&store->index, directory->ino);
-    rechecks_add_with_subdirs(&store->rechecks, manager_dir);
-    rechecks_await(&store->rechecks, manager_dir->watched);
+    ask(store, manager_dir, true);
+    await(store, manager_dir->origin);
 }
 
 void refresh_name(struct bfs_store *store, struct vfs_name at)
@@ -93,8 +105,7 @@ void refresh_app(struct bfs_store *store, const struct vfs_app *wanted, const st
         return;
     struct app *app = apps_find_from(&store->index, wanted->name, wanted->uid);
     for (struct dir_info *each = NULL; app && (each = apps_next_dir(app, each));)
-        rechecks_add_with_subdirs(&store->rechecks,
-                                  index_find_subject(&store->index, each->node->ino));
-    rechecks_await_all(&store->rechecks);
+        ask(store, index_find_subject(&store->index, each->node->ino), true);
+    await(store, ORIGIN_SLOTS);
     tree_unlock(&store->tree);
 }

@@ -96,7 +96,7 @@ static void prepare(struct bfs_store *store, struct vfs_name from, struct vfs_na
 int vfs_rename(struct bfs_store *store, struct vfs_name from, struct vfs_name to,
                enum vfs_clash clash)
 {
-    struct place source;
+    struct place moved;
     struct place target;
     access_lock(&store->index,
                 access_may_be_checked(from.parent) || access_may_be_checked(to.parent) ? from.caller
@@ -104,11 +104,11 @@ int vfs_rename(struct bfs_store *store, struct vfs_name from, struct vfs_name to
     prepare(store, from, to);
     if (clash == VFS_EXCHANGE)
         prepare(store, to, from);
-    int error = resolve_existing(store, from, &source);
+    int error = resolve_existing(store, from, &moved);
     if (!error)
         error = resolve(store, to, &target);
     if (!error)
-        error = rename_places(store, &source, &target, clash);
+        error = rename_places(store, &moved, &target, clash);
     tree_unlock(&store->tree);
     return error;
 }

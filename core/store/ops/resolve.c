@@ -37,7 +37,7 @@ int resolve_directory(struct bfs_store *store, vfs_ino ino, struct node **direct
 static bool may_look_up(const struct place *place, const struct caller *caller)
 {
     if (place->entry)
-        return may_access_source(place->entry, caller, TO_LOOK_UP);
+        return may_access_original(place->entry, caller, TO_LOOK_UP);
     return !is_alias_dir(place->parent) || may_access_within(place->parent, caller, TO_LOOK_UP);
 }
 

@@ -31,7 +31,7 @@ int check_writable(const struct place *place);
 int check_removable(const struct entry *entry, bool as_directory);
 
 /* The size and the times may lag behind a passthrough writer. The caller may be NULL; for another,
- * the mode also grants what a watched node's ACL does. */
+ * the mode also grants what a foreign node's ACL does. */
 void stat_node(const struct node *node, const struct caller *caller, struct vfs_attr *attr);
 
 /* This waits for the true ones. The caller has a pin, as the lock may be dropped for a moment. */

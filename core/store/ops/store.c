@@ -12,8 +12,8 @@
 #include "store/index/names.h"
 #include "store/ops/blocks.h"
 #include "store/ops/load.h"
+#include "store/ops/origins.h"
 #include "store/tree/life.h"
-#include "store/watch/watch.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -36,7 +36,9 @@ static void on_died(void *context, struct node *node)
 {
     struct bfs_store *store = context;
     payload_free(payload_of(node));
-    watch_note_dead(&store->watch, node);
+    struct origin *origin = store->data.origins[node->origin];
+    if (origin && origin->kind->died)
+        origin->kind->died(origin, node);
     committer_take_dead(&store->committer, node);
 }
 
@@ -58,11 +60,6 @@ static void on_first_kept(void *context)
     keeper_note_kept(&store->keeper);
 }
 
-static int open_source(void *watch, const struct node *file)
-{
-    return watch_open_file(watch, file);
-}
-
 /* ---- Opening ---- */
 
 static void assemble(struct bfs_store *store, const struct bfs_store_options *options)
@@ -73,17 +70,16 @@ static void assemble(struct bfs_store *store, const struct bfs_store_options *op
     index_init(&store->index, &store->tree, options->keep_seconds, on_first_kept, store);
     committer_init(&store->committer, &store->tree, &store->disk, durability_row_epoch);
     checkpointer_init(&store->checkpointer, &store->committer);
-    space_init(&store->space, &store->index, &store->committer, options->reserve);
+    space_init(&store->space, &store->index, &store->committer, options);
     keeper_init(&store->keeper, &store->space);
-    data_init(&store->data, &store->checkpointer, &store->keeper,
-              (struct source_opener){open_source, &store->watch});
+    data_init(&store->data, &store->checkpointer, &store->keeper);
 }
 
 static int load(struct bfs_store *store, const char *path, const struct bfs_store_options *options)
 {
     int error = disk_claim(&store->disk, path);
     if (!error)
-        error = budget_init(&store->tree.budget, options->memory_limit, options->disk_limit);
+        error = budget_init(&store->tree.budget, options);
     if (!error)
         error = lock_table_create(blocks_exists, store, &store->locks);
     if (!error)
@@ -92,7 +88,7 @@ static int load(struct bfs_store *store, const char *path, const struct bfs_stor
         error = disk_furnish(&store->disk);
     if (!error)
         error = load_tree(store);
-    return error ? error : watch_load(&store->watch, &store->data);
+    return error ? error : origins_load(store);
 }
 
 /* The first commit has the verdicts of recovery and the disk's new mount id together. */
@@ -111,8 +107,7 @@ static int start_threads(struct bfs_store *store)
 static void stop_background_work(struct bfs_store *store)
 {
     keeper_stop(&store->keeper);
-    rechecks_stop(&store->rechecks);
-    watch_stop(&store->watch);
+    origins_stop(store);
     worker_stop(&store->checkpointer.worker);
     worker_stop(&store->data.writeback);
     worker_stop(&store->committer.reaper.worker);
@@ -124,7 +119,7 @@ static void destroy(struct bfs_store *store)
     committer_destroy(&store->committer);
     tree_share(&store->tree, false);
     data_free(&store->data);
-    watch_free(&store->watch);
+    origins_free(store);
     apps_free(&store->index);
     block_dirs_free(&store->index);
     node_free_all(&store->tree);
@@ -137,8 +132,9 @@ static void destroy(struct bfs_store *store)
 int bfs_store_open(const char *path, const struct bfs_store_options *options,
                    struct bfs_store **store)
 {
-    static const struct bfs_store_options defaults = {BFS_DEFAULT_MEMORY_LIMIT, BFS_NO_LIMIT, 0,
-                                                      BFS_DEFAULT_RESERVE};
+    static const struct bfs_store_options defaults = {.memory_limit = BFS_DEFAULT_MEMORY_LIMIT,
+                                                      .disk_limit = BFS_NO_LIMIT,
+                                                      .reserve = BFS_DEFAULT_RESERVE};
     options = options ? options : &defaults;
     struct bfs_store *opened = calloc(1, sizeof *opened);
     if (!opened)

@@ -1,8 +1,12 @@
-/* An open store: one of each layer. Only this folder and open/ look inside. */
+/* An open store: one of each layer. Only this folder looks inside. */
 #ifndef BLOCKFS_STORE_OPS_STORE_H
 #define BLOCKFS_STORE_OPS_STORE_H
 
-#include "store/watch/recheck.h"
+#include "store/data/data.h"
+
+enum {
+    MAX_ORIGINS = 4
+};
 
 struct bfs_store {
     struct disk disk;
@@ -13,8 +17,7 @@ struct bfs_store {
     struct space space;
     struct keeper keeper;
     struct data data;
-    struct watch watch;
-    struct rechecks rechecks;
+    struct origin *origins[MAX_ORIGINS + 1]; /* one of each kind, and then NULL */
     struct bfs_locks *locks;
 };
 

@@ -18,7 +18,8 @@ struct vfs_attr {
 struct vfs_name {
     vfs_ino parent;
     const char *name;
-    /* NULL for the store's owner. Another gets -EACCES for an alias whose source is closed to them.
+    /* NULL for the store's owner. Another gets -EACCES for an alias whose original is closed to
+     * them.
      */
     const struct caller *caller;
 };

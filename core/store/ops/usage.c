@@ -19,7 +19,7 @@ static void count_lost(const struct tree *tree, struct vfs_usage *usage)
 
 static void count_kept(const struct block_index *index, struct vfs_usage *usage)
 {
-    for (const struct kept_blocks *kept = index->kept; kept < index->kept + WATCH_SLOTS; kept++) {
+    for (const struct kept_blocks *kept = index->kept; kept < index->kept + ORIGIN_SLOTS; kept++) {
         usage->kept_blocks += kept->count;
         usage->kept_bytes += kept->bytes[BFS_TIER_DISK] + kept->bytes[BFS_TIER_MEMORY];
         usage->evictions += kept->evictions;

@@ -102,20 +102,22 @@ static ssize_t get_computed(const struct bfs_block_info *info, enum attribute at
 }
 
 /*
- * A level says where the store holds a file. It holds no watched one, and nothing on the disk
+ * A level says where the store holds a file. For a file that it does not hold, nothing
  * records the level that Spark gave. Nor can a file be made in a manager whose folder has gone.
  */
-static bool has_level(const struct node *node)
+static bool has_level(const struct bfs_store *store, const struct node *node)
 {
-    return !node->watched && !(S_ISDIR(node->mode) && dir_info(node)->role == ROLE_MANAGER);
+    return data_holds(&store->data, node) &&
+           !(S_ISDIR(node->mode) && dir_info(node)->role == ROLE_MANAGER);
 }
 
 static ssize_t get_stored(const struct bfs_store *store, const struct node *node, const char *name,
                           char *value, size_t size)
 {
     if (classify(name) == LEVEL)
-        return xattr_give_text(
-            has_level(node) ? bfs_level_name(level_of(&store->tree, node)) : NULL, value, size);
+        return xattr_give_text(has_level(store, node) ? bfs_level_name(level_of(&store->tree, node))
+                                                      : NULL,
+                               value, size);
     const struct xattr *xattr = xattr_find(node, name);
     return xattr ? xattr_give(xattr->value, xattr->size, value, size) : -ENODATA;
 }

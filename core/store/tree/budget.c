@@ -18,26 +18,22 @@ static uint64_t default_inode_limit(uint64_t disk_limit)
     return MAX(MIN_INODE_LIMIT, MIN(by_memory, disk_limit / STORE_PAGE));
 }
 
-int budget_init(struct budget *budget, uint64_t memory_limit, uint64_t disk_limit)
+int budget_init(struct budget *budget, const struct bfs_store_options *options)
 {
+    uint64_t inodes = options->inode_limit;
     *budget = (struct budget){
-        .memory_limit = memory_limit,
-        .disk_limit = disk_limit,
-        .inode_limit = default_inode_limit(disk_limit),
-        .watched_limit = default_inode_limit(BFS_NO_LIMIT),
+        .memory_limit = options->memory_limit,
+        .disk_limit = options->disk_limit,
+        .inode_limit = inodes ? inodes : default_inode_limit(options->disk_limit),
+        .foreign_limit = inodes ? inodes : default_inode_limit(BFS_NO_LIMIT),
     };
-    int error = pool_create(memory_limit, &budget->pool);
-    return error ? error_with_errno(error, "cannot map memory=%" PRIu64, memory_limit) : 0;
+    int error = pool_create(options->memory_limit, &budget->pool);
+    return error ? error_with_errno(error, "cannot map memory=%" PRIu64, options->memory_limit) : 0;
 }
 
 void budget_free(struct budget *budget)
 {
     pool_destroy(budget->pool);
-}
-
-void budget_set_inode_limit(struct budget *budget, uint64_t limit)
-{
-    budget->inode_limit = budget->watched_limit = limit > 0 ? limit : BFS_NO_LIMIT;
 }
 
 /* What exceeds the allowance, in whole pages. */

@@ -20,7 +20,7 @@ struct budget {
     uint64_t memory_limit;
     uint64_t disk_limit;
     uint64_t inode_limit;
-    uint64_t watched_limit; /* watched nodes take none of the store's disk, so they count apart */
+    uint64_t foreign_limit; /* foreign nodes take none of the store's disk, so they count apart */
 
     /* In bytes. */
     uint64_t disk_used;
@@ -29,15 +29,12 @@ struct budget {
     uint64_t buffers;
 
     uint64_t names;
-    uint64_t watched;
+    uint64_t foreign;
 };
 
 /* Makes the pool. A failure is logged. Call budget_free() whatever the result. */
-int budget_init(struct budget *budget, uint64_t memory_limit, uint64_t disk_limit);
+int budget_init(struct budget *budget, const struct bfs_store_options *options);
 void budget_free(struct budget *budget);
-
-/* Zero lifts the limit. */
-void budget_set_inode_limit(struct budget *budget, uint64_t limit);
 
 /* Whether they fit once payloads have spilled, and `kept_bytes` have left the disk. */
 bool budget_admits_attributes(const struct budget *budget, uint64_t bytes, uint64_t kept_bytes);

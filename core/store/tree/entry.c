@@ -36,8 +36,8 @@ static int compare_entries(const struct entry *a, const struct entry *b)
     int order = strcmp(entry_name(a), entry_name(b));
     if (order != 0 || !is_alias(a) || !is_alias(b))
         return order;
-    return (a->source->parent->ino > b->source->parent->ino) -
-           (a->source->parent->ino < b->source->parent->ino);
+    return (a->original->parent->ino > b->original->parent->ino) -
+           (a->original->parent->ino < b->original->parent->ino);
 }
 
 RB_PROTOTYPE(entry_tree, entry, by_hash, compare_entries)
@@ -141,24 +141,24 @@ void entry_remove(struct tree *tree, struct entry *entry)
     node_release(tree, node, 0);
 }
 
-bool entry_add_alias(struct tree *tree, struct entry *source, struct node *alias_dir)
+bool entry_add_alias(struct tree *tree, struct entry *original, struct node *alias_dir)
 {
-    struct entry *alias = source->alias = slab_take(&tree->slabs, sizeof *alias);
+    struct entry *alias = original->alias = slab_take(&tree->slabs, sizeof *alias);
     if (!alias)
         return false;
     alias->parent = alias_dir;
-    alias->node = source->node;
-    alias->source = source;
-    alias->hash = source->hash;
+    alias->node = original->node;
+    alias->original = original;
+    alias->hash = original->hash;
     RB_INSERT(entry_tree, &alias_dir->directory->entries, alias);
     return true;
 }
 
-void entry_remove_alias(struct entry *source)
+void entry_remove_alias(struct entry *original)
 {
-    RB_REMOVE(entry_tree, &source->alias->parent->directory->entries, source->alias);
-    entry_free(source->alias);
-    source->alias = NULL;
+    RB_REMOVE(entry_tree, &original->alias->parent->directory->entries, original->alias);
+    entry_free(original->alias);
+    original->alias = NULL;
 }
 
 struct entry *entry_after(const struct node *parent, uint64_t cursor)

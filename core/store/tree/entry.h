@@ -10,8 +10,8 @@
 #include "store/tree/node.h"
 
 /*
- * An alias is an entry that shows another entry, its source, in a second directory. It shares the
- * source's name and node, but is not among that node's names, and is never stored.
+ * An alias is an entry that shows another entry, its original, in a second directory. It shares the
+ * original's name and node, but is not among that node's names, and is never stored.
  */
 struct entry {
     /* ---- Written by tree/ ---- */
@@ -23,8 +23,8 @@ struct entry {
     struct node *parent;
     struct node *node;
     union {
-        struct entry *alias;  /* or NULL */
-        struct entry *source; /* in an alias */
+        struct entry *alias;    /* or NULL */
+        struct entry *original; /* in an alias */
     };
     uint64_t hash : VFS_CURSOR_BITS;
 
@@ -50,7 +50,7 @@ static inline bool is_alias(const struct entry *entry)
 
 static inline const char *entry_name(const struct entry *entry)
 {
-    return is_alias(entry) ? entry->source->name : entry->name;
+    return is_alias(entry) ? entry->original->name : entry->name;
 }
 
 /* The one name of a directory that has not been removed. */
@@ -78,9 +78,9 @@ void entry_detach(struct tree *tree, struct entry *entry);
 /* Detaches and frees the entry, and releases its node. */
 void entry_remove(struct tree *tree, struct entry *entry);
 
-/* Sets source->alias. False if memory is short. */
-bool entry_add_alias(struct tree *tree, struct entry *source, struct node *alias_dir);
-void entry_remove_alias(struct entry *source);
+/* Sets original->alias. False if memory is short. */
+bool entry_add_alias(struct tree *tree, struct entry *original, struct node *alias_dir);
+void entry_remove_alias(struct entry *original);
 
 struct entry *entry_find(const struct tree *tree, const struct node *parent, const char *name);
 

@@ -20,11 +20,11 @@ enum bfs_level level_of(const struct tree *tree, const struct node *node)
 {
     if (!S_ISDIR(node->mode))
         return node->level;
-    const struct node *source = node;
+    const struct node *giver = node;
     enum bfs_level level;
-    while ((level = known_level(tree, source)) == BFS_LEVEL_INHERIT)
-        source = source->directory->parent;
-    for (; node != source; node = node->directory->parent) {
+    while ((level = known_level(tree, giver)) == BFS_LEVEL_INHERIT)
+        giver = giver->directory->parent;
+    for (; node != giver; node = node->directory->parent) {
         node->directory->level = level;
         node->directory->level_version = tree->level_version;
     }

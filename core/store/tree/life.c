@@ -57,8 +57,8 @@ static void end_life(struct tree *tree, struct node *node)
     xattr_delete_all(tree, node);
     if (S_ISLNK(node->mode))
         budget_count_attributes(&tree->budget, -(int64_t)node->size);
-    if (node->watched)
-        tree->budget.watched--;
+    if (node_is_foreign(node))
+        tree->budget.foreign--;
     else if (S_ISREG(node->mode))
         budget_count_payload(&tree->budget, node_takes_disk(node), -(int64_t)node->allocated);
     node_mark_dirty(tree, node, DIRTY_NODE);

@@ -45,19 +45,19 @@ struct node *node_create(struct tree *tree, vfs_ino ino, mode_t mode, const char
     return node;
 }
 
-static void become_watched(struct tree *tree, struct node *node, uint8_t slot)
+static void become_foreign(struct tree *tree, struct node *node, uint8_t slot)
 {
-    node->watched = slot;
+    node->origin = slot;
     node->link = NULL;
     node->level = BFS_LEVEL_DISK_ONLY;
-    tree->budget.watched++;
+    tree->budget.foreign++;
 }
 
-struct node *node_create_watched(struct tree *tree, mode_t mode, uint8_t slot)
+struct node *node_create_foreign(struct tree *tree, mode_t mode, uint8_t slot)
 {
     struct node *node = node_create(tree, tree_take_ino(tree), mode, NULL);
     if (node)
-        become_watched(tree, node, slot);
+        become_foreign(tree, node, slot);
     return node;
 }
 
@@ -74,9 +74,9 @@ struct node *node_of_row(struct tree *tree, const struct node_row *row)
     node->level = (uint8_t)row->level;
     node->level_is_set = row->level_is_set;
     node_set_device(node, row->device);
-    if (row->watched) {
-        become_watched(tree, node, (uint8_t)row->watched);
-        node->source_ino = row->source_ino;
+    if (row->origin) {
+        become_foreign(tree, node, (uint8_t)row->origin);
+        node->disk_ino = row->disk_ino;
     }
     if (S_ISREG(node->mode))
         node_set_size(tree, node, row->size, row->allocated);
@@ -102,7 +102,7 @@ struct node *node_find(const struct tree *tree, vfs_ino ino)
 int node_find_writable(const struct tree *tree, vfs_ino ino, struct node **node)
 {
     *node = node_find(tree, ino);
-    if (vfs_is_derived(ino) || (*node && (*node)->watched))
+    if (vfs_is_derived(ino) || (*node && node_is_foreign(*node)))
         return -EROFS;
     return *node ? 0 : -ESTALE;
 }
@@ -184,18 +184,18 @@ void node_set_times(struct node *node, const struct timespec *atime, const struc
         node->mtime = *mtime;
 }
 
-void node_copy_source(struct tree *tree, struct node *node, const struct stat *source)
+void node_copy_stat(struct tree *tree, struct node *node, const struct stat *file)
 {
-    node_set_access(node, source->st_mode, source->st_uid, source->st_gid);
-    node->source_ino = source->st_ino;
-    node->mtime = source->st_mtim;
-    node->ctime = source->st_ctim;
+    node_set_access(node, file->st_mode, file->st_uid, file->st_gid);
+    node->disk_ino = file->st_ino;
+    node->mtime = file->st_mtim;
+    node->ctime = file->st_ctim;
     node_mark_dirty(tree, node, DIRTY_NODE);
 }
 
-void node_set_source(struct node *directory, ino_t source_ino)
+void node_set_disk_ino(struct node *directory, ino_t disk_ino)
 {
-    directory->source_ino = source_ino;
+    directory->disk_ino = disk_ino;
 }
 
 void node_note_write(struct node *node, struct timespec when)
@@ -207,7 +207,7 @@ void node_note_write(struct node *node, struct timespec when)
 
 static void count_space(struct tree *tree, const struct node *file, int64_t sign)
 {
-    if (!file->watched)
+    if (!node_is_foreign(file))
         budget_count_payload(&tree->budget, node_takes_disk(file), sign * (int64_t)file->allocated);
 }
 

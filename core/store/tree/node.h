@@ -44,8 +44,8 @@ struct node {
     uint64_t allocated; /* [both] */
     union {
         struct timespec atime;
-        struct {               /* instead, if it is watched */
-            ino_t source_ino;  /* its number on its own disk */
+        struct {               /* instead, if it is foreign */
+            ino_t disk_ino;    /* its number on its own disk */
             struct link *link; /* watch/ sets it; see ledger.h */
         };
     };
@@ -58,7 +58,7 @@ struct node {
     uint16_t found_at; /* see linger_expect_open() */
     uint8_t level;     /* [both] enum bfs_level */
     bool in_memory;    /* [both] */
-    uint8_t watched;   /* the slot of its watched directory, or zero; it never changes */
+    uint8_t origin;    /* its slot; it never changes */
     uint8_t dirty : 3;
     bool level_is_set : 1; /* by a user, rather than inherited */
 
@@ -99,8 +99,8 @@ struct directory {
 /* A node with no name and no pin, or NULL if memory is short. `target` is copied. */
 struct node *node_create(struct tree *tree, vfs_ino ino, mode_t mode, const char *target);
 
-/* The same for a file or a directory of a watched one, with a new number. */
-struct node *node_create_watched(struct tree *tree, mode_t mode, uint8_t slot);
+/* The same for a foreign file or directory, with a new number. */
+struct node *node_create_foreign(struct tree *tree, mode_t mode, uint8_t slot);
 
 /* The same, with all the attributes that a row gives. */
 struct node *node_of_row(struct tree *tree, const struct node_row *row);
@@ -110,11 +110,17 @@ void node_free(struct node *node);
 
 struct node *node_find(const struct tree *tree, vfs_ino ino);
 
-/* For a change: -EROFS for an alias, its directory or a watched node, or -ESTALE. */
+/* For a change: -EROFS for an alias, its directory or a foreign node, or -ESTALE. */
 int node_find_writable(const struct tree *tree, vfs_ino ino, struct node **node);
 
 /* All nodes but the directories of aliases, in a fixed order; NULL gives the first. */
 struct node *node_after(const struct tree *tree, struct node *node);
+
+/* Whether it stands for a file that lies outside the store, and so has no backing file. */
+static inline bool node_is_foreign(const struct node *node)
+{
+    return node->origin != OWN_SLOT;
+}
 
 /* Such a directory exists in memory only, and is never stored. */
 static inline bool is_alias_dir(const struct node *node)
@@ -151,17 +157,16 @@ void node_set_times(struct node *node, const struct timespec *atime, const struc
 void node_set_device(struct node *node, dev_t device);
 dev_t node_device(const struct node *node);
 
-/* For a watched node: takes the identity, the owners, the mode and the times that its source has.
- */
-void node_copy_source(struct tree *tree, struct node *node, const struct stat *source);
+/* For a foreign node: takes the number, the owners, the mode and the times of the real file. */
+void node_copy_stat(struct tree *tree, struct node *node, const struct stat *file);
 
-/* Says which directory a watched one is now. */
-void node_set_source(struct node *directory, ino_t source_ino);
+/* Says which real directory a foreign one stands for now. */
+void node_set_disk_ino(struct node *directory, ino_t disk_ino);
 
-/* No reading moves a watched file's access time, so its mtime stands for that. */
+/* No reading moves a foreign file's access time, so its mtime stands for that. */
 static inline struct timespec node_atime(const struct node *node)
 {
-    return node->watched ? node->mtime : node->atime;
+    return node_is_foreign(node) ? node->mtime : node->atime;
 }
 
 /* Sets mtime, and ctime too unless that is later. */

@@ -11,7 +11,7 @@ struct path_text node_path_of_name(const struct node *parent, const char *name)
     struct path_text path;
     char *end = path.text + sizeof path.text - 1;
     char *start = end;
-    bool is_absolute = parent->watched;
+    bool is_absolute = node_is_foreign(parent);
     *end = '\0';
     while (name && strlen(name) < (size_t)(start - path.text)) {
         start -= strlen(name);

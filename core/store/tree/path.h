@@ -4,7 +4,7 @@
 
 #include "store/tree/node.h"
 
-/* For the log: a path from the mount's root, or a watched node's absolute one, shortened at the
+/* For the log: a path from the mount's root, or a foreign node's absolute one, shortened at the
  * front if need be. */
 struct path_text {
     char text[1024];

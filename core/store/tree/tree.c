@@ -66,5 +66,5 @@ void tree_unlock(struct tree *tree)
 
 uint64_t tree_inodes_used(const struct tree *tree)
 {
-    return MAX(tree->nodes.count, tree->budget.names) - tree->budget.watched;
+    return MAX(tree->nodes.count, tree->budget.names) - tree->budget.foreign;
 }

@@ -59,7 +59,7 @@ void tree_share(struct tree *tree, bool is_shared);
 void tree_begin_load(struct tree *tree, vfs_ino next_ino, size_t node_count);
 void tree_end_load(struct tree *tree);
 
-/* As on tmpfs, each further hard link counts as one. Watched nodes do not count. */
+/* As on tmpfs, each further hard link counts as one. Foreign nodes do not count. */
 uint64_t tree_inodes_used(const struct tree *tree);
 
 vfs_ino tree_take_ino(struct tree *tree);

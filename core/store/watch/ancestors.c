@@ -16,11 +16,11 @@
 static void refresh(struct watched *watched, struct node *node, const char *path)
 {
     struct stat found;
-    struct source_acl acl;
-    int fd = source_open_root(path, O_PATH);
-    bool is_found = fd >= 0 && source_stat(fd, "", false, &found) == 0;
+    struct disk_acl acl;
+    int fd = untrusted_open_root(path, O_PATH);
+    bool is_found = fd >= 0 && untrusted_stat(fd, "", false, &found) == 0;
     if (is_found)
-        source_read_acl(fd, "", &found, &acl);
+        untrusted_read_acl(fd, "", &found, &acl);
     if (fd >= 0)
         close(fd);
     tree_lock(watched->tree);

@@ -89,7 +89,7 @@ static bool has_lost_link(struct watched *watched, const struct event *event)
         return false;
     tree_lock(watched->tree);
     const struct node *node = node_find(watched->tree, link_number_of(event->name));
-    bool has_lost = node && node->watched == watched->slot && node->link;
+    bool has_lost = node && node->origin == watched->slot && node->link;
     tree_unlock(watched->tree);
     return has_lost;
 }
@@ -159,13 +159,13 @@ static void follow_anew(struct follower *follower, struct pass *pass, const stru
         return;
     watched->needs_sorting_out |= watched->scans > 0; /* the mount has just done it for the first */
     follower->may_be_remote = pass->may_be_remote = may_be_remote(pass->root);
-    int fd = source_open_directory(pass->root, ".");
+    int fd = untrusted_open_directory(pass->root, ".");
     events_open(&follower->events, watched->watch->settings.events, fd);
     if (fd >= 0)
         close(fd);
     poll_for(follower, follower->events.fd);
     tree_lock(watched->tree);
-    node_set_source(watched->node, root->st_ino);
+    node_set_disk_ino(watched->node, root->st_ino);
     tree_unlock(watched->tree);
 }
 
@@ -180,10 +180,10 @@ static void check_path(struct follower *follower, struct pass *pass)
     follower->ancestors_error = error;
     pass_end(pass);
     pass_begin(pass); /* again, since a change until now has caused no event */
-    if (pass->root >= 0 && source_stat(pass->root, "", false, &root) == 0) {
+    if (pass->root >= 0 && untrusted_stat(pass->root, "", false, &root) == 0) {
         mount_id_of(pass->root, disk_mount);
         snprintf(identity, sizeof identity, "%s/%ju/%ju/%" PRIx64, disk_mount,
-                 (uintmax_t)root.st_dev, (uintmax_t)root.st_ino, source_incarnation(pass->root));
+                 (uintmax_t)root.st_dev, (uintmax_t)root.st_ino, untrusted_incarnation(pass->root));
     }
     if (strcmp(identity, follower->identity) != 0)
         follow_anew(follower, pass, &root);

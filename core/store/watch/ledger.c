@@ -139,7 +139,7 @@ struct link *ledger_add(struct ledger *ledger, const struct candidate *candidate
         return NULL;
     struct node *block = candidate->block;
     *link = (struct link){
-        .block = block, .ino = block->ino, .bytes = candidate->bytes, .slot = block->watched};
+        .block = block, .ino = block->ino, .bytes = candidate->bytes, .slot = block->origin};
     if (ledger->held.inodes == 0) /* from now on the keeper must look at the disk's free space */
         worker_wake(&ledger->watch->slots[link->slot]->keeper);
     ledger->held = amount_plus(ledger->held, amount_of(link));
@@ -254,7 +254,7 @@ static void evict(struct ledger *ledger, struct link *link, enum vfs_miss reason
     ledger_drop(ledger, link);
     block->miss = (uint8_t)reason;
     if (watched_is_kept(block))
-        losses_evict(ledger->watch->slots[block->watched], block);
+        losses_evict(ledger->watch->slots[block->origin], block);
 }
 
 /* The bundle is freed with its last link, so the next link is found beforehand. */

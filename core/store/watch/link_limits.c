@@ -1,7 +1,7 @@
 #include "store/watch/link_limits.h"
 
 #include "store/watch/links.h"
-#include "store/watch/source.h"
+#include "store/watch/untrusted.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,7 +61,7 @@ static void measure(struct watched *watched, struct ledger *ledger)
     struct amount freed_before = ledger->freed;
     struct abandoned_links abandoned = watched->abandoned;
     tree_unlock(watched->tree);
-    int fd = source_open_root(watched->path, O_PATH);
+    int fd = untrusted_open_root(watched->path, O_PATH);
     bool is_measured = fd >= 0 && fstat(fd, &root) == 0 && root.st_dev == ledger->device &&
                        fstatvfs(fd, &disk) == 0;
     if (is_measured && abandoned.amount.inodes > 0)

@@ -5,7 +5,7 @@
 #include "store/tree/xattr.h"
 #include "store/watch/link_limits.h"
 #include "store/watch/links.h"
-#include "store/watch/source.h"
+#include "store/watch/untrusted.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -41,10 +41,10 @@ static bool is_quiet(const struct stat *file)
  */
 static enum progress ask_the_kernel(const struct pass *pass, const struct sighting *sighting)
 {
-    int fd =
-        pass->may_be_remote /* where another machine may be the writer */
-            ? -EREMOTE
-            : source_open_file(sighting->directory, sighting->event->name, sighting->file, false);
+    int fd = pass->may_be_remote /* where another machine may be the writer */
+                 ? -EREMOTE
+                 : untrusted_open_file(sighting->directory, sighting->event->name, sighting->file,
+                                       false);
     int answer = fd < 0 ? fd : backing_ask_for_writer(fd);
     if (fd >= 0)
         close(fd);
@@ -144,7 +144,7 @@ static int make_link(struct pass *pass, const struct sighting *sighting)
     if (links < 0)
         return -EPERM; /* which pass_links() has reported */
     int error = links_add(links, sighting->directory, sighting->event->name,
-                          sighting->block->source_ino, sighting->block->ino);
+                          sighting->block->disk_ino, sighting->block->ino);
     if (error && error != -ENOENT)
         watched_report(pass->watched, pass->watched->keep_problem,
                        "some blocks are not kept: cannot link them: %s", strerror(-error));

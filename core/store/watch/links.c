@@ -1,7 +1,7 @@
 #include "store/watch/links.h"
 
 #include "base/file_io.h"
-#include "store/watch/source.h"
+#include "store/watch/untrusted.h"
 
 #include <bsd/sys/time.h>
 #include <dirent.h>
@@ -28,10 +28,10 @@ vfs_ino link_number_of(const char *name)
 /* Whoever else could enter it could read every kept block, since Spark's files are 0644. */
 static int open_private(int at, const char *name, bool should_make)
 {
-    int fd = source_open_directory(at, name);
+    int fd = untrusted_open_directory(at, name);
     if (fd == -ENOENT && should_make)
         fd = mkdirat(at, name, S_IRWXU) < 0 && errno != EEXIST ? -errno
-                                                               : source_open_directory(at, name);
+                                                               : untrusted_open_directory(at, name);
     if (fd < 0)
         return fd == -ELOOP || fd == -ENOTDIR || fd == -EXDEV ? -EPERM : fd;
     struct stat folder;
@@ -69,7 +69,7 @@ int links_claim(const struct watched *watched, int root)
 
 int links_open(const struct watched *watched)
 {
-    int root = source_open_root(watched->path, O_PATH);
+    int root = untrusted_open_root(watched->path, O_PATH);
     if (root < 0)
         return root;
     int links = links_open_below(watched, root, false);
@@ -79,7 +79,7 @@ int links_open(const struct watched *watched)
 
 void links_prune(const struct watched *watched)
 {
-    int root = source_open_root(watched->path, O_PATH);
+    int root = untrusted_open_root(watched->path, O_PATH);
     if (root < 0)
         return;
     int kept = open_private(root, WATCH_KEPT_FOLDER, false);
@@ -93,14 +93,14 @@ void links_prune(const struct watched *watched)
 }
 
 /* The name may have been given to anything else meanwhile, so the link is what is checked. */
-int links_add(int links, int directory, const char *name, ino_t source, vfs_ino ino)
+int links_add(int links, int directory, const char *name, ino_t disk_ino, vfs_ino ino)
 {
     struct link_name link = link_name_of(ino);
     struct stat file;
     if (linkat(directory, name, links, link.text, 0) < 0 && errno != EEXIST)
         return -errno;
-    if (source_stat(links, link.text, false, &file) == 0 && S_ISREG(file.st_mode) &&
-        file.st_ino == source)
+    if (untrusted_stat(links, link.text, false, &file) == 0 && S_ISREG(file.st_mode) &&
+        file.st_ino == disk_ino)
         return 0;
     unlinkat(links, link.text, 0);
     return -ENOENT;
@@ -108,12 +108,13 @@ int links_add(int links, int directory, const char *name, ino_t source, vfs_ino 
 
 int links_visit(int links, link_visitor *visit, void *context)
 {
-    DIR *listing = list_directory(source_open_directory(links, "."));
+    DIR *listing = list_directory(untrusted_open_directory(links, "."));
     if (!listing)
         return -errno;
     struct stat file;
     for (const struct dirent *found; (found = readdir(listing));)
-        if (link_number_of(found->d_name) && source_stat(links, found->d_name, false, &file) == 0)
+        if (link_number_of(found->d_name) &&
+            untrusted_stat(links, found->d_name, false, &file) == 0)
             visit(found->d_name, &file, context);
     closedir(listing);
     return 0;
@@ -129,7 +130,7 @@ static void add_to_sum(const char *name, const struct stat *file, void *context)
 static struct amount sum_abandoned(int kept, const char *own_id)
 {
     struct amount sum = {0, 0};
-    DIR *listing = list_directory(source_open_directory(kept, "."));
+    DIR *listing = list_directory(untrusted_open_directory(kept, "."));
     for (const struct dirent *found; listing && (found = readdir(listing));) {
         pid_t daemon;
         if (!kept_folder_is_store_id(found->d_name) || strcmp(found->d_name, own_id) == 0 ||

@@ -54,7 +54,8 @@ void links_measure_abandoned(const struct watched *watched, int root,
 /* Gives up the claim, and removes the folders if they are empty. */
 void links_prune(const struct watched *watched);
 
-/* Links `name` in `directory` as `ino`. -ENOENT if that is no longer the regular file `source`. */
-int links_add(int links, int directory, const char *name, ino_t source, vfs_ino ino);
+/* Links `name` in `directory` as `ino`. -ENOENT if that is no longer the regular file `disk_ino`.
+ */
+int links_add(int links, int directory, const char *name, ino_t disk_ino, vfs_ino ino);
 
 #endif

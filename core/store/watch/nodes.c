@@ -15,23 +15,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool nodes_stands_for(const struct node *node, const struct stat *source)
+bool nodes_stands_for(const struct node *node, const struct stat *file)
 {
-    return node->source_ino == source->st_ino &&
-           (node->mode & S_IFMT) == (source->st_mode & S_IFMT);
+    return node->disk_ino == file->st_ino && (node->mode & S_IFMT) == (file->st_mode & S_IFMT);
 }
 
-bool nodes_was_written(const struct node *node, const struct stat *source)
+bool nodes_was_written(const struct node *node, const struct stat *file)
 {
-    return timespeccmp(&node->mtime, &source->st_mtim, !=) ||
-           (S_ISREG(node->mode) && node->size != (uint64_t)source->st_size);
+    return timespeccmp(&node->mtime, &file->st_mtim, !=) ||
+           (S_ISREG(node->mode) && node->size != (uint64_t)file->st_size);
 }
 
-bool nodes_is_current(const struct node *node, const struct stat *source)
+bool nodes_is_current(const struct node *node, const struct stat *file)
 {
-    return node->mode == source->st_mode && node->uid == source->st_uid &&
-           node->gid == source->st_gid && timespeccmp(&node->ctime, &source->st_ctim, ==) &&
-           !nodes_was_written(node, source);
+    return node->mode == file->st_mode && node->uid == file->st_uid && node->gid == file->st_gid &&
+           timespeccmp(&node->ctime, &file->st_ctim, ==) && !nodes_was_written(node, file);
 }
 
 void nodes_close_to_others(struct watched *watched, struct node *node)
@@ -41,7 +39,7 @@ void nodes_close_to_others(struct watched *watched, struct node *node)
     node_mark_dirty(watched->tree, node, DIRTY_NODE | DIRTY_XATTRS);
 }
 
-static bool has_acl(const struct node *node, const struct source_acl *acl)
+static bool has_acl(const struct node *node, const struct disk_acl *acl)
 {
     const struct xattr *known = xattr_find(node, XATTR_ACL);
     return known ? known->size == acl->size && memcmp(known->value, acl->bytes, acl->size) == 0
@@ -76,7 +74,7 @@ static bool make_room_for_attribute(struct watched *watched, uint64_t bytes)
     return true;
 }
 
-static void set_acl(struct watched *watched, struct node *node, const struct source_acl *acl)
+static void set_acl(struct watched *watched, struct node *node, const struct disk_acl *acl)
 {
     struct vfs_xattr xattr = {XATTR_ACL, acl->bytes, acl->size};
     if (has_acl(node, acl))
@@ -89,34 +87,34 @@ static void set_acl(struct watched *watched, struct node *node, const struct sou
         nodes_close_to_others(watched, node);
 }
 
-void nodes_update(struct watched *watched, struct node *node, const struct stat *source,
-                  const struct source_acl *acl)
+void nodes_update(struct watched *watched, struct node *node, const struct stat *file,
+                  const struct disk_acl *acl)
 {
-    if (S_ISREG(node->mode) && nodes_was_written(node, source)) {
-        index_resize(watched->index, node, (uint64_t)source->st_size,
-                     (uint64_t)source->st_blocks * S_BLKSIZE);
+    if (S_ISREG(node->mode) && nodes_was_written(node, file)) {
+        index_resize(watched->index, node, (uint64_t)file->st_size,
+                     (uint64_t)file->st_blocks * S_BLKSIZE);
         payload_note_outside_write(node);
     }
-    node_copy_source(watched->tree, node, source);
+    node_copy_stat(watched->tree, node, file);
     if (acl)
         set_acl(watched, node, acl);
     access_note_mode(watched->index, node);
 }
 
 int nodes_add(struct watched *watched, struct node *parent, const char *name,
-              const struct stat *source, const struct source_acl *acl, struct node **node)
+              const struct stat *file, const struct disk_acl *acl, struct node **node)
 {
     struct tree *tree = watched->tree;
-    while (tree->budget.watched >= tree->budget.watched_limit)
+    while (tree->budget.foreign >= tree->budget.foreign_limit)
         if (!give_way(watched))
             return -ENOSPC;
     struct entry *entry = entry_create(tree, parent, name);
-    *node = entry ? node_create_watched(tree, source->st_mode, watched->slot) : NULL;
+    *node = entry ? node_create_foreign(tree, file->st_mode, watched->slot) : NULL;
     if (!*node) {
         entry_free(entry);
         return -ENOMEM;
     }
-    nodes_update(watched, *node, source, acl);
+    nodes_update(watched, *node, file, acl);
     index_attach(watched->index, entry, *node);
     return 0;
 }

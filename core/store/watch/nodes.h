@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STORE_WATCH_NODES_H
 #define BLOCKFS_STORE_WATCH_NODES_H
 
-#include "store/watch/source.h"
+#include "store/watch/untrusted.h"
 #include "store/watch/watched.h"
 
 /*
@@ -10,20 +10,20 @@
  * have given way; -ENOMEM.
  */
 int nodes_add(struct watched *watched, struct node *parent, const char *name,
-              const struct stat *source, const struct source_acl *acl, struct node **node);
+              const struct stat *file, const struct disk_acl *acl, struct node **node);
 
 /* Whether the node stands for that file, as it is or as it was. */
-bool nodes_stands_for(const struct node *node, const struct stat *source);
+bool nodes_stands_for(const struct node *node, const struct stat *file);
 
 /* Whether it has that file's attributes too. Any change of an ACL moves the ctime. */
-bool nodes_is_current(const struct node *node, const struct stat *source);
+bool nodes_is_current(const struct node *node, const struct stat *file);
 
 /* Whether the file's size or its mtime is not the node's. */
-bool nodes_was_written(const struct node *node, const struct stat *source);
+bool nodes_was_written(const struct node *node, const struct stat *file);
 
-/* Takes in the source's attributes. `acl` is NULL to leave that as it is. */
-void nodes_update(struct watched *watched, struct node *node, const struct stat *source,
-                  const struct source_acl *acl);
+/* Takes in the file's attributes. `acl` is NULL to leave that as it is. */
+void nodes_update(struct watched *watched, struct node *node, const struct stat *file,
+                  const struct disk_acl *acl);
 
 /* For a node whose rights have changed and cannot be read any more: admits only its owner. */
 void nodes_close_to_others(struct watched *watched, struct node *node);

@@ -10,7 +10,7 @@
 
 void pass_begin(struct pass *pass)
 {
-    pass->root = source_open_root(pass->watched->path, O_PATH);
+    pass->root = untrusted_open_root(pass->watched->path, O_PATH);
     pass->links = 0;
     pass->error = pass->mark_error = 0;
 }
@@ -59,9 +59,10 @@ int pass_open(struct pass *pass, const struct node *directory)
     tree_lock(pass->watched->tree);
     int error = watched_path_of(pass->watched, directory, path);
     tree_unlock(pass->watched->tree);
-    int fd = error ? error : pass->root < 0 ? -ENOENT : source_open_directory(pass->root, path);
+    int fd = error ? error : pass->root < 0 ? -ENOENT : untrusted_open_directory(pass->root, path);
     struct stat found;
-    if (fd < 0 || (source_stat(fd, "", false, &found) == 0 && nodes_stands_for(directory, &found)))
+    if (fd < 0 ||
+        (untrusted_stat(fd, "", false, &found) == 0 && nodes_stands_for(directory, &found)))
         return fd;
     close(fd);
     return -ESTALE;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "store/watch/source.h"
+#include "store/watch/untrusted.h"
 #include "store/watch/watched.h"
 
 #include <bsd/string.h>
@@ -31,7 +31,7 @@ bool watch_path_has_part(const char *path, const char *name)
 
 int watch_path_resolve(const char *given, const char *store, bool was_watched, char path[PATH_MAX])
 {
-    int fd = realpath(given, path) ? source_open_root(path, O_RDONLY) : -errno;
+    int fd = realpath(given, path) ? untrusted_open_root(path, O_RDONLY) : -errno;
     if (fd < 0 && was_watched) {
         strlcpy(path, given, PATH_MAX);
         return 0;
@@ -51,10 +51,10 @@ int watch_path_resolve(const char *given, const char *store, bool was_watched, c
 static int check_outside(const char *outer, const char *inner)
 {
     const char *rest = below(outer, inner);
-    int root = rest ? source_open_root(outer, O_PATH) : -1;
+    int root = rest ? untrusted_open_root(outer, O_PATH) : -1;
     if (root < 0)
         return 0;
-    int fd = source_open_directory(root, rest);
+    int fd = untrusted_open_directory(root, rest);
     close(root);
     if (fd < 0)
         return 0;

@@ -1,6 +1,5 @@
 #include "store/watch/recheck.h"
 
-#include "base/error.h"
 #include "store/watch/nodes.h"
 #include "store/watch/reread.h"
 
@@ -63,9 +62,9 @@ static void step(void *context)
         pthread_cond_broadcast(&rechecker->has_answered);
 }
 
-static int start(struct watched *watched, struct rechecker **started)
+int rechecker_start(struct watched *watched)
 {
-    struct rechecker *rechecker = *started = malloc(sizeof *rechecker);
+    struct rechecker *rechecker = watched->rechecker = malloc(sizeof *rechecker);
     if (!rechecker)
         return -ENOMEM;
     *rechecker = (struct rechecker){.watched = watched, .has_answered = PTHREAD_COND_INITIALIZER};
@@ -73,46 +72,22 @@ static int start(struct watched *watched, struct rechecker **started)
     return worker_start(&rechecker->worker);
 }
 
-int rechecks_start(struct rechecks *rechecks, const struct watch *watch)
+void rechecker_stop(struct watched *watched)
 {
-    rechecks->round = 1;
-    rechecks->slot_end = watch->slot_end;
-    for (unsigned slot = 1; slot < watch->slot_end; slot++) {
-        struct watched *watched = watch->slots[slot];
-        int error = watched && watched->watcher ? start(watched, &rechecks->slots[slot]) : 0;
-        if (error)
-            return error_with_errno(error, "cannot watch %s", watched->path);
-    }
-    return 0;
-}
-
-void rechecks_stop(struct rechecks *rechecks)
-{
-    for (; rechecks->slot_end > 0; rechecks->slot_end--) {
-        struct rechecker *rechecker = rechecks->slots[rechecks->slot_end - 1];
-        if (!rechecker)
-            continue;
-        worker_stop(&rechecker->worker);
-        builder_free(&rechecker->queue);
-        free(rechecker);
-    }
+    if (!watched->rechecker)
+        return;
+    worker_stop(&watched->rechecker->worker);
+    builder_free(&watched->rechecker->queue);
+    free(watched->rechecker);
+    watched->rechecker = NULL;
 }
 
 /* ---- Requests ---- */
 
-/* NULL unless the slot is scanned on a timer. */
-static struct rechecker *rechecker_of(const struct rechecks *rechecks, unsigned slot)
+/* NULL unless the directory, which may be NULL, is scanned on a timer. */
+static struct rechecker *rechecker_of(const struct watched *watched)
 {
-    struct rechecker *rechecker = slot < rechecks->slot_end ? rechecks->slots[slot] : NULL;
-    return rechecker && rechecker->watched->is_scanned_on_timer ? rechecker : NULL;
-}
-
-bool rechecks_are_needed(const struct rechecks *rechecks)
-{
-    for (unsigned slot = 1; slot < rechecks->slot_end; slot++)
-        if (rechecker_of(rechecks, slot))
-            return true;
-    return false;
+    return watched && watched->is_scanned_on_timer ? watched->rechecker : NULL;
 }
 
 static bool is_stalled(const struct rechecker *rechecker)
@@ -134,10 +109,10 @@ static bool enqueue(struct rechecker *rechecker, const struct node *node)
 }
 
 /* Whether this is the first time in the present round that `last` is asked about. */
-static bool is_new_round(const struct rechecks *rechecks, uint64_t *last)
+static bool is_new_round(const struct watch *watch, uint64_t *last)
 {
     uint64_t former = *last;
-    *last = rechecks->round;
+    *last = watch->round;
     return *last != former;
 }
 
@@ -147,9 +122,9 @@ static void add_file(struct rechecker *rechecker, struct node *file)
         nodes_close_to_others(rechecker->watched, file);
 }
 
-void rechecks_add(struct rechecks *rechecks, struct node *node)
+void rechecks_add(struct watch *watch, struct node *node)
 {
-    struct rechecker *rechecker = rechecker_of(rechecks, node->watched);
+    struct rechecker *rechecker = rechecker_of(watch->slots[node->origin]);
     if (!rechecker || !reread_find(rechecker->watched->tree, node->ino))
         return;
     if (!S_ISDIR(node->mode)) {
@@ -158,33 +133,32 @@ void rechecks_add(struct rechecks *rechecks, struct node *node)
     }
     if (is_stalled(rechecker))
         return;
-    for (; node->watched && is_new_round(rechecks, &dir_info(node)->recheck_round);
+    for (; node_is_foreign(node) && is_new_round(watch, &dir_info(node)->recheck_round);
          node = node->directory->parent)
         if (!enqueue(rechecker, node))
             nodes_close_to_others(rechecker->watched, node);
 }
 
-void rechecks_add_with_subdirs(struct rechecks *rechecks, struct node *manager_dir)
+void rechecks_add_with_subdirs(struct watch *watch, struct node *manager_dir)
 {
-    if (!rechecker_of(rechecks, manager_dir->watched) ||
-        !is_new_round(rechecks, &dir_info(manager_dir)->subdirs_round))
+    if (!rechecker_of(watch->slots[manager_dir->origin]) ||
+        !is_new_round(watch, &dir_info(manager_dir)->subdirs_round))
         return;
-    rechecks_add(rechecks, manager_dir);
+    rechecks_add(watch, manager_dir);
     for (struct entry *entry = NULL; (entry = entry_next(manager_dir, entry));)
         if (S_ISDIR(entry->node->mode))
-            rechecks_add(rechecks, entry->node);
+            rechecks_add(watch, entry->node);
 }
 
-void rechecks_add_managers(struct rechecks *rechecks, const struct tree *tree)
+void rechecks_add_managers(struct watch *watch)
 {
-    if (!is_new_round(rechecks, &rechecks->managers_round))
+    if (!is_new_round(watch, &watch->managers_round))
         return;
-    for (unsigned slot = 1; slot < rechecks->slot_end; slot++)
-        if (rechecks->slots[slot])
-            rechecks_add(rechecks, rechecks->slots[slot]->watched->node);
-    const struct node *managers = node_find(tree, VFS_MANAGERS);
+    for (struct watched *watched = NULL; (watched = watched_next(watch, watched));)
+        rechecks_add(watch, watched->node);
+    const struct node *managers = node_find(watch->data->tree, VFS_MANAGERS);
     for (struct entry *entry = NULL; (entry = entry_next(managers, entry));)
-        rechecks_add(rechecks, index_manager_attributes(entry->node));
+        rechecks_add(watch, index_manager_attributes(entry->node));
 }
 
 static void close_unread_files(struct rechecker *rechecker)
@@ -196,9 +170,9 @@ static void close_unread_files(struct rechecker *rechecker)
     }
 }
 
-void rechecks_await(struct rechecks *rechecks, unsigned slot)
+void rechecker_await(struct watched *watched)
 {
-    struct rechecker *rechecker = rechecker_of(rechecks, slot);
+    struct rechecker *rechecker = rechecker_of(watched);
     if (!rechecker)
         return;
     for (uint64_t ticket = rechecker->asked; rechecker->answered < ticket;) {
@@ -210,10 +184,4 @@ void rechecks_await(struct rechecks *rechecks, unsigned slot)
         pthread_cond_clockwait(&rechecker->has_answered, rechecker->worker.lock, CLOCK_MONOTONIC,
                                &(struct timespec){due_ms / 1000, due_ms % 1000 * 1000000});
     }
-}
-
-void rechecks_await_all(struct rechecks *rechecks)
-{
-    for (unsigned slot = 1; slot < rechecks->slot_end; slot++)
-        rechecks_await(rechecks, slot);
 }

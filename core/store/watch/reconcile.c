@@ -50,7 +50,7 @@ static int look(struct pass *pass, struct open_directory directory, const struct
     struct entry *entry = find_entry(pass, directory.node, event->name);
     int error = directory.fd < 0
                     ? directory.fd
-                    : source_stat(directory.fd, event->name, pass->may_be_remote, found);
+                    : untrusted_stat(directory.fd, event->name, pass->may_be_remote, found);
     pass->watched->steps++;
     pass_note_error(pass, error);
     bool is_same = entry && !error && nodes_stands_for(entry->node, found);
@@ -70,15 +70,15 @@ static bool is_current(struct watched *watched, const struct node *node, const s
     return result;
 }
 
-/* Makes the node if it is NULL, and brings it up to date. `name` is empty if `at` is the source. */
+/* Makes the node if it is NULL, and brings it up to date. `name` is empty if `at` is the file. */
 static struct node *take_in(struct pass *pass, struct node *parent, struct node *node,
                             const struct event *event, int at, const char *name, struct stat *found)
 {
     struct watched *watched = pass->watched;
-    struct source_acl acl;
+    struct disk_acl acl;
     if (node && !(event->what & EVENT_ATTRIBUTES) && is_current(watched, node, found))
         return node;
-    source_read_acl(at, name, found, &acl);
+    untrusted_read_acl(at, name, found, &acl);
     tree_lock(watched->tree);
     if (node)
         nodes_update(watched, node, found, &acl);
@@ -229,7 +229,7 @@ static void reconcile_itself(struct pass *pass, struct open_directory directory,
                              const struct event *event)
 {
     struct stat found;
-    if (directory.fd >= 0 && source_stat(directory.fd, "", pass->may_be_remote, &found) == 0) {
+    if (directory.fd >= 0 && untrusted_stat(directory.fd, "", pass->may_be_remote, &found) == 0) {
         take_in(pass, NULL, directory.node, event, directory.fd, "", &found);
         if (dir_info(directory.node)->role == ROLE_MANAGER_DIR)
             owners_read_attributes(pass->watched, directory.node, directory.fd);
@@ -323,7 +323,7 @@ static void scan(struct pass *pass, struct open_directory directory)
 /* A directory that is gone is left to its own event, which tells whether its blocks are kept. */
 static void scan_temps(struct pass *pass, struct open_directory directory)
 {
-    int fd = directory.fd < 0 ? directory.fd : source_open_directory(directory.fd, ".");
+    int fd = directory.fd < 0 ? directory.fd : untrusted_open_directory(directory.fd, ".");
     DIR *listing = start_listing(pass, fd);
     if (listing)
         finish_listing(pass, directory, listing, TEMP_PREFIX);

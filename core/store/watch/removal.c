@@ -13,23 +13,23 @@
 
 /* Returns whether the block has a link, and then what that shows of it. */
 static bool look_at_link(struct pass *pass, const struct node *block, struct stat *last,
-                         struct source_acl *acl)
+                         struct disk_acl *acl)
 {
     struct link_name link = link_name_of(block->ino);
     tree_lock(pass->watched->tree);
     bool has_link = block->link != NULL;
     tree_unlock(pass->watched->tree);
     if (!has_link || pass_links(pass) < 0 ||
-        source_stat(pass->links, link.text, pass->may_be_remote, last) < 0 ||
+        untrusted_stat(pass->links, link.text, pass->may_be_remote, last) < 0 ||
         !nodes_stands_for(block, last))
         return false;
-    source_read_acl(pass->links, link.text, last, acl);
+    untrusted_read_acl(pass->links, link.text, last, acl);
     return true;
 }
 
 /* Needs the lock. Returns whether it is kept. Its link may have been dropped since it was seen. */
 static bool keep(struct watched *watched, struct entry *entry, const struct stat *last,
-                 const struct source_acl *acl)
+                 const struct disk_acl *acl)
 {
     struct node *block = entry->node;
     nodes_update(watched, block, last, acl);
@@ -52,7 +52,7 @@ static void remove_file(struct pass *pass, struct entry *entry, enum fate fate)
     struct watched *watched = pass->watched;
     struct node *node = entry->node;
     struct stat last;
-    struct source_acl acl;
+    struct disk_acl acl;
     bool has_link = look_at_link(pass, node, &last, &acl);
     if (has_link && fate != FATE_DELETED)
         fate = last.st_nlink > 1 ? FATE_MOVED : FATE_DELETED;
@@ -112,8 +112,8 @@ void removal_of_former_place(struct pass *pass, const struct node *parent, const
     tree_lock(tree);
     const struct entry *manager = entry_find(tree, node_find(tree, VFS_MANAGERS), name);
     struct node *former = manager ? dir_info(manager->node)->manager_dir : NULL;
-    bool is_same = former && former->watched == parent->watched &&
-                   nodes_stands_for(former, folder) && !lies_in(parent, former);
+    bool is_same = former && former->origin == parent->origin && nodes_stands_for(former, folder) &&
+                   !lies_in(parent, former);
     struct entry *entry = is_same ? entry_of(former) : NULL;
     tree_unlock(tree);
     if (!entry)

@@ -19,14 +19,14 @@ struct question {
     char folder[PATH_MAX];   /* absolute, or from the watched directory */
     char name[NAME_MAX + 1]; /* of a file in that folder; empty for the folder itself */
     vfs_ino ino;
-    ino_t source_ino;
+    ino_t disk_ino;
     struct timespec ctime;
     bool has_link;
 };
 
 struct answer {
     struct stat file;
-    struct source_acl acl;
+    struct disk_acl acl;
     int64_t birth_ms; /* of a folder; zero if its disk does not tell */
 };
 
@@ -48,7 +48,7 @@ static int pose(const struct watched *watched, const struct node *node, struct q
     const struct entry *entry = LIST_FIRST(&node->names);
     bool is_folder = S_ISDIR(node->mode);
     question->ino = node->ino;
-    question->source_ino = node->source_ino;
+    question->disk_ino = node->disk_ino;
     question->ctime = node->ctime;
     question->has_link = node->link != NULL;
     strlcpy(question->name, is_folder ? "" : entry->name, sizeof question->name);
@@ -58,25 +58,25 @@ static int pose(const struct watched *watched, const struct node *node, struct q
 static int open_folder(const struct watched *watched, const char *path)
 {
     if (path[0] == '/')
-        return source_open_root(path, O_PATH);
-    int root = source_open_root(watched->path, O_PATH);
+        return untrusted_open_root(path, O_PATH);
+    int root = untrusted_open_root(watched->path, O_PATH);
     if (root < 0)
         return root;
-    int folder = source_open_directory(root, path);
+    int folder = untrusted_open_directory(root, path);
     close(root);
     return folder;
 }
 
 /* Takes over the descriptor, which may be a negative errno. -ESTALE if another file is there. */
-static int read_rights(int folder, const char *name, ino_t source_ino, struct answer *answer)
+static int read_rights(int folder, const char *name, ino_t disk_ino, struct answer *answer)
 {
     if (folder < 0)
         return folder;
-    int error = source_stat(folder, name, true, &answer->file);
-    if (!error && answer->file.st_ino != source_ino)
+    int error = untrusted_stat(folder, name, true, &answer->file);
+    if (!error && answer->file.st_ino != disk_ino)
         error = -ESTALE;
     if (!error) {
-        source_read_acl(folder, name, &answer->file, &answer->acl);
+        untrusted_read_acl(folder, name, &answer->file, &answer->acl);
         answer->birth_ms = name[0] ? 0 : maker_birth_ms(folder, "");
     }
     close(folder);
@@ -88,10 +88,10 @@ static int ask_disk(const struct watched *watched, const struct question *questi
                     struct answer *answer)
 {
     int error = read_rights(open_folder(watched, question->folder), question->name,
-                            question->source_ino, answer);
+                            question->disk_ino, answer);
     if (error != -ENOENT || !question->has_link)
         return error;
-    error = read_rights(links_open(watched), link_name_of(question->ino).text, question->source_ino,
+    error = read_rights(links_open(watched), link_name_of(question->ino).text, question->disk_ino,
                         answer);
     return error || answer->file.st_nlink == 1 ? error : -ESTALE;
 }

@@ -8,8 +8,9 @@
 struct node *reread_find(const struct tree *tree, vfs_ino ino);
 
 /*
- * Gives the node the owners, the mode and the ACL that its source has now. One whose rights cannot
- * be read is closed, until a scan or another call can. This drops the lock, and waits for the disk.
+ * Gives the node the owners, the mode and the ACL that the real file has now. One whose rights
+ * cannot be read is closed, until a scan or another call can. This drops the lock, and waits for
+ * the disk.
  */
 void reread_rights(struct watched *watched, const struct node *node);
 

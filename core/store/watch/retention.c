@@ -157,7 +157,7 @@ void retention_finish(struct watched *watched)
     worker_stop(&watched->keeper);
     tree_lock(watched->tree);
     for (struct node *node = NULL; (node = node_after(watched->tree, node));)
-        if (node->watched == watched->slot && node->link && !watched_is_kept(node))
+        if (node->origin == watched->slot && node->link && !watched_is_kept(node))
             ledger_drop(watched->ledger, node->link);
     while (watched->unsynced.size > 0)
         sync_some(watched);

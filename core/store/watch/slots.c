@@ -36,6 +36,7 @@ static struct watched *create(struct watch *watch, uint8_t slot, const char *pat
                                 .events = VFS_EVENTS_NONE};
     retention_init(watched);
     watch->slots[slot] = watched;
+    watch->data->origins[slot] = &watch->origin;
     watch->slot_end = MAX(watch->slot_end, slot + 1U);
     return watched;
 }
@@ -45,6 +46,7 @@ void slots_free(struct watched *watched)
     if (!watched)
         return;
     watched->watch->slots[watched->slot] = NULL;
+    watched->watch->data->origins[watched->slot] = NULL;
     builder_free(&watched->unsynced);
     free(watched->path);
     free(watched);
@@ -71,13 +73,13 @@ static int load_slot(struct watch *watch, struct node *top)
         strlcat(path, "/", sizeof path);
         strlcat(path, below->name, sizeof path);
     }
-    if (!S_ISDIR(node->mode) || !xattr_find(node, XATTR_WATCHED) || !top->watched ||
-        watch->slots[top->watched])
+    if (!S_ISDIR(node->mode) || !xattr_find(node, XATTR_WATCHED) || !top->origin ||
+        watch->slots[top->origin])
         return error_explain(-EUCLEAN,
                              "the catalog of %s is damaged: inode %" PRIu64
                              " leads to no watched directory",
                              watch->data->disk->path, top->ino);
-    struct watched *watched = create(watch, top->watched, path[0] ? path : "/");
+    struct watched *watched = create(watch, top->origin, path[0] ? path : "/");
     if (!watched)
         return -ENOMEM;
     watched->top = top;
@@ -109,7 +111,7 @@ int slots_load(struct watch *watch)
 
 /* ---- Adding and removing ---- */
 
-/* Until its source has been looked at, a directory admits only root. */
+/* Until the real one has been looked at, a directory admits only root. */
 static int add_directory(struct watched *watched, struct node *parent, const char *name)
 {
     struct node *node;
@@ -143,11 +145,11 @@ static int add_path(struct watched *watched)
 int slots_add(struct watch *watch, const char *path, struct watched **watched)
 {
     unsigned slot = 1;
-    while (slot < WATCH_SLOTS && watch->slots[slot])
+    while (slot < ORIGIN_SLOTS && watch->data->origins[slot])
         slot++;
-    if (slot == WATCH_SLOTS)
+    if (slot == ORIGIN_SLOTS)
         return error_explain(-E2BIG, "cannot watch %s: the limit is %d directories", path,
-                             WATCH_SLOTS - 1);
+                             ORIGIN_SLOTS - 1);
     *watched = create(watch, (uint8_t)slot, path);
     int error = *watched ? add_path(*watched) : -ENOMEM;
     if (error && *watched)

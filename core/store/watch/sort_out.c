@@ -8,7 +8,7 @@
 #include "store/watch/links.h"
 #include "store/watch/losses.h"
 #include "store/watch/retention.h"
-#include "store/watch/source.h"
+#include "store/watch/untrusted.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -26,7 +26,7 @@ struct sorting {
 
 static bool is_own_file(const struct watched *watched, const struct node *node)
 {
-    return node->watched == watched->slot && S_ISREG(node->mode);
+    return node->origin == watched->slot && S_ISREG(node->mode);
 }
 
 /* A live block with any other reason than these has had its link dropped on purpose. */
@@ -35,7 +35,7 @@ static bool may_have_link(const struct sorting *sorting, const struct node *bloc
 {
     bool is_whole = sorting->stayed_mounted ||
                     (block->epoch == EPOCH_SYNCED && block->size == (uint64_t)file->st_size);
-    if (!is_whole || block->source_ino != file->st_ino || LIST_EMPTY(&block->names))
+    if (!is_whole || block->disk_ino != file->st_ino || LIST_EMPTY(&block->names))
         return false;
     return watched_is_kept(block) || (sorting->watched->index->keep_seconds > 0 &&
                                       (block->link || block->miss == VFS_MISS_NO_DAEMON));

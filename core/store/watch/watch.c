@@ -1,48 +1,52 @@
 #include "store/watch/watch.h"
 
 #include "base/error.h"
+#include "store/data/payload.h"
+#include "store/index/access.h"
 #include "store/watch/link_limits.h"
 #include "store/watch/links.h"
 #include "store/watch/paths.h"
+#include "store/watch/recheck.h"
 #include "store/watch/reconcile.h"
 #include "store/watch/retention.h"
 #include "store/watch/slots.h"
 #include "store/watch/sort_out.h"
-#include "store/watch/source.h"
+#include "store/watch/untrusted.h"
 #include "store/watch/watcher.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
     MAX_WAITING_OPENS = 4
 };
 
-/* NULL gives the first. */
-static struct watched *next_watched(const struct watch *watch, const struct watched *watched)
+static struct watch *watch_of(struct origin *origin)
 {
-    unsigned slot = watched ? watched->slot + 1U : 1;
-    while (slot < watch->slot_end && !watch->slots[slot])
-        slot++;
-    return slot < watch->slot_end ? watch->slots[slot] : NULL;
-}
-
-int watch_load(struct watch *watch, struct data *data)
-{
-    watch->data = data;
-    return slots_load(watch);
+    return (struct watch *)origin;
 }
 
 /* ---- Starting and stopping ---- */
 
-static int choose(struct watch *watch, const char *given, bool is_chosen[WATCH_SLOTS])
+static int load(struct data *data, struct origin **origin)
+{
+    struct watch *watch = malloc(sizeof *watch);
+    if (!watch)
+        return -ENOMEM;
+    *watch = (struct watch){.origin = {&watched_directories}, .data = data};
+    *origin = &watch->origin;
+    return slots_load(watch);
+}
+
+static int choose(struct watch *watch, const char *given, bool is_chosen[ORIGIN_SLOTS])
 {
     char path[PATH_MAX];
     int error =
         watch_path_resolve(given, watch->data->disk->path, slots_find(watch, given) != NULL, path);
     struct watched *watched = error ? NULL : slots_find(watch, path);
-    for (const struct watched *other = NULL; !error && (other = next_watched(watch, other));)
+    for (const struct watched *other = NULL; !error && (other = watched_next(watch, other));)
         if (is_chosen[other->slot] && other != watched)
             error = watch_paths_check_apart(other->path, path);
     if (!error && !watched) {
@@ -71,7 +75,7 @@ static void sort_out(struct watched *watched, int root)
  */
 static void count_links(struct watched *watched)
 {
-    int root = source_open_root(watched->path, O_PATH);
+    int root = untrusted_open_root(watched->path, O_PATH);
     if (root >= 0)
         sort_out(watched, root);
 }
@@ -83,7 +87,7 @@ static void stop_showing(struct watched *watched)
     struct owner_search owners = {0};
     struct pass pass = {watched, &none, &owners, .root = -ENOENT, .links = -ENOENT};
     reconcile_all(&pass);
-    sort_out(watched, source_open_root(watched->path, O_PATH));
+    sort_out(watched, untrusted_open_root(watched->path, O_PATH));
     tree_lock(watched->tree);
     link_limits_await_removals(watched);
     bool is_unused = watched_kept(watched)->count == 0;
@@ -97,9 +101,22 @@ static void stop_showing(struct watched *watched)
     tree_unlock(tree);
 }
 
-int watch_start(struct watch *watch, const struct vfs_watch_settings *settings)
+static void catch_up(struct origin *origin)
 {
-    bool is_chosen[WATCH_SLOTS] = {false};
+    struct watch *watch = watch_of(origin);
+    uint64_t tickets[ORIGIN_SLOTS];
+    watch->round++;
+    for (struct watched *watched = NULL; (watched = watched_next(watch, watched));)
+        tickets[watched->slot] = watched->watcher ? watcher_ask(watched->watcher) : 0;
+    for (struct watched *watched = NULL; (watched = watched_next(watch, watched));)
+        if (tickets[watched->slot])
+            watcher_await(watched->watcher, tickets[watched->slot]);
+}
+
+static int start(struct origin *origin, const struct vfs_watch_settings *settings)
+{
+    struct watch *watch = watch_of(origin);
+    bool is_chosen[ORIGIN_SLOTS] = {false};
     int error = 0;
     watch->settings = *settings;
     watch->settings.paths = NULL;
@@ -110,48 +127,47 @@ int watch_start(struct watch *watch, const struct vfs_watch_settings *settings)
             count_links(watch->slots[slot]);
         else if (watch->slots[slot])
             stop_showing(watch->slots[slot]);
-    for (struct watched *watched = NULL; !error && (watched = next_watched(watch, watched));) {
+    for (struct watched *watched = NULL; !error && (watched = watched_next(watch, watched));) {
         error = worker_start(&watched->keeper);
         if (!error && is_chosen[watched->slot])
             error = watcher_start(watched);
+        if (!error && watched->watcher)
+            error = rechecker_start(watched);
         if (error)
             error_with_errno(error, "cannot watch %s", watched->path);
     }
+    if (!error)
+        catch_up(origin);
     return error;
 }
 
-void watch_stop(struct watch *watch)
+static void stop(struct origin *origin)
 {
-    for (struct watched *watched = NULL; (watched = next_watched(watch, watched));)
+    struct watch *watch = watch_of(origin);
+    for (struct watched *watched = NULL; (watched = watched_next(watch, watched));) {
+        rechecker_stop(watched);
         watcher_stop(watched);
-    for (struct watched *watched = NULL; (watched = next_watched(watch, watched));)
+    }
+    for (struct watched *watched = NULL; (watched = watched_next(watch, watched));)
         retention_finish(watched);
 }
 
-void watch_free(struct watch *watch)
+static void free_watch(struct origin *origin)
 {
+    struct watch *watch = watch_of(origin);
     ledgers_free(watch);
     for (unsigned slot = 1; slot < watch->slot_end; slot++)
         slots_free(watch->slots[slot]);
+    free(watch);
 }
 
 /* ---- Requests ---- */
-
-void watch_catch_up(struct watch *watch)
-{
-    uint64_t tickets[WATCH_SLOTS];
-    for (struct watched *watched = NULL; (watched = next_watched(watch, watched));)
-        tickets[watched->slot] = watched->watcher ? watcher_ask(watched->watcher) : 0;
-    for (struct watched *watched = NULL; (watched = next_watched(watch, watched));)
-        if (tickets[watched->slot])
-            watcher_await(watched->watcher, tickets[watched->slot]);
-}
 
 static int open_below(int at, const char *path, const struct stat *expected, bool has_same_rights)
 {
     if (at < 0)
         return at == -ENOENT ? -ESTALE : at;
-    int fd = source_open_file(at, path, expected, has_same_rights);
+    int fd = untrusted_open_file(at, path, expected, has_same_rights);
     close(at);
     return fd;
 }
@@ -164,38 +180,64 @@ static int open_file(struct watched *watched, const struct node *file)
 {
     char path[PATH_MAX];
     tree_lock(watched->tree);
-    struct stat expected = {.st_ino = file->source_ino,
-                            .st_mode = file->mode,
-                            .st_uid = file->uid,
-                            .st_gid = file->gid};
+    struct stat expected = {
+        .st_ino = file->disk_ino, .st_mode = file->mode, .st_uid = file->uid, .st_gid = file->gid};
     bool is_live = !LIST_EMPTY(&file->names) && !is_kept(LIST_FIRST(&file->names)) &&
                    watched_path_of(watched, file, path) == 0;
     bool may_have_link = file->link || !is_live;
     tree_unlock(watched->tree);
-    int fd = is_live ? open_below(source_open_root(watched->path, O_PATH), path, &expected, true)
+    int fd = is_live ? open_below(untrusted_open_root(watched->path, O_PATH), path, &expected, true)
                      : -ESTALE;
     if (fd == -ESTALE && may_have_link)
         fd = open_below(links_open(watched), link_name_of(file->ino).text, &expected, is_live);
     return fd;
 }
 
-/* Each open that waits for a hung disk holds a thread, which the rest of the mount needs. */
-int watch_open_file(struct watch *watch, const struct node *file)
+/*
+ * Each open that waits for a hung disk holds a thread, which the rest of the mount needs. -ESTALE
+ * makes the kernel look the name up again, so it raises no error.
+ */
+static int open_payload(struct payload *payload, int access)
 {
-    struct watched *watched = watch->slots[file->watched];
-    if (!watched)
-        return -ESTALE;
+    (void)access;
+    unsigned slot = payload->node->origin;
+    struct watched *watched = watch_of(payload->data->origins[slot])->slots[slot];
     bool are_too_many = ++watched->opening > MAX_WAITING_OPENS && watched->watcher &&
                         watcher_is_stalled(watched->watcher);
-    int fd = are_too_many ? -EIO : open_file(watched, file);
+    int fd = are_too_many ? -EIO : open_file(watched, payload->node);
     watched->opening--;
-    return fd;
+    return fd < 0 && fd != -ESTALE ? payload_failure(payload, fd, "open it") : fd;
 }
 
-void watch_note_dead(struct watch *watch, const struct node *node)
+static void drop_link(struct origin *origin, const struct node *node)
 {
-    if (node->watched && node->link)
-        ledger_drop(watch->slots[node->watched]->ledger, node->link);
+    if (node->link)
+        ledger_drop(watch_of(origin)->slots[node->origin]->ledger, node->link);
+}
+
+static bool has_timer(struct origin *origin)
+{
+    for (struct watched *watched = NULL; (watched = watched_next(watch_of(origin), watched));)
+        if (watched->is_scanned_on_timer)
+            return true;
+    return false;
+}
+
+static void ask_for_rights(struct origin *origin, struct node *node, bool with_subdirs)
+{
+    if (!node)
+        rechecks_add_managers(watch_of(origin));
+    else if (with_subdirs)
+        rechecks_add_with_subdirs(watch_of(origin), node);
+    else
+        rechecks_add(watch_of(origin), node);
+}
+
+static void await_rights(struct origin *origin, unsigned slot)
+{
+    for (struct watched *watched = NULL; (watched = watched_next(watch_of(origin), watched));)
+        if (slot == watched->slot || slot == ORIGIN_SLOTS)
+            rechecker_await(watched);
 }
 
 /* Needs the lock. */
@@ -210,9 +252,11 @@ static const char *keep_problem_of(const struct watched *watched)
     return "";
 }
 
-void watch_visit(struct watch *watch, vfs_watched_visitor *visit, void *context)
+static void describe(struct origin *origin, const struct caller *caller, vfs_watched_visitor *visit,
+                     void *context)
 {
-    for (struct watched *watched = NULL; (watched = next_watched(watch, watched));) {
+    struct watch *watch = watch_of(origin);
+    for (struct watched *watched = NULL; (watched = watched_next(watch, watched));) {
         bool is_stalled = watched->watcher && watcher_is_stalled(watched->watcher);
         const struct kept_blocks *kept = watched_kept(watched);
         tree_lock(watched->tree);
@@ -234,7 +278,24 @@ void watch_visit(struct watch *watch, vfs_watched_visitor *visit, void *context)
             facts.missed_by_reason[reason] = watched->missed[reason];
             facts.missed += watched->missed[reason];
         }
-        visit(&facts, context);
+        if (!caller || (may_know_path(watched->node, caller) &&
+                        may_access_within(watched->node, caller, TO_LOOK_UP)))
+            visit(&facts, context);
         tree_unlock(watched->tree);
     }
 }
+
+/* It has no `sync`, since syncing Spark's live files could slow the job. */
+const struct origin_kind watched_directories = {
+    .load = load,
+    .start = start,
+    .stop = stop,
+    .free = free_watch,
+    .catch_up = catch_up,
+    .describe = describe,
+    .may_have_stale_rights = has_timer,
+    .ask_for_rights = ask_for_rights,
+    .await_rights = await_rights,
+    .open = open_payload,
+    .died = drop_link,
+};

@@ -1,35 +1,16 @@
-/* Starting and ending the watching of directories. The caller holds no lock, unless said. */
+/* The watched directories of a store, as one origin. Each has a slot of its own. See watched.h. */
 #ifndef BLOCKFS_STORE_WATCH_WATCH_H
 #define BLOCKFS_STORE_WATCH_WATCH_H
 
-#include "store/watch/watched.h"
-
-/* Finds the directories that the loaded tree has. No other thread runs yet. */
-int watch_load(struct watch *watch, struct data *data);
+#include "store/data/origin.h"
 
 /*
- * Watches these, once, and forgets the live blocks of any others. Until then blocks are shown as
- * the catalog had them. Failures are logged.
+ * Until it is started, blocks are shown as the catalog had them. Starting forgets the live blocks
+ * of directories that are no longer watched, and stopping leaves links only for kept blocks.
+ *
+ * Opening a file gives -ESTALE if it has gone or has been replaced, and -EIO if its disk does not
+ * answer and other opens wait for that already.
  */
-int watch_start(struct watch *watch, const struct vfs_watch_settings *settings);
-
-/* Ends all threads, and leaves links only for kept blocks. It may be called again. */
-void watch_stop(struct watch *watch);
-void watch_free(struct watch *watch);
-
-/* Returns once the tree shows every change that finished before the call, on disks that answer. */
-void watch_catch_up(struct watch *watch);
-
-/*
- * For data/: opens the bytes of a watched file. -ESTALE if it has gone, or has been replaced; -EIO
- * if its disk does not answer and other opens wait for it already.
- */
-int watch_open_file(struct watch *watch, const struct node *file);
-
-/* For the tree's hook, and so under its lock. */
-void watch_note_dead(struct watch *watch, const struct node *node);
-
-/* The tree is locked during a visit. */
-void watch_visit(struct watch *watch, vfs_watched_visitor *visit, void *context);
+extern const struct origin_kind watched_directories;
 
 #endif

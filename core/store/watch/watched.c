@@ -7,6 +7,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+struct watched *watched_next(const struct watch *watch, const struct watched *watched)
+{
+    unsigned slot = watched ? watched->slot + 1U : 1;
+    while (slot < watch->slot_end && !watch->slots[slot])
+        slot++;
+    return slot < watch->slot_end ? watch->slots[slot] : NULL;
+}
+
 bool watched_should_keep(const struct watched *watched, const char *name)
 {
     struct bfs_block_id id;

@@ -9,7 +9,7 @@
  *
  * From there on the index treats them as it treats local/. It finds the managers, makes aliases,
  * checks callers against the copied owners, modes and ACLs, and keeps deleted blocks. A watched
- * file's node has no backing file; its bytes are those of Spark's file, its source.
+ * file's node has no backing file; its bytes are those of Spark's file.
  *
  * Other users write these directories, and any of their disks may hang. So each has two threads of
  * its own, which alone wait for that disk: watcher.h follows its changes, and retention.h looks
@@ -40,14 +40,20 @@ struct abandoned_links {
     struct timespec as_of; /* the mtime that .blockfs-kept had */
 };
 
-/* All of a store's watched directories. Only the ledgers change once their threads run. */
+/* All of a store's watched directories. The slots are fixed once their threads run. */
 struct watch {
+    struct origin origin;
     struct data *data;
     char store_id[STORE_ID_SIZE];
-    struct vfs_watch_settings settings; /* without the paths */
-    struct watched *slots[WATCH_SLOTS]; /* the first stays NULL, as zero means "not watched" */
-    unsigned slot_end;                  /* all from here on are NULL */
-    struct ledger *ledgers;             /* one for each disk; under the tree's lock */
+    struct vfs_watch_settings settings;  /* without the paths */
+    struct watched *slots[ORIGIN_SLOTS]; /* the first stays NULL, as zero means "not watched" */
+    unsigned slot_end;                   /* all from here on are NULL */
+
+    /* For recheck.h. It rises as each request begins, and a node is read once in each round. */
+    _Atomic uint64_t round;
+    uint64_t managers_round; /* in which all managers were last asked for; under the tree's lock */
+
+    struct ledger *ledgers; /* one for each disk; under the tree's lock */
 };
 
 struct watched {
@@ -58,9 +64,11 @@ struct watched {
     char *path;
     struct node *top;        /* stands for "/" */
     struct node *node;       /* stands for the directory itself */
-    struct watcher *watcher; /* NULL unless this mount watches it */
+    struct watcher *watcher; /* this and the next are NULL unless this mount watches it */
+    struct rechecker *rechecker;
 
     _Atomic bool is_stopping;
+    _Atomic bool is_scanned_on_timer;
     _Atomic uint64_t steps;   /* rises with each file that is looked at, unless the disk hangs */
     _Atomic unsigned opening; /* requests that are opening one of its files */
     _Atomic bool may_have_strays; /* links that could not be removed, and are no longer counted */
@@ -68,7 +76,6 @@ struct watched {
 
     /* The rest is under the tree's lock. */
     enum vfs_events events;
-    bool is_scanned_on_timer;
     char problem[PROBLEM_SIZE];
     char keep_problem[PROBLEM_SIZE];
     uint64_t scans;                  /* of all of it, the first included */
@@ -85,6 +92,9 @@ struct watched {
     struct builder unsynced; /* of vfs_ino: blocks that have been kept since the last sync */
     int64_t sync_due_ms;
 };
+
+/* The store's watched directories, in turn; NULL gives the first. */
+struct watched *watched_next(const struct watch *watch, const struct watched *watched);
 
 static inline struct kept_blocks *watched_kept(const struct watched *watched)
 {

@@ -1,4 +1,4 @@
-#include "store/watch/source.h"
+#include "store/watch/untrusted.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,13 +26,13 @@ static int open_with(int at, const char *path, int flags, uint64_t resolve)
     return fd < 0 ? -errno : (int)fd;
 }
 
-int source_open_root(const char *path, int flags)
+int untrusted_open_root(const char *path, int flags)
 {
     return open_with(AT_FDCWD, path, flags | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
 }
 
 /* Only root and a file's owner may leave its access time alone. */
-int source_open_directory(int at, const char *path)
+int untrusted_open_directory(int at, const char *path)
 {
     int fd = open_with(at, path, O_RDONLY | O_DIRECTORY | O_NOATIME, STAY_BELOW);
     return fd == -EPERM ? open_with(at, path, O_RDONLY | O_DIRECTORY, STAY_BELOW) : fd;
@@ -60,7 +60,7 @@ static bool is_as_expected(const struct stat *file, const struct stat *expected,
 }
 
 /* An O_PATH descriptor opens nothing, so a FIFO or a device is found out before it can do harm. */
-int source_open_file(int at, const char *path, const struct stat *expected, bool has_same_rights)
+int untrusted_open_file(int at, const char *path, const struct stat *expected, bool has_same_rights)
 {
     int path_fd = open_with(at, path, O_PATH, STAY_BELOW);
     if (path_fd == -ENOENT || path_fd == -ENOTDIR || path_fd == -ELOOP || path_fd == -EXDEV)
@@ -80,7 +80,7 @@ static struct timespec time_of(struct statx_timestamp time)
     return (struct timespec){time.tv_sec, time.tv_nsec};
 }
 
-int source_stat(int at, const char *name, bool may_be_remote, struct stat *file)
+int untrusted_stat(int at, const char *name, bool may_be_remote, struct stat *file)
 {
     assert_may_block();
     struct statx found;
@@ -104,7 +104,7 @@ int source_stat(int at, const char *name, bool may_be_remote, struct stat *file)
 }
 
 /* A file's handle has its inode's generation, in a place that each filesystem chooses. */
-uint64_t source_incarnation(int fd)
+uint64_t untrusted_incarnation(int fd)
 {
     union {
         struct file_handle handle;
@@ -138,7 +138,7 @@ static ssize_t read_acl_at(int at, const char *name, void *bytes, size_t size)
 }
 
 /* The group's bits are an ACL's mask, and the kernel ignores an ACL whose mask is empty. */
-void source_read_acl(int at, const char *name, struct stat *file, struct source_acl *acl)
+void untrusted_read_acl(int at, const char *name, struct stat *file, struct disk_acl *acl)
 {
     acl->size = 0;
     if (!(file->st_mode & S_IRWXG))

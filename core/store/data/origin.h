@@ -1,0 +1,73 @@
+/*
+ * An origin is a source of blocks as a mount has it: it puts managers and their files into the
+ * tree, keeps them up to date, and opens the files' bytes. There are two, the store's own files
+ * (own_files.h) and the watched directories (watch/watch.h). The table is in ops/origins.c.
+ *
+ * Each node has the number of a slot, and each slot belongs to one origin. Code above this header
+ * calls the node's origin, and never asks which one that is.
+ */
+#ifndef BLOCKFS_STORE_DATA_ORIGIN_H
+#define BLOCKFS_STORE_DATA_ORIGIN_H
+
+#include "base/caller.h"
+#include "store/disk/watch_settings.h"
+#include "store/tree/node.h"
+
+struct data;
+struct payload;
+
+/* An origin's own state begins with this. */
+struct origin {
+    const struct origin_kind *kind;
+};
+
+/* Any call but `load` and `open` may be NULL. The caller holds no lock, unless that is said. */
+struct origin_kind {
+    /*
+     * Only this daemon writes and deletes the files. So a node's size is exact, a file is still
+     * there when it is first read, and the store chooses its storage level.
+     */
+    bool holds_its_files;
+
+    /* ---- The origin's life. Each failure raises an error. ---- */
+
+    /* Makes the origin, and claims in data->origins the slots that the loaded tree has for it. */
+    int (*load)(struct data *data, struct origin **origin);
+    /* For a mount. It returns once the tree shows the blocks, or their disks do not answer. */
+    int (*start)(struct origin *origin, const struct vfs_watch_settings *settings);
+    /* Ends its threads. It may be called again. */
+    void (*stop)(struct origin *origin);
+    void (*free)(struct origin *origin);
+
+    /* ---- Requests ---- */
+
+    /* Returns once the tree shows every change that had finished before the call. */
+    void (*catch_up)(struct origin *origin);
+    /* Visits each of its slots that the caller may know of, or with NULL all. It locks the tree. */
+    void (*describe)(struct origin *origin, const struct caller *caller, vfs_watched_visitor *visit,
+                     void *context);
+
+    /* Whether owners, modes or ACLs may have changed although catch_up() has not seen that. */
+    bool (*may_have_stale_rights)(struct origin *origin);
+    /*
+     * These two need the tree's lock. The first asks for the rights of a node and of each directory
+     * above it, or with NULL of all its managers. The second waits for what was asked about a slot,
+     * or with ORIGIN_SLOTS about any, and drops the lock meanwhile.
+     */
+    void (*ask_for_rights)(struct origin *origin, struct node *node, bool with_subdirs);
+    void (*await_rights)(struct origin *origin, unsigned slot);
+
+    /* ---- Files ---- */
+
+    /* Needs the payload's lock. Gives a descriptor, for O_RDONLY or O_WRONLY, or raises an error.
+     */
+    int (*open)(struct payload *payload, int access);
+    /* Needs the payload's lock. One of its open files has been closed. */
+    void (*closed)(struct payload *payload);
+    /* Makes the file survive a power cut. */
+    int (*sync)(struct payload *payload);
+    /* Needs the tree's lock. The node has lost its last name and its last pin. */
+    void (*died)(struct origin *origin, const struct node *node);
+};
+
+#endif

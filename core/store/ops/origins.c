@@ -1,0 +1,59 @@
+#include "store/ops/origins.h"
+
+#include "store/data/own_files.h"
+#include "store/ops/mount.h"
+#include "store/ops/refresh.h"
+#include "store/watch/watch.h"
+
+static const struct origin_kind *const kinds[] = {
+    &own_files,
+    &watched_directories,
+};
+static_assert(sizeof kinds / sizeof(struct origin_kind *) <= MAX_ORIGINS, "raise MAX_ORIGINS");
+
+int origins_load(struct bfs_store *store)
+{
+    int error = 0;
+    for (size_t i = 0; i < sizeof kinds / sizeof(struct origin_kind *) && !error; i++)
+        error = kinds[i]->load(&store->data, &store->origins[i]);
+    return error;
+}
+
+void origins_stop(struct bfs_store *store)
+{
+    for (struct origin **each = store->origins; *each; each++)
+        if ((*each)->kind->stop)
+            (*each)->kind->stop(*each);
+}
+
+void origins_free(struct bfs_store *store)
+{
+    for (struct origin **each = store->origins; *each; each++)
+        if ((*each)->kind->free)
+            (*each)->kind->free(*each);
+}
+
+int vfs_start_origins(struct bfs_store *store, const struct vfs_watch_settings *settings)
+{
+    int error = 0;
+    for (struct origin **each = store->origins; *each && !error; each++)
+        error = (*each)->kind->start ? (*each)->kind->start(*each, settings) : 0;
+    return error;
+}
+
+void vfs_catch_up(struct bfs_store *store)
+{
+    for (struct origin **each = store->origins; *each; each++)
+        if ((*each)->kind->catch_up)
+            (*each)->kind->catch_up(*each);
+}
+
+void vfs_visit_watched(struct bfs_store *store, const struct caller *caller,
+                       vfs_watched_visitor *visit, void *context)
+{
+    refresh_managers(store, caller);
+    caller_read_groups(caller);
+    for (struct origin **each = store->origins; *each; each++)
+        if ((*each)->kind->describe)
+            (*each)->kind->describe(*each, vfs_is_operator(caller) ? NULL : caller, visit, context);
+}
