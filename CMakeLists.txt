@@ -3,7 +3,6 @@ project(blockfs VERSION 0.1.0 LANGUAGES C
     DESCRIPTION "FUSE filesystem for Apache Spark's blocks, and for Spark's and Flink's state")
 
 option(BLOCKFS_WERROR "Treat warnings as errors" OFF)
-option(BLOCKFS_ROCKSDB "Read the engines' RocksDB files, if librocksdb is found" ON)
 option(BLOCKFS_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 set(BLOCKFS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(BLOCKFS_FUSE_PREFIX "" CACHE PATH
@@ -68,18 +67,12 @@ target_link_libraries(core PUBLIC
     PkgConfig::CORE_LIBS PkgConfig::AVRO PkgConfig::ZIP PkgConfig::MOUNT Threads::Threads m)
 
 # RocksDB is loaded at run time, when a snapshot needs it, so only its header and name are used here.
-if(BLOCKFS_ROCKSDB)
-    pkg_check_modules(ROCKSDB rocksdb)
-endif()
-if(BLOCKFS_ROCKSDB AND ROCKSDB_FOUND)
-    string(REGEX MATCH "^[0-9]+\\.[0-9]+" rocksdb_series ${ROCKSDB_VERSION})
-    set_source_files_properties(core/state/interface/rocks.c PROPERTIES
-        COMPILE_DEFINITIONS ROCKSDB_LIBRARY="librocksdb.so.${rocksdb_series}"
-        INCLUDE_DIRECTORIES "${ROCKSDB_INCLUDE_DIRS}")
-    target_link_libraries(core PUBLIC ${CMAKE_DL_LIBS})
-else()
-    message(WARNING "Without librocksdb, blockfs state reads none of RocksDB's files")
-endif()
+pkg_check_modules(ROCKSDB REQUIRED rocksdb)
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" rocksdb_series ${ROCKSDB_VERSION})
+set_source_files_properties(core/state/interface/rocks.c PROPERTIES
+    COMPILE_DEFINITIONS ROCKSDB_LIBRARY="librocksdb.so.${rocksdb_series}"
+    INCLUDE_DIRECTORIES "${ROCKSDB_INCLUDE_DIRS}")
+target_link_libraries(core PUBLIC ${CMAKE_DL_LIBS})
 
 add_library(program STATIC ${fs_objects} ${tools_objects})
 target_link_libraries(program PUBLIC core fuse PkgConfig::PROGRAM_LIBS)

@@ -6,7 +6,7 @@
  */
 #include "fs/state/key_cache.h"
 
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 
 #include <errno.h>
 #include <pthread.h>

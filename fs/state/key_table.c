@@ -6,8 +6,8 @@
 
 #include "base/order.h"
 #include "fs/state/node.h"
+#include "io/scratch.h"
 #include "state/interface/keys.h"
-#include "state/interface/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -15,7 +15,7 @@
 #include "fs/state/job.h"
 #include "fs/state/key_cache.h"
 #include "fs/state/tree.h"
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 #include "state/queries/engines.h"
 
 #include <errno.h>
@@ -23,7 +23,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 /* For open files and listings, beyond each user's share. */
@@ -208,16 +207,6 @@ static int serve_place(const struct state_place *place, struct session session, 
     return error;
 }
 
-/* The descriptor stays open until the process ends. */
-static int lock_scratch(const char **path)
-{
-    int error = scratch_root(path);
-    int fd = error ? -1 : open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (!error && (fd < 0 || flock(fd, LOCK_EX) < 0))
-        return error_with_errno(-errno, "cannot lock %s", *path);
-    return error;
-}
-
 int serve_state(const char *snapshot, const char *mount_point, const struct mount_options *options,
                 void (*on_ready)(void))
 {
@@ -231,7 +220,7 @@ int serve_state(const char *snapshot, const char *mount_point, const struct moun
     if (!error)
         error = mount_point_check_outside(mount_path, "snapshot", place.path);
     if (!error)
-        error = lock_scratch(&session.source);
+        error = scratch_lock(&session.source);
     if (!error)
         error = mount_point_check_outside(mount_path, "scratch folder", session.source);
     if (!error)

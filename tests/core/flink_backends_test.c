@@ -1,7 +1,7 @@
 /* Properties of the parsers of the heap backend, raw timers, operator state and connectors. */
+#include "io/scratch.h"
 #include "state/flink_types/connectors.h"
 #include "state/flink_types/key.h"
-#include "state/interface/scratch.h"
 #include "tests/support/dice.h"
 #include "tests/support/files.h"
 #include "tests/support/flink_walk.h"

@@ -1,5 +1,5 @@
 /* Replaying a streaming store's changes, against a plain array that has the same done to it. */
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 #include "state/spark/replay.h"
 #include "state/spark/spool.h"
 #include "tests/support/dice.h"

@@ -2,7 +2,7 @@
  * The input is a _metadata file with its streams inline: the heap backend's groups, operator state
  * and connectors' splits. Every row that it gives is JSON.
  */
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/flink_walk.h"
 

@@ -1,8 +1,8 @@
 #include "tools/cli/remount.h"
 
 #include "fs/session/mount_point.h"
+#include "io/scratch.h"
 #include "spark/managers/mount_status.h"
-#include "state/interface/scratch.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/mount_users.h"
 

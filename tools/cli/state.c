@@ -1,5 +1,5 @@
 /* blockfs state: picks a subcommand, and removes the scratch folder after it. */
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 #include "tools/cli/interrupt.h"
 #include "tools/cli/state_subcommands.h"
 

@@ -2,7 +2,7 @@
 #include "tools/cli/state_batch.h"
 
 #include "base/error.h"
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 
 #include <bsd/sys/endian.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* blockfs umount: unmounts, and waits until the daemon has let go of its store. */
 #include "fs/session/mount_point.h"
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 #include "store/disk/disk.h"
 #include "tools/cli/mount_users.h"
 #include "tools/cli/options.h"

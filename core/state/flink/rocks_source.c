@@ -4,10 +4,10 @@
  */
 #include "base/error.h"
 #include "base/text.h"
+#include "io/scratch.h"
 #include "state/flink/handle.h"
 #include "state/flink/source.h"
 #include "state/interface/rocks.h"
-#include "state/interface/scratch.h"
 
 #include <errno.h>
 #include <stdio.h>

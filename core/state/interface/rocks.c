@@ -1,15 +1,12 @@
 #include "state/interface/rocks.h"
 
-#include <errno.h>
-#include <stdio.h>
-
-#ifdef ROCKSDB_LIBRARY
-
 #include "base/arena.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <rocksdb/c.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Without the merge operator, a list whose operands are not merged yet cannot be read. */
@@ -329,59 +326,3 @@ int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes 
     value->start = (const uint8_t *)api.iter_value(iterator->inner, &value->size);
     return 1;
 }
-
-#else /* No database ever opens, so only the calls that accept NULL are ever made. */
-
-#include <stdlib.h>
-
-int rocks_open(const char *path, enum rocks_files files, struct rocks **rocks,
-               struct rocks_error *error)
-{
-    (void)path, (void)files, (void)rocks;
-    *error = (struct rocks_error){
-        "this blockfs was built without librocksdb, so it cannot read RocksDB's files"};
-    return -ENOTSUP;
-}
-
-void rocks_close(struct rocks *rocks)
-{
-    (void)rocks;
-}
-
-void rocks_iterator_free(struct rocks_iterator *iterator)
-{
-    (void)iterator;
-}
-
-size_t rocks_family_count(const struct rocks *rocks)
-{
-    (void)rocks;
-    abort();
-}
-
-const struct rocks_family *rocks_family(const struct rocks *rocks, size_t index)
-{
-    (void)rocks, (void)index;
-    abort();
-}
-
-struct rocks_iterator *rocks_iterate(struct rocks *rocks, size_t family)
-{
-    (void)rocks, (void)family;
-    abort();
-}
-
-void rocks_seek(struct rocks_iterator *iterator, struct bytes key)
-{
-    (void)iterator, (void)key;
-    abort();
-}
-
-int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value,
-               struct rocks_error *error)
-{
-    (void)iterator, (void)key, (void)value, (void)error;
-    abort();
-}
-
-#endif

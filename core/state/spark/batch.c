@@ -17,7 +17,7 @@
 static int64_t batch_before_newest(const char *folder)
 {
     int64_t number = newest_in(path_of("%s/offsets", folder).text, INT64_MAX) - 1;
-    return number >= 0 && path_exists(log_path_of(folder, "offsets", number).text) ? number : -1;
+    return number >= 0 && io_exists(log_path_of(folder, "offsets", number).text) ? number : -1;
 }
 
 int64_t batch_next(const char *folder, int64_t after)
@@ -60,7 +60,7 @@ static int read_proof(struct batch *batch)
     struct stat file;
     batch->proof = log_path_of(batch->folder.text, "commits", batch->number);
     bool has_commit =
-        path_exists(batch->proof.text) || batch_before_newest(batch->folder.text) != batch->number;
+        io_exists(batch->proof.text) || batch_before_newest(batch->folder.text) != batch->number;
     if (!has_commit)
         batch->proof = log_path_of(batch->folder.text, "offsets", batch->number + 1);
     if (stat(batch->proof.text, &file) < 0)

@@ -47,7 +47,7 @@ static int verify_file(const char *path)
 static struct path file_of(const char *folder, int64_t number, bool *is_compact)
 {
     struct path compact = path_of("%s/%" PRId64 ".compact", folder, number);
-    *is_compact = path_exists(compact.text);
+    *is_compact = io_exists(compact.text);
     return *is_compact ? compact : path_of("%s/%" PRId64, folder, number);
 }
 

@@ -2,41 +2,22 @@
 
 #include "base/error.h"
 #include "base/json_bounded.h"
-#include "base/log.h"
 #include "base/order.h"
 #include "state/interface/place.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     MAX_FILE_SIZE = 64 << 20,
     NEWEST_VERSION = 2
 };
 
-struct path path_of(const char *format, ...)
-{
-    struct path path;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path.text, sizeof path.text, format, arguments);
-    va_end(arguments);
-    return path;
-}
-
 struct path log_path_of(const char *checkpoint, const char *log, int64_t batch)
 {
     return path_of("%s/%s/%" PRId64, checkpoint, log, batch);
-}
-
-bool path_exists(const char *path)
-{
-    return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
 int file_is_damaged(const char *path, const char *why)
@@ -44,39 +25,24 @@ int file_is_damaged(const char *path, const char *why)
     return error_explain(-EIO, "%s is damaged: %s", path, why);
 }
 
-int file_open(const char *path, struct bfs_buffer **buffer)
+int file_failure(const char *path, int error)
 {
-    int error = bfs_buffer_open(path, buffer);
     if (error == -ENOENT)
         return error_explain(error, "%s is missing", path);
     return error ? error_with_errno(error, "cannot read %s", path) : 0;
 }
 
-static int read_all(const struct bfs_buffer *buffer, struct builder *bytes)
+int file_open(const char *path, struct bfs_buffer **buffer)
 {
-    uint64_t size = bfs_buffer_size(buffer);
-    if (size > MAX_FILE_SIZE)
-        return -EFBIG;
-    if (!builder_grow(bytes, (size_t)size + 1))
-        return -ENOMEM;
-    ssize_t count = bfs_buffer_read(buffer, bytes->start + bytes->size, (size_t)size, 0);
-    if (count < 0)
-        return (int)count;
-    bytes->size += (size_t)count;
-    return 0;
+    return file_failure(path, io_open(path, buffer));
 }
 
 int file_read(const char *path, struct builder *bytes)
 {
-    struct bfs_buffer *buffer;
-    int error = file_open(path, &buffer);
-    if (error)
-        return error;
-    error = read_all(buffer, bytes);
-    bfs_buffer_free(buffer);
+    int error = io_read(path, MAX_FILE_SIZE, bytes);
     if (error == -EFBIG)
         return error_explain(error, "%s is larger than the limit of 64 MiB", path);
-    return error ? error_with_errno(error, "cannot read %s", path) : 0;
+    return file_failure(path, error);
 }
 
 struct bytes take_line(struct bytes *text)

@@ -2,27 +2,18 @@
 #ifndef BLOCKFS_STATE_SPARK_FILES_H
 #define BLOCKFS_STATE_SPARK_FILES_H
 
-#include "base/builder.h"
+#include "io/io.h"
 
-#include <blockfs/buffer.h>
 #include <jansson.h>
-#include <limits.h>
-
-/* One byte more than any path that can be opened, so that one that was cut short cannot be. */
-struct path {
-    char text[PATH_MAX + 1];
-};
-
-struct path path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The file of a batch in the log "offsets" or "commits". */
 struct path log_path_of(const char *checkpoint, const char *log, int64_t batch);
 
-/* False only if nothing is there. A file that we may not look at exists, and fails to open. */
-bool path_exists(const char *path);
-
 /* Logs that the file is damaged, and why. Returns -EIO. */
 int file_is_damaged(const char *path, const char *why);
+
+/* Raises the error, if any, that a call of io.h gave for the file, and returns it. */
+int file_failure(const char *path, int error);
 
 /* -ENOENT if it is missing. The caller frees the buffer. */
 int file_open(const char *path, struct bfs_buffer **buffer);

@@ -100,7 +100,7 @@ static int read_store(struct stored_operator *op, size_t store, struct arena *ar
     struct stored_schema *schemas = &(struct stored_schema){.key = NULL};
     size_t count = 1;
     int error = 0;
-    if (path_exists(path.text))
+    if (io_exists(path.text))
         error = schema_file_read(note_file(op, path.text, arena), arena, &schemas, &count);
     else
         log_line(BFS_LOG_WARNING,
@@ -120,7 +120,7 @@ static int read_stores(struct stored_operator *op, struct arena *arena)
 {
     bool is_join =
         op->name ? strcmp(op->name, "symmetricHashJoin") == 0
-                 : path_exists(path_of("%s/0/%s", op->folder.text, text_of(join_stores[0])).text);
+                 : io_exists(path_of("%s/0/%s", op->folder.text, text_of(join_stores[0])).text);
     op->state_count = op->store_count = is_join ? JOIN_STORE_COUNT : 1;
     op->states = arena_array(arena, op->state_count, sizeof *op->states);
     int error = op->states ? 0 : error_with_errno(-ENOMEM, "cannot read %s", op->folder.text);
@@ -263,7 +263,7 @@ static int find_metadata(const struct batch *batch, struct stored_operator *op, 
     free(starts.values);
     if (op->declared_in >= 0)
         *path = path_of("%s/_metadata/v2/%" PRId64, op->folder.text, op->declared_in);
-    else if (!error && path_exists(path_of("%s/_stateSchema", op->folder.text).text))
+    else if (!error && io_exists(path_of("%s/_stateSchema", op->folder.text).text))
         return error_explain(-ENOENT, "%s has no file for batch %" PRId64 " or an earlier one",
                              path->text, batch->number);
     else
@@ -285,7 +285,7 @@ static bool is_usable_metadata(const char *path)
     json_error_t cause;
     const char *name;
     int count;
-    if (!path_exists(path))
+    if (!io_exists(path))
         return false;
     file_read(path, &text);
     struct bytes rest = built(&text);

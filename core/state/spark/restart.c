@@ -19,7 +19,7 @@ static void verify_identity(const char *folder, struct findings *findings)
     static const char uuid[] =
         "+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])";
     struct path path = path_of("%s/metadata", folder);
-    if (!path_exists(path.text)) {
+    if (!io_exists(path.text)) {
         findings_add(findings, SEVERITY_WARNING, "new_query_id",
                      "%s is missing, so Spark gives the query a new id, and a sink that goes by "
                      "the id may take a batch twice",
@@ -107,7 +107,7 @@ static void compare_sources(const struct offsets *earlier, const struct offsets 
 static void verify_source_logs(const char *folder, const struct offsets *offsets)
 {
     size_t count = line_count(offsets->sources);
-    bool has_folder_each = path_exists(path_of("%s/sources/%zu", folder, count - 1).text);
+    bool has_folder_each = io_exists(path_of("%s/sources/%zu", folder, count - 1).text);
     json_auto_t *seen = json_object();
     struct bytes rest = offsets->sources;
     for (size_t i = 0; i < count; i++) {
@@ -128,8 +128,8 @@ static void verify_source_logs(const char *folder, const struct offsets *offsets
  */
 static bool may_be_skipped(const char *folder, int64_t number, bool has_state)
 {
-    return !has_state && !path_exists(log_path_of(folder, "offsets", number).text) &&
-           !path_exists(log_path_of(folder, "commits", number).text);
+    return !has_state && !io_exists(log_path_of(folder, "offsets", number).text) &&
+           !io_exists(log_path_of(folder, "commits", number).text);
 }
 
 static void verify_earlier(const char *folder, int64_t number, const struct offsets *newest)

@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/file_io.h"
 #include "base/text.h"
+#include "io/scratch.h"
 #include "state/interface/rocks.h"
-#include "state/interface/scratch.h"
 #include "state/spark/files.h"
 #include "state/spark/sums.h"
 

@@ -1,7 +1,7 @@
 #include "state/spark/spool.h"
 
 #include "base/error.h"
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -84,10 +84,10 @@ static int compare_with_either(struct summed_file *file)
 {
     const char *name = basename(file->path);
     file->sums_path = path_of("%s.crc", file->path);
-    bool is_by_spark = path_exists(file->sums_path.text);
+    bool is_by_spark = io_exists(file->sums_path.text);
     if (!is_by_spark)
         file->sums_path = path_of("%.*s.%s.crc", (int)(name - file->path), file->path, name);
-    if (!is_by_spark && !path_exists(file->sums_path.text))
+    if (!is_by_spark && !io_exists(file->sums_path.text))
         return 0;
     struct builder sums = {.start = NULL};
     int error = file_read(file->sums_path.text, &sums);

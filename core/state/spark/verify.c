@@ -101,7 +101,7 @@ static void verify_next_metadata(const struct state_operator *op)
     struct path path =
         path_of("%s/_metadata/v2/%" PRId64, stored->folder.text, batch_of(op)->number + 1);
     json_auto_t *metadata = NULL;
-    if (path_exists(path.text) && sums_verify(path.text) == 0)
+    if (io_exists(path.text) && sums_verify(path.text) == 0)
         versioned_json_read(path.text, &metadata);
 }
 
@@ -120,7 +120,7 @@ static void verify_settings(const struct state_settings *settings, const struct 
 static void note_if_moved(const struct stored_operator *stored)
 {
     const char *path = stored->schema_location ? local_path(stored->schema_location) : NULL;
-    if (path && !path_exists(path))
+    if (path && !io_exists(path))
         log_line(BFS_LOG_WARNING,
                  "%s was moved or copied; Spark restarts only where it finds the schema at %s",
                  stored->folder.text, path);

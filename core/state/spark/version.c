@@ -1,7 +1,7 @@
 #include "state/spark/version.h"
 
 #include "base/error.h"
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 #include "state/spark/record_file.h"
 #include "state/spark/replay.h"
 #include "state/spark/rocks_zip.h"
@@ -79,9 +79,9 @@ int version_find(struct version *version, const char *folder, enum provider prov
         return error_explain(-EIO, "commits/%" PRId64 " is damaged: it has no id for %s",
                              number - 1, folder);
     int error = 0;
-    while (!error && name->number > 0 && !path_exists(snapshot_path_of(version, name).text)) {
+    while (!error && name->number > 0 && !io_exists(snapshot_path_of(version, name).text)) {
         struct path change = change_path_of(version, name);
-        if (!path_exists(change.text))
+        if (!io_exists(change.text))
             return error_explain(-ENOENT, "%s is missing, and there is no %s in its place",
                                  change.text, basename(snapshot_path_of(version, name).text));
         put_bytes(&version->changes, name, sizeof *name);

@@ -1,6 +1,8 @@
-#include "state/interface/scratch.h"
+#include "io/scratch.h"
 
 #include "base/error.h"
+#include "base/file_io.h"
+#include "io/io.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +10,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -45,11 +48,45 @@ int scratch_root(const char **path)
     return error;
 }
 
+int scratch_lock(const char **path)
+{
+    int error = scratch_root(path);
+    int fd = error ? -1 : open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (!error && (fd < 0 || flock(fd, LOCK_EX) < 0))
+        return error_with_errno(-errno, "cannot lock %s", *path);
+    return error;
+}
+
 int scratch_make(char path[PATH_MAX])
 {
     const char *parent;
     int error = scratch_root(&parent);
     return error ? error : make_inside(parent, "XXXXXX", path);
+}
+
+int scratch_link(const char *folder, const char *name, const char *path)
+{
+    struct path local;
+    int error = io_fetch(path, &local);
+    if (error || symlink(local.text, path_of("%s/%s", folder, name).text) == 0)
+        return error;
+    return errno == EEXIST ? -EEXIST : scratch_failure(-errno);
+}
+
+/* O_EXCL keeps a name that comes twice from being written through a link, into the snapshot. */
+int scratch_copy(const char *folder, const char *name, struct chunk_reader *contents)
+{
+    int fd = open(path_of("%s/%s", folder, name).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                  S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return errno == EEXIST ? -EEXIST : scratch_failure(-errno);
+    int result = 0;
+    int error = 0;
+    for (struct bytes chunk; !error && (result = contents->next(contents, &chunk)) > 0;)
+        error = write_fully(fd, chunk.start, chunk.size);
+    if (close(fd) < 0 && !error)
+        error = -errno;
+    return error ? scratch_failure(error) : result;
 }
 
 int scratch_named_file(FILE **file, char **path)
@@ -112,14 +149,14 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 void scratch_discard(const char *path)
 {
-    nftw(path, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+    if (path[0])
+        nftw(path, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
 }
 
 void scratch_end(void)
 {
     pthread_mutex_lock(&lock);
-    if (root[0])
-        scratch_discard(root);
+    scratch_discard(root);
     root[0] = '\0';
     pthread_mutex_unlock(&lock);
 }

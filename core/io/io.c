@@ -1,0 +1,137 @@
+#include "io/io.h"
+
+#include "base/text.h"
+#include "io/storage.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static const struct storage *const storages[] = {
+    &local_disk,
+};
+
+static const struct storage *storage_named_by(const char *url)
+{
+    for (size_t i = 0; i < sizeof storages / sizeof(struct storage *); i++)
+        if (strncasecmp(url, storages[i]->scheme, strlen(storages[i]->scheme)) == 0)
+            return storages[i];
+    return NULL;
+}
+
+static const struct storage *storage_of(const char *path)
+{
+    const struct storage *storage = storage_named_by(path);
+    return storage ? storage : &local_disk;
+}
+
+/* A local file's name may look like a URL, and then that file is meant. */
+bool io_locate(const char *location, struct path *path)
+{
+    const struct storage *storage = storage_named_by(location);
+    bool is_url = storage || starts_with(location + strcspn(location, ":/"), ":/");
+    *path = path_of("%s", location);
+    if (!is_url || local_disk.stat(location, &(struct io_status){0}) == 0)
+        return true;
+    return storage && storage->locate(location, path);
+}
+
+int io_resolve(const char *path, char resolved[PATH_MAX])
+{
+    return storage_of(path)->resolve(path, resolved);
+}
+
+int io_stat(const char *path, struct io_status *status)
+{
+    struct io_status found = {0};
+    int error = storage_of(path)->stat(path, &found);
+    if (status)
+        *status = found;
+    return error;
+}
+
+bool io_holds(const char *folder, const char *name)
+{
+    return io_stat(path_of("%s/%s", folder, name).text, NULL) == 0;
+}
+
+bool io_exists(const char *path)
+{
+    int error = io_stat(path, NULL);
+    return error != -ENOENT && error != -ENOTDIR;
+}
+
+/* One allocation holds the pointers, and after them the names. */
+int io_list(const char *folder, struct io_listing *listing)
+{
+    struct builder text = {.start = NULL};
+    size_t most = 0;
+    *listing = (struct io_listing){NULL, 0};
+    int error = storage_of(folder)->list(folder, &text);
+    for (size_t i = 0; i < text.size; i++)
+        most += text.start[i] == '\0';
+    if (!error && text.has_failed)
+        error = -ENOMEM;
+    if (!error && most > 0 && !(listing->names = malloc(most * sizeof(char *) + text.size)))
+        error = -ENOMEM;
+    char *name = listing->names ? memcpy(listing->names + most, text.start, text.size) : NULL;
+    for (; name && most > 0; most--, name += strlen(name) + 1)
+        if (name[0] != '.')
+            listing->names[listing->count++] = name;
+    builder_free(&text);
+    return error;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void io_listing_sort(struct io_listing *listing)
+{
+    if (listing->count > 0)
+        qsort(listing->names, listing->count, sizeof *listing->names, compare_names);
+}
+
+void io_listing_free(struct io_listing *listing)
+{
+    free(listing->names);
+}
+
+int io_open(const char *path, struct bfs_buffer **file)
+{
+    return storage_of(path)->open(path, file);
+}
+
+int io_read(const char *path, size_t limit, struct builder *bytes)
+{
+    struct bfs_buffer *file;
+    int error = io_open(path, &file);
+    if (error)
+        return error;
+    uint64_t size = bfs_buffer_size(file);
+    ssize_t count = size > limit ? -EFBIG : -ENOMEM;
+    if (size <= limit && builder_grow(bytes, (size_t)size + 1))
+        count = bfs_buffer_read(file, bytes->start + bytes->size, (size_t)size, 0);
+    bfs_buffer_free(file);
+    if (count < 0)
+        return (int)count;
+    bytes->size += (size_t)count;
+    return 0;
+}
+
+int io_map(const char *path, struct bytes *bytes, struct io_status *status)
+{
+    return storage_of(path)->map(path, bytes, status);
+}
+
+void io_unmap(struct bytes bytes)
+{
+    if (bytes.size > 0)
+        munmap((void *)bytes.start, bytes.size);
+}
+
+int io_fetch(const char *path, struct path *local)
+{
+    return storage_of(path)->fetch(path, local);
+}
