@@ -1,7 +1,10 @@
 /* Keeps rules 1, 5 and 8 of durability.c. */
 #include "store/data/checkpoint.h"
 
-/* Most of Spark's files die younger than this, and the promise of two minutes still holds. */
+/*
+ * Spark deletes most files sooner than this, so they are never synced. Others are within the
+ * promised two minutes.
+ */
 enum {
     CHECKPOINT_DELAY_MS = 45 * 1000
 };

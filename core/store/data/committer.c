@@ -66,7 +66,7 @@ int committer_wait(struct committer *committer)
     return committer->succeeded >= wanted ? 0 : committer->last_error;
 }
 
-/* A commit that is under way has taken its dead out of the queue. */
+/* A commit that is under way has taken its deleted nodes out of the queue already. */
 void committer_remove_dead(struct committer *committer)
 {
     if (!STAILQ_EMPTY(&committer->dead) || committer->ended < committer->begun)

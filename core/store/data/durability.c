@@ -33,8 +33,8 @@
  *     reserve file is durably gone, which tells recovery to look for every backing file.
  *  8. Every backing file numbered below settled_ino has a row, so those without one are found fast.
  *
- * This file keeps rule 2, guard.c rule 3, sync.c and commit/checkpoint.c rules 1, 5 and 8,
- * commit/committer.c rule 6, commit/reaper.c rule 7, and open/recovery.c rule 4.
+ * This file keeps rule 2, guard.c rule 3, sync.c and checkpoint.c rules 1, 5 and 8,
+ * committer.c rule 6, reaper.c rule 7, and ops/recovery.c rule 4.
  */
 #include "store/data/durability.h"
 

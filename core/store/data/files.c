@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* An emptied file is as good as new, so it starts again in the tier that its level prefers. */
+/* A file that is truncated to nothing starts again in the tier that its level prefers. */
 static int empty(struct payload *payload)
 {
     int error = write_truncate(payload, 0);

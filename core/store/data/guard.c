@@ -14,7 +14,10 @@ static bool lacks_digest(const struct payload *payload)
            payload->node->epoch != EPOCH_NONE;
 }
 
-/* A write that lands meanwhile is observed afterwards, and takes the epoch and the digest away. */
+/*
+ * If the file is written while the digest is taken, that is noticed afterwards, and withdraws the
+ * epoch and the digest.
+ */
 static int take_digest(struct payload *payload)
 {
     uint64_t digest;

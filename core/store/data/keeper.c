@@ -63,7 +63,9 @@ static int restore_reserve(struct keeper *keeper)
     return removed;
 }
 
-/* It does not sleep while the kernel has yet to be told of a removal, which unlocking does. */
+/*
+ * Dropping the lock tells the kernel of removed blocks, so the thread does that before it sleeps.
+ */
 static void run(void *context)
 {
     struct keeper *keeper = context;

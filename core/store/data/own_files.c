@@ -4,7 +4,7 @@
 #include "store/data/settle.h"
 #include "store/data/sync.h"
 
-/* All that this origin needs is in struct data, so every store can share one. */
+/* All of this origin's state is in struct data, so every store can share one struct origin. */
 static int load(struct data *data, struct origin **origin)
 {
     static struct origin shared = {&own_files};

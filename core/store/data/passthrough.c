@@ -40,7 +40,10 @@ void passthrough_expect_write(struct payload *payload)
         payload->seen_mtime = times[1];
 }
 
-/* The test counts the daemon's own holds on the backing file too, so all but one must go first. */
+/*
+ * The lease that tests for a mapping also counts the daemon's own descriptors, so all but one are
+ * closed first.
+ */
 bool passthrough_has_mapping(struct payload *payload)
 {
     tree_lock(payload->tree);

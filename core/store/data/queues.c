@@ -37,7 +37,10 @@ void writeback_request_trim(struct data *data)
     data->needs_trim = true;
 }
 
-/* Another save would then only wait too, and take a thread that could be serving memory. */
+/*
+ * If a save is stuck on the disk, another would only wait too, and tie up a thread that could serve
+ * memory.
+ */
 static bool is_disk_stuck(const struct data *data, int64_t now_ms)
 {
     return data->saves >= STUCK_SAVES && data->last_save_ms + MAX_LATENESS_MS <= now_ms;

@@ -52,7 +52,10 @@ static uint64_t reserve_of(const struct space *space, struct room room)
     return space_reserve(space, room.size, DEFAULT_RESERVE_PERCENT);
 }
 
-/* A file that is removed while the disk is measured counts twice, so no block goes for its sake. */
+/*
+ * A file that is removed during the measurement may count as free twice. That errs towards removing
+ * too few kept blocks, which the next measurement puts right.
+ */
 uint64_t room_shortfall(struct space *space, uint64_t *free_bytes)
 {
     const struct reaper *reaper = &space->committer->reaper;

@@ -43,7 +43,10 @@ static int write_unsaved(struct payload *payload)
     return written_end < size && ftruncate(fd, (off_t)size) < 0 ? -errno : 0;
 }
 
-/* A payload that failed to spill has left the queue for that, and returns once it is saved. */
+/*
+ * A payload that could not be spilled was taken out of the queue for spilling. It rejoins once it
+ * is saved.
+ */
 static int write_back(struct payload *payload)
 {
     struct data *data = payload->data;

@@ -31,7 +31,10 @@ int payload_start(struct data *data, struct node *file, enum bfs_level level)
     return fd < 0 ? fd : 0;
 }
 
-/* A passthrough writer has had its ENOSPC from the disk itself, so the log can say no more. */
+/*
+ * A passthrough writer gets ENOSPC from the disk itself, so the daemon can only guess at it for the
+ * log.
+ */
 static void warn_if_disk_is_full(struct payload *payload)
 {
     const struct disk *disk = payload->data->disk;

@@ -56,8 +56,8 @@ static struct payload *use_victim(struct data *data, const struct payload *spare
 }
 
 /*
- * A victim that cannot be saved is no fault of whoever needs the room. It leaves the queue, so that
- * the next one is tried.
+ * If the victim cannot be saved, the writer who needs the room should not fail. So the victim
+ * leaves the queue, and the next one is tried.
  */
 static void evict(struct payload *victim)
 {

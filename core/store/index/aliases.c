@@ -20,7 +20,9 @@ struct node *aliases_dir_of(const struct block_index *index, const struct node *
     return node_find(index->tree, number_of(manager, type));
 }
 
-/* No request of the kernel's makes or removes an alias directory, so it must be told. */
+/*
+ * Alias directories come and go without a FUSE request, so the kernel's cache must be invalidated.
+ */
 static void touch_type_dir(struct tree *tree, struct node *type_dir)
 {
     if (tree->is_loading)

@@ -74,7 +74,9 @@ static bool make_key_of_block(const struct block_index *index, const struct dir_
     return true;
 }
 
-/* A set that lacks a file could give a wrong answer, so without memory all of it is given up. */
+/*
+ * An incomplete set could pair the wrong files, so if memory is short the whole set is discarded.
+ */
 void app_files_add(struct block_index *index, const struct dir_info *block_dir, struct entry *block)
 {
     struct app_file key;

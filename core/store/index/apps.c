@@ -121,7 +121,7 @@ bool apps_is_visible(struct app *app, const struct caller *caller)
     return false;
 }
 
-/* One that is hidden from the caller does not count, or the suffix would tell of it. */
+/* An application that is hidden from the caller does not count, or the suffix would reveal it. */
 static bool is_contested(struct block_index *index, const char *name, uid_t uid,
                          const struct caller *caller)
 {

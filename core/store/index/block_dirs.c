@@ -47,7 +47,10 @@ static struct dir_info *next_of_manager(struct block_index *index, uint64_t hash
     return block_dir && block_dir->manager_hash == hash ? block_dir : NULL;
 }
 
-/* No two changes get the same time, so the latest of several moves whenever any of them does. */
+/*
+ * Each change gets a time of its own. So the latest time of several directories changes whenever
+ * one of them does.
+ */
 void block_dirs_touch(struct block_index *index, struct dir_info *block_dir)
 {
     struct timespec now;

@@ -35,7 +35,8 @@ static bool is_name_taken(const struct tree *tree, const char *name)
     return find_manager(tree, name);
 }
 
-/* The suffix starts at an inode number, so that the thousandth of a name needs no thousand tries.
+/*
+ * The suffix starts at the folder's inode number, so that many managers of one name need few tries.
  */
 static struct entry *create_free_name(struct tree *tree, const char *wanted, vfs_ino suffix)
 {

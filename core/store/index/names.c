@@ -62,7 +62,9 @@ static void add_directory(struct block_index *index, struct node *directory,
     blocks_add_all_in(index, directory);
 }
 
-/* Halfway through an exchange of two names, even a name that was checked may be a manager's. */
+/*
+ * A manager may have taken the name since it was checked, halfway through an exchange of two names.
+ */
 void index_attach(struct block_index *index, struct entry *entry, struct node *node)
 {
     if (ino_is_type_dir(entry->parent->ino))

@@ -244,7 +244,7 @@ static int review_directories(struct bfs_store *store)
     return error;
 }
 
-/* Stepping past a node ends its life, unless it has a name. */
+/* node_step() pins and releases each node in turn, which frees those that have no name. */
 static void remove_nameless(struct bfs_store *store)
 {
     for (struct node *node = NULL; (node = node_step(&store->tree, node));)

@@ -197,7 +197,10 @@ static int find_range(struct bfs_store *store, struct vfs_name at, const struct 
     return error;
 }
 
-/* Which files decide is known only once the range has been found, so root finds it first. */
+/*
+ * Whose rights must be read again is known only once the range is found, so it is first found as
+ * root.
+ */
 static void refresh_range(struct bfs_store *store, struct vfs_name at,
                           const struct bfs_block_id *id)
 {

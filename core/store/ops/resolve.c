@@ -33,7 +33,7 @@ int resolve_directory(struct bfs_store *store, vfs_ino ino, struct node **direct
     return 0;
 }
 
-/* That a name is free tells the caller something too. */
+/* The check comes first, since even ENOENT tells the caller something about the directory. */
 static bool may_look_up(const struct place *place, const struct caller *caller)
 {
     if (place->entry)

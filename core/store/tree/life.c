@@ -17,7 +17,10 @@ struct lingering {
     int64_t due_ms;
 };
 
-/* It is odd, so never zero. It wraps after an hour, when a file may linger for no reason. */
+/*
+ * The tick is odd, since zero means "not looked up". It wraps after an hour, which at worst makes a
+ * file linger for a second without need.
+ */
 static uint16_t present_tick(void)
 {
     return (uint16_t)((worker_now_ms() / TICK_MS * 2) + 1);

@@ -27,7 +27,7 @@ struct node {
     /* ---- Written by tree/ ---- */
     union {
         struct node *next_in_table;
-        STAILQ_ENTRY(node) among_dead; /* for commit/, once the node has left the table */
+        STAILQ_ENTRY(node) among_dead; /* for the committer, once the node has left the table */
     };
     vfs_ino ino;
     uint64_t pins;
@@ -75,7 +75,7 @@ struct node {
     /* ---- Written by watch/ ---- */
     uint8_t miss; /* enum vfs_miss: why it is not kept, if Spark deletes it while it has no link */
 
-    /* ---- Written by commit/ ---- */
+    /* ---- Written by data/committer.c and its helpers ---- */
     bool is_gone : 1;      /* dead, and its backing file too, so only its rows are left */
     bool is_cataloged : 1; /* the catalog may have a row for it */
     bool is_promised : 1;  /* and that row may say that the file is complete */

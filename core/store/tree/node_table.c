@@ -15,7 +15,10 @@ enum {
     MAX_NODES_PER_BUCKET = 2
 };
 
-/* Runs of neighbours stay neighbours, for the CPU's cache, but no stride crowds a bucket. */
+/*
+ * Consecutive numbers get neighbouring buckets, for the CPU's cache. Numbers a fixed stride apart
+ * are still spread over all buckets.
+ */
 static uint64_t hash_of(uint64_t ino)
 {
     return ino + ((ino >> 8) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
@@ -41,7 +44,7 @@ static size_t bucket_after(const struct node_table *table, size_t bucket)
     return bucket | bit;
 }
 
-/* The link at which that number is, or would be. */
+/* The pointer in the chain at which the node of that number is, or would be inserted. */
 static struct node **place_of(const struct node_table *table, uint64_t ino)
 {
     struct node **link = &table->buckets[bucket_of(table, ino)];

@@ -43,7 +43,7 @@ bool node_lies_within(const struct node *directory, const struct node *ancestor)
     return directory != NULL;
 }
 
-/* The way up is marked, so that no stretch of it is walked again. */
+/* Each directory that is found to lead to the top is marked, so that it is not walked again. */
 bool node_lies_in_circle(const struct tree *tree, struct node *directory)
 {
     size_t steps = 0;

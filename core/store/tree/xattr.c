@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The names of that many always fit the 64 KiB in which the kernel lists them. */
+/* With at most this many attributes, their names fit the 64 KiB that listxattr(2) allows. */
 enum {
     MAX_XATTRS = 250,
     MAX_XATTR_BYTES = 256 * 1024

@@ -12,7 +12,7 @@
 
 #define WANTED (IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_DONT_FOLLOW | IN_ONLYDIR)
 
-/* The watched directory itself is left to its scan. */
+/* This reads only the directories above the watched one. The scan reads that one itself. */
 static void refresh(struct watched *watched, struct node *node, const char *path)
 {
     struct stat found;
@@ -48,7 +48,9 @@ int ancestors_refresh(struct watched *watched, int inotify)
     return error;
 }
 
-/* What is left after one buffer keeps the descriptor readable, and so is read by the next pass. */
+/*
+ * It reads one buffer. Any further events keep the descriptor readable, so the next pass gets them.
+ */
 bool ancestors_have_changed(const struct watched *watched, int inotify)
 {
     _Alignas(struct inotify_event) char buffer[16 * 1024];

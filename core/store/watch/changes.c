@@ -10,7 +10,10 @@
 
 enum {
     MAX_PENDING = 65536,
-    /* A listing costs about as much as the events that these two allow before it. */
+    /*
+     * Listing a directory costs about as much as handling 8 events, plus one for every 8 names in
+     * it.
+     */
     EVENTS_PER_LISTING = 8,
     NAMES_PER_EVENT = 8
 };
@@ -56,7 +59,7 @@ bool changes_add(struct changes *changes, const struct event *event)
     struct pending *pending = find_or_add(changes, event);
     if (!pending)
         return false;
-    if (event->what & (EVENT_CAME | EVENT_WRITTEN)) /* so the file is not the one that was closed */
+    if (event->what & (EVENT_CAME | EVENT_WRITTEN)) /* an earlier close no longer counts */
         pending->what &= ~(unsigned)(EVENT_CLOSED | EVENT_SECOND_LOOK);
     pending->what |= event->what;
     if (event->what & (EVENT_CAME | EVENT_CLOSED))
@@ -87,7 +90,9 @@ bool changes_add_temp(struct changes *changes, struct tree *tree, const struct e
     return true;
 }
 
-/* By directory, so that each is opened once, and with its own attributes before its names. */
+/*
+ * Sorts by directory, so that each is opened once. A directory's own event comes before its names'.
+ */
 static int compare_places(const struct pending *a, const struct pending *b)
 {
     if (a->directory != b->directory)

@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <uthash.h>
 
-/* Both interfaces give these bits the same values. */
+/* fanotify and inotify give these bits the same values. */
 #define WANTED (IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB)
 #define REMOVALS (IN_DELETE | IN_MOVED_FROM)
 /* NOLINTNEXTLINE(misc-redundant-expression): that they are equal is the point */
@@ -21,7 +21,9 @@ _Static_assert(WANTED == (FAN_CREATE | FAN_DELETE | FAN_MOVE | FAN_MODIFY | FAN_
                    IN_ISDIR == FAN_ONDIR && IN_Q_OVERFLOW == FAN_Q_OVERFLOW,
                "one translation serves both");
 
-/* By what an event names its directory: a watch descriptor, or a file handle. */
+/*
+ * How an event names its directory: by a watch descriptor in inotify, or a file handle in fanotify.
+ */
 union key {
     int descriptor;
     struct file_handle handle;
@@ -128,7 +130,10 @@ bool events_is_marked(const struct events *events, vfs_ino ino)
     return find_by_ino(events, ino) != NULL;
 }
 
-/* fanotify removes a mark only by its path. Left, it ends with its directory, and is ignored. */
+/*
+ * Removing a fanotify mark takes the directory's path, which may be gone. So the mark stays until
+ * the directory is deleted, and its events are ignored.
+ */
 void events_unmark(struct events *events, vfs_ino ino)
 {
     struct mark *mark = find_by_ino(events, ino);
@@ -142,7 +147,10 @@ void events_unmark(struct events *events, vfs_ino ino)
 
 /* ---- Opening ---- */
 
-/* Unlimited marks need CAP_SYS_ADMIN, without which fanotify names no process either. */
+/*
+ * Unlimited marks need CAP_SYS_ADMIN. Without that, fanotify would not name the writing process
+ * either, and inotify does as well.
+ */
 static int open_fanotify(int sample)
 {
     union key key;
@@ -200,7 +208,9 @@ static size_t parse_inotify(const struct events *events, const char *record, str
     return sizeof *head + head->len;
 }
 
-/* A record is aligned to four bytes only, and its head has a field of eight. */
+/*
+ * The head is copied, because it has a field of eight bytes and records are aligned to only four.
+ */
 static size_t parse_fanotify(const struct events *events, const char *record, struct event *event)
 {
     struct fanotify_event_metadata head;
@@ -218,7 +228,7 @@ static size_t parse_fanotify(const struct events *events, const char *record, st
     return head.event_len;
 }
 
-/* Both count what waits in bytes, but fanotify counts the head of each record alone. */
+/* FIONREAD gives the bytes that wait. For fanotify it counts only the fixed head of each record. */
 void events_read(struct events *events, event_visitor *visit, void *context)
 {
     _Alignas(struct inotify_event) char buffer[64 * 1024];

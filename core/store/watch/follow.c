@@ -23,7 +23,10 @@
 enum {
     /* A task that has failed deletes its block well within this time of closing it. */
     SETTLE_MS = 10,
-    /* Most temp blocks are gone again by then, and so never cost a node. */
+    /*
+     * Events of temp blocks wait this long. Most of those blocks are deleted by then, and need no
+     * node.
+     */
     TEMP_DELAY_MS = 2000,
     MIN_SCAN_PAUSE_MS = 2000,
     PAUSE_PER_SCAN_TIME = 20 /* so that scans on a timer take a twentieth of one core at most */
@@ -129,7 +132,10 @@ static void note_event(const struct event *event, void *context)
 
 /* ---- The directory itself ---- */
 
-/* Another machine, or another process behind FUSE, can change these with no event here. */
+/*
+ * Files on these filesystems can be changed by another machine or a FUSE daemon, with no event
+ * here.
+ */
 static bool may_be_remote(int fd)
 {
     enum {
@@ -179,7 +185,7 @@ static void check_path(struct follower *follower, struct pass *pass)
     follower->needs_scan |= error != follower->ancestors_error; /* to start or end the timer */
     follower->ancestors_error = error;
     pass_end(pass);
-    pass_begin(pass); /* again, since a change until now has caused no event */
+    pass_begin(pass); /* again: the path may have changed before it gave events */
     if (pass->root >= 0 && untrusted_stat(pass->root, "", false, &root) == 0) {
         mount_id_of(pass->root, disk_mount);
         snprintf(identity, sizeof identity, "%s/%ju/%ju/%" PRIx64, disk_mount,
@@ -332,7 +338,10 @@ static void run_pass(struct follower *follower, bool with_temps)
     follower->has_lost_events = false;
 }
 
-/* Any event may mean that the disk has less room, even one that needs no pass yet. */
+/*
+ * Any event may mean that the disk has less room, so the limits are checked even if no pass
+ * follows.
+ */
 static void act_on_events(struct follower *follower, bool is_asked)
 {
     struct watched *watched = follower->watched;

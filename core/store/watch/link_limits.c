@@ -53,7 +53,9 @@ static void set_limits(struct ledger *ledger, const struct statvfs *disk)
     ledger->available = (struct amount){disk->f_bavail * disk->f_frsize, disk->f_favail};
 }
 
-/* Once a disk is unmounted, its path leads to another one, which says nothing of these links. */
+/*
+ * Once a disk is unmounted, its path leads to another disk, whose free space must not be used here.
+ */
 static void measure(struct watched *watched, struct ledger *ledger)
 {
     struct statvfs disk;

@@ -128,7 +128,7 @@ static void note_open(struct tree *tree, struct node *block, bool is_open)
 
 /* ---- Its link ---- */
 
-/* A block that an event shows is new here, even if it is a copy that has kept an old mtime. */
+/* A block that an event reports counts as written now, even if it is a copy with an old mtime. */
 static struct candidate candidate_of(const struct sighting *sighting)
 {
     struct timespec written;

@@ -25,7 +25,10 @@ vfs_ino link_number_of(const char *name)
     return ino < VFS_MAX_INO && strcmp(name, link_name_of(ino).text) == 0 ? ino : 0;
 }
 
-/* Whoever else could enter it could read every kept block, since Spark's files are 0644. */
+/*
+ * The folder must be private. Spark's files are 0644, so whoever could enter it could read them
+ * all.
+ */
 static int open_private(int at, const char *name, bool should_make)
 {
     int fd = untrusted_open_directory(at, name);
@@ -92,7 +95,7 @@ void links_prune(const struct watched *watched)
     close(root);
 }
 
-/* The name may have been given to anything else meanwhile, so the link is what is checked. */
+/* The name may stand for another file by now, so the new link is checked, and not the name. */
 int links_add(int links, int directory, const char *name, ino_t disk_ino, vfs_ino ino)
 {
     struct link_name link = link_name_of(ino);

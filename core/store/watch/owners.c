@@ -25,7 +25,9 @@ static bool has_owner(struct watched *watched, const struct node *manager_dir)
     return is_known;
 }
 
-/* Anyone can start a process that looks like Spark's, so it counts only in its user's folders. */
+/*
+ * Anyone can start a process that looks like Spark's. So it can own only folders of its own user.
+ */
 static void record_owner(struct watched *watched, struct node *manager_dir,
                          const struct spark_jvm *jvm)
 {
@@ -62,12 +64,12 @@ static void note_process(struct owner_search *search, struct watched *watched,
 
 /* ---- When none does ---- */
 
-/* One census serves all the managers of a pass that are older than it. */
+/* Reading /proc is slow, so one census serves a whole pass, unless a manager was made after it. */
 static const struct census *census_after(struct owner_search *search, int64_t birth_ms)
 {
     int64_t age_ms = worker_now_ms() - search->census_ms;
     int64_t younger_by_ms = birth_ms - search->census.taken_ms;
-    /* A folder that is dated in the future would be younger than every census. */
+    /* A birth time in the future is ignored, or each such folder would cause a new census. */
     if (!search->has_census || (younger_by_ms > 0 && younger_by_ms <= age_ms)) {
         search->census_ms = worker_now_ms();
         search->has_census = true;
@@ -127,7 +129,7 @@ static void search_running(struct owner_search *search, struct watched *watched,
     close(folder.parent);
 }
 
-/* A manager that is being written to may have a file open just now. */
+/* Looks for the process that has one of the manager's files open, at most every two seconds. */
 static void search_open_files(struct owner_search *search, struct watched *watched,
                               struct node *manager_dir, int fd)
 {

@@ -160,7 +160,7 @@ static bool was_long_unmarked(int fd)
     return birth_ms && now.tv_sec * 1000 + now.tv_nsec / 1000000 - birth_ms > LONG_MS;
 }
 
-/* It is marked before its attributes and its names are read, so that no change falls between. */
+/* A directory is marked for events before it is read, so that no change in between is lost. */
 static struct node *add_directory(struct pass *pass, struct open_directory parent,
                                   const struct event *event, struct stat *found, struct node *node)
 {
@@ -187,8 +187,8 @@ static struct node *add_directory(struct pass *pass, struct open_directory paren
 }
 
 /*
- * For a name that has come and is gone again, and never had a node. The blocks in a folder of that
- * kind gave no events, so their number is not known.
+ * Counts a name that was made and deleted before it got a node. If it was a manager's folder, the
+ * blocks in it gave no events, so it counts as a gap.
  */
 static void count_unseen(struct pass *pass, struct node *directory, const struct event *event)
 {
@@ -203,10 +203,7 @@ static void count_unseen(struct pass *pass, struct node *directory, const struct
     }
 }
 
-/*
- * Returns the name's node, if it has one now. An event without any kind comes from a listing, which
- * has just shown the name unless the tree has it.
- */
+/* Returns the name's node, if it has one now. An event whose `what` is zero comes from a scan. */
 static struct node *reconcile_name(struct pass *pass, struct open_directory directory,
                                    const struct event *event)
 {
@@ -214,7 +211,7 @@ static struct node *reconcile_name(struct pass *pass, struct open_directory dire
     struct node *node;
     bool is_new = !find_entry(pass, directory.node, event->name);
     int error = look(pass, directory, event, &found, &node);
-    /* The event of its deletion has yet to be read, and will find no node to count. */
+    /* Count it now: the event of its deletion is still queued, and will find no node to count. */
     if (is_new && pass_error_means_gone(error) && (event->what & EVENT_CAME || !event->what) &&
         !(event->what & (EVENT_DELETED | EVENT_MOVED_AWAY)))
         count_unseen(pass, directory.node, event);
@@ -320,7 +317,7 @@ static void scan(struct pass *pass, struct open_directory directory)
     finish_listing(pass, directory, listing, "");
 }
 
-/* A directory that is gone is left to its own event, which tells whether its blocks are kept. */
+/* If the directory is gone, its own event removes it, as only that tells a deletion from a move. */
 static void scan_temps(struct pass *pass, struct open_directory directory)
 {
     int fd = directory.fd < 0 ? directory.fd : untrusted_open_directory(directory.fd, ".");
@@ -341,8 +338,8 @@ static struct entry *directory_following(struct pass *pass, const struct node *p
 }
 
 /*
- * While no events came, another user may have made a directory in a deleted one's place, and got
- * its inode number too. That user must not come to own the way to the blocks that were in it.
+ * While events were lost, another user may have replaced the directory by one with the same inode
+ * number. That user must not get access to the blocks that were in the old one.
  */
 static int open_if_same_owner(struct pass *pass, const struct node *directory)
 {
@@ -385,8 +382,8 @@ void reconcile_all(struct pass *pass)
 }
 
 /*
- * A new directory can get the inode number of one that was deleted. So the node of a deleted one
- * goes whatever is there now, or its blocks would be kept under the new one's rights.
+ * A new directory can get the inode number of a deleted one. So a deleted directory's node is
+ * always removed, or its kept blocks would come under the new directory's rights.
  */
 void reconcile_removal(struct pass *pass, struct open_directory directory,
                        const struct event *event)

@@ -11,7 +11,7 @@
 
 #include <unistd.h>
 
-/* Returns whether the block has a link, and then what that shows of it. */
+/* Returns whether the block has a link. If so, it reads the file's attributes through that. */
 static bool look_at_link(struct pass *pass, const struct node *block, struct stat *last,
                          struct disk_acl *acl)
 {
@@ -46,7 +46,10 @@ static bool keep(struct watched *watched, struct entry *entry, const struct stat
     return true;
 }
 
-/* Blocks are not lost when their disk is unmounted, or is no longer watched. */
+/*
+ * A block that vanishes because its disk is unmounted, or no longer watched, is not counted as
+ * missed.
+ */
 static void remove_file(struct pass *pass, struct entry *entry, enum fate fate)
 {
     struct watched *watched = pass->watched;
@@ -73,7 +76,9 @@ static void remove_file(struct pass *pass, struct entry *entry, enum fate fate)
 
 /* NOLINTBEGIN(misc-no-recursion): a watched tree is at most WATCH_MAX_DEPTH + 1 levels deep */
 
-/* What was moved out of a marked directory has gone by its own event, so the rest was deleted. */
+/*
+ * A marked directory reports each file that is moved out. So if it was deleted, so were those left.
+ */
 void removal_of_all_in(struct pass *pass, struct node *directory, enum fate fate)
 {
     if (fate == FATE_DELETED && !events_is_marked(pass->events, directory->ino))

@@ -83,7 +83,10 @@ static int read_rights(int folder, const char *name, ino_t disk_ino, struct answ
     return error;
 }
 
-/* A deleted block has only its link left. One with another name may lie behind any folder now. */
+/*
+ * A deleted block is read through its link. If the file has another name too, it was moved to a
+ * folder whose rights are unknown, which gives -ESTALE.
+ */
 static int ask_disk(const struct watched *watched, const struct question *question,
                     struct answer *answer)
 {
@@ -118,8 +121,8 @@ static void take_rights(struct watched *watched, struct node *node, struct answe
 }
 
 /*
- * A new folder can get a deleted one's inode number. Its owner must not come to own the way to the
- * blocks that were in the old one, so a new owner counts only if the folder is known to be as old.
+ * A new folder can get a deleted one's inode number, and its owner must not get access to the old
+ * one's blocks. So a change of owner is accepted only if the birth time shows the same folder.
  */
 static bool is_the_same(const struct node *node, const struct answer *answer)
 {
@@ -149,7 +152,9 @@ struct node *reread_find(const struct tree *tree, vfs_ino ino)
     return node && !LIST_EMPTY(&node->names) && !watched_is_kept(node) ? node : NULL;
 }
 
-/* If a scan has brought the node up to date meanwhile, what that found may be the newer. */
+/*
+ * The answer is dropped if a scan has updated the node meanwhile, as the scan may be more recent.
+ */
 void reread_rights(struct watched *watched, const struct node *node)
 {
     struct question question;

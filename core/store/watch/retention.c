@@ -15,7 +15,10 @@
 
 enum {
     MIN_PAUSE_MS = 500,
-    /* By then the kernel has written most of a file out by itself, and a sync adds little. */
+    /*
+     * A kept block is synced this long after its deletion, when the kernel has written most of it
+     * anyway.
+     */
     SYNC_DELAY_MS = 40 * 1000,
     REMOVAL_BATCH = 1024, /* after which others may have the lock */
     SYNC_BATCH = 64       /* after which the disk's space is looked at again */
@@ -31,7 +34,7 @@ static const vfs_ino *numbers_of(const struct builder *numbers)
     return (const void *)numbers->start;
 }
 
-/* Without memory for the note, a block stays unsynced until the next mount. */
+/* If there is no memory to queue the block, it stays unsynced until the next mount. */
 void retention_note_kept(struct watched *watched, const struct node *block)
 {
     if (watched->unsynced.size == 0)
@@ -68,7 +71,9 @@ static void record_sync(struct watched *watched, vfs_ino ino, int error)
     }
 }
 
-/* Whether the disk has come back since its links were checked, perhaps without some pages. */
+/*
+ * Whether the disk was unmounted since its links were checked. If so, unsynced bytes may be lost.
+ */
 static bool is_another_mount(const struct watched *watched, const char *disk_mount)
 {
     const char *checked = xattr_text(watched->top, XATTR_DISK_MOUNT);
@@ -128,7 +133,9 @@ static int64_t next_due_ms(const struct watched *watched)
     return watched->unsynced.size > 0 ? MIN(due_ms, watched->sync_due_ms) : due_ms;
 }
 
-/* It does not sleep while the kernel has yet to be told of a removal, which unlocking does. */
+/*
+ * Dropping the lock tells the kernel of removed blocks, so the thread does that before it sleeps.
+ */
 static void run(void *context)
 {
     struct watched *watched = context;

@@ -62,7 +62,10 @@ struct watched *slots_find(const struct watch *watch, const char *path)
 
 /* ---- Loading ---- */
 
-/* Each directory on the way has just one in it, and the watched one says that it is. */
+/*
+ * Rebuilds the path: from the slot's top, a single line of directories leads to the watched one,
+ * which has XATTR_WATCHED.
+ */
 static int load_slot(struct watch *watch, struct node *top)
 {
     char path[PATH_MAX] = "";

@@ -29,7 +29,10 @@ static bool is_own_file(const struct watched *watched, const struct node *node)
     return node->origin == watched->slot && S_ISREG(node->mode);
 }
 
-/* A live block with any other reason than these has had its link dropped on purpose. */
+/*
+ * If a live block has a reason for its miss, its link was dropped on purpose, and must not come
+ * back.
+ */
 static bool may_have_link(const struct sorting *sorting, const struct node *block,
                           const struct stat *file)
 {
@@ -79,7 +82,7 @@ static bool note_disk_mount(struct watched *watched, const char *now)
     return false;
 }
 
-/* The block is left as a mount finds it in the catalog, so a scan may link it again. */
+/* This resets the block to its state after loading, so that a scan may link it again. */
 static void forget_link(struct watched *watched, struct node *block)
 {
     ledger_forget(watched->ledger, block->link);

@@ -103,7 +103,10 @@ int untrusted_stat(int at, const char *name, bool may_be_remote, struct stat *fi
     return name[0] && found.stx_attributes & STATX_ATTR_MOUNT_ROOT ? -EXDEV : 0;
 }
 
-/* A file's handle has its inode's generation, in a place that each filesystem chooses. */
+/*
+ * A file handle contains the inode's generation, but each filesystem puts it elsewhere. So all of
+ * the handle is folded into one number.
+ */
 uint64_t untrusted_incarnation(int fd)
 {
     union {

@@ -80,7 +80,10 @@ static void count_links(struct watched *watched)
         sort_out(watched, root);
 }
 
-/* Its kept blocks stay until their time is up, and the slot until a mount after that. */
+/*
+ * For a directory that is no longer watched. Its kept blocks stay until they expire, and the first
+ * mount after that frees its slot.
+ */
 static void stop_showing(struct watched *watched)
 {
     struct events none = {.kind = VFS_EVENTS_NONE, .fd = -1};
@@ -173,8 +176,8 @@ static int open_below(int at, const char *path, const struct stat *expected, boo
 }
 
 /*
- * A new file can get the inode number of one that was deleted, so by its path the rights must match
- * too. A link keeps the number from being given again.
+ * A new file can get the inode number of a deleted one. So a file that is opened by its path must
+ * also have the node's owners and mode. A link needs no such check, as it keeps the number in use.
  */
 static int open_file(struct watched *watched, const struct node *file)
 {

@@ -40,7 +40,7 @@ static int timeout_until(int64_t due_ms)
     return due_ms == WORKER_FOREVER ? -1 : (int)MIN(MAX(due_ms - worker_now_ms(), 0), INT_MAX);
 }
 
-/* Both waits end early for a request. */
+/* First pauses to let events gather, and then waits for one. A request ends either wait. */
 static void wait_for_work(struct watcher *watcher)
 {
     struct pollfd fds[] = {
@@ -153,7 +153,10 @@ bool watcher_is_stalled(struct watcher *watcher)
     return result;
 }
 
-/* The thread sets is_behind before it reads, so an event is in the queue or in that flag. */
+/*
+ * The thread sets is_behind before it reads events. So an event that the tree does not show yet is
+ * either still in the kernel's queue, or that flag is set.
+ */
 uint64_t watcher_ask(struct watcher *watcher)
 {
     struct pollfd fds[] = {
@@ -171,7 +174,7 @@ uint64_t watcher_ask(struct watcher *watcher)
     return ticket;
 }
 
-/* Needs the watcher's lock. Returns whether the thread has moved. */
+/* Needs the watcher's lock. Returns whether the thread has made any progress meanwhile. */
 static bool wait_a_while(struct watcher *watcher)
 {
     uint64_t steps = watcher->watched->steps;
