@@ -1,11 +1,12 @@
 #include "fs/views/row_cursor.h"
 
 #include "base/cancel.h"
+#include "base/error.h"
 #include "fs/views/decoders.h"
-#include "spark/rows/guess.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -45,6 +46,13 @@ static int fetch(void *context, struct bytes *piece)
     return 1;
 }
 
+static int refuse(const struct row_cursor *cursor, const char *cause)
+{
+    if (!cursor->decoded->view->is_current(cursor->decoded))
+        return -ESTALE;
+    return error_explain(-EIO, "%s: cannot show its rows: %s", cursor->label, cause);
+}
+
 static int next_row(struct row_cursor *cursor, struct bytes *row)
 {
     struct row_reader *reader = &cursor->reader;
@@ -52,11 +60,21 @@ static int next_row(struct row_cursor *cursor, struct bytes *row)
     if (result < 0)
         return result;
     do
-        result = row_reader_next(reader, row);
+        result = row_reader_read(reader, row, 1);
     while (result == -ENOMEM && raise_limit(cursor, &reader->joined));
-    if (result == -EBADMSG)
-        sql_fail(&cursor->problem, result, "%s, at decoded offset %" PRIu64, reader->flaw,
-                 reader->offset);
+    if (result != -EBADMSG)
+        return result;
+    char cause[ERROR_TEXT_SIZE];
+    snprintf(cause, sizeof cause, "%s, at decoded offset %" PRIu64, reader->flaw, reader->offset);
+    return refuse(cursor, cause);
+}
+
+static int wait_for_row(struct row_cursor *cursor, struct bytes *row)
+{
+    int result;
+    do
+        result = next_row(cursor, row);
+    while (result == -EAGAIN && (result = decoder_use_wait()) == 0);
     return result;
 }
 
@@ -76,11 +94,17 @@ int row_cursor_next(struct row_cursor *cursor)
     int error = next_row(cursor, &row);
     if (error <= 0)
         return error;
-    do
-        error = row_format_put(&cursor->format, &cursor->line, row, &cursor->problem);
-    while (error == -ENOMEM && raise_limit(cursor, &cursor->line));
+    struct error_catch misfit;
+    misfit.visit = NULL; /* An initializer would clear several KiB for each row. */
+    do {
+        error_catch(&misfit);
+        error = row_kind_put_line(cursor->reader.kind, &cursor->format, &cursor->line, row);
+        error_release(&misfit);
+    } while (error == -ENOMEM && raise_limit(cursor, &cursor->line));
     if (error)
         row_cursor_seek(cursor, cursor->at);
+    if (error == -EBADMSG)
+        return refuse(cursor, misfit.first.cause);
     return error ? error : 1;
 }
 
@@ -93,67 +117,73 @@ int row_cursor_wait_for_next(struct row_cursor *cursor)
     return result;
 }
 
-/* A builder takes up to twice what it holds. */
 static int take_sample(struct row_cursor *cursor, struct row_sample *sample)
 {
-    int error = 0;
-    while (!error && sample->count < ROWS_SAMPLED && sample->bytes.size < BYTES_SAMPLED) {
-        struct bytes row;
-        int result = next_row(cursor, &row);
-        if (result <= 0 && result != -EAGAIN)
-            return result;
-        if (result == -EAGAIN)
-            error = decoder_use_wait();
-        else if ((error = charge_for(cursor, 2 * (sample->bytes.size + row.size))) == 0)
-            error = row_sample_add(sample, row, 0);
+    int result = 0;
+    struct bytes row;
+    while (result == 0 && sample->count < ROWS_SAMPLED && sample->bytes.size < BYTES_SAMPLED &&
+           (result = wait_for_row(cursor, &row)) > 0) {
+        /* A builder takes up to twice what it holds. */
+        if ((result = charge_for(cursor, 2 * (sample->bytes.size + row.size))) == 0)
+            result = row_sample_add(sample, row, 0);
     }
-    return error;
+    sample->kind = cursor->reader.kind;
+    return result;
 }
 
-static int survey_file(void *context, struct guess *guess)
+/* It runs within fit_format(), whose catcher is only for the errors of the format itself. */
+static int survey_file(void *cursor, row_observer *observe, void *state)
 {
-    struct row_cursor *cursor = context;
-    int result = 0;
+    struct error_catch *misfit = error_catcher();
+    error_release(misfit);
+    int result;
     row_cursor_seek(cursor, (struct seek_point){0, 0});
-    for (struct bytes row; result >= 0 && (result = next_row(cursor, &row)) != 0;) {
-        if (result > 0)
-            guess_observe(guess, row);
-        else if (result == -EAGAIN)
-            result = decoder_use_wait();
-    }
+    for (struct bytes row; (result = wait_for_row(cursor, &row)) > 0;)
+        observe(state, row);
+    error_catch(misfit);
     return result;
+}
+
+static int fit_format(struct row_cursor *cursor, const char *schema,
+                      const struct row_sample *sample)
+{
+    struct error_catch misfit = {.visit = NULL};
+    struct sql_problem problem;
+    error_catch(&misfit);
+    int error = schema ? row_format_parse(&cursor->format, bytes_of(schema), &problem) : 0;
+    if (!error)
+        error =
+            sample->kind->fit(&cursor->format, sample, &(struct row_survey){survey_file, cursor});
+    error_release(&misfit);
+    return error == -EBADMSG ? refuse(cursor, misfit.first.cause) : error;
 }
 
 static int find_format(struct row_cursor *cursor, const char *schema)
 {
     struct row_sample sample = {.count = 0};
     int error = take_sample(cursor, &sample);
-    size_t columns = schema ? 0 : guess_column_count(&sample);
-    cursor->format_bytes =
-        schema ? strlen(schema) * BYTES_PER_SCHEMA_CHARACTER
-               : (columns <= GUESS_MAX_COLUMNS ? columns : 0) * GUESS_BYTES_PER_COLUMN;
-    if (!error)
+    if (!error) {
+        cursor->format_bytes =
+            schema ? strlen(schema) * BYTES_PER_SCHEMA_CHARACTER : sample.kind->guess_cost(&sample);
         error = charge_for(cursor, sample.bytes.capacity);
-    if (!error && schema)
-        error = row_format_parse(&cursor->format, bytes_of(schema), &cursor->problem);
+    }
     if (!error)
-        error = schema ? row_format_fit(&cursor->format, &sample, &cursor->problem)
-                       : row_format_guess(&cursor->format, &sample, survey_file, cursor,
-                                          &cursor->problem);
+        error = fit_format(cursor, schema, &sample);
     row_sample_free(&sample);
     return error ? error : charge_for(cursor, 0);
 }
 
-int row_cursor_open(struct view_node *decoded, const char *schema, struct caller caller,
-                    struct row_cursor **cursor)
+int row_cursor_open(struct view_node *decoded, const char *label, const char *schema,
+                    struct caller caller, struct row_cursor **cursor)
 {
     struct row_cursor *made = *cursor = calloc(1, sizeof *made);
     if (!made)
         return -ENOMEM;
+    made->label = label;
     made->decoded = decoded;
     made->charge.user = caller.uid;
     made->line.limit = FIRST_LIMIT;
-    made->reader = (struct row_reader){fetch, made, .joined.limit = FIRST_LIMIT};
+    made->reader = (struct row_reader){fetch, made, BFS_KIND_SHUFFLE, .joined.limit = FIRST_LIMIT};
     int error = charge_for(made, 0);
     if (!error)
         error = decoded->view->open(decoded, caller, &made->handle);

@@ -1,6 +1,9 @@
 /*
  * Reads a decoded file's rows as lines of JSON, one at a time. Its buffers are charged to a user
- * before they grow. One thread uses it at a time. Nothing here logs.
+ * before they grow. One thread uses it at a time.
+ *
+ * Bytes that are no rows, or do not fit the schema, raise -EIO; or fail with -ESTALE if the block
+ * has changed. The decoded file and the charge raise their own errors.
  */
 #ifndef BLOCKFS_FS_VIEWS_ROW_CURSOR_H
 #define BLOCKFS_FS_VIEWS_ROW_CURSOR_H
@@ -8,14 +11,13 @@
 #include "fs/session/charge.h"
 #include "fs/session/view.h"
 #include "spark/formats/seek_table.h"
-#include "spark/rows/row_format.h"
-#include "spark/rows/row_reader.h"
+#include "spark/rows/row_kind.h"
 
 struct row_cursor {
     struct builder line;
     struct seek_point at; /* of that line: `plain` in the JSON, `stored` in the decoded file */
-    struct sql_problem problem; /* the cause of an -EBADMSG */
 
+    const char *label;
     struct view_node *decoded;
     void *handle;
     uint64_t fetched;
@@ -27,20 +29,18 @@ struct row_cursor {
 };
 
 /*
- * Starts with an empty line at offset zero. `decoded` is borrowed. Without `schema`, it reads all
- * rows for a guess. The cursor is NULL only without memory, and must be closed whatever the result.
+ * Starts with an empty line at offset zero. It borrows `decoded`, and `label`, which names the file
+ * in errors. Without `schema`, it reads all rows for a guess. The cursor is NULL only without
+ * memory, and must be closed whatever the result.
  */
-int row_cursor_open(struct view_node *decoded, const char *schema, struct caller caller,
-                    struct row_cursor **cursor);
+int row_cursor_open(struct view_node *decoded, const char *label, const char *schema,
+                    struct caller caller, struct row_cursor **cursor);
 void row_cursor_close(struct row_cursor *cursor);
 
 /* Leaves an empty line at a place where a line has been before. */
 void row_cursor_seek(struct row_cursor *cursor, struct seek_point point);
 
-/*
- * Returns 1 with the next line, and 0 at the end. Fails with -EBADMSG, -ENOMEM, or as the decoded
- * file's read does, and may then be called again.
- */
+/* Returns 1 with the next line, and 0 at the end. After a failure it may be called again. */
 int row_cursor_next(struct row_cursor *cursor);
 
 /* The same, but it waits while other readers have all the memory for decoders. */

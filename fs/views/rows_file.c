@@ -35,18 +35,6 @@ static bool is_current(struct view_node *node)
     return decoded->view->is_current(decoded);
 }
 
-/* The decoded file and the charge log their own errors. */
-static int explain(struct rows_file *file, int error, const struct row_cursor *cursor)
-{
-    if (error == -EFBIG)
-        return error_explain(error, "%s: its rows are more than the limit of 64 GiB", file->label);
-    if (error != -EBADMSG)
-        return error;
-    if (!is_current(&file->node))
-        return -ESTALE;
-    return error_explain(-EIO, "%s: cannot show its rows: %s", file->label, cursor->problem.text);
-}
-
 static void close_rows(struct view_node *node, void *opened)
 {
     (void)node;
@@ -61,9 +49,8 @@ static int open_rows(struct view_node *node, struct caller caller, void **opened
     if (!handle)
         return -ENOMEM;
     *handle = (struct rows_handle){.lock = PTHREAD_MUTEX_INITIALIZER};
-    int error = row_cursor_open(file->decoded, file->schema, caller, &handle->cursor);
+    int error = row_cursor_open(file->decoded, file->label, file->schema, caller, &handle->cursor);
     if (error) {
-        error = explain(file, error, handle->cursor);
         close_rows(node, handle);
         return error;
     }
@@ -99,8 +86,7 @@ static ssize_t read_rows(struct view_node *node, void *opened, void *bytes, size
     struct rows_handle *handle = opened;
     size_t count = view_clip(file->table->size, size, offset);
     pthread_mutex_lock(&handle->lock);
-    int error = explain(file, copy_lines(handle->cursor, file->table, bytes, count, offset),
-                        handle->cursor);
+    int error = copy_lines(handle->cursor, file->table, bytes, count, offset);
     pthread_mutex_unlock(&handle->lock);
     return error ? error : (ssize_t)count;
 }
@@ -128,7 +114,7 @@ static int scan(struct rows_file *file, struct caller caller)
 {
     struct row_cursor *cursor;
     struct seek_draft draft;
-    int result = row_cursor_open(file->decoded, file->schema, caller, &cursor);
+    int result = row_cursor_open(file->decoded, file->label, file->schema, caller, &cursor);
     int draft_error = seek_draft_start(&draft);
     result = result ? result : draft_error;
     while (result == 0 && (result = row_cursor_wait_for_next(cursor)) > 0) {
@@ -136,7 +122,8 @@ static int scan(struct rows_file *file, struct caller caller)
         result = draft.table->size > MOST_BYTES ? -EFBIG : 0;
     }
     file->table = seek_draft_end(&draft);
-    result = explain(file, result, cursor);
+    if (result == -EFBIG)
+        error_explain(result, "%s: its rows are more than the limit of 64 GiB", file->label);
     row_cursor_close(cursor);
     return result;
 }

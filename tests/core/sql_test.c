@@ -1,6 +1,6 @@
 /* Spark SQL's types and values as text. Whole rows are compared with Spark's in the mount suite. */
 #include "spark/events/exchange.h"
-#include "spark/rows/row_reader.h"
+#include "spark/rows/sql_shuffle.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/java_real.h"
 #include "spark/sql/respell.h"
@@ -288,10 +288,10 @@ Test(sql, rows_are_the_same_however_the_bytes_come)
         }
         size_t cut = dice_between(0, 3);
         struct bytes rest = {written.start, written.size - cut};
-        struct row_reader reader = {fetch_some, .context = &rest};
+        struct row_reader reader = {fetch_some, &rest, .block_kind = BFS_KIND_SHUFFLE};
         struct bytes row;
         int result;
-        while ((result = row_reader_next(&reader, &row)) > 0 || result == -EAGAIN)
+        while ((result = row_reader_read(&reader, &row, 1)) > 0 || result == -EAGAIN)
             if (result > 0)
                 put_bytes(&copy, row.start - ROW_LENGTH_SIZE, ROW_LENGTH_SIZE + row.size);
         holds(result == (cut > 0 ? -EBADMSG : 0) && reader.offset == copy.size);

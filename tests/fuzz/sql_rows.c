@@ -2,9 +2,9 @@
  * The input is a line of DDL, and then a segment. Whatever is printed of its rows, by that schema
  * or by a guess, must be one line of JSON each.
  */
+#include "base/error.h"
 #include "spark/formats/decoder.h"
-#include "spark/rows/row_format.h"
-#include "spark/rows/row_reader.h"
+#include "spark/rows/sql_shuffle.h"
 #include "spark/sql/hash.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -30,9 +30,10 @@ static void read_rows(struct bytes segment, struct row_sample *sample)
     enum codec codec;
     require(bfs_buffer_borrow(segment.start, segment.size, &buffer) == 0);
     require(codec_detect(buffer, &codec) == 0);
-    struct row_reader reader = {fetch, decoder_new(), .joined.limit = MOST_BYTES};
+    struct row_reader reader = {fetch, decoder_new(), BFS_KIND_SHUFFLE, codec != CODEC_NONE,
+                                .joined.limit = MOST_BYTES};
     decoder_start(reader.context, buffer, codec, 0);
-    for (struct bytes row; reader.offset < MOST_BYTES && row_reader_next(&reader, &row) > 0;)
+    for (struct bytes row; reader.offset < MOST_BYTES && row_reader_read(&reader, &row, 1) > 0;)
         require(row_sample_add(sample, row, 0) == 0);
     builder_free(&reader.joined);
     decoder_free(reader.context);
@@ -44,10 +45,9 @@ static void check_row(const struct row_format *format, struct bytes sampled)
 {
     struct bytes row = {memcpy(malloc(sampled.size), sampled.start, sampled.size), sampled.size};
     struct builder line = {.start = NULL};
-    struct sql_problem problem;
     uint32_t hash = SQL_HASH_SEED;
     sql_hash_columns(format->schema, row, NULL, format->schema->field_count, &hash);
-    if (row_format_put(format, &line, row, &problem) == 0) {
+    if (row_kind_put_line(&sql_shuffle_kind, format, &line, row) == 0) {
         json_error_t error;
         json_auto_t *value = json_loadb((const char *)line.start, line.size,
                                         JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
@@ -69,14 +69,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct row_sample sample = {.count = 0};
     struct row_format formats[2] = {{.schema = NULL}, {.schema = NULL}};
     struct sql_problem problem;
+    struct error_catch refusals = {.visit = NULL};
+    error_catch(&refusals);
     read_rows((struct bytes){end + 1, size - ddl.size - 1}, &sample);
     row_format_parse(&formats[0], ddl, &problem);
     for (struct row_format *format = formats; format < formats + 2; format++) {
-        row_format_fit(format, &sample, &problem);
+        sql_shuffle_kind.fit(format, &sample, NULL);
         for (size_t i = 0; format->schema && i < sample.count; i++)
             check_row(format, row_sample_at(&sample, i).bytes);
         arena_free(&format->arena);
     }
+    error_release(&refusals);
     row_sample_free(&sample);
     return 0;
 }

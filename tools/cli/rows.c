@@ -1,7 +1,7 @@
 /* blockfs rows: the rows of a SQL shuffle, as lines of JSON. */
+#include "base/error.h"
 #include "base/file_io.h"
 #include "spark/managers/block_query.h"
-#include "spark/rows/block_kind.h"
 #include "spark/rows/lines.h"
 #include "spark/rows/sampling.h"
 #include "spark/skew/distinct_maps.h"
@@ -16,7 +16,6 @@
 
 enum {
     NO_SHUFFLE = -1,
-    BLOCKS_SAMPLED = 64,
 };
 
 struct rows {
@@ -26,19 +25,19 @@ struct rows {
     const char *events_path;
 };
 
-static int write_lines(struct bytes lines, struct sql_problem *problem)
+static int write_lines(struct bytes lines)
 {
     int error = write_fully(STDOUT_FILENO, lines.start, lines.size);
-    return error ? sql_fail(problem, error, "cannot write to standard output: %s", strerror(-error))
-                 : 0;
+    return error && error != -EPIPE ? error_with_errno(error, "cannot write to standard output")
+                                    : error;
 }
 
-static int write_to_terminal(struct bytes lines, struct sql_problem *problem)
+static int write_to_terminal(struct bytes lines)
 {
     struct builder safe = {.start = NULL};
     sql_put_for_terminal(&safe, lines);
-    int error = safe.has_failed ? sql_fail(problem, -ENOMEM, "out of memory")
-                                : write_lines(built(&safe), problem);
+    int error =
+        safe.has_failed ? error_explain(-ENOMEM, "out of memory") : write_lines(built(&safe));
     builder_free(&safe);
     return error;
 }
@@ -52,32 +51,16 @@ static void mention_guess(const struct sql_type *schema)
     builder_free(&ddl);
 }
 
-/* A guess also has a sample of `whole`, so that the reducers of a shuffle tend to get the same. */
 static int print(struct row_format *format, struct selection *selection,
                  const struct selection *whole)
 {
-    struct row_sample sample = {.count = 0};
-    struct sql_problem problem;
-    int error = 0;
-    /* Damage elsewhere does not matter here, and that within the selection is met again. */
-    if (!format->schema)
-        sample_selection(&sample, whole, BLOCKS_SAMPLED, &problem);
-    if (sample.count == 0)
-        error = sample_selection(&sample, selection, BLOCKS_SAMPLED, &problem);
-    bool has_rows = sample.count > 0;
-    if (has_rows)
-        error = format->schema
-                    ? row_format_fit(format, &sample, &problem)
-                    : row_format_guess(format, &sample, survey_selection, selection, &problem);
-    row_sample_free(&sample);
-    if (has_rows && !error && format->is_guessed)
+    int result = selection_fit_format(selection, whole, format);
+    if (result > 0 && format->is_guessed)
         mention_guess(format->schema);
-    if (has_rows && !error)
-        error = selection_write_lines(
-            selection, format, isatty(STDOUT_FILENO) ? write_to_terminal : write_lines, &problem);
-    if (error && error != -EPIPE)
-        cli_note("%s", problem.text);
-    return error ? STATUS_FAILED : STATUS_DONE;
+    if (result > 0)
+        result = selection_write_lines(selection, format,
+                                       isatty(STDOUT_FILENO) ? write_to_terminal : write_lines);
+    return result < 0 ? STATUS_FAILED : STATUS_DONE;
 }
 
 static int report_missing(const struct selection *selection)

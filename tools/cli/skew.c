@@ -93,7 +93,7 @@ static int measure_shuffle(const struct skew *skew, struct shuffle_stats stats,
         causes_drop_replaced(&stats, causes.logged);
     bool has_failed = shuffle_stats_measure(&stats, skew->factor, skew->svg.out != NULL) < 0;
     if (stats.maps > 0 && skew->wants_keys)
-        has_failed |= causes_find_keys(&stats, causes.logged, causes.schema, &keys) < 0;
+        has_failed |= hot_keys_find(&stats, causes.logged, causes.schema, &keys) < 0;
     if (stats.maps > 0)
         has_failed |= show(skew, &stats, &causes) != STATUS_DONE;
     hot_keys_free(&keys);

@@ -82,7 +82,7 @@ void causes_put_key(struct builder *out, const struct causes *causes)
     const struct hot_keys *keys = causes->keys;
     put_string(out, keys->key.count > 0 ? "key: " : "no key: ");
     if (keys->key.count == 0) {
-        put_string(out, keys->why_none.text);
+        put_string(out, keys->why_none);
         return;
     }
     put_columns(out, causes, &keys->key, true);
@@ -218,7 +218,7 @@ static void put_keys_json(struct builder *out, const struct causes *causes)
     put_string(out, has_key ? "]" : "null");
     put_string(out,
                causes->schema ? ",\"key_types_inferred\":false" : ",\"key_types_inferred\":true");
-    put_text_or_null(out, ",\"no_key\":", has_key ? NULL : keys->why_none.text);
+    put_text_or_null(out, ",\"no_key\":", has_key ? NULL : keys->why_none);
     put_number(out, ",\"maps_without_data\":", keys->maps_without_data);
     put_string(out, ",\"hot_keys\":[");
     for (size_t i = 0; i < keys->count; i++) {

@@ -3,6 +3,7 @@
 #define BLOCKFS_TOOLS_CLI_SKEW_CAUSES_H
 
 #include "spark/skew/causes.h"
+#include "spark/skew/hot_keys.h"
 
 struct causes {
     const struct history *history; /* these two are NULL without --events */

@@ -1,9 +1,11 @@
 #include "spark/rows/block_rows.h"
 
+#include "base/error.h"
 #include "spark/managers/set_finder.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 static int fetch(void *context, struct bytes *bytes)
 {
@@ -20,7 +22,7 @@ static int prefer_cause(struct block_rows *rows, int error)
 {
     struct bytes row;
     bool is_foreign =
-        rows->stream.codec == CODEC_NONE && row_reader_next(&rows->reader, &row) == -EBADMSG;
+        rows->stream.codec == CODEC_NONE && row_reader_read(&rows->reader, &row, 1) == -EBADMSG;
     return is_foreign ? -EBADMSG : error;
 }
 
@@ -29,6 +31,8 @@ int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t mo
     bfs_buffer_free(rows->stream.stored);
     rows->stream.stored = NULL;
     rows->block = block;
+    rows->reader = (struct row_reader){fetch, rows, block.id.kind, .joined = rows->reader.joined};
+    row_reader_restart(&rows->reader, 0);
     rows->damage.problem = NULL;
     if (!rows->decoder && !(rows->decoder = decoder_new()))
         return -ENOMEM;
@@ -39,9 +43,7 @@ int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t mo
     if (error)
         return error;
     rows->stream = stream;
-    rows->reader.fetch = fetch;
-    rows->reader.context = rows;
-    row_reader_restart(&rows->reader, 0);
+    rows->reader.is_compressed = stream.codec != CODEC_NONE;
     decoder_start(rows->decoder, stream.stored, stream.codec, 0);
     uint64_t size = bfs_buffer_size(stream.stored);
     if (size > 0 && size <= most_checked)
@@ -49,44 +51,33 @@ int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t mo
     return error ? prefer_cause(rows, error) : 0;
 }
 
-int row_block_blame(const struct row_block *block, int error, struct sql_problem *problem)
+int row_block_fail(const struct row_block *block, int error, const char *cause)
 {
     char name[BFS_NAME_MAX + 1];
-    struct sql_problem cause = *problem;
     bfs_block_id_print(&block->id, name, sizeof name);
-    return sql_fail(problem, error, "%s: %s", name, cause.text);
+    return error_explain(error, "%s: %s", name, cause);
 }
 
-/* Of a block that does not start with a row. An encrypted one would not have decompressed. */
-static bool is_of_rdd(const struct block_rows *rows)
+int block_rows_explain(const struct block_rows *rows, int error)
 {
-    const struct builder *start = &rows->reader.joined;
-    if (start->size < ROW_LENGTH_SIZE)
-        return false;
-    uint32_t length = be32dec(start->start);
-    bool could_be_row = length % 8 == 0 && length < ROW_LIKELY_SIZE;
-    return length == JAVA_STREAM_MAGIC || (rows->stream.codec != CODEC_NONE && !could_be_row);
-}
-
-int block_rows_explain(const struct block_rows *rows, int error, struct sql_problem *problem)
-{
-    if (error == -EBADMSG && rows->reader.offset > 0)
-        sql_fail(problem, error, "%s, at decoded offset %" PRIu64, rows->reader.flaw,
-                 rows->reader.offset);
-    else if (error == -EBADMSG && is_of_rdd(rows))
-        error = sql_fail(problem, -EMEDIUMTYPE, "it holds no rows of Spark SQL, but %s",
-                         be32dec(rows->reader.joined.start) == JAVA_STREAM_MAGIC
-                             ? "an RDD's Java objects or pickles"
-                             : "what seem an RDD's objects or pickles in Kryo");
-    else if (error == -EBADMSG)
-        sql_fail(problem, error, "%s", rows->reader.flaw);
-    else if (rows->damage.problem)
-        sql_fail(problem, error, "%s", damage_text(&rows->damage).text);
-    else if (error == -ENOENT)
-        sql_fail(problem, error, "its index has no such range, or its data file is missing");
-    else
-        sql_fail(problem, error, "%s", rows->index_damage ? rows->index_damage : strerror(-error));
-    return row_block_blame(&rows->block, error, problem);
+    const struct row_reader *reader = &rows->reader;
+    char cause[ERROR_TEXT_SIZE];
+    if (error == -EBADMSG && reader->kind && !reader->kind->read) {
+        snprintf(cause, sizeof cause, "it holds no rows of Spark SQL, but %s", reader->kind->name);
+        return row_block_fail(&rows->block, -EMEDIUMTYPE, cause);
+    }
+    if (error == -EBADMSG) {
+        snprintf(cause, sizeof cause, "%s, at decoded offset %" PRIu64, reader->flaw,
+                 reader->offset);
+        return row_block_fail(&rows->block, error, reader->offset > 0 ? cause : reader->flaw);
+    }
+    if (rows->damage.problem)
+        return row_block_fail(&rows->block, error, damage_text(&rows->damage).text);
+    if (error == -ENOENT)
+        return row_block_fail(&rows->block, error,
+                              "its index has no such range, or its data file is missing");
+    return row_block_fail(&rows->block, error,
+                          rows->index_damage ? rows->index_damage : strerror(-error));
 }
 
 void block_rows_free(struct block_rows *rows)
@@ -94,4 +85,15 @@ void block_rows_free(struct block_rows *rows)
     bfs_buffer_free(rows->stream.stored);
     decoder_free(rows->decoder);
     builder_free(&rows->reader.joined);
+}
+
+const char *kind_without_rows(struct row_block block)
+{
+    const struct row_kind *kind = row_kind_by_name(block.id.kind);
+    struct block_rows rows = {.decoder = NULL};
+    if (!kind->read && block_rows_open(&rows, block, 0) == 0 &&
+        row_kind_recognise(&rows.reader) == 0)
+        kind = rows.reader.kind;
+    block_rows_free(&rows);
+    return kind->read ? NULL : kind->name;
 }

@@ -1,12 +1,11 @@
-/* Reads the rows of one block after another. One thread uses it at a time. Nothing here logs. */
+/* Reads the rows of one block after another. One thread uses it at a time. */
 #ifndef BLOCKFS_SPARK_ROWS_BLOCK_ROWS_H
 #define BLOCKFS_SPARK_ROWS_BLOCK_ROWS_H
 
 #include "spark/formats/decoder.h"
 #include "spark/formats/stream.h"
 #include "spark/managers/block_scan.h"
-#include "spark/rows/row_reader.h"
-#include "spark/sql/type.h"
+#include "spark/rows/row_kind.h"
 
 /* A file of a set, or a range within one. */
 struct row_block {
@@ -26,19 +25,22 @@ struct block_rows {
 
 /*
  * Checks the block against Spark's checksums first, unless it is larger than `most_checked`.
- * Then call row_reader_next() on `reader`.
+ * Then call row_reader_read() on `reader`. Neither call raises its error.
  */
 int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t most_checked);
 
 /*
- * Names the block and the cause of an error from either call. Returns that error, or -EMEDIUMTYPE
- * if the block seems to be an RDD's.
+ * Raises an error from either call, with the block's name and the cause. Returns that error, or
+ * -EMEDIUMTYPE if the block is of a kind that cannot be read.
  */
-int block_rows_explain(const struct block_rows *rows, int error, struct sql_problem *problem);
-
-/* Puts the block's name before what `problem` says, and returns `error`. */
-int row_block_blame(const struct row_block *block, int error, struct sql_problem *problem);
+int block_rows_explain(const struct block_rows *rows, int error);
 
 void block_rows_free(struct block_rows *rows);
+
+/* Raises an error with the block's name before the cause. */
+int row_block_fail(const struct row_block *block, int error, const char *cause);
+
+/* A constant such as "a broadcast's value", or NULL if a block of that name may hold rows. */
+const char *kind_without_rows(struct row_block block);
 
 #endif

@@ -4,6 +4,7 @@
  */
 #include "spark/rows/guess.h"
 
+#include "base/error.h"
 #include "base/utf8.h"
 #include "spark/sql/row_json.h"
 
@@ -13,7 +14,10 @@
 #include <sys/param.h>
 
 enum {
-    MOST_TRIES = 16, /* of slots that could be a row's first variable one */
+    MOST_TRIES = 16,       /* of slots that could be a row's first variable one */
+    MOST_DAMAGED_ROWS = 2, /* more misfits than this suggest another layout, and not damage */
+    MOST_COLUMNS = 32768,
+    BYTES_PER_COLUMN = 384, /* the most memory that guessing takes */
 };
 
 /* As an INT this is negative. Few BIGINTs come so close to 2^32 without passing it. */
@@ -34,6 +38,15 @@ struct guessed_column {
     bool has_short_part; /* of less than SQL_RESERVED_SIZE */
     bool is_reserved;    /* it took SQL_RESERVED_SIZE where less would have done */
     bool is_fixed;       /* its values lie in their slots, even one that looks like an offset */
+};
+
+/* What the rows so far show of their columns. */
+struct guess {
+    size_t count; /* of the columns */
+    struct guessed_column *columns;
+    uint64_t rows;
+    uint64_t misfits;    /* rows that are not laid out in `count` columns */
+    size_t misfit_count; /* of the first one's columns */
 };
 
 /* Steps through a row's slots, and follows its variable parts. */
@@ -188,8 +201,9 @@ static void observe(struct guess *guess, struct bytes row)
     }
 }
 
-void guess_observe(struct guess *guess, struct bytes row)
+static void observe_row(void *state, struct bytes row)
 {
+    struct guess *guess = state;
     guess->rows++;
     if (has_layout(row, guess->count, guess->columns))
         observe(guess, row);
@@ -201,24 +215,24 @@ static void observe_sample(struct guess *guess, const struct row_sample *sample)
 {
     guess->rows = guess->misfits = 0;
     for (size_t i = 0; i < sample->count; i++)
-        guess_observe(guess, row_sample_at(sample, i).bytes);
+        observe_row(guess, row_sample_at(sample, i).bytes);
 }
 
 /* A number that looks like an offset hides the next part, so a first look finds the numbers. */
-int guess_start(struct guess *guess, const struct row_sample *sample, size_t count,
-                struct sql_problem *problem)
+static int observe_all(struct guess *guess, size_t count, const struct row_sample *sample,
+                       const struct row_survey *survey)
 {
     *guess = (struct guess){.count = count};
-    if (count > GUESS_MAX_COLUMNS)
-        return sql_fail(problem, -EBADMSG, "without a schema, rows may have at most %d columns",
-                        GUESS_MAX_COLUMNS);
+    if (count > MOST_COLUMNS)
+        return error_explain(-EBADMSG, "without a schema, rows may have at most %d columns",
+                             MOST_COLUMNS);
     if (!(guess->columns = calloc(count + 1, sizeof *guess->columns)))
-        return sql_fail(problem, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     observe_sample(guess, sample);
     for (struct guessed_column *column = guess->columns; column < guess->columns + count; column++)
         *column = (struct guessed_column){.is_fixed = 2 * column->parts < column->values};
     observe_sample(guess, sample);
-    return 0;
+    return survey ? survey->run(survey->context, observe_row, guess) : 0;
 }
 
 static const struct sql_type *type_of(const struct guessed_column *column)
@@ -238,50 +252,49 @@ static const struct sql_type *type_of(const struct guessed_column *column)
     return is_int ? &int_type : &bigint_type;
 }
 
-static const struct sql_type *schema_of(const struct guessed_column *columns, size_t count,
-                                        struct arena *arena)
+static int make_schema(const struct guess *guess, struct arena *arena, const struct sql_type **made)
 {
-    struct sql_type *schema = sql_struct_new(arena, count);
-    for (size_t i = 0; schema && i < count; i++) {
+    if (2 * guess->misfits > guess->rows)
+        return error_explain(
+            -EBADMSG, "the rows have no layout in common: they are damaged, or not Spark SQL's");
+    struct sql_type *schema = sql_struct_new(arena, guess->count);
+    for (size_t i = 0; schema && i < guess->count; i++) {
         char name[24];
         snprintf(name, sizeof name, "_c%zu", i);
-        sql_set_field(arena, schema, i, bytes_of(name), type_of(&columns[i]));
+        sql_set_field(arena, schema, i, bytes_of(name), type_of(&guess->columns[i]));
     }
-    return arena->has_failed ? NULL : schema;
+    *made = arena->has_failed ? NULL : schema;
+    return *made ? 0 : error_explain(-ENOMEM, "out of memory");
 }
 
-int guess_finish(const struct guess *guess, struct arena *arena, const struct sql_type **schema,
-                 struct sql_problem *problem)
+/* Numbers in the sample may look like offsets, so the survey may show that there are more columns.
+ */
+int guess_schema(const struct row_sample *sample, const struct row_survey *survey,
+                 struct arena *arena, const struct sql_type **schema)
 {
-    *schema = guess->columns ? schema_of(guess->columns, guess->count, arena) : NULL;
-    if (!*schema)
-        return sql_fail(problem, -ENOMEM, "out of memory");
-    if (2 * guess->misfits > guess->rows)
-        return sql_fail(problem, -EBADMSG,
-                        "the rows have no layout in common: they are damaged, or not Spark SQL's");
-    return 0;
-}
-
-void guess_free(struct guess *guess)
-{
-    free(guess->columns);
-    guess->columns = NULL;
-}
-
-int guess_schema(const struct row_sample *sample, struct arena *arena,
-                 const struct sql_type **schema, struct sql_problem *problem)
-{
-    struct guess guess;
-    int error = guess_start(&guess, sample, guess_column_count(sample), problem);
+    struct guess first;
+    struct guess second = {.columns = NULL};
+    int error = observe_all(&first, guess_column_count(sample), sample, survey);
+    bool is_in_doubt = !error && survey && first.misfits > MOST_DAMAGED_ROWS &&
+                       first.misfit_count != first.count && first.misfit_count <= MOST_COLUMNS;
+    if (is_in_doubt)
+        error = observe_all(&second, first.misfit_count, sample, survey);
     if (!error)
-        error = guess_finish(&guess, arena, schema, problem);
-    guess_free(&guess);
+        error = make_schema(is_in_doubt && second.misfits == 0 ? &second : &first, arena, schema);
+    free(first.columns);
+    free(second.columns);
     return error;
 }
 
-static bool put_loosely(struct builder *out, const struct sql_type *schema, struct bytes row,
-                        struct sql_problem *problem)
+uint64_t guess_cost(const struct row_sample *sample)
 {
+    size_t count = guess_column_count(sample);
+    return count <= MOST_COLUMNS ? count * BYTES_PER_COLUMN : 0;
+}
+
+static bool put_loosely(struct builder *out, const struct sql_type *schema, struct bytes row)
+{
+    struct sql_problem problem;
     struct sql_reader reader;
     if (!sql_open_row(&reader, row, schema->field_count))
         return false;
@@ -293,20 +306,21 @@ static bool put_loosely(struct builder *out, const struct sql_type *schema, stru
         bool is_found = step(&walk, i, is_fixed, &value) ? field->type != &void_type : is_fixed;
         put_byte(out, i == 0 ? '{' : ',');
         put_bytes(out, field->label.start, field->label.size);
-        if (!(is_found || value.is_null) || sql_put_value(out, field->type, &value, problem) < 0)
+        if (!(is_found || value.is_null) || sql_put_value(out, field->type, &value, &problem) < 0)
             return false;
     }
     put_byte(out, '}');
     return is_reached(&walk, row.size);
 }
 
-int guess_put_row(struct builder *out, const struct sql_type *schema, struct bytes row,
-                  struct sql_problem *problem)
+int guess_put_loosely(struct builder *out, const struct sql_type *schema, struct bytes row)
 {
     size_t start = out->size;
-    if (sql_put_row(out, schema, row, problem) == 0 || put_loosely(out, schema, row, problem))
+    if (put_loosely(out, schema, row))
         return 0;
     out->size = start;
-    return sql_fail(problem, -EBADMSG, "it is not laid out as the others are, in %zu columns",
-                    schema->field_count);
+    return error_explain(-EBADMSG,
+                         "a row is damaged, or needs a schema: it is not laid out as the "
+                         "others are, in %zu columns",
+                         schema->field_count);
 }

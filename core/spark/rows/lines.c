@@ -6,6 +6,7 @@
 #include "spark/rows/lines.h"
 
 #include "base/cores.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -31,17 +32,17 @@ struct job {
     pthread_cond_t written;
     uint64_t batches_written;
     _Atomic int error;
-    struct sql_problem *problem;
 };
 
 /* Rows of one block. */
 struct batch {
     uint64_t number;
     struct row_block block;
-    struct builder rows; /* each after its length, as in the block */
+    const struct row_kind *kind;
+    struct builder rows; /* each after its size, as a uint32_t */
     struct builder text;
-    int error; /* what ended it */
-    struct sql_problem problem;
+    int error;                /* what ended it */
+    struct error_catch cause; /* which is held back until the rows before it are written */
 };
 
 static int fill_locked(struct job *job, struct batch *batch)
@@ -52,20 +53,29 @@ static int fill_locked(struct job *job, struct batch *batch)
         int error = block_rows_open(&job->rows, block, UINT64_MAX);
         result = error ? error : 1;
     }
-    struct bytes row;
-    while (result > 0 && batch->rows.size < BATCH_BYTES &&
-           (result = row_reader_next(&job->rows.reader, &row)) > 0)
-        put_bytes(&batch->rows, row.start - ROW_LENGTH_SIZE, ROW_LENGTH_SIZE + row.size);
+    struct bytes rows[ROWS_AT_ONCE];
+    while (result > 0 && batch->rows.size < BATCH_BYTES) {
+        result = row_reader_read(&job->rows.reader, rows, ROWS_AT_ONCE);
+        for (int i = 0; i < result; i++) {
+            put_bytes(&batch->rows, &(uint32_t){(uint32_t)rows[i].size}, sizeof(uint32_t));
+            put_bytes(&batch->rows, rows[i].start, rows[i].size);
+        }
+    }
     job->is_open = result > 0;
     batch->block = job->rows.block;
-    result = batch->rows.has_failed ? -ENOMEM : result;
-    return result < 0 ? block_rows_explain(&job->rows, result, &batch->problem) : 0;
+    batch->kind = job->rows.reader.kind;
+    if (batch->rows.has_failed) {
+        batch->rows.size = 0;
+        result = -ENOMEM;
+    }
+    return result < 0 ? block_rows_explain(&job->rows, result) : 0;
 }
 
 static bool read_batch(struct job *job, struct batch *batch)
 {
     batch->rows.size = 0;
     batch->error = 0;
+    error_catch(&batch->cause);
     pthread_mutex_lock(&job->reading);
     while (!job->error && !batch->error && batch->rows.size == 0 &&
            (job->is_open || job->next_block < selection_count(job->selection)))
@@ -74,25 +84,31 @@ static bool read_batch(struct job *job, struct batch *batch)
     batch->number = job->batches_read;
     job->batches_read += has_batch;
     pthread_mutex_unlock(&job->reading);
+    error_release(&batch->cause);
     return has_batch;
 }
 
 static void spell_batch(const struct job *job, struct batch *batch)
 {
+    struct error_catch misfit = {.visit = NULL};
+    int error = 0;
+    uint32_t size;
     batch->text.size = 0;
-    for (size_t at = 0; at < batch->rows.size;) {
-        const uint8_t *length = batch->rows.start + at;
-        struct bytes row = {length + ROW_LENGTH_SIZE, be32dec(length)};
-        int error = row_format_put(job->format, &batch->text, row, &batch->problem);
-        if (error == -ENOMEM)
-            sql_fail(&batch->problem, error,
-                     "a row's JSON exceeds the memory, or the limit of 1 GiB");
-        if (error) {
-            batch->error = row_block_blame(&batch->block, error, &batch->problem);
-            return;
-        }
-        at += ROW_LENGTH_SIZE + row.size;
+    error_catch(&misfit);
+    for (size_t at = 0; !error && at < batch->rows.size; at += sizeof size + size) {
+        memcpy(&size, batch->rows.start + at, sizeof size);
+        struct bytes row = {batch->rows.start + at + sizeof size, size};
+        error = row_kind_put_line(batch->kind, job->format, &batch->text, row);
     }
+    error_release(&misfit);
+    if (!error)
+        return;
+    error_catch(&batch->cause);
+    batch->error =
+        row_block_fail(&batch->block, error,
+                       error == -ENOMEM ? "a row's JSON exceeds the memory, or the limit of 1 GiB"
+                                        : misfit.first.cause);
+    error_release(&batch->cause);
 }
 
 static void write_batch(struct job *job, const struct batch *batch)
@@ -101,11 +117,9 @@ static void write_batch(struct job *job, const struct batch *batch)
     while (job->batches_written != batch->number)
         pthread_cond_wait(&job->written, &job->writing);
     if (!job->error)
-        job->error = job->write(built(&batch->text), job->problem);
-    if (!job->error && batch->error) {
-        job->error = batch->error;
-        *job->problem = batch->problem;
-    }
+        job->error = job->write(built(&batch->text));
+    if (!job->error && batch->error)
+        job->error = error_explain(batch->error, "%s", batch->cause.first.cause);
     job->batches_written++;
     pthread_cond_broadcast(&job->written);
     pthread_mutex_unlock(&job->writing);
@@ -124,15 +138,14 @@ static void work(void *job, size_t number)
 }
 
 int selection_write_lines(const struct selection *selection, const struct row_format *format,
-                          line_writer *write, struct sql_problem *problem)
+                          line_writer *write)
 {
     struct job job = {selection,
                       format,
                       write,
                       .reading = PTHREAD_MUTEX_INITIALIZER,
                       .writing = PTHREAD_MUTEX_INITIALIZER,
-                      .written = PTHREAD_COND_INITIALIZER,
-                      .problem = problem};
+                      .written = PTHREAD_COND_INITIALIZER};
     run_on_cores(MOST_THREADS, work, &job);
     block_rows_free(&job.rows);
     return job.error;

@@ -2,14 +2,13 @@
 #ifndef BLOCKFS_SPARK_ROWS_LINES_H
 #define BLOCKFS_SPARK_ROWS_LINES_H
 
-#include "spark/rows/row_format.h"
 #include "spark/rows/selection.h"
 
 /* Gets whole lines, from any thread but one call at a time. An error ends the work. */
-typedef int line_writer(struct bytes lines, struct sql_problem *problem);
+typedef int line_writer(struct bytes lines);
 
-/* At a failure, all rows before it have been written, and `problem` describes it. */
+/* A failure is raised after all rows before it have been written. */
 int selection_write_lines(const struct selection *selection, const struct row_format *format,
-                          line_writer *write, struct sql_problem *problem);
+                          line_writer *write);
 
 #endif

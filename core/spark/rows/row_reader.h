@@ -1,59 +1,52 @@
 /*
- * Cuts the decoded bytes of a SQL shuffle into rows. Each is a big-endian int32 length, and an
- * UnsafeRow of that many bytes. One thread uses a reader at a time.
+ * Cuts a block's decoded bytes into rows, as the block's kind says. One thread uses a reader at a
+ * time. Nothing here raises an error.
  */
 #ifndef BLOCKFS_SPARK_ROWS_ROW_READER_H
 #define BLOCKFS_SPARK_ROWS_ROW_READER_H
 
 #include "base/builder.h"
 
-#include <bsd/sys/endian.h>
+#include <blockfs/block_id.h>
 
 enum {
-    ROW_LENGTH_SIZE = 4,
-    ROW_LIKELY_SIZE = 16 << 20, /* other bytes, taken for a length, mostly give more */
-    ROW_MAX_SIZE = 256 << 20,
+    ROWS_AT_ONCE = 128 /* enough for the call through the kind to cost next to nothing */
 };
 
-/* What Java's serializer writes where the first row's length would be. */
-#define JAVA_STREAM_MAGIC UINT32_C(0xaced0005)
-
-/* Set the first two, and zero the rest. To end it, free `joined`. */
+/* Set the fields above the gap, and zero the rest. To end it, free `joined`. */
 struct row_reader {
     /* Gives the next bytes, which last until its next call. Returns 1, 0 at the end, or an error.
      */
     int (*fetch)(void *context, struct bytes *piece);
     void *context;
+    enum bfs_block_kind block_kind;
+    bool is_compressed; /* the bytes are known to come out of a codec */
 
-    struct bytes piece;    /* what is left of the last one */
-    struct builder joined; /* a row that spans pieces */
-    uint64_t offset;       /* of the next row's length */
-    const char *flaw;      /* why the bytes are no rows; a constant */
+    const struct row_kind *kind; /* NULL until the first read */
+    struct bytes piece;          /* what is left of the last one */
+    struct builder joined;       /* the bytes that were peeked at, which come before `piece` */
+    size_t taken;                /* of those, by the last row */
+    uint64_t offset;             /* of the next row */
+    const char *flaw;            /* why the bytes are no rows; a constant */
 };
 
 /* For when `fetch` has moved. A row starts at `offset`. */
 void row_reader_restart(struct row_reader *reader, uint64_t offset);
 
-int row_reader_join(struct row_reader *reader, struct bytes *row);
-
 /*
- * Returns 1 with a row that lasts until the next call, and that lies after its length. Returns 0 at
+ * Gives up to `most` rows, which last until the next call, and returns their number: zero only at
  * the end. Fails with -EBADMSG and `flaw`, with -ENOMEM, or as `fetch` does. After the last two, it
  * may be called again.
  */
-static inline int row_reader_next(struct row_reader *reader, struct bytes *row)
-{
-    struct bytes *piece = &reader->piece;
-    if (piece->size < ROW_LENGTH_SIZE || reader->joined.size > 0)
-        return row_reader_join(reader, row);
-    size_t size = be32dec(piece->start);
-    size_t taken = ROW_LENGTH_SIZE + size;
-    if (taken > piece->size || size % 8 != 0)
-        return row_reader_join(reader, row);
-    *row = (struct bytes){piece->start + ROW_LENGTH_SIZE, size};
-    *piece = (struct bytes){piece->start + taken, piece->size - taken};
-    reader->offset += taken;
-    return 1;
-}
+int row_reader_read(struct row_reader *reader, struct bytes *rows, int most);
+
+/*
+ * For kinds. Gives the bytes from `offset` on in one piece. Returns 1 if they are at least `size`,
+ * and 0 if the block ends sooner. Memory grows with the bytes that are there, not with `size`.
+ */
+int row_reader_peek(struct row_reader *reader, size_t size, struct bytes *bytes);
+
+/* Moves past bytes that were peeked at. They last until the next peek. */
+void row_reader_take(struct row_reader *reader, size_t size);
 
 #endif

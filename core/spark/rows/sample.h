@@ -5,6 +5,7 @@
 #include "base/builder.h"
 
 struct row_sample {
+    const struct row_kind *kind; /* whoever adds the rows sets it */
     size_t count;
     struct builder bytes;
     struct builder entries;
@@ -13,6 +14,15 @@ struct row_sample {
 struct sampled_row {
     struct bytes bytes; /* until the next row_sample_add() */
     uint32_t reducer;
+};
+
+typedef void row_observer(void *state, struct bytes row);
+
+/* The rows beyond a sample. `run` observes each that will be shown, up to any that it cannot read.
+ */
+struct row_survey {
+    int (*run)(void *context, row_observer *observe, void *state);
+    void *context;
 };
 
 /* Fails with -ENOMEM. */

@@ -1,6 +1,12 @@
 #include "spark/rows/sampling.h"
 
+#include "base/error.h"
+
+#include <xxhash.h>
+
 enum {
+    BLOCKS_FOR_FORMAT = 64,
+    HEAD_SIZE = 4096,
     ROWS_PER_BLOCK = 256,
     BYTES_PER_BLOCK = 64 << 10,
     MOST_BYTES = 32 << 20,
@@ -33,15 +39,16 @@ static int sample_block(struct row_sample *sample, struct block_rows *rows, stru
     for (size_t i = 0; result == 0 && i < ROWS_PER_BLOCK && rows->reader.offset < BYTES_PER_BLOCK;
          i++) {
         struct bytes row;
-        if ((result = row_reader_next(&rows->reader, &row)) <= 0)
+        if ((result = row_reader_read(&rows->reader, &row, 1)) <= 0)
             break;
+        sample->kind = rows->reader.kind;
         result = row_sample_add(sample, row, (uint32_t)block.id.shuffle.reducer);
     }
     return result;
 }
 
 int sample_selection(struct row_sample *sample, const struct selection *selection,
-                     size_t most_blocks, struct sql_problem *problem)
+                     size_t most_blocks)
 {
     struct block_rows rows = {.decoder = NULL};
     uint64_t count = selection_count(selection);
@@ -57,21 +64,70 @@ int sample_selection(struct row_sample *sample, const struct selection *selectio
         at = (at + step) % count;
     }
     if (error)
-        error = block_rows_explain(&rows, error, problem);
+        error = block_rows_explain(&rows, error);
     block_rows_free(&rows);
     return error;
 }
 
-int survey_selection(void *selection, struct guess *guess)
+/* It does not fail, since printing meets any damage again. */
+static int survey_selection(void *selection, row_observer *observe, void *state)
 {
     struct block_rows rows = {.decoder = NULL};
     int result = 0;
     for (uint64_t i = 0; result == 0 && i < selection_count(selection); i++) {
-        struct bytes row;
+        struct bytes read[ROWS_AT_ONCE];
         result = block_rows_open(&rows, selection_at(selection, i), 0);
-        while (result >= 0 && (result = row_reader_next(&rows.reader, &row)) > 0)
-            guess_observe(guess, row);
+        while (result >= 0 && (result = row_reader_read(&rows.reader, read, ROWS_AT_ONCE)) > 0)
+            for (int row = 0; row < result; row++)
+                observe(state, read[row]);
     }
     block_rows_free(&rows);
     return 0;
+}
+
+int selection_fit_format(struct selection *selection, const struct selection *whole,
+                         struct row_format *format)
+{
+    struct row_sample sample = {.count = 0};
+    /* Damage elsewhere does not matter, and that within the selection is met again when printing.
+     */
+    struct error_catch damage = {.visit = NULL};
+    error_catch(&damage);
+    if (!format->schema)
+        sample_selection(&sample, whole, BLOCKS_FOR_FORMAT);
+    error_release(&damage);
+    error_catch(&damage);
+    int error = sample.count == 0 ? sample_selection(&sample, selection, BLOCKS_FOR_FORMAT) : 0;
+    error_release(&damage);
+    bool has_rows = sample.count > 0;
+    if (has_rows)
+        error =
+            sample.kind->fit(format, &sample, &(struct row_survey){survey_selection, selection});
+    else if (error)
+        error_explain(error, "%s", damage.first.cause);
+    row_sample_free(&sample);
+    return error ? error : has_rows;
+}
+
+static struct glance glance_at_bytes(const struct bfs_buffer *stored)
+{
+    uint8_t head[HEAD_SIZE];
+    ssize_t size = bfs_buffer_read(stored, head, sizeof head, 0);
+    if (size < 0)
+        return (struct glance){.is_readable = false};
+    return (struct glance){
+        true, .digest = XXH3_64bits_withSeed(head, (size_t)size, bfs_buffer_size(stored))};
+}
+
+struct glance glance_at(struct block_rows *rows, struct row_block segment)
+{
+    struct glance glance = {.is_readable = block_rows_open(rows, segment, 0) == 0};
+    struct bytes row;
+    int result = 0;
+    while (glance.is_readable && rows->reader.offset < MOST_BYTES &&
+           (result = row_reader_read(&rows->reader, &row, 1)) > 0) {
+        glance.rows++;
+        glance.digest += XXH3_64bits(row.start, row.size);
+    }
+    return result < 0 ? glance_at_bytes(rows->stream.stored) : glance;
 }

@@ -1,20 +1,32 @@
-/* Takes a sample from the starts of blocks that lie all over a selection. */
+/* What can be learnt of blocks without showing all their rows. */
 #ifndef BLOCKFS_SPARK_ROWS_SAMPLING_H
 #define BLOCKFS_SPARK_ROWS_SAMPLING_H
 
-#include "spark/rows/guess.h"
 #include "spark/rows/selection.h"
 
 /*
  * Adds rows of at most `most_blocks` blocks that are not empty: 256 or 64 KiB from each, and at
  * least one, until the sample has 32 MiB. The same blocks give the same sample. A failure is
- * described in `problem`.
+ * raised.
  */
 int sample_selection(struct row_sample *sample, const struct selection *selection,
-                     size_t most_blocks, struct sql_problem *problem);
+                     size_t most_blocks);
 
-/* A row_survey over a struct selection. It does not fail: printing meets any damage again. */
-int survey_selection(void *selection, struct guess *guess);
+/*
+ * Fits the format to the selection's rows. A guess takes its sample from `whole`, so that all
+ * reducers of a shuffle tend to get the same. Returns 1, or 0 if there are no rows, or raises.
+ */
+int selection_fit_format(struct selection *selection, const struct selection *whole,
+                         struct row_format *format);
+
+struct glance {
+    bool is_readable; /* false if, say, only the map's index is there */
+    uint64_t rows;    /* zero unless it holds rows that can be read */
+    uint64_t digest;  /* of those rows in any order, or else of its first bytes */
+};
+
+/* Reads at most 32 MiB of a segment, with `rows`, which may be used again. It raises nothing. */
+struct glance glance_at(struct block_rows *rows, struct row_block segment);
 
 /* A step that visits each of `count` places once, and spreads its first visits evenly. */
 uint64_t spreading_step(uint64_t count);

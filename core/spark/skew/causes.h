@@ -1,9 +1,8 @@
-/* Why a shuffle is skewed: the query that wrote it, and the keys that fill its hot reducers. */
+/* Matches the maps of an application's shuffles with the tasks in its event log. */
 #ifndef BLOCKFS_SPARK_SKEW_CAUSES_H
 #define BLOCKFS_SPARK_SKEW_CAUSES_H
 
 #include "spark/events/history.h"
-#include "spark/skew/hot_keys.h"
 #include "spark/skew/shuffle_stats.h"
 
 /*
@@ -16,9 +15,5 @@ int causes_read_history(const struct map_indexes *indexes, size_t first, struct 
 
 /* Call it before shuffle_stats_measure(). It takes out the maps that Spark has computed again. */
 void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuffle *logged);
-
-/* `logged` and `schema` may be NULL. It ends as hot_keys_find() does. */
-int causes_find_keys(const struct shuffle_stats *stats, const struct logged_shuffle *logged,
-                     const struct sql_type *schema, struct hot_keys *keys);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     BLOCKS_SAMPLED = 192,
@@ -14,57 +15,70 @@ enum {
     MOST_ROUNDS = 8,
 };
 
-static struct selection reducer_of(const struct hot_key_question *question, size_t hot)
+struct hunt {
+    const struct shuffle_stats *stats;
+    const struct sql_type *schema; /* or NULL */
+    struct hot_keys *keys;
+    struct selection shuffle; /* the maps, for all of their reducers */
+    struct key planned;       /* of no parts unless the event log names them */
+    size_t planned_columns;
+    struct row_sample sample;
+};
+
+static int give_up(struct hunt *hunt, const char *reason)
 {
-    struct selection reducer = *question->shuffle;
-    reducer.first = question->hot_reducers[hot];
+    hunt->keys->key.count = 0;
+    hunt->keys->why_none = reason;
+    return 0;
+}
+
+static struct selection reducer_of(const struct hunt *hunt, size_t hot)
+{
+    struct selection reducer = hunt->shuffle;
+    reducer.first = (uint32_t)hunt->stats->hot[hot].reducer;
     reducer.end = reducer.first + 1;
     return reducer;
 }
 
 /* Another column can equal the key everywhere but in the hot reducers, so they have a share. */
-static int take_sample(const struct hot_key_question *question, struct row_sample *sample,
-                       struct sql_problem *problem)
+static int take_sample(struct hunt *hunt)
 {
-    int error = sample_selection(sample, question->shuffle, BLOCKS_SAMPLED, problem);
-    size_t count =
-        question->hot_count < HOT_BLOCKS_SAMPLED ? question->hot_count : HOT_BLOCKS_SAMPLED;
+    int error = sample_selection(&hunt->sample, &hunt->shuffle, BLOCKS_SAMPLED);
+    size_t count = MIN(hunt->stats->hot_count, HOT_BLOCKS_SAMPLED);
     for (size_t i = 0; !error && i < count; i++) {
-        struct selection reducer = reducer_of(question, i);
-        error = sample_selection(sample, &reducer, HOT_BLOCKS_SAMPLED / count, problem);
+        struct selection reducer = reducer_of(hunt, i);
+        error = sample_selection(&hunt->sample, &reducer, HOT_BLOCKS_SAMPLED / count);
     }
     return error;
 }
 
-static int search(const struct hot_key_question *question, const struct row_sample *sample,
-                  struct hot_keys *keys)
+static int search(struct hunt *hunt)
 {
     static const char *const reasons[] = {
-        [KEY_FOUND] = "",
         [KEY_UNEXPLAINED] =
             "no choice of columns explains the reducers, as with range or "
             "round-robin partitioning, an expression, or a deeply nested key without --schema",
         [KEY_UNCERTAIN] = "there are too few keys and reducers to tell the key's columns from "
                           "chance; --events would name them",
     };
-    struct row_format format = {.schema = question->schema};
+    struct row_format format = {.schema = hunt->schema};
+    struct key_question question = {&hunt->sample, &format, hunt->shuffle.reducers,
+                                    hunt->planned.count > 0 ? &hunt->planned : NULL,
+                                    &hunt->keys->arena};
     struct key_answer answer;
-    int error = row_format_fit(&format, sample, &keys->why_none);
-    if (!error && question->planned && question->planned_columns != format.schema->field_count)
-        error = sql_fail(&keys->why_none, -EBADMSG,
-                         "the rows have %zu columns, but the event log's plan has %zu",
-                         format.schema->field_count, question->planned_columns);
-    struct key_question asked = {sample, &format, question->shuffle->reducers, question->planned,
-                                 &keys->arena};
-    if (!error && key_search(&asked, &answer) < 0)
-        error = sql_fail(&keys->why_none, -ENOMEM, "out of memory");
+    int error = hunt->sample.kind->fit(&format, &hunt->sample, NULL);
+    if (!error && question.planned && hunt->planned_columns != format.schema->field_count)
+        error =
+            error_explain(-EBADMSG, "the rows have %zu columns, but the event log's plan has %zu",
+                          format.schema->field_count, hunt->planned_columns);
+    if (!error && key_search(&question, &answer) < 0)
+        error = error_explain(-ENOMEM, "out of memory");
     arena_free(&format.arena);
     if (error)
         return error;
-    keys->key = answer.key;
-    keys->twin = answer.twin;
-    keys->key.count = answer.verdict == KEY_FOUND ? answer.key.count : 0;
-    return sql_fail(&keys->why_none, 0, "%s", reasons[answer.verdict]);
+    hunt->keys->key = answer.key;
+    hunt->keys->twin = answer.twin;
+    return answer.verdict == KEY_FOUND ? 0 : give_up(hunt, reasons[answer.verdict]);
 }
 
 static int compare_keys(const void *first, const void *second)
@@ -76,17 +90,16 @@ static int compare_keys(const void *first, const void *second)
     return order ? order : strcmp(a->values, b->values);
 }
 
-static int count_keys(const struct hot_key_question *question, struct row_sample *sample,
-                      struct hot_keys *keys)
+static int count_keys(struct hunt *hunt)
 {
+    struct hot_keys *keys = hunt->keys;
     struct builder found = {.start = NULL};
     int error = 0;
-    for (size_t i = 0; !error && i < question->hot_count; i++) {
-        progress_show("Counting keys: %zu of %zu reducers", i, question->hot_count);
-        struct selection reducer = reducer_of(question, i);
-        error = tally_keys(
-            &(struct tally){&keys->key, &reducer, &keys->arena, &found, sample, !question->schema},
-            &keys->why_none);
+    for (size_t i = 0; !error && i < hunt->stats->hot_count; i++) {
+        progress_show("Counting keys: %zu of %zu reducers", i, hunt->stats->hot_count);
+        struct selection reducer = reducer_of(hunt, i);
+        error = tally_keys(&(struct tally){&keys->key, &reducer, &keys->arena, &found,
+                                           &hunt->sample, !hunt->schema});
     }
     progress_clear();
     if (error || found.size == 0) {
@@ -100,43 +113,84 @@ static int count_keys(const struct hot_key_question *question, struct row_sample
 }
 
 /* A row of a hot reducer that refutes the key joins the sample, and the search starts again. */
-static int find_and_confirm(const struct hot_key_question *question, struct row_sample *sample,
-                            struct hot_keys *keys)
+static int find_and_confirm(struct hunt *hunt)
 {
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        int error = search(question, sample, keys);
-        if (!error && keys->key.count > 0)
-            error = count_keys(question, sample, keys);
+        int error = search(hunt);
+        if (!error && hunt->keys->key.count > 0)
+            error = count_keys(hunt);
         if (error != -EDOM)
             return error;
     }
-    keys->key.count = 0;
-    return sql_fail(&keys->why_none, 0, "no choice of columns explains the hot reducers");
+    return give_up(hunt, "no choice of columns explains the hot reducers");
 }
 
-static const char *why_no_rows(const struct selection *shuffle)
+static int read_rows(struct hunt *hunt)
 {
-    if (shuffle->has_kept_indexes)
-        return "the mount has kept only the indexes; a larger keep_max= keeps more data files";
-    return shuffle->without_data > 0 ? "the data files are missing" : "there are no rows";
-}
-
-int hot_keys_find(const struct hot_key_question *question, struct hot_keys *keys)
-{
-    struct row_sample sample = {.count = 0};
-    int error = take_sample(question, &sample, &keys->why_none);
-    bool expects_rows = sample.count > 0 || question->schema || question->planned;
+    int error = take_sample(hunt);
+    bool expects_rows = hunt->sample.count > 0 || hunt->schema || hunt->planned.count > 0;
     if (error == -EMEDIUMTYPE && !expects_rows)
-        error = sql_fail(&keys->why_none, 0, "this is an RDD's shuffle, not Spark SQL's");
-    else if (!error && sample.count == 0)
-        sql_fail(&keys->why_none, 0, "%s", why_no_rows(question->shuffle));
-    else if (!error)
-        error = find_and_confirm(question, &sample, keys);
-    row_sample_free(&sample);
+        return give_up(hunt, "this is an RDD's shuffle, not Spark SQL's");
+    if (error || hunt->sample.count > 0)
+        return error ? error : find_and_confirm(hunt);
+    if (hunt->shuffle.has_kept_indexes)
+        return give_up(
+            hunt, "the mount has kept only the indexes; a larger keep_max= keeps more data files");
+    return give_up(hunt, hunt->shuffle.without_data > 0 ? "the data files are missing"
+                                                        : "there are no rows");
+}
+
+/* The query's plan may name the key's columns, or show that there are none. */
+static int follow_plan(struct hunt *hunt, const struct exchange *exchange)
+{
+    if (exchange->kind == EXCHANGE_NOT_BY_HASH)
+        return give_up(hunt, "the rows are not placed by the hash of a key");
+    if (exchange->kind == EXCHANGE_BY_EXPRESSION)
+        return give_up(hunt, "the key is an expression, which no column holds");
+    if (exchange->key_count > KEY_MAX_PARTS)
+        return give_up(hunt, "the key has more than the limit of 64 columns");
+    hunt->planned_columns = exchange->column_count;
+    hunt->planned.count = exchange->kind == EXCHANGE_BY_COLUMNS ? exchange->key_count : 0;
+    for (size_t i = 0; i < hunt->planned.count; i++)
+        hunt->planned.parts[i] =
+            (struct key_part){exchange->keys[i].column, NULL, exchange->keys[i].is_cast_to_bigint};
+    return read_rows(hunt);
+}
+
+static int select_maps(struct hunt *hunt)
+{
+    const struct shuffle_stats *stats = hunt->stats;
+    uint32_t reducers = (uint32_t)stats->reducers;
+    struct map_output *maps = arena_array(&hunt->keys->arena, stats->index_count, sizeof *maps);
+    if (!maps)
+        return error_explain(-ENOMEM, "out of memory");
+    hunt->shuffle =
+        (struct selection){stats->indexes->shuffle, 0, reducers, reducers, .maps = maps};
+    for (const struct map_index *index = stats->indexes;
+         index < stats->indexes + stats->index_count; index++)
+        if (!index->is_left_out)
+            maps[hunt->shuffle.map_count++] = (struct map_output){index->set, index->map};
+    selection_drop_bare_indexes(&hunt->shuffle);
+    hunt->keys->maps_without_data = hunt->shuffle.without_data;
+    return 0;
+}
+
+int hot_keys_find(const struct shuffle_stats *stats, const struct logged_shuffle *logged,
+                  const struct sql_type *schema, struct hot_keys *keys)
+{
+    struct hunt hunt = {stats, schema, .keys = keys};
+    struct error_catch failure = {.visit = NULL};
+    error_catch(&failure);
+    int error = select_maps(&hunt);
+    if (!error)
+        error = logged ? follow_plan(&hunt, &logged->exchange) : read_rows(&hunt);
+    error_release(&failure);
+    row_sample_free(&hunt.sample);
     if (!error)
         return 0;
-    keys->key.count = 0;
-    return error_explain(error, "shuffle %d: %s", question->shuffle->shuffle, keys->why_none.text);
+    const char *cause = arena_copy(&keys->arena, failure.first.cause, strlen(failure.first.cause));
+    give_up(&hunt, cause ? cause : "out of memory");
+    return error_explain(error, "shuffle %d: %s", stats->indexes->shuffle, failure.first.cause);
 }
 
 void hot_keys_free(struct hot_keys *keys)

@@ -1,5 +1,6 @@
 #include "spark/skew/nested.h"
 
+#include "base/error.h"
 #include "spark/rows/guess.h"
 #include "spark/sql/row_json.h"
 
@@ -72,8 +73,10 @@ static const struct sql_type *with_int_at(const struct sql_type *original, size_
 static size_t list_structs(const struct row_sample *values, struct arena *arena,
                            const struct sql_type **types)
 {
-    struct sql_problem problem;
-    int error = guess_schema(values, arena, &types[0], &problem);
+    struct error_catch no_structs = {.visit = NULL};
+    error_catch(&no_structs);
+    int error = guess_schema(values, NULL, arena, &types[0]);
+    error_release(&no_structs);
     arena->has_failed |= error == -ENOMEM;
     if (error || !fits_all(types[0], values))
         return 0;

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/order.h"
 #include "spark/formats/index.h"
-#include "spark/rows/glance.h"
+#include "spark/rows/sampling.h"
 
 #include <errno.h>
 #include <inttypes.h>

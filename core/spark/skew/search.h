@@ -6,7 +6,7 @@
 #ifndef BLOCKFS_SPARK_SKEW_SEARCH_H
 #define BLOCKFS_SPARK_SKEW_SEARCH_H
 
-#include "spark/rows/row_format.h"
+#include "spark/rows/row_kind.h"
 #include "spark/skew/key.h"
 
 enum key_verdict {

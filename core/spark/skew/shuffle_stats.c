@@ -4,7 +4,7 @@
 #include "base/order.h"
 #include "base/progress.h"
 #include "spark/formats/index.h"
-#include "spark/rows/glance.h"
+#include "spark/rows/sampling.h"
 #include "spark/skew/reruns.h"
 
 #include <errno.h>

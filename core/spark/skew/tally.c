@@ -9,8 +9,10 @@
 #include "spark/skew/tally.h"
 
 #include "base/cores.h"
+#include "base/error.h"
 #include "spark/rows/guess.h"
 #include "spark/rows/sampling.h"
+#include "spark/rows/sql_shuffle.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -64,7 +66,6 @@ struct job {
     pthread_mutex_t lock; /* for the suspects' values, the misfits, and these: */
     struct counts total;
     _Atomic int error;
-    struct sql_problem *problem;
 };
 
 static size_t slot_of(const struct job *job, uint64_t fingerprint)
@@ -148,7 +149,7 @@ static void fail(struct job *job, int error, const struct block_rows *rows, stru
         error =
             row_sample_add(job->tally->misfits, row, job->tally->reducer->first) ? -ENOMEM : error;
     if (!job->error)
-        job->error = block_rows_explain(rows, error, job->problem);
+        job->error = error == -EDOM ? error : block_rows_explain(rows, error);
     pthread_mutex_unlock(&job->lock);
 }
 
@@ -156,13 +157,20 @@ static void count_segment(struct job *job, struct counts *counts, struct block_r
                           struct row_block segment)
 {
     uint64_t end = job->pass == 0 ? SHORT_BYTES : UINT64_MAX;
-    struct bytes row = {.size = 0};
-    int result = block_rows_open(rows, segment, job->pass == 1 ? UINT64_MAX : 0);
-    while (result == 0 && rows->reader.offset < end &&
-           (result = row_reader_next(&rows->reader, &row)) > 0)
-        result = count_row(job, counts, row);
-    if (result < 0)
-        fail(job, result, rows, row);
+    struct bytes read[ROWS_AT_ONCE];
+    int error = block_rows_open(rows, segment, job->pass == 1 ? UINT64_MAX : 0);
+    for (int count = 1; !error && count > 0 && rows->reader.offset < end;) {
+        count = row_reader_read(&rows->reader, read, ROWS_AT_ONCE);
+        error = count < 0 ? count : 0;
+        for (int i = 0; i < count; i++) {
+            if ((error = count_row(job, counts, read[i])) < 0) {
+                fail(job, error, rows, read[i]);
+                return;
+            }
+        }
+    }
+    if (error)
+        fail(job, error, rows, (struct bytes){.size = 0});
     job->segments_read += rows->reader.offset > 0;
 }
 
@@ -232,7 +240,7 @@ static int count_until_complete(struct job *job)
         if (!add_suspects(job, job->pass == 0 ? SUSPECT_SHARE : HOT_SHARE) && job->pass > 0)
             return 0;
     }
-    return sql_fail(job->problem, -ESTALE, "the rows keep changing while they are counted");
+    return error_explain(-ESTALE, "the rows keep changing while they are counted");
 }
 
 static int list_hot_keys(const struct job *job)
@@ -249,16 +257,15 @@ static int list_hot_keys(const struct job *job)
         put_bytes(tally->hot_keys, &key, sizeof key);
     }
     bool has_failed = tally->arena->has_failed || tally->hot_keys->has_failed;
-    return has_failed ? sql_fail(job->problem, -ENOMEM, "out of memory") : 0;
+    return has_failed ? error_explain(-ENOMEM, "out of memory") : 0;
 }
 
-int tally_keys(const struct tally *tally, struct sql_problem *problem)
+int tally_keys(const struct tally *tally)
 {
     struct job *job = calloc(1, sizeof *job);
     if (!job)
-        return sql_fail(problem, -ENOMEM, "out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     job->tally = tally;
-    job->problem = problem;
     job->step = spreading_step(selection_count(tally->reducer));
     pthread_mutex_init(&job->lock, NULL);
     int error = count_until_complete(job);

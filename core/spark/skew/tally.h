@@ -2,7 +2,6 @@
 #ifndef BLOCKFS_SPARK_SKEW_TALLY_H
 #define BLOCKFS_SPARK_SKEW_TALLY_H
 
-#include "spark/rows/sample.h"
 #include "spark/rows/selection.h"
 #include "spark/skew/key.h"
 
@@ -26,8 +25,8 @@ struct tally {
 
 /*
  * Checks each row against the key, and fails with -EDOM at one that it does not explain. Any other
- * failure is described in `problem`.
+ * failure is raised.
  */
-int tally_keys(const struct tally *tally, struct sql_problem *problem);
+int tally_keys(const struct tally *tally);
 
 #endif

@@ -1,0 +1,98 @@
+#include "spark/rows/row_kind.h"
+
+#include "spark/rows/sql_shuffle.h"
+
+#include <bsd/sys/endian.h>
+#include <errno.h>
+#include <sys/param.h>
+
+#define JAVA_STREAM_MAGIC UINT32_C(0xaced0005)
+
+enum {
+    HEAD_SIZE = 256 /* it holds the name of the first object's class */
+};
+
+/* Java's serializer names each class, and Kryo only those that are not registered. */
+static int names_cached_batch(struct row_reader *reader)
+{
+    static const char name[] = "CachedBatc"; /* Kryo marks a name's last letter. */
+    struct bytes head;
+    row_reader_peek(reader, HEAD_SIZE, &head); /* A short or damaged block may show it too. */
+    return head.size > 0 && memmem(head.start, MIN(head.size, HEAD_SIZE), name, strlen(name));
+}
+
+static int is_java_stream(struct row_reader *reader)
+{
+    struct bytes head;
+    int result = row_reader_peek(reader, sizeof(uint32_t), &head);
+    return result > 0 ? be32dec(head.start) == JAVA_STREAM_MAGIC : result;
+}
+
+/* Kryo has no magic number. But what decompresses is not encrypted, so that leaves little else. */
+static int seems_kryo(struct row_reader *reader)
+{
+    return reader->is_compressed ? sql_shuffle_is_ruled_out(reader) : 0;
+}
+
+#define NAMED(words, ...) (&(const struct row_kind){.name = (words), __VA_ARGS__})
+
+/* The first that fits a block is its kind. The last one fits any. */
+static const struct row_kind *const kinds[] = {
+    NAMED("a cached partition of a DataFrame, in columnar batches", .blocks = BLOCKS_OF(RDD),
+          names_cached_batch),
+    NAMED("a cached partition of an RDD, in Java objects or pickles", .blocks = BLOCKS_OF(RDD),
+          is_java_stream),
+    NAMED("a cached partition of an RDD or a DataFrame", .blocks = BLOCKS_OF(RDD)),
+    NAMED("a broadcast's value, or a piece of it", .blocks = BLOCKS_OF(BROADCAST)),
+    NAMED("an index, which holds only offsets",
+          .blocks = BLOCKS_OF(SHUFFLE_INDEX) | BLOCKS_OF(MERGED_INDEX)),
+    NAMED("a map's checksums", .blocks = BLOCKS_OF(SHUFFLE_CHECKSUM)),
+    NAMED("the list of the maps in a merged file", .blocks = BLOCKS_OF(MERGED_META)),
+    NAMED("a task's result", .blocks = BLOCKS_OF(TASK_RESULT)),
+    NAMED("a stream's input", .blocks = BLOCKS_OF(STREAM) | BLOCKS_OF(PYTHON_STREAM)),
+    NAMED("a task's spill", .blocks = BLOCKS_OF(TEMP_LOCAL)),
+    NAMED("a log", .blocks = BLOCKS_OF(PYTHON_WORKER_LOG) | BLOCKS_OF(TEST_LOG)),
+    NAMED("a session's cached artifact", .blocks = BLOCKS_OF(CACHE)),
+    NAMED("an RDD's Java objects or pickles", .recognise = is_java_stream,
+          .refusal = "it holds an RDD's Java objects, not rows of Spark SQL"),
+    NAMED("what seem an RDD's objects or pickles in Kryo", .recognise = seems_kryo),
+    &sql_shuffle_kind,
+};
+
+static bool allows(const struct row_kind *kind, enum bfs_block_kind block_kind)
+{
+    return kind->blocks == 0 || kind->blocks >> block_kind & 1;
+}
+
+const struct row_kind *row_kind_by_name(enum bfs_block_kind block_kind)
+{
+    const struct row_kind *const *kind = kinds;
+    while (!allows(*kind, block_kind) || (*kind)->recognise)
+        kind++;
+    return *kind;
+}
+
+int row_kind_recognise(struct row_reader *reader)
+{
+    int result = 0;
+    for (const struct row_kind *const *kind = kinds; result == 0; kind++) {
+        if (allows(*kind, reader->block_kind))
+            result = (*kind)->recognise ? (*kind)->recognise(reader) : 1;
+        reader->kind = result > 0 ? *kind : NULL;
+    }
+    return MIN(result, 0);
+}
+
+int row_kind_put_line(const struct row_kind *kind, const struct row_format *format,
+                      struct builder *out, struct bytes row)
+{
+    size_t start = out->size;
+    int error = kind->put(format, out, row);
+    if (error)
+        return error;
+    put_byte(out, '\n');
+    if (!out->has_failed)
+        return 0;
+    out->size = start;
+    return -ENOMEM;
+}

@@ -1,0 +1,49 @@
+/*
+ * The kinds of content that a block can have. Whatever shows rows goes through this interface. A
+ * new kind is a file that defines a struct row_kind, and a line in the table in row_kind.c.
+ */
+#ifndef BLOCKFS_SPARK_ROWS_ROW_KIND_H
+#define BLOCKFS_SPARK_ROWS_ROW_KIND_H
+
+#include "spark/rows/row_format.h"
+#include "spark/rows/row_reader.h"
+#include "spark/rows/sample.h"
+
+#define BLOCKS_OF(kind) (UINT32_C(1) << BFS_KIND_##kind)
+
+struct row_kind {
+    const char *name;    /* completes "the block is", or for a shuffle "it holds" */
+    const char *refusal; /* optional, for a kind that cannot be read: the reader's `flaw` */
+    uint32_t blocks;     /* a union of BLOCKS_OF(), or zero for a block of any name */
+
+    /* Peeks at the first bytes. Returns 1, 0, or the peek's error. NULL if the name is enough. */
+    int (*recognise)(struct row_reader *reader);
+
+    /* The rest is NULL for a kind that is only named. This one works as row_reader_read(). */
+    int (*read)(struct row_reader *reader, struct bytes *rows, int most);
+
+    /*
+     * Checks the format's schema against the sample, or guesses one if it has none. A guess also
+     * fits all rows of the survey, which may be NULL. Raises -EBADMSG and -ENOMEM.
+     */
+    int (*fit)(struct row_format *format, const struct row_sample *sample,
+               const struct row_survey *survey);
+
+    /* The most memory that a guess takes, so that a mount can charge for it beforehand. */
+    uint64_t (*guess_cost)(const struct row_sample *sample);
+
+    /* Appends one JSON value, or nothing. Raises -EBADMSG; leaves a lack of memory in `out`. */
+    int (*put)(const struct row_format *format, struct builder *out, struct bytes row);
+};
+
+/* The kind that a block of this name has if its bytes show no more. */
+const struct row_kind *row_kind_by_name(enum bfs_block_kind block_kind);
+
+/* Sets the reader's kind from its block's name and first bytes. Fails as row_reader_peek(). */
+int row_kind_recognise(struct row_reader *reader);
+
+/* Appends the row as a line of JSON, or nothing. Raises -EBADMSG, and only returns -ENOMEM. */
+int row_kind_put_line(const struct row_kind *kind, const struct row_format *format,
+                      struct builder *out, struct bytes row);
+
+#endif
