@@ -63,11 +63,24 @@ static int print_help(const char *topic)
     return command ? help_print(command) : refuse_unknown(topic);
 }
 
+/* `blockfs --table [COMMAND [SUBCOMMAND]]` serves completion.bash and make-manuals. */
+static int print_table(char **names)
+{
+    for (size_t i = 0; !names[0] && commands[i]; i++)
+        printf("command\t%s\t%s\n", commands[i]->name, commands[i]->summary);
+    if (!names[0])
+        return STATUS_DONE;
+    const struct command *command = find_command(names[0]);
+    return command ? help_print_table(command, names[1]) : refuse_unknown(names[0]);
+}
+
 static int dispatch(int argc, char **argv)
 {
     const char *word = argv[0];
     if (strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
         return print_help(argv[1]);
+    if (strcmp(word, "--table") == 0)
+        return print_table(argv + 1);
     if (strcmp(word, "--version") == 0) {
         puts("blockfs " BLOCKFS_VERSION);
         return STATUS_DONE;

@@ -3,26 +3,32 @@
 
 #include "fs/driver/serve.h"
 #include "tools/cli/background.h"
-#include "tools/cli/cli.h"
 #include "tools/cli/remount.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <libmount.h>
 
-extern const struct command mount_command;
+static bool in_foreground;
+static struct words option_lists;
 
-static int add_options(const struct command *command, struct mount_options *options,
-                       const char *list)
+/* Only mount(8) gives these. */
+static bool is_helper;
+static bool is_sloppy;
+static bool is_fake;
+
+int mount_add_options(struct mount_options *options, struct words lists)
 {
-    int error = mount_options_add(options, list);
+    int error = 0;
+    for (size_t i = 0; i < lists.count && !error; i++)
+        error = mount_options_add(options, lists.all[i]);
     if (error == -ENOMEM)
         return cli_fail("out of memory");
-    return error ? cli_usage(command, "%s", options->problem) : CLI_PROCEED;
+    return error ? wrong_usage("%s", options->problem) : CLI_PROCEED;
 }
 
 int mount_read_options(const struct command *command, int argc, char **argv,
-                       struct mount_options *options, bool *in_foreground)
+                       struct mount_options *options, bool *stays)
 {
     static const struct option long_options[] = {
         {"foreground", no_argument, NULL, 'f'},
@@ -33,46 +39,22 @@ int mount_read_options(const struct command *command, int argc, char **argv,
     for (int option; (option = getopt_long(argc, argv, ":fo:h", long_options, NULL)) != -1;) {
         if (option != 'f' && option != 'o')
             return option == 'h' ? cli_help(command) : cli_bad_option(command, argv);
-        *in_foreground |= option == 'f';
-        int status = option == 'o' ? add_options(command, options, optarg) : CLI_PROCEED;
+        *stays |= option == 'f';
+        int status =
+            option == 'o' ? mount_add_options(options, (struct words){&optarg, 1}) : CLI_PROCEED;
         if (status != CLI_PROCEED)
             return status;
     }
     return CLI_PROCEED;
 }
 
-static int check_operands(int argc, char **argv)
-{
-    if (argc - optind != 2)
-        return cli_usage(&mount_command, "mount needs a store and a mount point");
-    if (argv[optind][0] == '\0' || argv[optind + 1][0] == '\0')
-        return cli_usage(&mount_command, "a path is empty");
-    return CLI_PROCEED;
-}
-
-static int serve(const char *store, const char *mount_point, const struct mount_options *options,
-                 bool in_foreground)
+static int serve(const char *store, const char *mount_point, const struct mount_options *options)
 {
     int status = background_start(in_foreground);
     if (status != CLI_PROCEED)
         return status;
     int error = serve_store(store, mount_point, options, background_ready);
     return error < 0 ? STATUS_FAILED : STATUS_DONE;
-}
-
-static int run(int argc, char **argv)
-{
-    struct mount_options options = mount_options_default();
-    bool in_foreground = false;
-    int status = mount_read_options(&mount_command, argc, argv, &options, &in_foreground);
-    if (status == CLI_PROCEED)
-        status = check_operands(argc, argv);
-    if (status == CLI_PROCEED && options.is_remount)
-        status = remount(argv[optind], argv[optind + 1], &options, ~0UL);
-    else if (status == CLI_PROCEED)
-        status = serve(argv[optind], argv[optind + 1], &options, in_foreground);
-    mount_options_free(&options);
-    return status;
 }
 
 /*
@@ -86,26 +68,80 @@ static unsigned long flags_left_unsaid(const char *list)
     return is_from_mount_table ? 0 : MS_NOSUID | MS_NODEV;
 }
 
-/* The options are mount(8)'s: -s is sloppy, -f is fake, and -n, -v and -t change nothing here. */
-static int read_helper_options(int argc, char **argv, struct mount_options *options,
-                               unsigned long *kept_flags)
+static int mount_store(const char *store, const char *mount_point, struct mount_options *options)
 {
-    bool is_fake = false;
-    for (int option; (option = getopt(argc, argv, ":sfnvo:t:")) != -1;) {
-        options->is_sloppy |= option == 's';
-        is_fake |= option == 'f';
-        if (option == 'o')
-            *kept_flags = flags_left_unsaid(optarg);
-        if (option == '?' || option == ':')
-            return cli_bad_option(&mount_command, argv);
-        int status = option == 'o' ? add_options(&mount_command, options, optarg) : CLI_PROCEED;
-        if (status != CLI_PROCEED)
-            return status;
-    }
-    if (argc - optind != 2)
-        return cli_usage(&mount_command, "mount needs a store and a mount point");
-    return is_fake ? STATUS_DONE : CLI_PROCEED;
+    if (!store[0] || !mount_point[0])
+        return wrong_usage("a path is empty");
+    if (!options->is_remount)
+        return serve(store, mount_point, options);
+    unsigned long kept_flags =
+        is_helper ? flags_left_unsaid(option_lists.all[option_lists.count - 1]) : ~0UL;
+    return remount(store, mount_point, options, kept_flags);
 }
+
+static int run(struct words operands)
+{
+    struct mount_options options = mount_options_default();
+    options.is_sloppy = is_sloppy;
+    int status = mount_add_options(&options, option_lists);
+    if (status == CLI_PROCEED)
+        status = is_fake ? STATUS_DONE : mount_store(operands.all[0], operands.all[1], &options);
+    mount_options_free(&options);
+    return status;
+}
+
+static const struct option_choice choices[] = {
+    {"watch=DIR",
+     "show the blocks below DIR, read-only; may be repeated. Write a comma in DIR as \\,"},
+    {"keep=DURATION", "how long blocks stay after Spark deletes them (not at all)"},
+    {"keep_max=SIZE", "the most to keep on each watched disk, as a size or as a percentage of its "
+                      "bytes and inodes (10%)"},
+    {"reserve=SIZE", "remove kept blocks early when a disk has less than this size or percentage "
+                     "free (20% if it is watched, 5% for the store's)"},
+    {"events=KIND", "how to learn of changes in watched directories: fanotify, inotify, or none to "
+                    "scan on a timer (the first that works)"},
+    {"memory=SIZE", "most bytes of the store's own files in memory (512M)"},
+    {"disk=SIZE", "most bytes of the store's own files on disk (no limit)"},
+    {"nr_inodes=N", "most files and directories; 0 for no limit (one for each 8K of the machine's "
+                    "memory or 4K of disk=, whichever is fewer)"},
+    {"nopassthrough", "send all reads and writes through the daemon"},
+    {"allow_other", "let other users in, as far as file modes allow"},
+    {"allow_root", "let root in, besides the user who mounts"},
+    {"auto_unmount", "remove the mount if the daemon dies"},
+    {"ro", "read-only; noexec and the kernel's other flags work too"},
+    {"remount", "change ro and those other flags on a running mount"},
+    {0},
+};
+
+static const struct command_option command_options[] = {
+    {"foreground", .letter = 'f', .flag = &in_foreground,
+     .help = "stay in the foreground, and log to standard error"},
+    {"options", "LIST", .letter = 'o', .list = &option_lists, .choices = choices,
+     .help = "separated by commas; may be repeated"},
+    {0},
+};
+
+const struct command mount_command = {
+    .name = "mount",
+    .summary = "mount a store, and create it if need be",
+    .usage = "blockfs mount STORE MNT [-f] [-o OPTIONS]\n",
+    .description =
+        "Mounts the folder STORE on the directory MNT, and returns once the mount is ready.\n"
+        "A missing or empty STORE becomes a new store. After a crash, the store is\n"
+        "recovered and the dead mount is cleared from MNT. The daemon logs to syslog.\n"
+        "\n"
+        "To see Spark's blocks, name each of its local directories with watch=. Spark does\n"
+        "not change, and does not depend on the daemon. Or let Spark write to MNT/local.\n"
+        "\n"
+        "A SIZE is like 512M or 2G, and a DURATION like 90s, 30m, 12h or 2d. Defaults are\n"
+        "in parentheses.\n",
+    .example = "blockfs mount /var/tmp/store /mnt/blocks -o watch=/data1/spark,keep=1h\n",
+    .options = command_options,
+    .needs = "a store and a mount point",
+    .least_operands = 2,
+    .most_operands = 2,
+    .execute = run,
+};
 
 int mount_as_helper(int argc, char **argv)
 {
@@ -113,57 +149,20 @@ int mount_as_helper(int argc, char **argv)
         MOUNT_WRONG_USAGE = 1,
         MOUNT_FAILED = 32
     };
-    struct mount_options options = mount_options_default();
-    unsigned long kept_flags = 0;
-    int status = read_helper_options(argc, argv, &options, &kept_flags);
-    if (status == CLI_PROCEED && options.is_remount)
-        status = remount(argv[optind], argv[optind + 1], &options, kept_flags);
-    else if (status == CLI_PROCEED)
-        status = serve(argv[optind], argv[optind + 1], &options, false);
-    mount_options_free(&options);
+    static const struct command_option helper_options[] = {
+        {.letter = 's', .flag = &is_sloppy, .help = "ignore unknown options"},
+        {.letter = 'f', .flag = &is_fake, .help = "only check the options"},
+        {.letter = 'o', .argument = "LIST", .list = &option_lists, .help = "as for blockfs mount"},
+        {.letter = 'n', .help = "ignored"},
+        {.letter = 'v', .help = "ignored"},
+        {.letter = 't', .argument = "TYPE", .help = "ignored"},
+        {0},
+    };
+    static struct command helper;
+    helper = mount_command;
+    helper.options = helper_options;
+    helper.usage = NULL;
+    is_helper = true;
+    int status = command_run(&helper, argc, argv);
     return status == STATUS_DONE ? 0 : status == STATUS_USAGE ? MOUNT_WRONG_USAGE : MOUNT_FAILED;
 }
-
-const struct command mount_command = {
-    .name = "mount",
-    .summary = "mount a store, and create it if need be",
-    .help = "Usage: blockfs mount STORE MNT [-f] [-o OPTIONS]\n"
-            "\n"
-            "Mounts the folder STORE on the directory MNT, and returns once the mount is ready.\n"
-            "A missing or empty STORE becomes a new store. After a crash, the store is\n"
-            "recovered and the dead mount is cleared from MNT. The daemon logs to syslog.\n"
-            "\n"
-            "To see Spark's blocks, name each of its local directories with watch=. Spark does\n"
-            "not change, and does not depend on the daemon. Or let Spark write to MNT/local.\n"
-            "\n"
-            "A SIZE is like 512M or 2G, and a DURATION like 90s, 30m, 12h or 2d. Defaults are\n"
-            "in parentheses.\n"
-            "\n"
-            "Options:\n"
-            "  -f, --foreground    stay in the foreground, and log to standard error\n"
-            "  -o, --options LIST  separated by commas; may be repeated\n"
-            "      watch=DIR       show the blocks below DIR, read-only; may be repeated.\n"
-            "                      Write a comma in DIR as \\,\n"
-            "      keep=DURATION   how long blocks stay after Spark deletes them (not at all)\n"
-            "      keep_max=SIZE   the most to keep on each watched disk, as a size or as a\n"
-            "                      percentage of its bytes and inodes (10%)\n"
-            "      reserve=SIZE    remove kept blocks early when a disk has less than this size\n"
-            "                      or percentage free (20% if it is watched, 5% for the store's)\n"
-            "      events=KIND     how to learn of changes in watched directories: fanotify,\n"
-            "                      inotify, or none to scan on a timer (the first that works)\n"
-            "      memory=SIZE     most bytes of the store's own files in memory (512M)\n"
-            "      disk=SIZE       most bytes of the store's own files on disk (no limit)\n"
-            "      nr_inodes=N     most files and directories; 0 for no limit (one for each 8K\n"
-            "                      of the machine's memory or 4K of disk=, whichever is fewer)\n"
-            "      nopassthrough   send all reads and writes through the daemon\n"
-            "      allow_other     let other users in, as far as file modes allow\n"
-            "      allow_root      let root in, besides the user who mounts\n"
-            "      auto_unmount    remove the mount if the daemon dies\n"
-            "      ro              read-only; noexec and the kernel's other flags work too\n"
-            "      remount         change ro and those other flags on a running mount\n"
-            "  -h, --help          show this help\n"
-            "\n"
-            "Example:\n"
-            "  blockfs mount /var/tmp/store /mnt/blocks -o watch=/data1/spark,keep=1h\n",
-    .run = run,
-};

@@ -2,7 +2,7 @@
 #define BLOCKFS_TOOLS_CLI_MOUNT_H
 
 #include "fs/session/options.h"
-#include "tools/cli/cli.h"
+#include "tools/cli/options.h"
 
 /*
  * Reads the -f, -o and -h of a command that mounts. Returns CLI_PROCEED, with optind at the first
@@ -10,6 +10,9 @@
  */
 int mount_read_options(const struct command *command, int argc, char **argv,
                        struct mount_options *options, bool *in_foreground);
+
+/* Adds the `lists` of each -o to `options`. Returns CLI_PROCEED or an exit status. */
+int mount_add_options(struct mount_options *options, struct words lists);
 
 /*
  * `blockfs mount` as mount(8) calls it, for the type fuse.blockfs. Returns mount(8)'s exit status.

@@ -52,8 +52,9 @@ struct command {
     const char *usage;
     const char *description;
     const char *example;
-    const struct command_option *options; /* ends in {0}; -h and --help are added */
-    const struct command *subcommands;    /* ends in {0}; then `execute` is theirs */
+    const struct command_option
+        *options; /* ends in {0}; -h and --help are added if there is a usage */
+    const struct command *subcommands; /* ends in {0}; then `execute` is theirs */
 
     /* With too few operands or too many, the message is "NAME needs " and `needs`. */
     const char *needs;
