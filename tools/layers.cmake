@@ -44,6 +44,7 @@ layer(core/spark/events USES core/spark/formats core/io)
 layer(core/spark/rows USES core/spark/managers core/spark/sql)
 layer(core/spark/skew USES core/spark/rows core/spark/events)
 layer(core/spark/verify USES core/spark/managers)
+layer(core/bench USES core/spark/managers)
 
 # The store.
 layer(core/store/disk USES core/block)
@@ -63,8 +64,10 @@ layer(core/state/spark USES core/state/interface core/spark/sql core/spark/forma
 layer(core/state/queries USES core/state/flink core/state/spark)
 
 # The mounts, and the commands.
-layer(fs/session USES core/spark/managers core/store/disk LIBRARIES fuse PkgConfig::PROGRAM_LIBS)
+layer(fs/session USES core/spark/managers core/store/disk core/io
+    LIBRARIES fuse PkgConfig::PROGRAM_LIBS)
 layer(fs/views USES fs/session core/store/ops core/spark/rows)
 layer(fs/driver USES fs/views)
 layer(fs/state USES fs/session core/state/queries)
-layer(tools/cli USES fs/driver fs/state core/store/fsck core/spark/skew core/spark/verify)
+layer(tools/cli USES fs/driver fs/state core/store/fsck core/spark/skew core/spark/verify
+    core/bench)

@@ -1,12 +1,11 @@
 /* blockfs import: the blocks below a directory go into the type directories of a mount. */
+#include "base/interrupt.h"
+#include "base/size_text.h"
+#include "spark/managers/importer.h"
 #include "spark/managers/mount_root.h"
-#include "tools/cli/importer.h"
-#include "tools/cli/interrupt.h"
 #include "tools/cli/options.h"
-#include "tools/cli/size_text.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
@@ -48,17 +47,6 @@ static int find_destination(const char *mount, struct mount_root *root)
     return STATUS_DONE;
 }
 
-static int assign_manager(struct block_list *list)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        free(list->blocks[i].manager);
-        list->blocks[i].manager = strdup(manager);
-        if (!list->blocks[i].manager)
-            return cli_fail("out of memory");
-    }
-    return STATUS_DONE;
-}
-
 static int summarize(const struct block_list *list, const struct import_tally *tally)
 {
     size_t missing = list->count - tally->copied - tally->already_there;
@@ -83,14 +71,13 @@ static int summarize(const struct block_list *list, const struct import_tally *t
 static int import_directory(const char *directory, const char *root)
 {
     struct block_list list = {0};
-    int status = block_walk(directory, &list) < 0 ? STATUS_FAILED : STATUS_DONE;
-    if (status == STATUS_DONE && manager)
-        status = assign_manager(&list);
-    if (status == STATUS_DONE) {
+    struct import_tally tally = {0};
+    int error = block_walk(directory, &list);
+    if (!error) {
         interrupt_defer();
-        struct import_tally tally = import_blocks(&list, root);
-        status = summarize(&list, &tally);
+        error = import_blocks(&list, manager, root, &tally);
     }
+    int status = error ? STATUS_FAILED : summarize(&list, &tally);
     block_list_free(&list);
     interrupt_deliver();
     return status;

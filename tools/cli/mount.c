@@ -2,8 +2,8 @@
 #include "tools/cli/mount.h"
 
 #include "fs/driver/serve.h"
+#include "fs/session/remount.h"
 #include "tools/cli/background.h"
-#include "tools/cli/remount.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -76,7 +76,7 @@ static int mount_store(const char *store, const char *mount_point, struct mount_
         return serve(store, mount_point, options);
     unsigned long kept_flags =
         is_helper ? flags_left_unsaid(option_lists.all[option_lists.count - 1]) : ~0UL;
-    return remount(store, mount_point, options, kept_flags);
+    return remount(store, mount_point, options, kept_flags) < 0 ? STATUS_FAILED : STATUS_DONE;
 }
 
 static int run(struct words operands)

@@ -1,7 +1,7 @@
 #include "tools/cli/report.h"
 
+#include "base/size_text.h"
 #include "tools/cli/cli.h"
-#include "tools/cli/size_text.h"
 
 #include <libsmartcols/libsmartcols.h>
 #include <locale.h>

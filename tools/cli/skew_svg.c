@@ -1,6 +1,6 @@
 /* A shuffle's figures as a picture: each reducer's bytes, above a heat map of maps by reducers. */
+#include "base/size_text.h"
 #include "base/utf8.h"
-#include "tools/cli/size_text.h"
 #include "tools/cli/skew_output.h"
 
 #include <inttypes.h>

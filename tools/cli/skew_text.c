@@ -1,8 +1,8 @@
 /* A shuffle's figures as JSON, and as text. */
 #include "base/json_text.h"
+#include "base/size_text.h"
 #include "spark/sql/spelling.h"
 #include "tools/cli/cli.h"
-#include "tools/cli/size_text.h"
 #include "tools/cli/skew_output.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* blockfs state: picks a subcommand, and removes the scratch folder after it. */
+#include "base/interrupt.h"
 #include "io/scratch.h"
-#include "tools/cli/interrupt.h"
 #include "tools/cli/state_subcommands.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* blockfs status: a mount's .blockfs/status.json, as it is or on one screen. */
+#include "base/size_text.h"
 #include "base/text.h"
 #include "spark/managers/mount_status.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
-#include "tools/cli/size_text.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,9 +1,9 @@
 /* blockfs verify: checks all blocks below some directories, on every core. */
 #include "spark/verify/verify.h"
+#include "base/size_text.h"
 #include "spark/verify/quarantine.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
-#include "tools/cli/size_text.h"
 
 #include <stdlib.h>
 

@@ -1,14 +1,13 @@
+#include "base/order.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "bench/workloads.h"
 #include "spark/managers/mount_root.h"
-#include "tools/cli/bench_workloads.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <jansson.h>
-#include <pthread.h>
-#include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,7 +65,7 @@ int trial_end(struct trial *trial)
     return error ? error : later_error;
 }
 
-/* FUSE answers in order, so a statfs waits for the requests that nobody else waits for. */
+/* The kernel sends releases without waiting. A statfs queues behind them, so they get counted. */
 static int64_t requests_so_far(const struct trial *trial)
 {
     struct statvfs room;
@@ -110,24 +109,15 @@ int trial_run(const char *const argv[])
                : -ENOEXEC;
 }
 
-static void *keep_busy(void *unused)
+static int compare_doubles(const void *a, const void *b)
 {
-    for (volatile bool is_busy = true; is_busy;)
-        ;
-    return unused;
+    return ORDER(*(const double *)a, *(const double *)b);
 }
 
-int busy_loops_start(void)
+double median_of(double *values, size_t count)
 {
-    cpu_set_t cores;
-    int error = sched_getaffinity(0, sizeof cores, &cores) == 0 ? 0 : -errno;
-    for (int i = 0; !error && i < 2 * CPU_COUNT(&cores); i++) {
-        pthread_t thread;
-        error = -pthread_create(&thread, NULL, keep_busy, NULL);
-        if (!error)
-            pthread_detach(thread);
-    }
-    return error;
+    qsort(values, count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
 static uint64_t word_of(uint64_t seed, size_t place)

@@ -4,8 +4,8 @@
  * Beside the errors of the file calls, both fail with -EINTR once a signal is pending
  * (interrupt.h), and with -EBADFD for a file that is not regular.
  */
-#ifndef BLOCKFS_TOOLS_CLI_WHOLE_FILE_H
-#define BLOCKFS_TOOLS_CLI_WHOLE_FILE_H
+#ifndef BLOCKFS_SPARK_MANAGERS_WHOLE_FILE_H
+#define BLOCKFS_SPARK_MANAGERS_WHOLE_FILE_H
 
 #include <stddef.h>
 
@@ -16,11 +16,12 @@ struct file_meter {
 };
 
 /*
- * Copies `source` to the new file `target`, which appears whole or not at all. It keeps the times,
- * the permissions and, where the caller may, the owner. Fails with -EEXIST rather than replace
- * anything, and with -ETXTBSY if the source changed meanwhile. A failure leaves nothing behind.
+ * Copies `original` to the new file `target`, which appears whole or not at all. It keeps the
+ * times, the permissions and, where the caller may, the owner. Fails with -EEXIST rather than
+ * replace anything, and with -ETXTBSY if the original changed meanwhile. A failure leaves nothing
+ * behind.
  */
-int whole_file_copy(const char *source, const char *target, const struct file_meter *meter);
+int whole_file_copy(const char *original, const char *target, const struct file_meter *meter);
 
 /* Returns 1 if the files hold the same bytes, and 0 if not. */
 int whole_file_equal(const char *one, const char *other, const struct file_meter *meter);

@@ -1,21 +1,13 @@
 /* What `blockfs bench` measures. A new workload is one function and one row of a table. */
-#ifndef BLOCKFS_TOOLS_CLI_BENCH_WORKLOADS_H
-#define BLOCKFS_TOOLS_CLI_BENCH_WORKLOADS_H
+#ifndef BLOCKFS_BENCH_WORKLOADS_H
+#define BLOCKFS_BENCH_WORKLOADS_H
+
+#include "bench/bench.h"
 
 #include <limits.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 #define BENCH_PAGE ((size_t)4096)
 #define BENCH_MIB ((size_t)1 << 20)
-#define BENCH_MAX_CLIENTS 64
-
-struct bench_scale {
-    uint64_t size; /* of the large block */
-    size_t files;  /* how many small blocks */
-    size_t clients;
-};
 
 /* One turn of a group's workloads, in an empty folder of its own. */
 struct trial {
@@ -64,16 +56,8 @@ struct block_path trial_block(const struct trial *trial, const char *folder, siz
 /* Runs a program from $PATH with its output discarded. -ENOEXEC if it fails. */
 int trial_run(const char *const argv[]);
 
-/* Starts two busy loops for each core, on threads that end with the process. */
-int busy_loops_start(void);
-
-/* For qsort(). */
-static inline int compare_doubles(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
+/* Sorts `values`, of which there is at least one. */
+double median_of(double *values, size_t count);
 
 /* Fills or checks whole pages, whose bytes follow from `seed`. */
 void pattern_fill(void *pages, size_t size, uint64_t seed);

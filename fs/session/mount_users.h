@@ -1,6 +1,6 @@
 /* What keeps a mount busy. */
-#ifndef BLOCKFS_TOOLS_CLI_MOUNT_USERS_H
-#define BLOCKFS_TOOLS_CLI_MOUNT_USERS_H
+#ifndef BLOCKFS_FS_SESSION_MOUNT_USERS_H
+#define BLOCKFS_FS_SESSION_MOUNT_USERS_H
 
 /*
  * Tells the user which mounts lie inside the mount on `path`, and which processes use it. It asks

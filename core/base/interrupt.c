@@ -1,4 +1,4 @@
-#include "tools/cli/interrupt.h"
+#include "base/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "tools/cli/whole_file.h"
+#include "spark/managers/whole_file.h"
 
 #include "base/file_io.h"
-#include "tools/cli/interrupt.h"
+#include "base/interrupt.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>
@@ -58,10 +58,10 @@ static int check_unchanged(const struct input *input)
     return unchanged ? 0 : -ETXTBSY;
 }
 
-static int copy_bytes(const struct input *source, int target, const struct file_meter *meter)
+static int copy_bytes(const struct input *original, int target, const struct file_meter *meter)
 {
-    for (off_t copied = 0; copied < source->stat.st_size;) {
-        ssize_t length = read_piece(source, pieces[0]);
+    for (off_t copied = 0; copied < original->stat.st_size;) {
+        ssize_t length = read_piece(original, pieces[0]);
         if (length <= 0)
             return length < 0 ? (int)length : -ETXTBSY;
         int error = write_fully(target, pieces[0], (size_t)length);
@@ -70,7 +70,7 @@ static int copy_bytes(const struct input *source, int target, const struct file_
         copied += length;
         meter->advance(meter->context, (size_t)length);
     }
-    return check_unchanged(source);
+    return check_unchanged(original);
 }
 
 /*
@@ -83,21 +83,21 @@ static mode_t mode_for_another_group(mode_t mode)
     return (mode & S_IRWXU) | (shared << 3) | shared;
 }
 
-static int copy_attributes(const struct stat *source, int target)
+static int copy_attributes(const struct stat *original, int target)
 {
-    mode_t mode = source->st_mode & ACCESSPERMS;
-    if (fchown(target, source->st_uid, source->st_gid) != 0 &&
-        fchown(target, (uid_t)-1, source->st_gid) != 0)
+    mode_t mode = original->st_mode & ACCESSPERMS;
+    if (fchown(target, original->st_uid, original->st_gid) != 0 &&
+        fchown(target, (uid_t)-1, original->st_gid) != 0)
         mode = mode_for_another_group(mode);
-    const struct timespec times[] = {source->st_atim, source->st_mtim};
+    const struct timespec times[] = {original->st_atim, original->st_mtim};
     return fchmod(target, mode) == 0 && futimens(target, times) == 0 ? 0 : -errno;
 }
 
-static int fill_and_close(const struct input *source, int target, const struct file_meter *meter)
+static int fill_and_close(const struct input *original, int target, const struct file_meter *meter)
 {
-    int error = copy_bytes(source, target, meter);
+    int error = copy_bytes(original, target, meter);
     if (error == 0)
-        error = copy_attributes(&source->stat, target);
+        error = copy_attributes(&original->stat, target);
     if (close(target) != 0 && error == 0)
         error = -errno;
     return error;
@@ -112,14 +112,14 @@ static int create_beside(const char *path, char temporary[static PATH_MAX])
     return fd < 0 ? -errno : fd;
 }
 
-static int publish_copy(const struct input *source, const char *target,
+static int publish_copy(const struct input *original, const char *target,
                         const struct file_meter *meter)
 {
     char temporary[PATH_MAX];
     int fd = create_beside(target, temporary);
     if (fd < 0)
         return fd;
-    int error = fill_and_close(source, fd, meter);
+    int error = fill_and_close(original, fd, meter);
     if (error == 0 && renameat2(AT_FDCWD, temporary, AT_FDCWD, target, RENAME_NOREPLACE) != 0)
         error = -errno;
     if (error < 0)
@@ -127,10 +127,10 @@ static int publish_copy(const struct input *source, const char *target,
     return error;
 }
 
-int whole_file_copy(const char *source, const char *target, const struct file_meter *meter)
+int whole_file_copy(const char *original, const char *target, const struct file_meter *meter)
 {
     struct input input;
-    int error = open_input(source, &input);
+    int error = open_input(original, &input);
     if (error == 0)
         error = publish_copy(&input, target, meter);
     close_input(&input);

@@ -1,11 +1,12 @@
-#include "tools/cli/mount_users.h"
+#include "fs/session/mount_users.h"
 
+#include "base/log.h"
 #include "fs/session/mount_point.h"
-#include "tools/cli/cli.h"
 
 #include <fcntl.h>
 #include <glob.h>
 #include <libmount.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -91,7 +92,7 @@ static void name_process(const char *process, const char *use, const char *file)
         name[strcspn(name, "\n")] = '\0';
     if (comm)
         fclose(comm);
-    cli_note("process %s (%s) %s %s", basename(process), name, use, file);
+    log_line(BFS_LOG_INFO, "process %s (%s) %s %s", basename(process), name, use, file);
 }
 
 static size_t report_processes(struct user_search *search)
@@ -106,7 +107,7 @@ static size_t report_processes(struct user_search *search)
     }
     globfree(&processes);
     if (count > MOST_PROCESSES_NAMED)
-        cli_note("%zu processes use it in all", count);
+        log_line(BFS_LOG_INFO, "%zu processes use it in all", count);
     return count;
 }
 
@@ -117,7 +118,7 @@ static size_t report_mounts(const struct user_search *search)
     struct libmnt_iter *place = mnt_new_iter(MNT_ITER_FORWARD);
     for (struct libmnt_fs *entry; table && place && mnt_table_next_fs(table, place, &entry) == 0;) {
         if (mnt_fs_get_parent_id(entry) == search->mounted.id) {
-            cli_note("%s is mounted inside it, on %s", mnt_fs_get_fstype(entry),
+            log_line(BFS_LOG_INFO, "%s is mounted inside it, on %s", mnt_fs_get_fstype(entry),
                      mnt_fs_get_target(entry));
             count++;
         }
@@ -134,6 +135,7 @@ void mount_users_report(const char *path)
         return;
     size_t count = report_mounts(&search);
     if (count + report_processes(&search) == 0)
-        cli_note("no process that this user can see is using it; another user's may be, or one in "
+        log_line(BFS_LOG_INFO,
+                 "no process that this user can see is using it; another user's may be, or one in "
                  "a container, or a loop device");
 }

@@ -1,4 +1,4 @@
-#include "tools/cli/size_text.h"
+#include "base/size_text.h"
 
 #include <bsd/libutil.h>
 

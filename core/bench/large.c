@@ -4,8 +4,8 @@
  * that is missing or out of place. A second read, not timed, compares every byte.
  */
 #include "base/file_io.h"
-#include "tools/cli/bench_workloads.h"
-#include "tools/cli/interrupt.h"
+#include "base/interrupt.h"
+#include "bench/workloads.h"
 
 #include <endian.h>
 #include <errno.h>

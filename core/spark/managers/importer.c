@@ -1,15 +1,17 @@
-#include "tools/cli/importer.h"
+#include "spark/managers/importer.h"
 
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/log.h"
 #include "base/progress.h"
+#include "base/size_text.h"
 #include "spark/managers/import_order.h"
-#include "tools/cli/cli.h"
-#include "tools/cli/interrupt.h"
-#include "tools/cli/size_text.h"
-#include "tools/cli/whole_file.h"
+#include "spark/managers/whole_file.h"
 
 #include <blockfs/block_info.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,7 +34,7 @@ struct importer {
     uint64_t bytes_done;
     struct file_meter meter;
     bool mount_unusable;
-    struct import_tally tally;
+    struct import_tally *tally;
 };
 
 /* Where a block goes. */
@@ -60,11 +62,12 @@ static void advance(void *context, size_t bytes)
 }
 
 /* Some errors would only repeat for every block that is left. */
-static enum import_verdict fail(struct importer *importer, const char *source, const char *target,
+static enum import_verdict fail(struct importer *importer, const char *original, const char *target,
                                 int error)
 {
     if (error != -EINTR)
-        cli_note("cannot import %s as %s: %s", source, target, whole_file_error(error));
+        error_explain(error, "cannot import %s as %s: %s", original, target,
+                      whole_file_error(error));
     if (error == -ENOSPC || error == -EDQUOT || error == -ENOTCONN)
         importer->mount_unusable = true;
     return VERDICT_REFUSED;
@@ -76,19 +79,17 @@ static enum import_verdict judge_duplicate(struct importer *importer,
 {
     int equal = whole_file_equal(block->path, duplicate->path, &importer->meter);
     if (equal == 0)
-        cli_note("%s and %s differ, but both would be %s of manager %s; import each under a "
-                 "--manager of its own",
-                 duplicate->path, block->path, block->name, block->manager);
+        error_explain(-EEXIST,
+                      "%s and %s differ, but both would be %s of manager %s; import each under a "
+                      "--manager of its own",
+                      duplicate->path, block->path, block->name, block->manager);
     else if (equal < 0 && equal != -EINTR)
-        cli_note("cannot compare %s with %s: %s", duplicate->path, block->path,
-                 whole_file_error(equal));
+        error_explain(equal, "cannot compare %s with %s: %s", duplicate->path, block->path,
+                      whole_file_error(equal));
     return equal > 0 ? VERDICT_DUPLICATE : VERDICT_REFUSED;
 }
 
-/*
- * A range can be opened by name like any file, so an import does not hide one with other bytes
- * either.
- */
+/* A range of a shuffle file counts as existing too, since a file of its name would hide it. */
 static enum import_verdict judge_against_mount(struct importer *importer,
                                                const struct found_block *block)
 {
@@ -102,9 +103,11 @@ static enum import_verdict judge_against_mount(struct importer *importer,
     if (equal < 0)
         return fail(importer, block->path, target.path, equal);
     if (equal == 0)
-        cli_note("%s would replace %s, which has different bytes; remove that, or choose another "
-                 "--manager",
-                 block->path, target.path);
+        error_explain(
+            -EEXIST,
+            "%s would replace %s, which has different bytes; remove that, or choose another "
+            "--manager",
+            block->path, target.path);
     return equal ? VERDICT_PRESENT : VERDICT_REFUSED;
 }
 
@@ -124,13 +127,13 @@ static const struct found_block *judge_set(struct importer *importer, size_t fir
 }
 
 /* Makes the manager's folder when it is first needed, and keeps it only if the block arrives. */
-static int copy_into_folder(struct importer *importer, const char *source,
+static int copy_into_folder(struct importer *importer, const char *original,
                             const struct target *target)
 {
     bool made_folder = mkdir(target->folder, ACCESSPERMS) == 0;
     if (!made_folder && errno != EEXIST)
         return -errno;
-    int error = whole_file_copy(source, target->path, &importer->meter);
+    int error = whole_file_copy(original, target->path, &importer->meter);
     if (error < 0 && made_folder)
         rmdir(target->folder);
     return error;
@@ -149,8 +152,8 @@ static enum import_verdict copy_block(struct importer *importer, const struct fo
     }
     if (error < 0)
         return fail(importer, block->path, target.path, error);
-    importer->tally.copied++;
-    importer->tally.bytes_copied += block->size;
+    importer->tally->copied++;
+    importer->tally->bytes_copied += block->size;
     return VERDICT_NEW;
 }
 
@@ -163,7 +166,8 @@ static void hold_back(const struct importer *importer, const struct found_block 
                       const struct found_block *refused)
 {
     if (!must_stop(importer) && strcmp(block->name, refused->name) != 0)
-        cli_note("%s is left out, because it belongs with %s", block->path, refused->name);
+        log_line(BFS_LOG_INFO, "%s is left out, because it belongs with %s", block->path,
+                 refused->name);
 }
 
 static void import_set(struct importer *importer, size_t first, size_t end)
@@ -183,7 +187,7 @@ static void import_set(struct importer *importer, size_t first, size_t end)
         if (verdict != VERDICT_DUPLICATE)
             is_on_mount = verdict != VERDICT_REFUSED;
         if (is_on_mount && verdict != VERDICT_NEW)
-            importer->tally.already_there++;
+            importer->tally->already_there++;
     }
 }
 
@@ -197,8 +201,22 @@ static void import_sets(struct importer *importer)
     }
 }
 
-struct import_tally import_blocks(struct block_list *list, const char *root)
+static int assign_manager(struct block_list *list, const char *manager)
 {
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->blocks[i].manager);
+        list->blocks[i].manager = strdup(manager);
+        if (!list->blocks[i].manager)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int import_blocks(struct block_list *list, const char *manager, const char *root,
+                  struct import_tally *tally)
+{
+    if (manager && assign_manager(list, manager) < 0)
+        return error_explain(-ENOMEM, "out of memory");
     import_order_sort(list);
     struct importer importer = {
         .root = root,
@@ -206,14 +224,14 @@ struct import_tally import_blocks(struct block_list *list, const char *root)
         .verdicts = calloc(list->count + 1, sizeof *importer.verdicts),
         .count = list->count,
         .meter = {.advance = advance, .context = &importer},
+        .tally = tally,
     };
+    if (!importer.verdicts)
+        return error_explain(-ENOMEM, "out of memory");
     for (size_t i = 0; i < list->count; i++)
         importer.bytes_total += list->blocks[i].size;
-    if (importer.verdicts)
-        import_sets(&importer);
-    else
-        cli_note("out of memory");
+    import_sets(&importer);
     progress_clear();
     free(importer.verdicts);
-    return importer.tally;
+    return 0;
 }

@@ -1,6 +1,6 @@
 /* Sizes for people to read, in the units that the options take: 40B, 1.5K, 512M. */
-#ifndef BLOCKFS_TOOLS_CLI_SIZE_TEXT_H
-#define BLOCKFS_TOOLS_CLI_SIZE_TEXT_H
+#ifndef BLOCKFS_BASE_SIZE_TEXT_H
+#define BLOCKFS_BASE_SIZE_TEXT_H
 
 #include <stdint.h>
 

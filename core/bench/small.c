@@ -2,9 +2,9 @@
  * Workloads on many blocks. Each block's bytes follow from its number, and every read checks them.
  */
 #include "base/file_io.h"
+#include "base/interrupt.h"
 #include "base/stopwatch.h"
-#include "tools/cli/bench_workloads.h"
-#include "tools/cli/interrupt.h"
+#include "bench/workloads.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -150,7 +150,7 @@ static int measure_listing(struct trial *trial, double *files)
     closedir(folder);
     trial_stop(trial);
     *files = (double)found;
-    return found == trial->scale.files ? 0 : -EBADMSG;
+    return (int64_t)found == trial->scale.files ? 0 : -EBADMSG;
 }
 
 static int time_program(struct trial *trial, const char *const argv[])
@@ -253,9 +253,8 @@ static int measure_latency(struct trial *trial, double *files)
             return error;
     }
     trial_stop(trial);
-    qsort(seconds, count, sizeof *seconds, compare_doubles);
     *files = (double)count;
-    trial->seconds = seconds[count / 2] * *files;
+    trial->seconds = median_of(seconds, count) * *files;
     return 0;
 }
 

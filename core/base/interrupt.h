@@ -2,8 +2,8 @@
  * Lets a command remove its temporary files before Ctrl-C, a hang-up, a kill or a closed pipe ends
  * it. Call one of the first two functions, and interrupt_deliver() once the work is done.
  */
-#ifndef BLOCKFS_TOOLS_CLI_INTERRUPT_H
-#define BLOCKFS_TOOLS_CLI_INTERRUPT_H
+#ifndef BLOCKFS_BASE_INTERRUPT_H
+#define BLOCKFS_BASE_INTERRUPT_H
 
 #include <stdbool.h>
 

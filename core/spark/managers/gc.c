@@ -1,0 +1,160 @@
+#include "spark/managers/gc.h"
+
+#include "base/error.h"
+#include "base/file_io.h"
+#include "base/kept_folder.h"
+#include "base/log.h"
+#include "spark/managers/kept_links.h"
+#include "spark/managers/mount_status.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A folder that is being cleared. */
+struct clearing {
+    struct gc *gc;
+    const char *manager; /* NULL unless it is a manager's */
+    char folder[2 * PATH_MAX];
+};
+
+static void count_removal(const char *below, struct sweep_totals removed, void *context)
+{
+    const struct clearing *clearing = context;
+    struct gc *gc = clearing->gc;
+    char path[3 * PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", clearing->folder, below);
+    gc->removed(clearing->manager, path, removed, gc->context);
+    gc->totals.files += removed.files;
+    gc->totals.bytes += removed.bytes;
+}
+
+static struct sweep sweep_of(struct clearing *clearing)
+{
+    return (struct sweep){clearing->folder, clearing->gc->is_dry_run, count_removal, clearing};
+}
+
+/* Status gives paths from the top of the filesystem, and a bind mount of local/ starts below it. */
+static void locate(struct clearing *clearing, const struct mount_root *root, const char *path)
+{
+    if (root->part == PART_LOCAL)
+        snprintf(clearing->folder, sizeof clearing->folder, "%s%s", root->path,
+                 strchrnul(path, '/'));
+    else
+        snprintf(clearing->folder, sizeof clearing->folder, "%s/%s", root->path, path);
+}
+
+/*
+ * Root may run this over other users' trees, so the path must still lead to the very same folder.
+ * Only a folder on the mount has a number to check; for any other, `ino` is zero.
+ */
+static int enter_folder(const char *path, ino_t ino)
+{
+    int fd = open_directory_without_links(AT_FDCWD, path);
+    if (fd < 0)
+        return fd;
+    struct stat folder;
+    int error = fstat(fd, &folder) < 0 || fchdir(fd) < 0 ? -errno : 0;
+    close(fd);
+    return error || !ino || folder.st_ino == ino ? error : -ESTALE;
+}
+
+/* Returns false if Spark has removed the manager's folder, or it is not ours to clear. */
+static bool locate_manager(struct clearing *clearing, const struct mount_root *root,
+                           const json_t *manager)
+{
+    const char *path = json_string_value(json_object_get(manager, "path"));
+    const char *watched_path = json_string_value(json_object_get(manager, "source"));
+    clearing->manager = json_string_value(json_object_get(manager, "name"));
+    if (path)
+        locate(clearing, root, path);
+    else if (watched_path)
+        snprintf(clearing->folder, sizeof clearing->folder, "%s", watched_path);
+    return path || (watched_path && clearing->gc->includes_watched);
+}
+
+static int clear_manager(struct clearing *clearing, const json_t *manager)
+{
+    int error = enter_folder(clearing->folder,
+                             (ino_t)json_integer_value(json_object_get(manager, "inode")));
+    if (error < 0)
+        return error_with_errno(error, "cannot enter %s", clearing->folder);
+    struct sweep sweep = sweep_of(clearing);
+    bool goes_whole =
+        clearing->gc->removes_managers && sweep_is_idle(clearing->gc->min_age_seconds);
+    return goes_whole ? sweep_everything(&sweep) : sweep_temp_files(&sweep);
+}
+
+int gc_managers(struct gc *gc, const struct mount_root *root)
+{
+    json_auto_t *status = mount_status_read(root);
+    int error = status ? 0 : -EIO;
+    struct clearing clearing = {.gc = gc};
+    size_t i;
+    const json_t *manager;
+    json_array_foreach(json_object_get(status, "managers"), i, manager) {
+        const json_t *alive = json_object_get(manager, "alive");
+        if (!locate_manager(&clearing, root, manager))
+            continue;
+        gc->unjudged += !json_is_boolean(alive);
+        int result = json_is_false(alive) ? clear_manager(&clearing, manager) : 0;
+        error = error ? error : result;
+    }
+    return error;
+}
+
+static int clear_folder(struct clearing *clearing, int (*clear)(const struct sweep *, uint64_t))
+{
+    if (chdir(clearing->folder) < 0)
+        return error_with_errno(-errno, "cannot enter %s", clearing->folder);
+    struct sweep sweep = sweep_of(clearing);
+    return clear(&sweep, clearing->gc->min_age_seconds);
+}
+
+int gc_quarantined(struct gc *gc, const char *directory)
+{
+    struct clearing clearing = {.gc = gc};
+    snprintf(clearing.folder, sizeof clearing.folder, "%s", directory);
+    return clear_folder(&clearing, sweep_quarantined);
+}
+
+/* Through a bind mount, quarantine leaves its files in the managers' folders under local/. */
+int gc_lost_and_found(struct gc *gc, const struct mount_root *root)
+{
+    struct clearing clearing = {.gc = gc};
+    locate(&clearing, root, "local");
+    int error = clear_folder(&clearing, sweep_quarantined);
+    struct mount_root whole = *root;
+    if (!mount_root_widen(&whole))
+        return error_explain(-EXDEV,
+                             "the mount's own lost+found is out of reach of %s, which binds only "
+                             "local/; run this where the whole is mounted",
+                             root->path);
+    locate(&clearing, &whole, "lost+found");
+    int later_error = clear_folder(&clearing, sweep_lost_and_found);
+    return error ? error : later_error;
+}
+
+int gc_kept(struct gc *gc, const char *directory)
+{
+    char real[PATH_MAX];
+    if (!realpath(directory, real))
+        return error_with_errno(-errno, "%s", directory);
+    struct clearing clearing = {.gc = gc};
+    snprintf(clearing.folder, sizeof clearing.folder, "%s/" WATCH_KEPT_FOLDER, real);
+    int kept = open_directory_without_links(AT_FDCWD, clearing.folder);
+    if (kept == -ELOOP || kept == -ENOTDIR)
+        return error_explain(kept, "%s is left alone, as it is not a folder", clearing.folder);
+    if (kept == -ENOENT)
+        log_line(BFS_LOG_INFO,
+                 "%s has no " WATCH_KEPT_FOLDER "; --kept takes the directories of watch=", real);
+    if (kept < 0)
+        return kept == -ENOENT ? 0 : error_with_errno(kept, "cannot enter %s", clearing.folder);
+    struct sweep sweep = sweep_of(&clearing);
+    int error = kept_links_sweep(&sweep, kept);
+    close(kept);
+    return error;
+}

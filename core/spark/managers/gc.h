@@ -1,0 +1,38 @@
+/*
+ * Which files `blockfs gc` may remove. A manager is touched only if the mount's status says that
+ * its owner is dead. These functions change the working directory. They raise an error for each
+ * failure, go on with the rest, and return a negative errno if there was any.
+ */
+#ifndef BLOCKFS_SPARK_MANAGERS_GC_H
+#define BLOCKFS_SPARK_MANAGERS_GC_H
+
+#include "spark/managers/mount_root.h"
+#include "spark/managers/sweep.h"
+
+struct gc {
+    bool is_dry_run;
+    bool includes_watched;    /* gc_managers() also enters watched directories */
+    bool removes_managers;    /* and removes an idle manager whole, not only its temporary files */
+    uint64_t min_age_seconds; /* since the last write, for a whole manager or a lost file */
+
+    /* Called for each removal. `manager` is NULL outside a manager's folder. */
+    void (*removed)(const char *manager, const char *path, struct sweep_totals totals,
+                    void *context);
+    void *context;
+
+    /* Results, which start at zero. */
+    struct sweep_totals totals;
+    size_t unjudged; /* managers whose owner is not known */
+};
+
+/* `root` is a whole mount, or a bind mount of its local/. */
+int gc_managers(struct gc *gc, const struct mount_root *root);
+int gc_lost_and_found(struct gc *gc, const struct mount_root *root);
+
+/* What `verify --quarantine` set aside below an absolute `directory` that is not on a mount. */
+int gc_quarantined(struct gc *gc, const char *directory);
+
+/* The blocks that keep= holds in a watched `directory`, unless their daemon runs. */
+int gc_kept(struct gc *gc, const char *directory);
+
+#endif
