@@ -105,3 +105,11 @@ StateTest(state_endings, a_key_of_another_type_is_not_called_absent)
     assert_contains(sh_fails(2, "blockfs state dump --operator orders --key order-7 " CANONICAL),
                     "'order-7' is not understood");
 }
+
+StateTest(state_endings, the_split_of_an_unknown_source_is_hex_in_its_value)
+{
+    const char *dump = "blockfs state dump --state SourceReaderState";
+    const char *types = "jq -c '[.value, .value_hex] | map(type)' | sort -u";
+    assert_text(sh("%s \"$STATES\"/sequence-2.2 | %s", dump, types), "[\"string\",\"null\"]");
+    assert_contains(sh("%s " UNKEYED " | %s", dump, types), "[\"object\",\"string\"]");
+}

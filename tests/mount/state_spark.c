@@ -99,6 +99,21 @@ StateTest(state_spark, a_key_is_understood_in_other_spellings_or_refused)
                     "\"usr\" is no column's");
 }
 
+StateTest(state_spark, a_window_is_found_by_its_start_and_columns_by_an_array)
+{
+    const char *dump = "blockfs state dump --operator 0 " WINDOWS;
+    sh("%s > all; head -1 all | jq .key > key", dump);
+    const char *by_start = sh("grep -F \"\\\"start\\\":$(jq .window.start key)\" all");
+    assert_text(sh("%s --key \"$(jq -r '.window.start[:19]' key | tr T ' ')\"", dump), by_start);
+    assert_text(sh("%s --key \"$(jq '{window: {start: .window.start}}' key)\"", dump), by_start);
+    assert_text(sh("%s --key \"$(jq '[.window.start, .item]' key)\"", dump), sh("head -1 all"));
+    assert_text(sh("%s --key \"$(jq '[.item]' key)\"", dump),
+                sh("grep -F \"\\\"item\\\":$(jq .item key)}\" all"));
+    assert_contains(sh_fails(2, "%s --key '[1, 2, 3]'", dump), "a value for each column");
+    assert_contains(sh_fails(2, "%s --key '{\"window\": {}}'", dump), "the value for window");
+    assert_contains(sh_fails(2, "blockfs state dump --key '[\"bob\"]' " AGGREGATE), "given bare");
+}
+
 StateTest(state_spark, a_key_is_sought_everywhere_unless_its_hash_is_sure)
 {
     copy_without_checksums(AGGREGATE);

@@ -58,6 +58,18 @@ StateTest(state_spark_restart, check_passes_what_a_restart_does_without)
     }
 }
 
+StateTest(state_spark_restart, a_query_in_its_first_batch_passes_if_its_files_are_sound)
+{
+    const char *first_batch = "rm commits/* offsets/[1-3] sources/0/[1-3]";
+    harm(AGGREGATE, first_batch);
+    assert_text(sh("blockfs state check --json copy > found && jq -r .problem found"),
+                "first_batch");
+    sh("echo {} > copy/metadata");
+    assert_check_fails("metadata is damaged");
+    harm(AGGREGATE, text("%s; sed -i 3d offsets/0", first_batch));
+    assert_check_fails("offsets/0 is damaged");
+}
+
 StateTest(state_spark_restart, only_a_query_without_state_may_skip_batches)
 {
     harm(AGGREGATE, "rm offsets/2 commits/2");

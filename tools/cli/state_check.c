@@ -110,8 +110,13 @@ static void check_snapshot(const struct query *query)
 {
     struct state_place place;
     struct snapshot *snapshot;
-    if (place_find(query->operands[0], &place) < 0 ||
-        place_open_at(&place, query->batches[0], &snapshot) < 0)
+    if (place_find(query->operands[0], &place) < 0)
+        return;
+    if (query->batches[0] == LAST_CHECKPOINT && !query->new_job &&
+        place.engine->verify_unfinished && place.engine->last_checkpoint(place.path) < 0 &&
+        place.engine->verify_unfinished(place.path, &check.findings))
+        return;
+    if (place_open_at(&place, query->batches[0], &snapshot) < 0)
         return;
     snapshot->engine->verify(snapshot, &check.findings);
     if (query->new_job)

@@ -86,6 +86,9 @@ struct state_engine {
      */
     void (*verify)(struct snapshot *snapshot, struct findings *findings);
 
+    /* Optional. The same for a job with no finished checkpoint. False if it has not begun one. */
+    bool (*verify_unfinished)(const char *job, struct findings *findings);
+
     /*
      * Optional. Says what becomes of the state of `before` in a job whose operator of that id is
      * `after`. Both are loaded. One is NULL if only the other snapshot has the operator.

@@ -2,6 +2,7 @@
 
 #include "state/spark/folders.h"
 #include "state/spark/key.h"
+#include "state/spark/restart.h"
 #include "state/spark/scan.h"
 #include "state/spark/snapshot.h"
 #include "state/spark/verify.h"
@@ -26,6 +27,7 @@ const struct state_engine spark_engine = {
     .measure = spark_measure,
 
     .verify = spark_verify,
+    .verify_unfinished = restart_verify_first_batch,
 
     .select_key = spark_select_key,
     .key_json = spark_key_json,

@@ -43,9 +43,11 @@ static void put_row_of(const struct sql_type *type, const struct sql_value *valu
  */
 static json_t *only_value(const struct key_pattern *pattern)
 {
-    if (!key_is_simple(pattern->codec) || pattern->wanted[0].size == 0)
+    if (!key_is_simple(pattern->codec))
         return NULL;
-    struct bytes json = built(&pattern->wanted[0]);
+    struct bytes json = built(pattern->has_columns ? &pattern->wanted[0] : &pattern->bare[0]);
+    if (json.size == 0)
+        return NULL;
     bool is_string = pattern->codec->grouping.fields[0].type->kind == SQL_STRING;
     if (is_string ? memmem(json.start, json.size, "\ufffd", strlen("\ufffd")) != NULL
                   : pattern->doubt.size > 0)

@@ -1,7 +1,7 @@
 /*
- * A key as someone typed it: a bare value, which may be in any column that was grouped by, or a
- * JSON object with some of the key's columns. It is compared with the text that a dump gives each
- * key. One thread uses a pattern at a time. Nothing here logs.
+ * A key as someone typed it: a bare value, which may be in any column that was grouped by, a JSON
+ * object with some of the key's columns, or an array of them in order. It is compared with the text
+ * that a dump gives each key. One thread uses a pattern at a time. Nothing here raises an error.
  */
 #ifndef BLOCKFS_STATE_SPARK_PATTERN_H
 #define BLOCKFS_STATE_SPARK_PATTERN_H
@@ -11,9 +11,12 @@
 struct key_pattern {
     const struct entry_codec *codec;
     struct bytes text;
-    struct builder *wanted; /* the JSON of each column; empty if nothing is asked of it */
+
+    /* Each has the JSON for each column, or nothing. An array is read in both ways. */
+    struct builder *wanted; /* all of these must match, if `has_columns` */
+    struct builder *bare;   /* or else any one of these */
     size_t column_count;
-    bool is_bare;
+    bool has_columns;
     bool has_failed;      /* for lack of memory */
     struct builder doubt; /* why a key that is not found may still be there; empty if it cannot */
     struct builder json;  /* of the key that was compared last */

@@ -183,3 +183,16 @@ struct state_settings restart_verify(const struct batch *batch, bool has_state,
     verify_identity(folder, findings);
     return is_last ? settings : batch->settings;
 }
+
+bool restart_verify_first_batch(const char *folder, struct findings *findings)
+{
+    struct state_settings settings;
+    if (newest_in(path_of("%s/offsets", folder).text, INT64_MAX) != 0)
+        return false;
+    findings_add(findings, SEVERITY_WARNING, "first_batch",
+                 "%s has finished no batch, so Spark runs batch 0 again, from empty state", folder);
+    verify_both_offsets(folder, 0, path_exists(path_of("%s/state", folder).text), &settings,
+                        findings);
+    verify_identity(folder, findings);
+    return true;
+}

@@ -13,4 +13,7 @@
 struct state_settings restart_verify(const struct batch *batch, bool has_state,
                                      struct findings *findings);
 
+/* The same for a query that has finished no batch. False unless it is in its first. */
+bool restart_verify_first_batch(const char *folder, struct findings *findings);
+
 #endif
