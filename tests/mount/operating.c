@@ -80,18 +80,42 @@ MountTest(operating, the_log_leaves_out_repeats_and_counts_them)
                   600 - same - similar);
 }
 
-MountTest(operating, systemd_hears_of_the_mount_once_it_serves)
+static void assert_ready_is_sent(const char *variable, const struct sockaddr_un *address,
+                                 size_t size)
 {
-    struct sockaddr_un address = {AF_UNIX, "notify"};
     int listener = must(socket(AF_UNIX, SOCK_DGRAM, 0));
-    must(bind(listener, (struct sockaddr *)&address, sizeof address));
-    must(setenv("NOTIFY_SOCKET", scratch_path("notify"), 1));
+    must(bind(listener, (const struct sockaddr *)address, (socklen_t)size));
+    must(setenv("NOTIFY_SOCKET", variable, 1));
     require_mounts();
     sh("mkdir mnt; blockfs mount -f store mnt &> log &");
     char message[32] = "";
     must(recv(listener, message, sizeof message - 1, 0));
     assert_text(message, "READY=1");
     sh("findmnt mnt; ls mnt/local; blockfs umount mnt");
+}
+
+MountTest(operating, systemd_hears_of_the_mount_once_it_serves)
+{
+    struct sockaddr_un address = {AF_UNIX, "notify"};
+    assert_ready_is_sent(scratch_path("notify"), &address, sizeof address);
+}
+
+MountTest(operating, systemd_hears_on_an_abstract_socket_too)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const char *variable = text("@blockfs-test-%d", getpid());
+    memcpy(address.sun_path + 1, variable + 1, strlen(variable) - 1);
+    assert_ready_is_sent(variable, &address,
+                         offsetof(struct sockaddr_un, sun_path) + strlen(variable));
+}
+
+MountTest(operating, a_mount_serves_although_nobody_hears_that_it_is_ready)
+{
+    require_mounts();
+    must(setenv("NOTIFY_SOCKET", scratch_path("missing"), 1));
+    sh("mkdir mnt; : > log; blockfs mount -f store mnt &> log &");
+    sh("timeout 10 sh -c 'until grep -q \"that the mount is ready\" log; do sleep 0.05; done'");
+    sh("ls mnt/local; blockfs umount mnt");
 }
 
 MountTest(operating, takes_the_arguments_that_mount_gives_its_helpers)

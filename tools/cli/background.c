@@ -1,14 +1,17 @@
 #include "tools/cli/background.h"
 
+#include "base/log.h"
 #include "tools/cli/cli.h"
 
-#include <blockfs/log.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <syslog.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 /* The child's end of the pipe to its parent. */
@@ -77,10 +80,41 @@ static void log_to_syslog(enum bfs_log_level level, const char *line)
     syslog(priorities[level], "%s", line);
 }
 
+/* `name` is a path, or "@" and a name in the abstract namespace. */
+static int send_datagram(const char *name, const char *message)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = strlen(name);
+    if (length > sizeof address.sun_path)
+        return -ENAMETOOLONG;
+    memcpy(address.sun_path, name, length);
+    if (name[0] == '@')
+        address.sun_path[0] = '\0';
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -errno;
+    ssize_t sent = sendto(fd, message, strlen(message), MSG_NOSIGNAL, (struct sockaddr *)&address,
+                          (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length));
+    int error = sent < 0 ? -errno : 0;
+    close(fd);
+    return error;
+}
+
+/* As sd_notify(3) does. The variable is unset so that no child speaks for the daemon. */
+static void notify_systemd(void)
+{
+    const char *name = getenv("NOTIFY_SOCKET");
+    int error = name && name[0] ? send_datagram(name, "READY=1") : 0;
+    if (error)
+        log_line(BFS_LOG_WARNING, "cannot tell NOTIFY_SOCKET=%s that the mount is ready: %s", name,
+                 strerror(-error));
+    unsetenv("NOTIFY_SOCKET");
+}
+
 void background_ready(void)
 {
     if (!is_awaited) {
-        sd_notify(true, "READY=1");
+        notify_systemd();
         return;
     }
     openlog("blockfs", LOG_PID, LOG_DAEMON);

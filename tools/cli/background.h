@@ -11,7 +11,7 @@
  */
 int background_start(bool in_foreground);
 
-/* Lets the parent go, and sends the log to syslog. Does nothing in the foreground. */
+/* Lets the parent go, and sends the log to syslog. In the foreground, tells systemd instead. */
 void background_ready(void);
 
 #endif
