@@ -1,7 +1,7 @@
 #include "fs/state/access.h"
 
 #include "fs/state/path_access.h"
-#include "state/queries/files.h"
+#include "state/interface/engine.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -16,9 +16,8 @@ int access_to_job(const struct state_place *job, unsigned wanted, struct caller 
 {
     if (is_trusted(caller))
         return 0;
-    char folder[PATH_MAX];
-    job_listed_folder(job, folder);
-    return path_access_check(&(struct path_access){.caller = caller}, folder, wanted);
+    struct path folder = job_listed_folder(job);
+    return path_access_check(&(struct path_access){.caller = caller}, folder.text, wanted);
 }
 
 static int check_file(const char *path, void *access)
@@ -31,15 +30,16 @@ static int check_files(const struct state_node *node, struct selection groups, s
     if (is_trusted(caller))
         return 0;
     struct file_visitor visitor = {check_file, &(struct path_access){.caller = caller}};
-    int error = snapshot_visit_files(node->snapshot, visitor);
-    if (!error && node->op)
-        error = operator_visit_files(node->op, visitor);
+    const struct state_engine *engine = node->snapshot->engine;
+    int error = engine->visit_snapshot(node->snapshot, visitor);
+    if (!error && node->op && engine->visit_operator)
+        error = engine->visit_operator(node->op, visitor);
     size_t count =
         node->op && node->state && !node->state->is_unkeyed ? node->op->partition_count : 0;
     for (size_t i = 0; i < count && !error; i++) {
         struct selection part = selection_within(groups, groups_of(&node->op->partitions[i]));
         if (part.first_group < part.end_group)
-            error = partition_visit_files(node->op, i, visitor);
+            error = engine->visit_partition(node->op, i, visitor);
     }
     /* If a file is missing or damaged, there is no telling who could have read it. */
     return error ? state_node_result(node, -EACCES) : 0;

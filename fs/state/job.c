@@ -6,7 +6,6 @@
 #include "fs/state/key_cache.h"
 #include "fs/state/tree.h"
 #include "state/interface/engine.h"
-#include "state/queries/files.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>
@@ -259,12 +258,10 @@ static int next(struct view_node *directory, void *handle, uint64_t cursor, stru
 static struct timespec changed(struct view_node *directory)
 {
     struct job_node *job = (struct job_node *)directory;
-    char path[PATH_MAX];
-    struct stat folder;
-    job_listed_folder(&job->place, path);
-    bool has_folder = stat(path, &folder) == 0;
+    struct io_status folder;
+    bool has_folder = io_stat(job_listed_folder(&job->place).text, &folder) == 0;
     pthread_mutex_lock(&job->time_lock);
-    if (!has_folder || timespeccmp(&folder.st_ctim, &job->changed, >) ||
+    if (!has_folder || timespeccmp(&folder.changed, &job->changed, >) ||
         is_due(&job->timing, job->checkpoint_count))
         job->changed = job->place.engine->job_changed(job->place.path);
     struct timespec time = job->changed;

@@ -83,9 +83,12 @@ static int choose_log(struct history *history, struct event_logs *logs,
     for (const struct event_log *log = shortlist_logs(logs, history); log; log = log->next_listed) {
         struct log_reading reading = {.log = log};
         struct task_survey survey;
+        struct error_catch caught = {.visit = NULL};
+        error_catch(&caught);
         int error = survey_tasks(history, &reading, &survey);
+        error_release(&caught);
         if (error && error != -EMEDIUMTYPE)
-            log_line(BFS_LOG_INFO, "%s", reading.failure);
+            log_line(BFS_LOG_INFO, "%s", caught.first.cause);
         if (error || !fits(history, &survey))
             continue;
         int order = *best ? compare_surveys(&survey, &leading) : 1;
@@ -173,7 +176,7 @@ static int read_log(struct history *history, const struct event_log *log)
     if (!error)
         error = read_plans(history, &reading);
     if (error)
-        return error_explain(error, "%s", reading.failure);
+        return error;
     history->is_read = true;
     history->app_id = survey.app_id;
     history->app_name = survey.app_name;

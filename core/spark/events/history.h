@@ -56,7 +56,7 @@ struct history {
     struct arena arena; /* free it whatever the result */
 };
 
-/* Picks the log of these maps, and fills in the rest. A failure has been reported. */
+/* Picks the log of these maps, and fills in the rest. A failure raises an error. */
 int history_read(struct history *history, struct event_logs *logs);
 
 #endif

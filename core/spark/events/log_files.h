@@ -36,10 +36,7 @@ struct event_logs {
     size_t lists;
 };
 
-/*
- * It reads only names. `location` is a path or a file: URL, and is borrowed. A failure has been
- * reported.
- */
+/* It reads only names. `location` is a path or a URL. A failure raises an error. */
 int event_logs_find(const char *location, struct event_logs *logs);
 
 #endif

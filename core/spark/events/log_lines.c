@@ -1,5 +1,8 @@
 #include "spark/events/log_lines.h"
 
+#include "base/error.h"
+#include "io/chunks.h"
+#include "io/io.h"
 #include "spark/formats/decoder.h"
 #include "spark/formats/framing.h"
 
@@ -12,10 +15,12 @@ enum {
     HEAD_SIZE = 160 /* of a file; it holds the first event's name */
 };
 
-struct splitter {
+struct log_file {
+    struct chunk_reader text;
     struct log_reading *reading;
-    struct builder joined; /* a line that spans pieces */
-    bool is_too_long;
+    struct decoder *decoder;
+    struct damage damage;
+    bool is_cut_short;
     uint64_t line_number;
 };
 
@@ -79,79 +84,72 @@ const char *event_string(struct bytes text, const char *key, struct arena *arena
                : NULL;
 }
 
-/* Judges by as much of a file's first line as is there, so that a huge one is not read in vain. */
-static bool could_be_event(struct bytes line, bool is_whole)
+/* A stream that is cut short ends there, since Spark may still be writing it. */
+static int next_piece(struct chunk_reader *text, struct bytes *chunk)
 {
-    struct bytes head = {line.start, MIN(line.size, HEAD_SIZE)};
-    return (!is_whole && line.size < HEAD_SIZE) || event_field(head, "Event").size > 0;
+    struct log_file *file = (struct log_file *)text;
+    struct piece piece = {.size = 0};
+    int result = file->is_cut_short ? 0 : decoder_next(file->decoder, 0, &piece, &file->damage);
+    *chunk = (struct bytes){piece.bytes, piece.size};
+    if (!file->damage.problem || strcmp(file->damage.problem, STREAM_IS_CUT_SHORT) != 0)
+        return result;
+    file->is_cut_short = file->reading->is_cut_short = true;
+    file->damage.problem = NULL;
+    return 0;
 }
 
-static int end_line(struct splitter *splitter, struct bytes line)
+/*
+ * Judges a file by the start of its first line, so that a huge one is not read in vain. Returns
+ * zero if Spark has written too little of that line yet.
+ */
+static int check_head(struct log_file *file)
 {
-    struct log_reading *reading = splitter->reading;
-    bool is_too_long = splitter->is_too_long;
-    reading->long_lines += is_too_long;
-    splitter->is_too_long = false;
-    splitter->joined.size = 0;
-    if (splitter->line_number++ == 0 && !is_too_long && !could_be_event(line, true))
-        return -EMEDIUMTYPE;
-    return is_too_long ? 0 : reading->visit(reading->context, line);
+    int result = chunks_need(&file->text, HEAD_SIZE);
+    struct bytes head = {file->text.ready.start, MIN(file->text.ready.size, HEAD_SIZE)};
+    if (result < 0 || head.size == 0)
+        return result;
+    const uint8_t *end = memchr(head.start, '\n', head.size);
+    head.size = end ? (size_t)(end - head.start) : head.size;
+    if (event_field(head, "Event").size > 0)
+        return 1;
+    return result == 0 && !end && head.start[0] == '{' ? 0 : -EMEDIUMTYPE;
 }
 
-static int join(struct splitter *splitter, struct bytes part)
+static int visit_lines(struct log_file *file)
 {
-    splitter->is_too_long |= splitter->joined.size + part.size > LOG_MAX_LINE;
-    if (!splitter->is_too_long)
-        put_bytes(&splitter->joined, part.start, part.size);
-    if (splitter->joined.has_failed)
-        return -ENOMEM;
-    bool is_foreign =
-        splitter->line_number == 0 && !could_be_event(built(&splitter->joined), false);
-    return is_foreign ? -EMEDIUMTYPE : 0;
-}
-
-static int split(struct splitter *splitter, struct bytes piece)
-{
-    int result = 0;
-    for (const uint8_t *end; result == 0 && (end = memchr(piece.start, '\n', piece.size));) {
-        struct bytes line = {piece.start, (size_t)(end - piece.start)};
-        piece = after(piece, line.size + 1);
-        if (splitter->joined.size == 0)
-            result = end_line(splitter, line);
-        else if ((result = join(splitter, line)) == 0)
-            result = end_line(splitter, built(&splitter->joined));
+    struct log_reading *reading = file->reading;
+    bool is_too_long = false;
+    struct bytes line;
+    int result;
+    while ((result = chunks_line(&file->text, LOG_MAX_LINE + 1, &line)) > 0) {
+        bool is_whole = line.start[line.size - 1] == '\n';
+        bool is_rest = is_too_long; /* of a line that is passed over */
+        line.size -= is_whole;
+        is_too_long = line.size > LOG_MAX_LINE;
+        if (is_rest)
+            continue;
+        file->line_number++;
+        reading->long_lines += is_too_long;
+        result = is_too_long ? 0 : reading->visit(reading->context, line);
+        /* Spark may be in the middle of the last line, so it is no damage if that is unreadable. */
+        if (result != 0 && (is_whole || result != -EBADMSG))
+            break;
     }
-    return result == 0 ? join(splitter, piece) : result;
+    return result;
 }
 
-/* Spark may be in the middle of the last line, so it is no damage if that cannot be read. */
-static int end_file(struct splitter *splitter)
-{
-    if (splitter->joined.size == 0)
-        return 0;
-    bool has_begun = splitter->joined.start[0] == '{';
-    int result = end_line(splitter, built(&splitter->joined));
-    return result == -EBADMSG || (result == -EMEDIUMTYPE && has_begun) ? 0 : result;
-}
-
-static int decode(struct splitter *splitter, const struct bfs_buffer *file, struct damage *damage)
+static int decode(struct log_file *file, const struct bfs_buffer *stored)
 {
     enum codec codec;
-    int result = codec_detect(file, &codec);
-    struct decoder *decoder = result == 0 ? decoder_new() : NULL;
-    if (!decoder)
-        return result ? result : -ENOMEM;
-    decoder_start(decoder, file, codec, 0);
-    struct piece piece;
-    while (result == 0 && (result = decoder_next(decoder, 0, &piece, damage)) > 0)
-        result = split(splitter, (struct bytes){piece.bytes, piece.size});
-    decoder_free(decoder);
-    if (damage->problem && strcmp(damage->problem, STREAM_IS_CUT_SHORT) == 0) {
-        splitter->reading->is_cut_short = true;
-        damage->problem = NULL;
-        result = 0;
-    }
-    return result == 0 ? end_file(splitter) : result;
+    int result = codec_detect(stored, &codec);
+    if (result < 0 || !(file->decoder = decoder_new()))
+        return result < 0 ? result : -ENOMEM;
+    decoder_start(file->decoder, stored, codec, 0);
+    if ((result = check_head(file)) > 0)
+        result = visit_lines(file);
+    decoder_free(file->decoder);
+    builder_free(&file->text.joined);
+    return result;
 }
 
 /* The name of the archive or compressor that made the file, or NULL. Spark writes none of these. */
@@ -178,31 +176,28 @@ static const char *packer_of(const struct bfs_buffer *file)
 
 static int read_file(struct log_reading *reading, const char *path)
 {
-    struct splitter splitter = {.reading = reading};
-    struct damage damage = {.problem = NULL};
-    struct bfs_buffer *file = NULL;
-    int result = bfs_buffer_open(path, &file);
-    const char *packer = result == 0 ? packer_of(file) : NULL;
-    if (result == 0)
-        result = packer ? -ENOTSUP : decode(&splitter, file, &damage);
-    bfs_buffer_free(file);
-    builder_free(&splitter.joined);
-    char *text = reading->failure;
-    size_t size = sizeof reading->failure;
+    struct log_file file = {.text.next = next_piece, .reading = reading};
+    struct bfs_buffer *stored = NULL;
+    int result = io_open(path, &stored);
+    const char *packer = result == 0 ? packer_of(stored) : NULL;
+    if (result == 0 && !packer)
+        result = decode(&file, stored);
+    bfs_buffer_free(stored);
     if (packer)
-        snprintf(text, size, "%s is packed with %s; unpack it first", path, packer);
-    else if (result == -EMEDIUMTYPE)
-        snprintf(text, size, "%s is no Spark event log, plain or in lz4, zstd, snappy or lzf",
-                 path);
-    else if (result == -EBADMSG)
-        snprintf(text, size, "%s: line %zu is damaged, or nests too deep", path,
-                 (size_t)splitter.line_number);
-    else if (result == -EINVAL)
-        snprintf(text, size, "%s is no regular file, and a log is read more than once", path);
-    else if (result < 0)
-        snprintf(text, size, "cannot read %s: %.300s", path,
-                 damage.problem ? damage_text(&damage).text : strerror(-result));
-    return result;
+        return error_explain(-ENOTSUP, "%s is packed with %s; unpack it first", path, packer);
+    if (result == -EMEDIUMTYPE)
+        return error_explain(
+            result, "%s is no Spark event log, plain or in lz4, zstd, snappy or lzf", path);
+    if (result == -EBADMSG)
+        return error_explain(result, "%s: line %zu is damaged, or nests too deep", path,
+                             (size_t)file.line_number);
+    if (result == -EINVAL)
+        return error_explain(result, "%s is no regular file, and a log is read more than once",
+                             path);
+    if (result < 0 && file.damage.problem)
+        return error_explain(result, "cannot read %s: %.300s", path,
+                             damage_text(&file.damage).text);
+    return result < 0 ? error_with_errno(result, "cannot read %s", path) : result;
 }
 
 int log_read(struct log_reading *reading)

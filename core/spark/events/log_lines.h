@@ -25,12 +25,11 @@ struct log_reading {
     /* The reading fills these in. */
     size_t long_lines; /* beyond LOG_MAX_LINE, which were passed over */
     bool is_cut_short; /* in the middle of a compressed stream */
-    char failure[1024];
 };
 
 /*
- * Fails with -EMEDIUMTYPE if a file is no event log, and with -ENOTSUP if it is packed. `failure`
- * describes any error.
+ * Fails with -EMEDIUMTYPE if a file is no event log, and with -ENOTSUP if it is packed. Each
+ * failure raises an error.
  */
 int log_read(struct log_reading *reading);
 

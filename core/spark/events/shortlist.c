@@ -1,5 +1,6 @@
 #include "spark/events/shortlist.h"
 
+#include "base/error.h"
 #include "base/order.h"
 #include "spark/events/log_lines.h"
 
@@ -61,9 +62,13 @@ static void fill_table(struct event_logs *logs, int (*visit)(void *context, stru
     struct pass pass = {.logs = logs};
     for (pass.log = logs->first; pass.log; pass.log = pass.log->next) {
         struct log_reading reading = {pass.log, visit, .context = &pass};
+        struct error_catch caught = {.visit = NULL};
+        error_catch(&caught);
         int error = pass.log->failure ? 0 : log_read(&reading);
+        error_release(&caught);
         if (error) {
-            pass.log->failure = arena_copy(&logs->arena, reading.failure, strlen(reading.failure));
+            pass.log->failure =
+                arena_copy(&logs->arena, caught.first.cause, strlen(caught.first.cause));
             pass.log->is_foreign = error == -EMEDIUMTYPE;
         }
     }

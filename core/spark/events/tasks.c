@@ -1,9 +1,9 @@
 #include "spark/events/tasks.h"
 
+#include "base/error.h"
 #include "base/order.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -124,8 +124,7 @@ int survey_tasks(struct history *history, struct log_reading *reading, struct ta
     *survey = (struct task_survey){.app_id = NULL};
     struct pass pass = {history, survey, (struct sought *)maps.start,
                         .count = maps.size / sizeof *pass.maps};
-    int error = -ENOMEM;
-    snprintf(reading->failure, sizeof reading->failure, "out of memory");
+    int error = maps.has_failed ? error_explain(-ENOMEM, "out of memory") : 0;
     if (!maps.has_failed) {
         qsort(pass.maps, pass.count, sizeof *pass.maps, compare_sought);
         reading->visit = visit;

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "state/flink/group_reader.h"
 #include "state/flink/handle.h"
-#include "state/flink/source.h"
+#include "state/flink/keyspace.h"
 
 #include <bsd/sys/endian.h>
 #include <errno.h>
@@ -36,14 +36,14 @@ struct group_index {
 };
 
 struct canonical {
-    struct source source;
+    struct keyspace keyspace;
     struct bfs_buffer *stream;
     pthread_mutex_t lock; /* of the groups */
     struct group_index groups[];
 };
 
 struct canonical_scan {
-    struct source_scan scan;
+    struct keyspace_scan scan;
     struct group_reader reader;
     uint32_t group;
     size_t next_section;
@@ -52,7 +52,7 @@ struct canonical_scan {
 
 static const struct keyed_handle *keyed_of(const struct canonical *canonical)
 {
-    return canonical->source.subtask.keyed;
+    return canonical->keyspace.subtask.keyed;
 }
 
 /* Where the first group that is not empty starts, of those from `index` on. */
@@ -71,7 +71,7 @@ uint64_t stream_header_size(const struct keyed_handle *keyed)
 
 static int report(const struct canonical *canonical, int error, const char *damage)
 {
-    return handle_report(canonical->source.subtask.folder, &keyed_of(canonical)->stream, error,
+    return handle_report(canonical->keyspace.subtask.folder, &keyed_of(canonical)->stream, error,
                          damage);
 }
 
@@ -85,7 +85,7 @@ static int start_group(const struct canonical *canonical, uint32_t group,
     if (start == 0)
         return 0;
     uint64_t end = next_offset(keyed, index + 1);
-    group_reader_start(reader, canonical->stream, canonical->source.subtask.header->is_compressed,
+    group_reader_start(reader, canonical->stream, canonical->keyspace.subtask.header->is_compressed,
                        start, end);
     if (start <= end && end <= keyed->stream.size)
         return start < end;
@@ -136,7 +136,7 @@ static int find_sections(const struct canonical *canonical, uint32_t number,
     struct group_entry entry;
     int result = start_group(canonical, number, reader);
     while (result > 0 && (result = group_reader_next(reader, &entry)) > 0) {
-        if (!is_in_place(&canonical->source.subtask, &entry, number)) {
+        if (!is_in_place(&canonical->keyspace.subtask, &entry, number)) {
             reader->damage = "an entry is of no such state or key group";
             return -EIO;
         }
@@ -145,7 +145,7 @@ static int find_sections(const struct canonical *canonical, uint32_t number,
             put_bytes(&group->sections, &section, section.entries > 0 ? sizeof section : 0);
             section = (struct section){.start = entry.position};
         }
-        add_to_section(&section, &canonical->source.subtask, &entry);
+        add_to_section(&section, &canonical->keyspace.subtask, &entry);
     }
     put_bytes(&group->sections, &section, section.entries > 0 ? sizeof section : 0);
     return group->sections.has_failed ? -ENOMEM : result;
@@ -165,29 +165,29 @@ static int map_group(struct canonical *canonical, uint32_t number, struct group_
     return error;
 }
 
-static void close_canonical(struct source *source)
+static void close_canonical(struct keyspace *keyspace)
 {
-    struct canonical *canonical = (struct canonical *)source;
+    struct canonical *canonical = (struct canonical *)keyspace;
     for (uint32_t i = 0; i < keyed_of(canonical)->group_count; i++)
         builder_free(&canonical->groups[i].sections);
     bfs_buffer_free(canonical->stream);
     free(canonical);
 }
 
-static int open_canonical(struct subtask subtask, struct source **source)
+static int open_canonical(struct subtask subtask, struct keyspace **keyspace)
 {
     const struct keyed_handle *keyed = subtask.keyed;
     struct canonical *canonical =
         calloc(1, sizeof *canonical + keyed->group_count * sizeof(struct group_index));
     if (!canonical)
         return error_with_errno(-ENOMEM, "cannot read %s", subtask.folder);
-    canonical->source = (struct source){subtask};
+    canonical->keyspace = (struct keyspace){subtask};
     pthread_mutex_init(&canonical->lock, NULL);
     int error = handle_open(subtask.folder, &keyed->stream, &canonical->stream);
     if (error)
         free(canonical);
     else
-        *source = &canonical->source;
+        *keyspace = &canonical->keyspace;
     return error;
 }
 
@@ -214,9 +214,9 @@ static void measure_group(const struct canonical *canonical, uint32_t index, siz
         size->bytes_saved += own - (uint64_t)((double)own * (double)stored / (double)all);
 }
 
-static int measure(struct source *source, size_t state, struct state_size *size)
+static int measure(struct keyspace *keyspace, size_t state, struct state_size *size)
 {
-    struct canonical *canonical = (struct canonical *)source;
+    struct canonical *canonical = (struct canonical *)keyspace;
     const struct keyed_handle *keyed = keyed_of(canonical);
     struct group_reader reader = {.damage = NULL};
     int error = 0;
@@ -230,12 +230,13 @@ static int measure(struct source *source, size_t state, struct state_size *size)
     return error ? report(canonical, error, reader.damage) : 0;
 }
 
-static int start_scan(struct source *source, struct scan_request request, struct source_scan **scan)
+static int start_scan(struct keyspace *keyspace, struct scan_request request,
+                      struct keyspace_scan **scan)
 {
     struct canonical_scan *started = malloc(sizeof *started);
     if (!started)
-        return report((struct canonical *)source, -ENOMEM, NULL);
-    *started = (struct canonical_scan){.scan = {.source = source, .request = request},
+        return report((struct canonical *)keyspace, -ENOMEM, NULL);
+    *started = (struct canonical_scan){.scan = {.keyspace = keyspace, .request = request},
                                        .group = request.first_group};
     *scan = &started->scan;
     return 0;
@@ -244,7 +245,7 @@ static int start_scan(struct source *source, struct scan_request request, struct
 /* Moves to the next section that can hold wanted entries. Returns 0 if there is none. */
 static int enter_next_section(struct canonical_scan *scan)
 {
-    struct canonical *canonical = (struct canonical *)scan->scan.source;
+    struct canonical *canonical = (struct canonical *)scan->scan.keyspace;
     for (; scan->group < scan->scan.request.end_group; scan->group++, scan->next_section = 0) {
         const struct group_index *group;
         int error = map_group(canonical, scan->group, &scan->reader, &group);
@@ -268,7 +269,7 @@ static int enter_next_section(struct canonical_scan *scan)
 }
 
 /* The heap backend writes a savepoint's keys in no order, so a section is searched to its end. */
-static int next_entry(struct source_scan *base, struct raw_entry *entry)
+static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
 {
     struct canonical_scan *scan = (struct canonical_scan *)base;
     struct group_entry stored;
@@ -276,18 +277,18 @@ static int next_entry(struct source_scan *base, struct raw_entry *entry)
     while ((result = scan->entries_left > 0 ? 1 : enter_next_section(scan)) > 0 &&
            (result = group_reader_next(&scan->reader, &stored)) > 0) {
         scan->entries_left--;
-        *entry = raw_entry_of(&base->source->subtask, stored.key, stored.value);
+        *entry = raw_entry_of(&base->keyspace->subtask, stored.key, stored.value);
         if (bytes_start_with(entry->key, base->request.prefix))
             return 1;
     }
-    return result < 0 ? report((struct canonical *)base->source, result, scan->reader.damage) : 0;
+    return result < 0 ? report((struct canonical *)base->keyspace, result, scan->reader.damage) : 0;
 }
 
-static void end_scan(struct source_scan *scan)
+static void end_scan(struct keyspace_scan *scan)
 {
     group_reader_free(&((struct canonical_scan *)scan)->reader);
     free(scan);
 }
 
-const struct source_format canonical_format = {open_canonical, close_canonical, measure,
-                                               start_scan,     next_entry,      end_scan};
+const struct keyspace_format canonical_format = {open_canonical, close_canonical, measure,
+                                                 start_scan,     next_entry,      end_scan};

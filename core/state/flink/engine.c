@@ -1,19 +1,63 @@
 #include "state/flink/engine.h"
 
 #include "state/flink/folders.h"
-#include "state/flink/handle.h"
 #include "state/flink/keys.h"
 #include "state/flink/operators.h"
 #include "state/flink/restore.h"
+#include "state/flink/snapshot.h"
 #include "state/flink/states.h"
 #include "state/flink/verify.h"
+
+/* ---- The files behind a snapshot ---- */
+
+static int visit_snapshot(const struct snapshot *snapshot, struct file_visitor visitor)
+{
+    return visitor.visit(((const struct flink_snapshot *)snapshot)->path, visitor.context);
+}
+
+static int visit_handle(const struct state_operator *op, const struct stream_handle *handle,
+                        struct file_visitor visitor)
+{
+    if (handle->kind <= HANDLE_INLINE)
+        return 0;
+    struct path path;
+    int error = handle_locate(((struct flink_snapshot *)op->snapshot)->folder, handle, &path);
+    return error ? error : visitor.visit(path.text, visitor.context);
+}
+
+static int visit_operator(const struct state_operator *op, struct file_visitor visitor)
+{
+    const struct operator_metadata *metadata = ((struct flink_operator *)op->engine_data)->metadata;
+    int error = visit_handle(op, &metadata->coordinator, visitor);
+    for (size_t i = 0; i < metadata->subtask_count && !error; i++) {
+        const struct subtask_metadata *subtask = &metadata->subtasks[i];
+        const struct stream_handle *streams[] = {&subtask->keyed.stream, &subtask->raw_keyed.stream,
+                                                 &subtask->unkeyed.stream, NULL};
+        for (size_t j = 0; streams[j] && !error; j++)
+            error = visit_handle(op, streams[j], visitor);
+    }
+    return error;
+}
+
+static int visit_partition(const struct state_operator *op, size_t index,
+                           struct file_visitor visitor)
+{
+    const struct flink_operator *own = op->engine_data;
+    const struct keyed_handle *keyed = own->subtasks[index].backend.keyed;
+    int error = 0;
+    for (size_t i = 0; keyed && i < keyed->file_count && !error; i++)
+        error = visit_handle(op, &keyed->files[i].handle, visitor);
+    return error;
+}
+
+/* ---- The engine ---- */
 
 const struct state_engine flink_engine = {
     .partition_word = "subtask",
     .group_word = "key_group",
 
     .find_place = flink_find_place,
-    .next_checkpoint = flink_next_checkpoint,
+    .layout = {.folder = "", .prefix = CHECKPOINT_PREFIX, .marker = "/" METADATA_NAME},
     .last_checkpoint = flink_last_checkpoint,
     .job_changed = flink_job_changed,
     .checkpoint_prefix = CHECKPOINT_PREFIX,
@@ -29,6 +73,10 @@ const struct state_engine flink_engine = {
     .check_partition = flink_check_partition,
     .describe = flink_describe,
     .measure = flink_measure,
+
+    .visit_snapshot = visit_snapshot,
+    .visit_operator = visit_operator,
+    .visit_partition = visit_partition,
 
     .verify = flink_verify,
     .compare = flink_compare,

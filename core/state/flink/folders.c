@@ -12,106 +12,76 @@
 
 #include <bsd/string.h>
 #include <bsd/sys/time.h>
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     ID_LENGTH = 2 * OPERATOR_ID_SIZE
 };
 
-static bool join(char path[PATH_MAX], const char *folder, const char *name)
+static struct path checkpoint_folder(const char *job, int64_t number)
 {
-    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
-}
-
-static bool holds(const char *folder, const char *name)
-{
-    char path[PATH_MAX];
-    return join(path, folder, name) && access(path, F_OK) == 0;
+    return path_of("%s/%s", job, checkpoint_name_of(CHECKPOINT_PREFIX, number).text);
 }
 
 /* A checkpoint is finished once it has a _metadata, which Flink renames into place last. */
-static int64_t find_checkpoint(const char *job, int64_t after, bool wants_last)
-{
-    int64_t found = -1;
-    DIR *listing = opendir(job);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        int64_t number = checkpoint_number(CHECKPOINT_PREFIX, entry->d_name);
-        char folder[PATH_MAX];
-        if (number > after && (found < 0 || (number > found) == wants_last) &&
-            join(folder, job, entry->d_name) && holds(folder, METADATA_NAME))
-            found = number;
-    }
-    if (listing)
-        closedir(listing);
-    return found;
-}
-
-int64_t flink_next_checkpoint(const char *job, int64_t after)
-{
-    return find_checkpoint(job, after, false);
-}
-
 int64_t flink_last_checkpoint(const char *job)
 {
-    return find_checkpoint(job, -1, true);
+    struct numbers numbers;
+    int64_t last = -1;
+    folder_numbers(job, CHECKPOINT_PREFIX, &numbers);
+    for (size_t i = numbers.count; i > 0 && last < 0; i--)
+        if (io_holds(checkpoint_folder(job, numbers.values[i - 1]).text, METADATA_NAME))
+            last = numbers.values[i - 1];
+    free(numbers.values);
+    return last;
 }
 
 static bool is_job(const char *folder)
 {
-    return (holds(folder, "shared") && holds(folder, "taskowned")) ||
+    return (io_holds(folder, "shared") && io_holds(folder, "taskowned")) ||
            flink_last_checkpoint(folder) >= 0;
 }
 
 static bool is_database(const char *folder)
 {
-    return holds(folder, "CURRENT") || holds(folder, "db/CURRENT");
+    return io_holds(folder, "CURRENT") || io_holds(folder, "db/CURRENT");
+}
+
+static bool is_snapshot_or_job(const char *folder)
+{
+    return io_holds(folder, METADATA_NAME) || is_job(folder);
 }
 
 /* People often name the folder above a job or a savepoint. That will do if there is only one. */
 static int look_inside(const char *given, struct state_place *place)
 {
-    DIR *listing = opendir(place->path);
-    if (!listing)
-        return error_with_errno(-errno, "cannot read %s", given);
-    struct state_place found = {.engine = place->engine, .kind = PLACE_DATABASES};
-    size_t count = 0;
-    bool has_databases = false;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        char inner[PATH_MAX];
-        if (entry->d_name[0] == '.' || !join(inner, place->path, entry->d_name))
-            continue;
-        has_databases |= is_database(inner);
-        if ((holds(inner, METADATA_NAME) || is_job(inner)) && count++ == 0) {
-            found.kind = holds(inner, METADATA_NAME) ? PLACE_SNAPSHOT : PLACE_JOB;
-            strlcpy(found.path, inner, sizeof found.path);
-        }
-    }
-    closedir(listing);
+    struct path found;
+    ssize_t count = folder_search(place->path, is_snapshot_or_job, &found);
+    if (count < 0)
+        return error_with_errno((int)count, "cannot read %s", given);
     if (count > 1)
-        return error_explain(-EINVAL, "%s holds %zu jobs or savepoints; name one, such as %s",
-                             given, count, found.path);
-    place->kind = found.kind;
-    if (count == 1)
-        *place = found;
-    return count == 1 || has_databases;
+        return error_explain(-EINVAL, "%s holds %zd jobs or savepoints; name one, such as %s",
+                             given, count, found.text);
+    if (count == 0)
+        return folder_search(place->path, is_database, NULL) > 0;
+    place->kind = io_holds(found.text, METADATA_NAME) ? PLACE_SNAPSHOT : PLACE_JOB;
+    strlcpy(place->path, found.text, sizeof place->path);
+    return 1;
 }
 
 int flink_find_place(const char *given, struct state_place *place)
 {
     char *name = strrchr(place->path, '/') + 1;
-    struct stat file;
-    bool is_folder = stat(place->path, &file) == 0 && S_ISDIR(file.st_mode);
-    if (!is_folder && strcmp(name, METADATA_NAME) != 0)
+    struct io_status file;
+    io_stat(place->path, &file);
+    if (!file.is_folder && strcmp(name, METADATA_NAME) != 0)
         return 0;
-    if (!is_folder)
+    if (!file.is_folder)
         name[-1] = '\0';
     place->kind = PLACE_SNAPSHOT;
-    if (holds(place->path, METADATA_NAME))
+    if (io_holds(place->path, METADATA_NAME))
         return 1;
     if (checkpoint_number(CHECKPOINT_PREFIX, name) >= 0 && !is_database(place->path))
         return error_explain(-EINVAL, "%s is an unfinished checkpoint: it has no " METADATA_NAME,
@@ -123,19 +93,18 @@ int flink_find_place(const char *given, struct state_place *place)
 /* A checkpoint is listed while its folder has a _metadata, so those folders' times count too. */
 struct timespec flink_job_changed(const char *job)
 {
-    struct timespec latest = {0};
-    DIR *folder = opendir(job);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        struct stat stat;
-        if ((strcmp(entry->d_name, ".") == 0 ||
-             checkpoint_number(CHECKPOINT_PREFIX, entry->d_name) >= 0) &&
-            fstatat(dirfd(folder), entry->d_name, &stat, 0) == 0 &&
-            timespeccmp(&stat.st_ctim, &latest, >))
-            latest = stat.st_ctim;
+    struct io_status latest;
+    struct numbers numbers;
+    io_stat(job, &latest);
+    folder_numbers(job, CHECKPOINT_PREFIX, &numbers);
+    for (size_t i = 0; i < numbers.count; i++) {
+        struct io_status folder;
+        io_stat(checkpoint_folder(job, numbers.values[i]).text, &folder);
+        if (timespeccmp(&folder.changed, &latest.changed, >))
+            latest = folder;
     }
-    if (folder)
-        closedir(folder);
-    return latest;
+    free(numbers.values);
+    return latest.changed;
 }
 
 /* Reads the operator and the subtask from the path, if Flink has named it. */
@@ -159,7 +128,7 @@ bool flink_find_database(const char *folder, struct database_place *database)
     if (!is_database(folder))
         return false;
     snprintf(database->path, sizeof database->path, "%s%s", folder,
-             holds(folder, "CURRENT") ? "" : "/db");
+             io_holds(folder, "CURRENT") ? "" : "/db");
     identify(database);
     return true;
 }

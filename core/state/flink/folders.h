@@ -5,7 +5,6 @@
 #include "state/interface/engine.h"
 
 int flink_find_place(const char *given, struct state_place *place);
-int64_t flink_next_checkpoint(const char *job, int64_t after);
 int64_t flink_last_checkpoint(const char *job);
 struct timespec flink_job_changed(const char *job);
 bool flink_find_database(const char *folder, struct database_place *database);

@@ -32,21 +32,9 @@ enum {
 
 static const char cut_short[] = "a key group is cut short";
 
-void group_reader_start(struct group_reader *reader, const struct bfs_buffer *stream,
-                        bool is_compressed, uint64_t start, uint64_t end)
-{
-    reader->damage = NULL;
-    reader->stream = stream;
-    reader->is_compressed = is_compressed;
-    reader->next_chunk = start;
-    reader->end = end;
-    reader->position = (struct group_position){.chunk = start};
-    reader->has_state = reader->is_done = false;
-    reader->chunk.size = 0;
-}
-
 void group_reader_free(struct group_reader *reader)
 {
+    builder_free(&reader->plain.joined);
     builder_free(&reader->stored);
     builder_free(&reader->chunk);
     builder_free(&reader->entry);
@@ -99,8 +87,7 @@ static int unpack_chunk(struct group_reader *reader, uint8_t type)
 
 static int load_chunk(struct group_reader *reader)
 {
-    reader->position.chunk = reader->next_chunk;
-    reader->position.skip = 0;
+    reader->this_chunk = reader->next_chunk;
     reader->chunk.size = 0;
     if (!reader->is_compressed)
         return read_stored(reader, MIN(CHUNK_SIZE, reader->end - reader->next_chunk),
@@ -116,32 +103,34 @@ static int load_chunk(struct group_reader *reader)
     return unpack_chunk(reader, (uint8_t)header);
 }
 
-/*
- * Appends the next `size` bytes to `entry`, a chunk at a time. Memory thus grows only with bytes
- * that really exist, even if a damaged length claims gigabytes.
- */
-static int take(struct group_reader *reader, size_t size)
+static int next_chunk(struct chunk_reader *plain, struct bytes *chunk)
 {
-    while (size > 0) {
-        size_t ready = MIN(size, reader->chunk.size - reader->position.skip);
-        int error = ready == 0 ? load_chunk(reader) : 0;
-        if (error)
-            return error;
-        if (ready > 0)
-            put_bytes(&reader->entry, reader->chunk.start + reader->position.skip, ready);
-        reader->position.skip += (uint32_t)ready;
-        size -= ready;
-    }
-    return reader->entry.has_failed ? -ENOMEM : 0;
+    struct group_reader *reader = (struct group_reader *)plain;
+    int error = load_chunk(reader);
+    *chunk = built(&reader->chunk);
+    return error ? error : 1;
 }
 
-static int take_number(struct group_reader *reader, size_t width, uint32_t *number)
+void group_reader_start(struct group_reader *reader, const struct bfs_buffer *stream,
+                        bool is_compressed, uint64_t start, uint64_t end)
 {
-    int error = take(reader, width);
-    if (error)
-        return error;
-    reader->entry.size -= width;
-    const uint8_t *bytes = reader->entry.start + reader->entry.size;
+    reader->damage = NULL;
+    reader->stream = stream;
+    reader->is_compressed = is_compressed;
+    reader->next_chunk = start;
+    reader->end = end;
+    reader->this_chunk = start;
+    reader->plain = (struct chunk_reader){.next = next_chunk, .joined = reader->plain.joined};
+    reader->has_state = reader->is_done = false;
+    reader->chunk.size = 0;
+}
+
+static inline int take_number(struct group_reader *reader, size_t width, uint32_t *number)
+{
+    int result = chunks_need(&reader->plain, width);
+    if (result < 0)
+        return result;
+    const uint8_t *bytes = chunks_take(&reader->plain, width).start;
     *number = width == 2 ? be16dec(bytes) : be32dec(bytes);
     return 0;
 }
@@ -155,19 +144,19 @@ static int take_blob(struct group_reader *reader, size_t *size)
     int error = take_number(reader, 4, &length);
     if (error)
         return error;
-    uint64_t left =
-        (reader->end - reader->position.chunk) * (reader->is_compressed ? MAX_RATIO : 1);
+    uint64_t left = (reader->end - reader->this_chunk) * (reader->is_compressed ? MAX_RATIO : 1);
     *size = length;
-    return length > INT32_MAX || length > left
-               ? damaged(reader, "an entry has an impossible length")
-               : take(reader, length);
+    if (length > INT32_MAX || length > left)
+        return damaged(reader, "an entry has an impossible length");
+    int result = chunks_copy(&reader->plain, length, &reader->entry);
+    return MIN(result, 0);
 }
 
 static int take_state(struct group_reader *reader)
 {
     uint32_t state = 0;
     int error = take_number(reader, 2, &state);
-    reader->position.state = (uint16_t)state;
+    reader->state = (uint16_t)state;
     reader->has_state = true;
     reader->is_done = state == END_OF_GROUP;
     return error;
@@ -177,9 +166,14 @@ int group_reader_seek(struct group_reader *reader, struct group_position positio
 {
     reader->next_chunk = position.chunk;
     int error = load_chunk(reader);
-    reader->position = position;
+    if (error || position.skip > reader->chunk.size)
+        return error ? error : damaged(reader, cut_short);
+    reader->plain.ready = built(&reader->chunk);
+    reader->plain.rest.size = 0;
+    chunks_take(&reader->plain, position.skip);
+    reader->state = position.state;
     reader->has_state = true;
-    return error || position.skip <= reader->chunk.size ? error : damaged(reader, cut_short);
+    return 0;
 }
 
 static int read_snappy_stream(struct group_reader *reader)
@@ -188,9 +182,8 @@ static int read_snappy_stream(struct group_reader *reader)
         int error = load_chunk(reader);
         if (error)
             return error;
-        if (reader->position.chunk > start &&
-            bytes_equal(built(&reader->stored), bytes_of("sNaPpY"))) {
-            reader->next_chunk = reader->position.chunk;
+        if (reader->this_chunk > start && bytes_equal(built(&reader->stored), bytes_of("sNaPpY"))) {
+            reader->next_chunk = reader->this_chunk;
             break;
         }
         put_bytes(&reader->entry, reader->chunk.start, reader->chunk.size);
@@ -216,7 +209,8 @@ int group_reader_next(struct group_reader *reader, struct group_entry *entry)
     int error = reader->has_state ? 0 : take_state(reader);
     if (error || reader->is_done)
         return error;
-    entry->position = reader->position;
+    size_t skip = reader->chunk.size - reader->plain.ready.size - reader->plain.rest.size;
+    entry->position = (struct group_position){reader->this_chunk, (uint32_t)skip, reader->state};
     error = take_blob(reader, &entry->key.size);
     if (!error)
         error = entry->key.size > 0 ? take_blob(reader, &entry->value.size)

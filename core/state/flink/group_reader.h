@@ -1,13 +1,11 @@
 /*
  * Reads the entries of one key group of a canonical savepoint, or any range of a stream whole. A
- * reader is for one thread at a time. Nothing here logs.
+ * reader is for one thread at a time. Nothing here raises an error.
  */
 #ifndef BLOCKFS_STATE_FLINK_GROUP_READER_H
 #define BLOCKFS_STATE_FLINK_GROUP_READER_H
 
-#include "base/builder.h"
-
-#include <blockfs/buffer.h>
+#include "io/chunks.h"
 
 /*
  * Where an entry starts: the offset of its chunk in the stream, and how many of the chunk's
@@ -21,13 +19,15 @@ struct group_position {
 
 /* Starts as all zeros, and may be used for one group after another. */
 struct group_reader {
+    struct chunk_reader plain;
     const char *damage; /* a static phrase, once a call has given -EIO for that reason */
 
     const struct bfs_buffer *stream;
     bool is_compressed;
     uint64_t next_chunk;
     uint64_t end;
-    struct group_position position;
+    uint64_t this_chunk;
+    uint16_t state;
     bool has_state; /* the u16 that opens the group has been read */
     bool is_done;
     struct builder stored;

@@ -3,15 +3,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "block/buffer_kinds.h"
-#include "state/interface/place.h"
 
-#include <bsd/string.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* A header has about a kilobyte for each state. */
 #define MAX_HEADER_SIZE (UINT64_C(64) << 20)
@@ -19,7 +13,8 @@
 /* A search for one file. */
 struct search {
     const char *folder;
-    char path[PATH_MAX];
+    struct path path;
+    struct io_status file;
     bool was_denied; /* a place where it may well be */
 };
 
@@ -35,13 +30,17 @@ static const char *tail_of(const char *uri)
     return tail;
 }
 
-static bool try_path(struct search *search, const char *folder, const char *up, const char *rest)
+static bool is_there(struct search *search)
 {
-    if (snprintf(search->path, PATH_MAX, "%s%s%s", folder, up, rest) >= PATH_MAX)
-        return false;
-    bool is_there = access(search->path, F_OK) == 0;
-    search->was_denied |= !is_there && errno == EACCES;
-    return is_there;
+    int error = io_stat(search->path.text, &search->file);
+    search->was_denied |= error == -EACCES;
+    return !error;
+}
+
+static bool try_path(struct search *search, const char *up, const char *rest)
+{
+    search->path = path_of("%s%s%s", search->folder, up, rest);
+    return is_there(search);
 }
 
 static const char *slash_before(const char *text, const char *place)
@@ -59,11 +58,11 @@ static bool find_from_above(struct search *search, const char *uri, const char *
 {
     const char *folder = search->folder;
     for (const char *end = shortest_end; end; end = slash_before(uri, end))
-        for (const char *up = strrchr(folder, '/'); up; up = slash_before(folder, up))
-            if (snprintf(search->path, PATH_MAX, "%.*s%s", (int)(up - folder), folder, end) <
-                    PATH_MAX &&
-                access(search->path, F_OK) == 0)
+        for (const char *up = strrchr(folder, '/'); up; up = slash_before(folder, up)) {
+            search->path = path_of("%.*s%s", (int)(up - folder), folder, end);
+            if (io_stat(search->path.text, &search->file) == 0)
                 return true;
+        }
     return false;
 }
 
@@ -72,47 +71,44 @@ static bool find_moved(struct search *search, const char *uri)
 {
     const char *tail = tail_of(uri);
     const char *name = strrchr(uri, '/');
-    const char *original = local_path(uri);
-    return (tail && try_path(search, search->folder, "/..", tail)) ||
-           (name && (try_path(search, search->folder, "", name) ||
+    return (tail && try_path(search, "/..", tail)) ||
+           (name && (try_path(search, "", name) ||
                      find_from_above(search, uri, slash_before(uri, name)))) ||
-           (original && try_path(search, "", "", original));
+           (io_locate(uri, &search->path) && is_there(search));
 }
 
 static bool find_file(struct search *search, const struct stream_handle *handle)
 {
     const char *location = (const char *)handle->location.text.start;
-    return handle->kind == HANDLE_RELATIVE ? try_path(search, search->folder, "/", location)
+    return handle->kind == HANDLE_RELATIVE ? try_path(search, "/", location)
                                            : find_moved(search, location);
 }
 
-struct handle_label handle_label(const char *folder, const struct stream_handle *handle)
+struct path handle_label(const char *folder, const struct stream_handle *handle)
 {
-    struct handle_label label;
+    struct path label;
     struct search search = {.folder = folder};
     if (handle->kind <= HANDLE_INLINE)
-        snprintf(label.text, sizeof label.text, "%s/" METADATA_NAME, folder);
-    else if (!find_file(&search, handle) || !realpath(search.path, label.text))
-        strlcpy(label.text, (const char *)handle->location.text.start, sizeof label.text);
+        return path_of("%s/" METADATA_NAME, folder);
+    if (!find_file(&search, handle) || io_resolve(search.path.text, label.text) < 0)
+        return path_of("%s", (const char *)handle->location.text.start);
     return label;
 }
 
-int handle_locate(const char *folder, const struct stream_handle *handle, char path[PATH_MAX])
+int handle_locate(const char *folder, const struct stream_handle *handle, struct path *path)
 {
-    struct stat file;
     struct search search = {.folder = folder};
-    bool is_found = find_file(&search, handle);
-    if (!is_found && search.was_denied)
-        return handle_report(folder, handle, -EACCES, NULL);
-    strlcpy(path, search.path, PATH_MAX);
-    if (!is_found || stat(path, &file) < 0)
-        return error_explain(-ENOENT, "a file of %s is missing: %s", folder,
-                             handle_label(folder, handle).text);
+    if (!find_file(&search, handle))
+        return search.was_denied ? handle_report(folder, handle, -EACCES, NULL)
+                                 : error_explain(-ENOENT, "a file of %s is missing: %s", folder,
+                                                 handle_label(folder, handle).text);
+    *path = search.path;
+    uint64_t size = search.file.size;
     uint64_t end = handle->offset + handle->size;
-    if (!S_ISREG(file.st_mode) || (uint64_t)file.st_size < end ||
-        (!handle->is_part && (uint64_t)file.st_size > end))
-        return error_explain(-EIO, "%s is damaged: it has %jd bytes, and should have %" PRIu64,
-                             handle_label(folder, handle).text, (intmax_t)file.st_size, end);
+    if (!search.file.is_file || size < end || (!handle->is_part && size > end))
+        return error_explain(-EIO,
+                             "%s is damaged: it has %" PRIu64 " bytes, and should have %" PRIu64,
+                             handle_label(folder, handle).text, size, end);
     return 0;
 }
 
@@ -120,12 +116,12 @@ int handle_open(const char *folder, const struct stream_handle *handle, struct b
 {
     if (handle->kind <= HANDLE_INLINE)
         return bfs_buffer_borrow(handle->bytes, handle->size, bytes);
-    char path[PATH_MAX];
+    struct path path;
     struct bfs_buffer *file;
-    int error = handle_locate(folder, handle, path);
+    int error = handle_locate(folder, handle, &path);
     if (error)
         return error;
-    error = bfs_buffer_open(path, &file);
+    error = io_open(path.text, &file);
     if (error)
         return error_with_errno(error, "cannot read %s", handle_label(folder, handle).text);
     return buffer_take_part(file, handle->offset, handle->size, bytes);
@@ -133,14 +129,14 @@ int handle_open(const char *folder, const struct stream_handle *handle, struct b
 
 int handle_check(const char *folder, const struct stream_handle *handle)
 {
-    char path[PATH_MAX];
-    return handle->kind <= HANDLE_INLINE ? 0 : handle_locate(folder, handle, path);
+    struct path path;
+    return handle->kind <= HANDLE_INLINE ? 0 : handle_locate(folder, handle, &path);
 }
 
 int handle_report(const char *folder, const struct stream_handle *handle, int error,
                   const char *damage)
 {
-    struct handle_label file = handle_label(folder, handle);
+    struct path file = handle_label(folder, handle);
     return damage ? error_explain(-EIO, "%s is damaged: %s", file.text, damage)
                   : error_with_errno(error, "cannot read %s", file.text);
 }

@@ -1,20 +1,18 @@
 /*
- * Finds the bytes that a stream handle refers to on the local disk, also if the snapshot has been
+ * Finds the bytes that a stream handle refers to, also if the snapshot has been
  * copied from elsewhere. `folder` is the one that holds _metadata. Failures are logged.
  */
 #ifndef BLOCKFS_STATE_FLINK_HANDLE_H
 #define BLOCKFS_STATE_FLINK_HANDLE_H
 
+#include "io/io.h"
 #include "state/flink/metadata.h"
-
-#include <blockfs/buffer.h>
-#include <limits.h>
 
 #define METADATA_NAME "_metadata"
 #define CHECKPOINT_PREFIX "chk-"
 
 /* Finds the file of a handle that is not inline, and checks its size. -ENOENT, -EACCES or -EIO. */
-int handle_locate(const char *folder, const struct stream_handle *handle, char path[PATH_MAX]);
+int handle_locate(const char *folder, const struct stream_handle *handle, struct path *path);
 
 /* The same for any handle, without the path. */
 int handle_check(const char *folder, const struct stream_handle *handle);
@@ -33,9 +31,6 @@ int handle_report(const char *folder, const struct stream_handle *handle, int er
 int handle_open(const char *folder, const struct stream_handle *handle, struct bfs_buffer **bytes);
 
 /* For messages: the handle's file, or the _metadata that holds it. */
-struct handle_label {
-    char text[PATH_MAX];
-};
-struct handle_label handle_label(const char *folder, const struct stream_handle *handle);
+struct path handle_label(const char *folder, const struct stream_handle *handle);
 
 #endif

@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "state/flink/group_reader.h"
 #include "state/flink/handle.h"
+#include "state/flink/keyspace.h"
 #include "state/flink/raw_timers.h"
-#include "state/flink/source.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -28,14 +28,14 @@ struct heap_index {
 };
 
 struct heap {
-    struct source source;
+    struct keyspace keyspace;
     struct bfs_buffer *stream;
     pthread_mutex_t lock; /* of the groups */
     struct heap_index groups[];
 };
 
 struct heap_scan {
-    struct source_scan scan;
+    struct keyspace_scan scan;
     struct group_reader reader;
     struct heap_entries entries;
     uint32_t next_group;
@@ -74,7 +74,7 @@ static int read_plain(const struct heap *heap, struct group_reader *reader, uint
 static int split_plain(const struct heap *heap, uint32_t group, struct group_reader *reader,
                        struct stream_range range, struct heap_index *index)
 {
-    const struct subtask *subtask = &heap->source.subtask;
+    const struct subtask *subtask = &heap->keyspace.subtask;
     struct heap_section *sections = index->sections;
     struct bytes bytes;
     int error = read_plain(heap, reader, range.start, range.end, &bytes);
@@ -95,7 +95,7 @@ static int split_plain(const struct heap *heap, uint32_t group, struct group_rea
 static int split_compressed(const struct heap *heap, struct group_reader *reader,
                             struct stream_range range, struct heap_index *index)
 {
-    size_t count = heap->source.subtask.header->count;
+    size_t count = heap->keyspace.subtask.header->count;
     for (size_t i = 0; i < count; i++) {
         struct bytes bytes;
         group_reader_start(reader, heap->stream, true, range.start, range.end);
@@ -117,7 +117,7 @@ static int split_compressed(const struct heap *heap, struct group_reader *reader
 static int split_group(const struct heap *heap, uint32_t group, struct group_reader *reader,
                        struct heap_index *index)
 {
-    const struct subtask *subtask = &heap->source.subtask;
+    const struct subtask *subtask = &heap->keyspace.subtask;
     size_t number_size = is_raw(subtask) ? 0 : GROUP_NUMBER_SIZE;
     struct stream_range range;
     struct bytes number;
@@ -142,7 +142,7 @@ static void free_index(struct heap_index *index)
 static int index_group(struct heap *heap, uint32_t group, struct group_reader *reader,
                        const struct heap_index **found)
 {
-    const struct subtask *subtask = &heap->source.subtask;
+    const struct subtask *subtask = &heap->keyspace.subtask;
     struct heap_index *index = &heap->groups[group - subtask->keyed->first_group];
     int error = 0;
     pthread_mutex_lock(&heap->lock);
@@ -161,31 +161,31 @@ static int index_group(struct heap *heap, uint32_t group, struct group_reader *r
 
 static bool is_empty(const struct heap *heap, const struct heap_index *index, size_t state)
 {
-    return index->plain_sizes[state] <= id_size(&heap->source.subtask) + COUNT_SIZE;
+    return index->plain_sizes[state] <= id_size(&heap->keyspace.subtask) + COUNT_SIZE;
 }
 
-static void close_heap(struct source *source)
+static void close_heap(struct keyspace *keyspace)
 {
-    struct heap *heap = (struct heap *)source;
-    for (uint32_t i = 0; i < source->subtask.keyed->group_count; i++)
+    struct heap *heap = (struct heap *)keyspace;
+    for (uint32_t i = 0; i < keyspace->subtask.keyed->group_count; i++)
         free_index(&heap->groups[i]);
     bfs_buffer_free(heap->stream);
     free(heap);
 }
 
-static int open_heap(struct subtask subtask, struct source **source)
+static int open_heap(struct subtask subtask, struct keyspace **keyspace)
 {
     struct heap *heap =
         calloc(1, sizeof *heap + (subtask.keyed->group_count * sizeof(struct heap_index)));
     if (!heap)
         return error_with_errno(-ENOMEM, "cannot read %s", subtask.folder);
-    heap->source = (struct source){subtask};
+    heap->keyspace = (struct keyspace){subtask};
     pthread_mutex_init(&heap->lock, NULL);
     int error = handle_open(subtask.folder, &subtask.keyed->stream, &heap->stream);
     if (error)
         free(heap);
     else
-        *source = &heap->source;
+        *keyspace = &heap->keyspace;
     return error;
 }
 
@@ -194,10 +194,10 @@ static int report(const struct subtask *subtask, int error, const struct group_r
     return handle_report(subtask->folder, &subtask->keyed->stream, error, reader->damage);
 }
 
-static int measure(struct source *source, size_t state, struct state_size *size)
+static int measure(struct keyspace *keyspace, size_t state, struct state_size *size)
 {
-    struct heap *heap = (struct heap *)source;
-    const struct keyed_handle *keyed = source->subtask.keyed;
+    struct heap *heap = (struct heap *)keyspace;
+    const struct keyed_handle *keyed = keyspace->subtask.keyed;
     struct group_reader reader = {.damage = NULL};
     uint64_t plain = 0;
     uint64_t stored = 0;
@@ -214,15 +214,16 @@ static int measure(struct source *source, size_t state, struct state_size *size)
     size->bytes += plain;
     size->bytes_saved += plain > stored ? plain - stored : 0;
     group_reader_free(&reader);
-    return error ? report(&source->subtask, error, &reader) : 0;
+    return error ? report(&keyspace->subtask, error, &reader) : 0;
 }
 
-static int start_scan(struct source *source, struct scan_request request, struct source_scan **scan)
+static int start_scan(struct keyspace *keyspace, struct scan_request request,
+                      struct keyspace_scan **scan)
 {
     struct heap_scan *started = malloc(sizeof *started);
     if (!started)
-        return error_with_errno(-ENOMEM, "cannot read %s", source->subtask.folder);
-    *started = (struct heap_scan){.scan = {.source = source, .request = request},
+        return error_with_errno(-ENOMEM, "cannot read %s", keyspace->subtask.folder);
+    *started = (struct heap_scan){.scan = {.keyspace = keyspace, .request = request},
                                   .next_group = request.first_group};
     *scan = &started->scan;
     return 0;
@@ -230,8 +231,8 @@ static int start_scan(struct source *source, struct scan_request request, struct
 
 static int enter_group(struct heap_scan *scan, uint32_t group)
 {
-    struct heap *heap = (struct heap *)scan->scan.source;
-    const struct subtask *subtask = &heap->source.subtask;
+    struct heap *heap = (struct heap *)scan->scan.keyspace;
+    const struct subtask *subtask = &heap->keyspace.subtask;
     size_t state = scan->scan.request.state;
     const struct heap_index *index;
     int error = index_group(heap, group, &scan->reader, &index);
@@ -262,7 +263,7 @@ static int report_losses(const struct heap_scan *scan)
     static const char cause[] =
         "state on the heap is stored without lengths, and blockfs cannot step over one of this "
         "operator's types. A canonical savepoint has the lengths";
-    const struct subtask *subtask = &scan->scan.source->subtask;
+    const struct subtask *subtask = &scan->scan.keyspace->subtask;
     const char *name = subtask->header->states[scan->scan.request.state].name.json;
     if (scan->hidden_groups > 0)
         return error_explain(
@@ -276,7 +277,7 @@ static int report_losses(const struct heap_scan *scan)
     return 0;
 }
 
-static int next_entry(struct source_scan *base, struct raw_entry *entry)
+static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
 {
     struct heap_scan *scan = (struct heap_scan *)base;
     for (;;) {
@@ -291,11 +292,11 @@ static int next_entry(struct source_scan *base, struct raw_entry *entry)
         if (result == 0)
             result = enter_group(scan, scan->next_group++);
         if (result < 0)
-            return report(&base->source->subtask, result, &scan->reader);
+            return report(&base->keyspace->subtask, result, &scan->reader);
     }
 }
 
-static void end_scan(struct source_scan *base)
+static void end_scan(struct keyspace_scan *base)
 {
     struct heap_scan *scan = (struct heap_scan *)base;
     group_reader_free(&scan->reader);
@@ -303,5 +304,5 @@ static void end_scan(struct source_scan *base)
     free(scan);
 }
 
-const struct source_format heap_format = {open_heap,  close_heap, measure,
-                                          start_scan, next_entry, end_scan};
+const struct keyspace_format heap_format = {open_heap,  close_heap, measure,
+                                            start_scan, next_entry, end_scan};

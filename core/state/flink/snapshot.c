@@ -5,29 +5,12 @@
 
 #include <bsd/string.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* ---- Opening ---- */
-
-static int map_metadata(struct flink_snapshot *snapshot)
-{
-    int fd = open(snapshot->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    int error = fd < 0 || fstat(fd, &snapshot->file) < 0 ? -errno : 0;
-    if (!error && snapshot->file.st_size > 0) {
-        void *mapping = mmap(NULL, (size_t)snapshot->file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-        error = mapping == MAP_FAILED ? -errno : 0;
-        snapshot->mapping = error ? NULL : mapping;
-    }
-    if (fd >= 0)
-        close(fd);
-    return error ? error_with_errno(error, "cannot read %s", snapshot->path) : 0;
-}
 
 /* Those with a uid come first, in its order, and then the others in the order of their ids. */
 static int compare_operators(const void *first, const void *second)
@@ -51,7 +34,7 @@ static void describe_operator(struct flink_snapshot *snapshot, size_t index,
 {
     const struct operator_metadata *metadata = &snapshot->metadata.operators[index];
     struct state_operator *op = &snapshot->base.operators[index];
-    *own = (struct flink_operator){.metadata = metadata, .sources = &snapshot->sources};
+    *own = (struct flink_operator){.metadata = metadata, .keyspaces = &snapshot->keyspaces};
     write_id(metadata->id, own->id);
     *op = (struct state_operator){.snapshot = &snapshot->base,
                                   .id = own->id,
@@ -74,11 +57,10 @@ static void describe_operator(struct flink_snapshot *snapshot, size_t index,
 static int read_metadata(struct flink_snapshot *snapshot)
 {
     struct metadata *metadata = &snapshot->metadata;
-    int error = map_metadata(snapshot);
+    int error = io_map(snapshot->path, &snapshot->mapping, &snapshot->file);
     if (error)
-        return error;
-    struct bytes bytes = {snapshot->mapping, (size_t)snapshot->file.st_size};
-    const char *refusal = metadata_parse(bytes, &snapshot->arena, metadata);
+        return error_with_errno(error, "cannot read %s", snapshot->path);
+    const char *refusal = metadata_parse(snapshot->mapping, &snapshot->arena, metadata);
     if (refusal && !snapshot->arena.has_failed)
         return error_explain(metadata->is_foreign ? -ENOTSUP : -EIO, "cannot read %s: %s",
                              snapshot->path, refusal);
@@ -94,7 +76,7 @@ static int read_metadata(struct flink_snapshot *snapshot)
     for (size_t i = 0; i < count; i++)
         describe_operator(snapshot, i, &own[i]);
     snapshot->base.operator_count = count;
-    snapshot->base.time = snapshot->file.st_mtim;
+    snapshot->base.time = snapshot->file.modified;
     return 0;
 }
 
@@ -103,7 +85,7 @@ int flink_open(const char *folder, struct snapshot **snapshot)
     struct flink_snapshot *opened = malloc(sizeof *opened);
     if (!opened)
         return error_with_errno(-ENOMEM, "cannot read %s", folder);
-    *opened = (struct flink_snapshot){.sources.lock = PTHREAD_MUTEX_INITIALIZER};
+    *opened = (struct flink_snapshot){.keyspaces.lock = PTHREAD_MUTEX_INITIALIZER};
     strlcpy(opened->folder, folder, sizeof opened->folder);
     snprintf(opened->path, sizeof opened->path, "%s/" METADATA_NAME, opened->folder);
     int error = read_metadata(opened);
@@ -116,30 +98,24 @@ int flink_open(const char *folder, struct snapshot **snapshot)
 
 int flink_open_checkpoint(const char *job, int64_t number, struct snapshot **snapshot)
 {
-    char folder[PATH_MAX];
-    if (snprintf(folder, sizeof folder, "%s/" CHECKPOINT_PREFIX "%" PRId64, job, number) >=
-        PATH_MAX)
-        return error_with_errno(-ENAMETOOLONG, "cannot read %s", job);
-    return flink_open(folder, snapshot);
+    return flink_open(path_of("%s/" CHECKPOINT_PREFIX "%" PRId64, job, number).text, snapshot);
 }
 
 void flink_close(struct snapshot *base)
 {
     struct flink_snapshot *snapshot = (struct flink_snapshot *)base;
-    source_pool_close(&snapshot->sources);
+    keyspace_pool_close(&snapshot->keyspaces);
     arena_free(&snapshot->arena);
-    if (snapshot->mapping)
-        munmap(snapshot->mapping, (size_t)snapshot->file.st_size);
+    io_unmap(snapshot->mapping);
     free(snapshot);
 }
 
-/* The mapping keeps the inode alive, so no other file can be given its number. */
 bool flink_exists(const struct snapshot *base)
 {
     const struct flink_snapshot *snapshot = (const struct flink_snapshot *)base;
-    struct stat now;
-    return stat(snapshot->path, &now) == 0 && now.st_ino == snapshot->file.st_ino &&
-           now.st_dev == snapshot->file.st_dev;
+    struct io_status now;
+    return io_stat(snapshot->path, &now) == 0 &&
+           memcmp(now.identity, snapshot->file.identity, sizeof now.identity) == 0;
 }
 
 /* ---- Operators ---- */

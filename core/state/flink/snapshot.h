@@ -3,9 +3,7 @@
 #define BLOCKFS_STATE_FLINK_SNAPSHOT_H
 
 #include "state/flink/handle.h"
-#include "state/flink/source_pool.h"
-
-#include <sys/stat.h>
+#include "state/flink/keyspace_pool.h"
 
 #define ID_TEXT_SIZE (2 * OPERATOR_ID_SIZE + 1)
 
@@ -13,12 +11,12 @@ struct flink_snapshot {
     struct snapshot base;
     char folder[PATH_MAX];
     char path[PATH_MAX + sizeof "/" METADATA_NAME];
-    struct stat file; /* of _metadata, when it was mapped */
-    void *mapping;
+    struct io_status file; /* of _metadata, when it was mapped */
+    struct bytes mapping;
     struct metadata metadata;
     struct arena arena; /* once the snapshot is open, only used with base.load_lock held */
     struct type_context types;
-    struct source_pool sources;
+    struct keyspace_pool keyspaces;
 };
 
 /* The two places where a subtask can have keyed state. One that has none has no header. */
@@ -30,9 +28,9 @@ struct keyed_subtask {
 /* An operator's `engine_data`. That of a keyed state is its schema in one of the subtasks. */
 struct flink_operator {
     const struct operator_metadata *metadata;
-    char id[ID_TEXT_SIZE];          /* in hex */
-    struct source_pool *sources;    /* shared by all operators of the snapshot */
-    struct keyed_subtask *subtasks; /* one for each partition, in the same order */
+    char id[ID_TEXT_SIZE];           /* in hex */
+    struct keyspace_pool *keyspaces; /* shared by all operators of the snapshot */
+    struct keyed_subtask *subtasks;  /* one for each partition, in the same order */
 };
 
 int flink_open(const char *folder, struct snapshot **snapshot);

@@ -12,8 +12,8 @@
 struct flink_scan {
     struct state_scan base;
     struct unkeyed_scan *unkeyed; /* for an unkeyed state, which needs none of the rest */
-    struct source_pool *sources;
-    struct source_scan *entries;
+    struct keyspace_pool *keyspaces;
+    struct keyspace_scan *entries;
     const struct state_schema *schema; /* as this subtask has it */
     struct arena types;                /* for a schema that was completed from a counterpart */
     struct row_decoder decoder;
@@ -28,9 +28,9 @@ static const struct keyed_subtask *subtask_of(const struct state_operator *op,
     return &((const struct flink_operator *)op->engine_data)->subtasks[partition - op->partitions];
 }
 
-static struct source_pool *sources_of(const struct state_operator *op)
+static struct keyspace_pool *keyspaces_of(const struct state_operator *op)
 {
-    return ((const struct flink_operator *)op->engine_data)->sources;
+    return ((const struct flink_operator *)op->engine_data)->keyspaces;
 }
 
 /* The state's position in the subtask's header, or -1 if the subtask does not have it. */
@@ -105,10 +105,10 @@ int flink_check_partition(const struct state_operator *op, const struct partitio
     const struct subtask *backend = &subtask_of(op, partition)->backend;
     if (!backend->header)
         return 0;
-    struct source *source;
-    int error = source_pool_acquire(sources_of(op), backend, &source);
+    struct keyspace *keyspace;
+    int error = keyspace_pool_acquire(keyspaces_of(op), backend, &keyspace);
     if (!error)
-        source_pool_release(sources_of(op), source);
+        keyspace_pool_release(keyspaces_of(op), keyspace);
     return error;
 }
 
@@ -123,12 +123,12 @@ int flink_measure(const struct state *state, const struct partition *partition,
     ssize_t position = find_state(state, partition, &subtask);
     if (position < 0)
         return 0;
-    struct source *source;
-    int error = source_pool_acquire(sources_of(state->owner), subtask, &source);
+    struct keyspace *keyspace;
+    int error = keyspace_pool_acquire(keyspaces_of(state->owner), subtask, &keyspace);
     if (error)
         return error;
-    error = source->subtask.format->measure(source, (size_t)position, size);
-    source_pool_release(sources_of(state->owner), source);
+    error = keyspace->subtask.format->measure(keyspace, (size_t)position, size);
+    keyspace_pool_release(keyspaces_of(state->owner), keyspace);
     return error;
 }
 
@@ -188,16 +188,16 @@ completed_part(const struct state *state, const struct partition *partition, str
 
 /* ---- Scans ---- */
 
-static int start_in_source(struct flink_scan *scan, const struct subtask *subtask,
-                           struct scan_request request)
+static int start_in_keyspace(struct flink_scan *scan, const struct subtask *subtask,
+                             struct scan_request request)
 {
-    struct source *source;
-    int error = source_pool_acquire(scan->sources, subtask, &source);
+    struct keyspace *keyspace;
+    int error = keyspace_pool_acquire(scan->keyspaces, subtask, &keyspace);
     if (error)
         return error;
-    error = source->subtask.format->start(source, request, &scan->entries);
+    error = keyspace->subtask.format->start(keyspace, request, &scan->entries);
     if (error)
-        source_pool_release(scan->sources, source);
+        keyspace_pool_release(scan->keyspaces, keyspace);
     return error;
 }
 
@@ -216,7 +216,7 @@ static int start_keyed(struct flink_scan *scan, const struct state *state,
 {
     const struct subtask *subtask;
     size_t position = (size_t)find_state(state, scan->base.partition, &subtask);
-    scan->sources = sources_of(state->owner);
+    scan->keyspaces = keyspaces_of(state->owner);
     scan->schema = &subtask->header->states[position];
     if (state->counterpart)
         scan->schema = completed_schema(state, selection.first_group, scan->schema, &scan->types);
@@ -232,7 +232,7 @@ static int start_keyed(struct flink_scan *scan, const struct state *state,
     if (scan->schema->kind != STATE_TIMER && !selection.is_matched_by_engine &&
         !scan->has_other_forms)
         request.prefix = selection.key;
-    return start_in_source(scan, subtask, request);
+    return start_in_keyspace(scan, subtask, request);
 }
 
 static void free_scan(struct flink_scan *scan)
@@ -268,9 +268,9 @@ void flink_end_scan(struct state_scan *base)
     if (scan->unkeyed) {
         unkeyed_scan_end(scan->unkeyed);
     } else {
-        struct source *source = scan->entries->source;
-        source->subtask.format->end(scan->entries);
-        source_pool_release(scan->sources, source);
+        struct keyspace *keyspace = scan->entries->keyspace;
+        keyspace->subtask.format->end(scan->entries);
+        keyspace_pool_release(scan->keyspaces, keyspace);
     }
     free_scan(scan);
 }
@@ -279,7 +279,7 @@ int flink_next_entry(struct state_scan *base, struct raw_entry *entry)
 {
     struct flink_scan *scan = (struct flink_scan *)base;
     if (!scan->unkeyed)
-        return scan->entries->source->subtask.format->next(scan->entries, entry);
+        return scan->entries->keyspace->subtask.format->next(scan->entries, entry);
     entry->key_group = base->partition->first_group;
     return unkeyed_scan_next(scan->unkeyed, entry);
 }

@@ -1,9 +1,9 @@
 /*
  * What an engine provides so that `state list`, `dump`, `diff`, `check` and `mount` work on its
- * state. To add an engine, fill one of these in, and list it in engines/engines.c.
+ * state. To add an engine, fill one of these in, and list it in queries/engines.c.
  *
  * An engine never writes to a snapshot. Its calls are thread-safe, though each scan is used by one
- * thread at a time. Those that return an int fail with a negative errno, and log the cause.
+ * thread at a time. Those that return an int fail with a negative errno, and raise an error.
  * Those marked as optional may be NULL.
  */
 #ifndef BLOCKFS_STATE_INTERFACE_ENGINE_H
@@ -20,6 +20,20 @@ struct database_place {
     char path[PATH_MAX];
     char operator_id[64]; /* empty unless the path shows it and the partition */
     long partition;
+};
+
+/* Checkpoint N is finished once there is a file JOB FOLDER / PREFIX N MARKER. */
+struct job_layout {
+    const char *folder;
+    const char *prefix;
+    const char *marker;
+    const char *other_folder; /* NULL, or where last_checkpoint() finds one without a marker */
+};
+
+/* `visit` gets absolute paths. Its first error ends the walk, and is the walk's result. */
+struct file_visitor {
+    int (*visit)(const char *path, void *context);
+    void *context;
 };
 
 struct state_engine {
@@ -42,9 +56,9 @@ struct state_engine {
      */
     int (*find_place)(const char *given, struct state_place *place);
 
-    /* For PLACE_JOB. Both give the number of a finished checkpoint, or -1 if there is none. */
-    int64_t (*next_checkpoint)(const char *job, int64_t after);
-    int64_t (*last_checkpoint)(const char *job);
+    /* For PLACE_JOB. */
+    struct job_layout layout;
+    int64_t (*last_checkpoint)(const char *job);     /* that is finished, or -1 if there is none */
     struct timespec (*job_changed)(const char *job); /* when checkpoints last came or went */
     const char *checkpoint_prefix;                   /* of their names in the mount */
 
@@ -77,11 +91,23 @@ struct state_engine {
     int (*measure)(const struct state *state, const struct partition *partition,
                    struct state_size *size);
 
+    /* ---- The files behind a snapshot, for a mount that must know who may read them ---- */
+
+    /* Those that say which operators it has. */
+    int (*visit_snapshot)(const struct snapshot *snapshot, struct file_visitor visitor);
+
+    /* Optional. Those that also give an operator's states, and the entries of unkeyed ones. */
+    int (*visit_operator)(const struct state_operator *op, struct file_visitor visitor);
+
+    /* Those that also give the entries in one of a loaded operator's partitions. */
+    int (*visit_partition)(const struct state_operator *op, size_t index,
+                           struct file_visitor visitor);
+
     /* ---- `state check` ---- */
 
     /*
      * Reads all that a restore needs, and goes on after each problem. No operator is loaded yet.
-     * An error that is logged during either call becomes a finding, so it need not be added too.
+     * An error that is raised during either call becomes a finding, so it need not be added too.
      * Its errno says whether the snapshot is to blame: see findings_problem_of().
      */
     void (*verify)(struct snapshot *snapshot, struct findings *findings);

@@ -1,7 +1,6 @@
 #include "state/interface/place.h"
 
 #include "base/error.h"
-#include "base/text.h"
 #include "state/interface/engine.h"
 
 #include <errno.h>
@@ -30,6 +29,38 @@ int place_open_checkpoint(const struct state_place *job, int64_t number, struct 
     return adopt(job, job->engine->open_checkpoint(job->path, number, snapshot), snapshot);
 }
 
+static int refuse_unfinished(const struct state_place *job)
+{
+    return error_explain(-ENOENT, "%s has only unfinished checkpoints, or none", job->path);
+}
+
+/* Either is -1 if there is no checkpoint. */
+static int find_ends(const struct state_place *job, int64_t *first, int64_t *last)
+{
+    struct builder list = {.start = NULL};
+    int error = job_list_checkpoints(job, &list);
+    const int64_t *numbers = (const void *)list.start;
+    size_t count = error ? 0 : list.size / sizeof *numbers;
+    *first = count > 0 ? numbers[0] : -1;
+    *last = count > 0 ? numbers[count - 1] : -1;
+    builder_free(&list);
+    return error;
+}
+
+static int refuse_number(const struct state_place *job, int64_t number)
+{
+    const char *prefix = job->engine->checkpoint_prefix;
+    int64_t first;
+    int64_t last;
+    int error = find_ends(job, &first, &last);
+    if (first < 0)
+        return error ? error : refuse_unfinished(job);
+    return error_explain(-ENOENT, "%s has no %s; its first is %s, and its last is %s", job->path,
+                         checkpoint_name_of(prefix, number).text,
+                         checkpoint_name_of(prefix, first).text,
+                         checkpoint_name_of(prefix, last).text);
+}
+
 int place_open(const struct state_place *place, struct snapshot **snapshot)
 {
     if (place->kind == PLACE_DATABASES)
@@ -39,9 +70,7 @@ int place_open(const struct state_place *place, struct snapshot **snapshot)
     if (place->kind == PLACE_SNAPSHOT)
         return adopt(place, place->engine->open(place->path, snapshot), snapshot);
     int64_t last = place->engine->last_checkpoint(place->path);
-    if (last < 0)
-        return error_explain(-ENOENT, "%s has only unfinished checkpoints, or none", place->path);
-    return place_open_checkpoint(place, last, snapshot);
+    return last < 0 ? refuse_unfinished(place) : place_open_checkpoint(place, last, snapshot);
 }
 
 int place_open_at(const struct state_place *place, int64_t number, struct snapshot **snapshot)
@@ -51,17 +80,8 @@ int place_open_at(const struct state_place *place, int64_t number, struct snapsh
     if (place->kind != PLACE_JOB)
         return error_explain(-EINVAL, "%s has no numbered checkpoints; name the job's folder",
                              place->path);
-    const struct state_engine *engine = place->engine;
-    if (engine->next_checkpoint(place->path, number - 1) == number)
-        return place_open_checkpoint(place, number, snapshot);
-    int64_t first = engine->next_checkpoint(place->path, -1);
-    if (first < 0)
-        return error_explain(-ENOENT, "%s has only unfinished checkpoints, or none", place->path);
-    const char *prefix = engine->checkpoint_prefix;
-    return error_explain(-ENOENT, "%s has no %s; its first is %s, and its last is %s", place->path,
-                         checkpoint_name_of(prefix, number).text,
-                         checkpoint_name_of(prefix, first).text,
-                         checkpoint_name_of(prefix, engine->last_checkpoint(place->path)).text);
+    return job_has_checkpoint(place, number) ? place_open_checkpoint(place, number, snapshot)
+                                             : refuse_number(place, number);
 }
 
 struct checkpoint_name checkpoint_name_of(const char *prefix, int64_t number)
@@ -71,21 +91,67 @@ struct checkpoint_name checkpoint_name_of(const char *prefix, int64_t number)
     return name;
 }
 
-int64_t checkpoint_number(const char *prefix, const char *name)
+/* ---- A job's checkpoints ---- */
+
+struct path job_listed_folder(const struct state_place *job)
 {
-    if (!starts_with(name, prefix))
-        return -1;
-    const char *digits = name + strlen(prefix);
-    size_t length = strspn(digits, "0123456789");
-    return length > 0 && length < 19 && digits[length] == '\0' ? strtoll(digits, NULL, 10) : -1;
+    const struct job_layout *layout = &job->engine->layout;
+    struct path path = path_of("%s%s", job->path, layout->folder);
+    if (layout->other_folder && io_stat(path.text, NULL) == -ENOENT)
+        return path_of("%s%s", job->path, layout->other_folder);
+    return path;
 }
 
-const char *local_path(const char *location)
+static struct path marker_of(const struct state_place *job, int64_t number)
 {
-    if (starts_with(location, "file:")) {
-        location += strlen("file:");
-        return location + (starts_with(location, "//localhost/") ? strlen("//localhost") : 0);
+    const struct job_layout *layout = &job->engine->layout;
+    return path_of("%s%s/%s%" PRId64 "%s", job->path, layout->folder, layout->prefix, number,
+                   layout->marker);
+}
+
+/* The last checkpoint if it may have no marker, and otherwise -1. */
+static int64_t unmarked_last(const struct state_place *job)
+{
+    return job->engine->layout.other_folder ? job->engine->last_checkpoint(job->path) : -1;
+}
+
+bool job_has_checkpoint(const struct state_place *job, int64_t number)
+{
+    return io_exists(marker_of(job, number).text) || number == unmarked_last(job);
+}
+
+int job_list_checkpoints(const struct state_place *job, struct builder *numbers)
+{
+    struct path folder = job_listed_folder(job);
+    struct numbers named;
+    int64_t last = unmarked_last(job);
+    int64_t listed = -1;
+    int error = folder_numbers(folder.text, job->engine->layout.prefix, &named);
+    numbers->size = 0;
+    for (size_t i = 0; i < named.count; i++) {
+        if (named.values[i] > listed && io_exists(marker_of(job, named.values[i]).text)) {
+            listed = named.values[i];
+            put_bytes(numbers, &listed, sizeof listed);
+        }
     }
-    const char *colon = strstr(location, ":/");
-    return colon && !memchr(location, '/', (size_t)(colon - location)) ? NULL : location;
+    free(named.values);
+    if (last > listed)
+        put_bytes(numbers, &last, sizeof last);
+    error = numbers->has_failed ? -ENOMEM : error;
+    return error ? error_with_errno(error, "cannot read %s", folder.text) : 0;
+}
+
+int job_check_last_is_known(const struct state_place *job)
+{
+    int64_t first;
+    int64_t last;
+    int error = find_ends(job, &first, &last);
+    if (last < 0)
+        return error;
+    error = io_stat(marker_of(job, last).text, NULL);
+    if (!error || error == -ENOENT) /* The job may have removed it since. */
+        return 0;
+    return error_with_errno(error, "cannot read %s of %s",
+                            checkpoint_name_of(job->engine->checkpoint_prefix, last).text,
+                            job->path);
 }

@@ -1,13 +1,12 @@
 /*
  * What a path that a user gave turned out to be, and the way from there to a snapshot.
- * engines/engines.h has the call that fills a place in. Failures are logged.
+ * queries/engines.h has the call that fills a place in. Thread-safe. A failure raises an error.
  */
 #ifndef BLOCKFS_STATE_INTERFACE_PLACE_H
 #define BLOCKFS_STATE_INTERFACE_PLACE_H
 
+#include "state/interface/folders.h"
 #include "state/interface/snapshot.h"
-
-#include <limits.h>
 
 struct state_place {
     const struct state_engine *engine;
@@ -38,13 +37,18 @@ struct checkpoint_name {
 
 struct checkpoint_name checkpoint_name_of(const char *prefix, int64_t number);
 
-/* Returns -1 unless the name is the prefix and then digits. */
-int64_t checkpoint_number(const char *prefix, const char *name);
+/* ---- A PLACE_JOB ---- */
 
-/*
- * The path within file:/path, file:///path or file://localhost/path, or a plain path as it is.
- * NULL for any other scheme.
- */
-const char *local_path(const char *location);
+/* The folder whose listing says which checkpoints there are. */
+struct path job_listed_folder(const struct state_place *job);
+
+/* Whether this checkpoint is finished, or may be. Only a miss costs more among many. */
+bool job_has_checkpoint(const struct state_place *job, int64_t number);
+
+/* Replaces `numbers` by an int64_t for each such checkpoint, in ascending order. */
+int job_list_checkpoints(const struct state_place *job, struct builder *numbers);
+
+/* Fails if we may not see which checkpoint is the last, so that no older one passes for it. */
+int job_check_last_is_known(const struct state_place *job);
 
 #endif

@@ -1,6 +1,7 @@
 #include "state/interface/rocks.h"
 
 #include "base/arena.h"
+#include "io/io.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -142,6 +143,11 @@ static int check(char *message, struct rocks_error *error)
     int result = needed ? -ENOTSUP : error_in(message);
     free(message);
     return result;
+}
+
+bool rocks_blames(const struct rocks_error *error, const char *name)
+{
+    return strstr(error->text, path_of("/%.*s", (int)strcspn(name, ".") + 1, name).text) != NULL;
 }
 
 static int make_options(struct rocks *rocks, enum rocks_files files, struct rocks_error *error)

@@ -28,6 +28,9 @@ int rocks_open(const char *path, enum rocks_files files, struct rocks **rocks,
                struct rocks_error *error);
 void rocks_close(struct rocks *rocks);
 
+/* Whether the failure names this file of the database. RocksDB sometimes says .ldb for .sst. */
+bool rocks_blames(const struct rocks_error *error, const char *name);
+
 struct rocks_table {
     const char *name; /* such as 000042.sst */
     uint64_t size;

@@ -5,12 +5,8 @@
 #include "state/spark/batch.h"
 
 #include "base/error.h"
-#include "base/log.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 /* ---- Which batches there are ---- */
 
@@ -18,19 +14,6 @@ static int64_t batch_before_newest(const char *folder)
 {
     int64_t number = newest_in(path_of("%s/offsets", folder).text, INT64_MAX) - 1;
     return number >= 0 && io_exists(log_path_of(folder, "offsets", number).text) ? number : -1;
-}
-
-int64_t batch_next(const char *folder, int64_t after)
-{
-    struct numbers commits;
-    int64_t next = -1;
-    numbers_in(path_of("%s/commits", folder).text, &commits);
-    for (size_t i = commits.count; i > 0 && commits.values[i - 1] > after; i--)
-        next = commits.values[i - 1];
-    free(commits.values);
-    if (next < 0)
-        next = batch_before_newest(folder);
-    return next > after ? next : -1;
 }
 
 int64_t batch_last(const char *folder)
@@ -57,15 +40,16 @@ int commit_read(const char *path, json_t **commit)
 
 static int read_proof(struct batch *batch)
 {
-    struct stat file;
+    struct io_status file;
     batch->proof = log_path_of(batch->folder.text, "commits", batch->number);
     bool has_commit =
         io_exists(batch->proof.text) || batch_before_newest(batch->folder.text) != batch->number;
     if (!has_commit)
         batch->proof = log_path_of(batch->folder.text, "offsets", batch->number + 1);
-    if (stat(batch->proof.text, &file) < 0)
-        return error_with_errno(-errno, "cannot read %s", batch->proof.text);
-    batch->time = file.st_mtim;
+    int error = io_stat(batch->proof.text, &file);
+    if (error)
+        return error_with_errno(error, "cannot read %s", batch->proof.text);
+    batch->time = file.modified;
     return has_commit ? commit_read(batch->proof.text, &batch->commit) : 0;
 }
 

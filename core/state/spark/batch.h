@@ -21,8 +21,7 @@ struct batch {
     json_t *commit; /* NULL if there is none, or it has only its version */
 };
 
-/* Both give the number of a finished batch that is still retained, or -1. */
-int64_t batch_next(const char *folder, int64_t after);
+/* The number of the last finished batch, or -1. */
 int64_t batch_last(const char *folder);
 
 /* The caller owns the result, which is NULL if the file has only its version. */

@@ -3,9 +3,68 @@
 #include "state/spark/folders.h"
 #include "state/spark/key.h"
 #include "state/spark/restart.h"
+#include "state/spark/rocks_zip.h"
 #include "state/spark/scan.h"
 #include "state/spark/snapshot.h"
 #include "state/spark/verify.h"
+
+/* ---- The files behind a snapshot ---- */
+
+/* An operator's name comes from its metadata, or else from its schema. */
+static int visit_snapshot(const struct snapshot *snapshot, struct file_visitor visitor)
+{
+    const struct batch *batch = &((const struct spark_snapshot *)snapshot)->batch;
+    const char *folder = batch->folder.text;
+    int error = visitor.visit(batch->proof.text, visitor.context);
+    if (!error)
+        error = visitor.visit(log_path_of(folder, "offsets", batch->number).text, visitor.context);
+    for (size_t i = 0; i < snapshot->operator_count; i++) {
+        const struct stored_operator *stored = snapshot->operators[i].engine_data;
+        for (size_t j = 0; j < stored->file_count && !error; j++)
+            error = visitor.visit(stored->files[j], visitor.context);
+    }
+    return error;
+}
+
+static int visit_table(const char *path, const json_t *table, void *context)
+{
+    const struct file_visitor *visitor = context;
+    (void)table;
+    return visitor->visit(path, visitor->context);
+}
+
+static int visit_version(struct version *version, struct file_visitor visitor)
+{
+    int error = 0;
+    for (size_t i = 0; i < version_change_count(version) && !error; i++)
+        error = visitor.visit(version_change_path(version, i).text, visitor.context);
+    if (error || version->snapshot.number == 0)
+        return error;
+    struct path path = version_snapshot_path(version);
+    error = visitor.visit(path.text, visitor.context);
+    if (!error)
+        error = version_read_metadata(version);
+    if (!error && version->zip_metadata)
+        error = rocks_zip_visit_tables(path.text, version->zip_metadata, visit_table, &visitor);
+    return error;
+}
+
+static int visit_partition(const struct state_operator *op, size_t index,
+                           struct file_visitor visitor)
+{
+    const struct stored_operator *stored = op->engine_data;
+    int error = 0;
+    for (size_t store = 0; store < stored->store_count && !error; store++) {
+        struct version version;
+        error = spark_find_version(op, op->partitions[index].number, store, &version);
+        if (!error)
+            error = visit_version(&version, visitor);
+        version_free(&version);
+    }
+    return error;
+}
+
+/* ---- The engine ---- */
 
 const struct state_engine spark_engine = {
     .partition_word = "partition",
@@ -13,7 +72,7 @@ const struct state_engine spark_engine = {
     .dumps_in_parallel = true,
 
     .find_place = spark_find_place,
-    .next_checkpoint = batch_next,
+    .layout = {.folder = "/commits", .prefix = "", .marker = "", .other_folder = "/offsets"},
     .last_checkpoint = batch_last,
     .job_changed = spark_batches_changed,
     .checkpoint_prefix = "batch-",
@@ -25,6 +84,9 @@ const struct state_engine spark_engine = {
     .load_operator = spark_load_operator,
     .describe = spark_describe,
     .measure = spark_measure,
+
+    .visit_snapshot = visit_snapshot,
+    .visit_partition = visit_partition,
 
     .verify = spark_verify,
     .verify_unfinished = restart_verify_first_batch,

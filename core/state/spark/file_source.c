@@ -1,14 +1,11 @@
 #include "state/spark/file_source.h"
 
 #include "base/cancel.h"
-#include "base/error.h"
+#include "io/chunks.h"
 #include "state/spark/files.h"
 #include "state/spark/sums.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <unistd.h>
 
 enum {
     MAX_LINE_SIZE = 64 << 10 /* it holds one path */
@@ -28,19 +25,22 @@ static int verify_line(const char *path, struct bytes line, bool is_first)
 /* A compact file can have gigabytes, so it is read a line at a time. */
 static int verify_file(const char *path)
 {
+    struct bfs_buffer *file;
     int error = sums_verify(path);
-    if (error)
+    if (error || (error = file_open(path, &file)))
         return error;
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return error_with_errno(-errno, "cannot read %s", path);
-    char line[MAX_LINE_SIZE];
+    struct buffer_chunks text;
+    struct bytes line;
+    int result = 0;
     bool is_first = true;
-    for (; !error && fgets(line, sizeof line, file); is_first = false)
-        error = verify_line(path, bytes_of(line), is_first);
-    if (!error && ferror(file))
-        error = error_with_errno(-errno, "cannot read %s", path);
-    fclose(file);
+    buffer_chunks_start(&text, file);
+    for (; !error && (result = chunks_line(&text.reader, MAX_LINE_SIZE, &line)) > 0;
+         is_first = false)
+        error = verify_line(path, line, is_first);
+    builder_free(&text.reader.joined);
+    bfs_buffer_free(file);
+    if (result < 0)
+        return file_failure(path, result);
     return !error && is_first ? file_is_damaged(path, "it is empty") : error;
 }
 
@@ -56,7 +56,7 @@ int file_source_verify(const char *folder, int64_t number)
 {
     bool is_compact;
     int error = 0;
-    while (number < INT64_MAX && access(file_of(folder, number + 1, &is_compact).text, F_OK) == 0)
+    while (number < INT64_MAX && io_stat(file_of(folder, number + 1, &is_compact).text, NULL) == 0)
         number++;
     for (is_compact = false; number >= 0 && !is_compact && !error; number--)
         error = verify_file(file_of(folder, number, &is_compact).text);

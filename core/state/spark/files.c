@@ -2,10 +2,7 @@
 
 #include "base/error.h"
 #include "base/json_bounded.h"
-#include "base/order.h"
-#include "state/interface/place.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -106,32 +103,9 @@ int versioned_json_read(const char *path, json_t **object)
     return error;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 int numbers_in(const char *folder, struct numbers *numbers)
 {
-    struct builder found = {.start = NULL};
-    *numbers = (struct numbers){NULL, 0};
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return errno == ENOENT ? 0 : error_with_errno(-errno, "cannot read %s", folder);
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        int64_t number = checkpoint_number("", entry->d_name);
-        if (number >= 0)
-            put_bytes(&found, &number, sizeof number);
-    }
-    closedir(listing);
-    if (found.has_failed) {
-        builder_free(&found);
-        return error_with_errno(-ENOMEM, "cannot read %s", folder);
-    }
-    *numbers = (struct numbers){(int64_t *)(void *)found.start, found.size / sizeof(int64_t)};
-    if (numbers->count > 0)
-        qsort(numbers->values, numbers->count, sizeof(int64_t), compare_numbers);
-    return 0;
+    return file_failure(folder, folder_numbers(folder, "", numbers));
 }
 
 int64_t newest_in(const char *folder, int64_t at_most)

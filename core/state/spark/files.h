@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STATE_SPARK_FILES_H
 #define BLOCKFS_STATE_SPARK_FILES_H
 
-#include "io/io.h"
+#include "state/interface/folders.h"
 
 #include <jansson.h>
 
@@ -34,13 +34,7 @@ int json_object_parse(const char *path, struct bytes text, json_t **object);
 int versioned_json_parse(const char *path, struct bytes text, json_t **object);
 int versioned_json_read(const char *path, json_t **object);
 
-/* The names in a folder that are numbers, such as batches, operators and partitions. */
-struct numbers {
-    int64_t *values; /* in ascending order; the caller frees them */
-    size_t count;
-};
-
-/* A folder that is missing has none. */
+/* The names in a folder that are numbers. A folder that is missing has none. */
 int numbers_in(const char *folder, struct numbers *numbers);
 
 /* The highest of them that is not above `at_most`, or -1. */

@@ -10,24 +10,14 @@
 
 #include <bsd/string.h>
 #include <bsd/sys/time.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
-
-static bool holds(const char *folder, const char *name)
-{
-    struct stat file;
-    return stat(path_of("%s/%s", folder, name).text, &file) == 0;
-}
 
 /* Any two of its parts will do, so that a checkpoint that has lost one is told which. */
 static bool is_checkpoint(const char *folder)
 {
-    return (holds(folder, "offsets") || holds(folder, "commits")) &&
-           holds(folder, "offsets") + holds(folder, "commits") + holds(folder, "state") +
-                   holds(folder, "metadata") >=
-               2;
+    int logs = io_holds(folder, "offsets") + io_holds(folder, "commits");
+    return logs == 2 || (logs == 1 && (io_holds(folder, "state") || io_holds(folder, "metadata")));
 }
 
 /* A store cannot be read alone: its provider, and which versions count, are recorded above it. */
@@ -47,34 +37,26 @@ static bool climb_to_checkpoint(const char *given, char path[PATH_MAX])
     return false;
 }
 
-static bool is_part_of_state(const char *folder, const char *name)
+static bool is_part_of_state(const char *path)
 {
+    const char *name = basename(path);
+    struct path parent = path_of("%.*s", (int)(name - path - 1), path);
     return fnmatch("+([0-9])?(_*).@(delta|snapshot|changelog)", name, FNM_EXTMATCH) == 0 ||
-           (strcmp(name, "SSTs") == 0 && !holds(folder, "CURRENT")) ||
+           (strcmp(name, "SSTs") == 0 && !io_holds(parent.text, "CURRENT")) ||
            (strcmp(name, "0") == 0 &&
-            (holds(folder, "0/_metadata/schema") || holds(folder, "0/0/_metadata/schema") ||
-             holds(folder, "_stateSchema") || holds(folder, "0/_stateSchema")));
+            (io_holds(path, "_metadata/schema") || io_holds(path, "0/_metadata/schema") ||
+             io_holds(parent.text, "_stateSchema") || io_holds(path, "_stateSchema")));
 }
 
 /* People often name the folder above a checkpoint. That will do if there is only one. */
 static int look_inside(const char *given, struct state_place *place)
 {
-    DIR *listing = opendir(place->path);
     struct path found;
-    size_t count = 0;
-    bool is_lone_state = false;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        struct path inner = path_of("%s/%s", place->path, entry->d_name);
-        is_lone_state |= is_part_of_state(place->path, entry->d_name);
-        if (entry->d_name[0] != '.' && is_checkpoint(inner.text) && count++ == 0)
-            found = inner;
-    }
-    if (listing)
-        closedir(listing);
+    ssize_t count = folder_search(place->path, is_checkpoint, &found);
     if (count > 1)
-        return error_explain(-EINVAL, "%s holds %zu checkpoints of Spark; name one, such as %s",
+        return error_explain(-EINVAL, "%s holds %zd checkpoints of Spark; name one, such as %s",
                              given, count, found.text);
-    if (count == 0 && is_lone_state)
+    if (count == 0 && folder_search(place->path, is_part_of_state, NULL) > 0)
         return error_explain(-EINVAL,
                              "%s is only a part of a Spark checkpoint; give the folder that has "
                              "offsets/, commits/ and state/",
@@ -92,16 +74,11 @@ int spark_find_place(const char *given, struct state_place *place)
     return look_inside(given, place);
 }
 
-static struct timespec change_time(const char *folder, const char *log)
-{
-    struct stat file;
-    return stat(path_of("%s/%s", folder, log).text, &file) == 0 ? file.st_ctim
-                                                                : (struct timespec){0};
-}
-
 struct timespec spark_batches_changed(const char *folder)
 {
-    struct timespec commits = change_time(folder, "commits");
-    struct timespec offsets = change_time(folder, "offsets");
-    return timespeccmp(&commits, &offsets, >) ? commits : offsets;
+    struct io_status commits;
+    struct io_status offsets;
+    io_stat(path_of("%s/commits", folder).text, &commits);
+    io_stat(path_of("%s/offsets", folder).text, &offsets);
+    return timespeccmp(&commits.changed, &offsets.changed, >) ? commits.changed : offsets.changed;
 }

@@ -12,12 +12,15 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "io/chunks.h"
 #include "spark/formats/decoder.h"
 #include "state/spark/files.h"
 #include "state/spark/sums.h"
 
 #include <errno.h>
+#include <stddef.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     MAX_RECORD_SIZE = 512 << 20,
@@ -34,71 +37,41 @@ struct record_file {
     struct bytes prefix;
     struct bfs_buffer *stored;
     struct decoder *decoder;
-    struct bytes unread;   /* decoded bytes, in the decoder's piece or in `joined` */
-    struct builder joined; /* for a record that lies in several pieces */
-    bool is_in_joined;
+    struct chunk_reader decoded;
+    struct damage damage; /* that the decoder has met */
     bool has_kinds;
     bool has_ended;
 };
 
-static int next_piece(struct record_file *file, struct piece *piece)
+static int next_piece(struct chunk_reader *decoded, struct bytes *chunk)
 {
-    struct damage damage = {.problem = NULL};
-    int result = decoder_next(file->decoder, 0, piece, &damage);
-    if (result >= 0 || result == -EINTR)
-        return result;
-    if (!damage.problem)
-        return error_with_errno(result, "cannot read %s", file->path.text);
-    if (problem_is_a_limit(damage.problem))
-        return error_explain(-EFBIG, "cannot read %s: %s", file->path.text, damage.problem);
-    return file_is_damaged(file->path.text, damage.problem);
+    struct record_file *file = (void *)((char *)decoded - offsetof(struct record_file, decoded));
+    struct piece piece = {.size = 0};
+    int result = decoder_next(file->decoder, 0, &piece, &file->damage);
+    *chunk = (struct bytes){piece.bytes, piece.size};
+    return result;
 }
 
-/* The decoder reuses its piece's memory, so what is left of that is moved out first. */
-static void keep_unread(struct record_file *file)
-{
-    file->joined.size = 0;
-    if (!file->is_in_joined) {
-        put_bytes(&file->joined, file->unread.start, file->unread.size);
-    } else {
-        memmove(file->joined.start, file->unread.start, file->unread.size);
-        file->joined.size = file->unread.size;
-    }
-}
-
-/* Makes `unread` at least this long. Memory grows with the bytes that come, not with `size`. */
 static int gather(struct record_file *file, size_t size)
 {
+    const char *path = file->path.text;
     if (size > MAX_RECORD_SIZE)
         return error_explain(-EIO, "%s is damaged, or has an entry beyond the limit of 512 MiB",
-                             file->path.text);
-    keep_unread(file);
-    while (file->joined.size < size) {
-        struct piece piece;
-        int result = next_piece(file, &piece);
-        if (result <= 0)
-            return result < 0 ? result : file_is_damaged(file->path.text, "it is cut short");
-        file->is_in_joined = file->joined.size > 0 || piece.size < size;
-        if (!file->is_in_joined) {
-            file->unread = (struct bytes){piece.bytes, piece.size};
-            return 0;
-        }
-        put_bytes(&file->joined, piece.bytes, piece.size);
-        if (file->joined.has_failed)
-            return error_with_errno(-ENOMEM, "cannot read %s", file->path.text);
-    }
-    file->unread = built(&file->joined);
-    return 0;
+                             path);
+    int result = chunks_gather(&file->decoded, size);
+    if (result > 0 || result == -EINTR)
+        return MIN(result, 0);
+    const char *problem = result == 0 ? "it is cut short" : file->damage.problem;
+    if (!problem)
+        return error_with_errno(result, "cannot read %s", path);
+    if (problem_is_a_limit(problem))
+        return error_explain(-EFBIG, "cannot read %s: %s", path, problem);
+    return file_is_damaged(path, problem);
 }
 
 static inline int need(struct record_file *file, size_t size)
 {
-    return file->unread.size >= size ? 0 : gather(file, size);
-}
-
-static inline void consume(struct record_file *file, size_t size)
-{
-    file->unread = (struct bytes){file->unread.start + size, file->unread.size - size};
+    return file->decoded.ready.size >= size ? 0 : gather(file, size);
 }
 
 /* Reads the i32 that lies `at` bytes ahead. -1 is the only negative one that Spark writes. */
@@ -107,7 +80,7 @@ static inline int peek_size(struct record_file *file, size_t at, int32_t *size)
     int error = need(file, at + sizeof *size);
     if (error)
         return error;
-    struct cursor in = cursor_over((struct bytes){file->unread.start + at, sizeof *size});
+    struct cursor in = cursor_over((struct bytes){file->decoded.ready.start + at, sizeof *size});
     *size = take_i32(&in);
     return *size >= -1 ? 0 : file_is_damaged(file->path.text, "an entry has a negative size");
 }
@@ -118,16 +91,13 @@ static inline int peek_size(struct record_file *file, size_t at, int32_t *size)
  */
 static int finish(struct record_file *file, size_t mark_size)
 {
-    struct piece piece;
-    struct damage damage = {.problem = NULL};
     file->has_ended = true;
-    int result =
-        file->unread.size > mark_size ? 1 : decoder_next(file->decoder, 0, &piece, &damage);
+    int result = chunks_need(&file->decoded, mark_size + 1);
     if (result > 0)
         return file_is_damaged(file->path.text, "it goes on after its end mark");
-    if (result < 0 && damage.problem)
+    if (result < 0 && file->damage.problem)
         log_line(BFS_LOG_WARNING, "%s has all its entries, but after them: %s", file->path.text,
-                 damage.problem);
+                 file->damage.problem);
     return result == -EINTR ? result : 0;
 }
 
@@ -140,7 +110,7 @@ static int read_kind(struct record_file *file, struct record *record)
     int error = need(file, 1);
     if (error)
         return error;
-    uint8_t kind = file->unread.start[0];
+    uint8_t kind = file->decoded.ready.start[0];
     if (kind == KIND_END)
         return finish(file, 1);
     if (kind != KIND_PUT && kind != KIND_DELETE && kind != KIND_MERGE)
@@ -148,7 +118,7 @@ static int read_kind(struct record_file *file, struct record *record)
                              "%s is damaged, or from a later Spark: it has a record of kind %u",
                              file->path.text, kind);
     record->kind = kind == KIND_MERGE ? RECORD_MERGE : RECORD_PUT;
-    consume(file, 1);
+    chunks_take(&file->decoded, 1);
     return 1;
 }
 
@@ -171,9 +141,9 @@ static int read_record(struct record_file *file, struct record *record)
     }
     if ((result = need(file, value_at + (size_t)value_size)) < 0)
         return result;
-    record->key = (struct bytes){file->unread.start + sizeof key_size, (size_t)key_size};
-    record->value = (struct bytes){file->unread.start + value_at, (size_t)value_size};
-    consume(file, value_at + (size_t)value_size);
+    record->key = (struct bytes){file->decoded.ready.start + sizeof key_size, (size_t)key_size};
+    record->value = (struct bytes){file->decoded.ready.start + value_at, (size_t)value_size};
+    chunks_take(&file->decoded, value_at + (size_t)value_size);
     return 1;
 }
 
@@ -190,12 +160,13 @@ static int next_record(struct records *records, struct record *record)
 static int read_lineage(struct record_file *file, json_t **lineage)
 {
     int error = need(file, 2);
-    size_t size = error ? 0 : (size_t)file->unread.start[0] << 8 | file->unread.start[1];
+    size_t size =
+        error ? 0 : (size_t)file->decoded.ready.start[0] << 8 | file->decoded.ready.start[1];
     if (error || (error = need(file, 2 + size)))
         return error;
     if (lineage)
-        *lineage = json_loadb((const char *)file->unread.start + 2, size, 0, NULL);
-    consume(file, 2 + size);
+        *lineage = json_loadb((const char *)file->decoded.ready.start + 2, size, 0, NULL);
+    chunks_take(&file->decoded, 2 + size);
     return 0;
 }
 
@@ -208,15 +179,15 @@ static int read_header(struct record_file *file, json_t **lineage)
     static const struct bytes start = {(const uint8_t *)"\0\2v", 3};
     int error = need(file, start.size + 1);
     if (error || !strstr(basename(file->path.text), ".changelog") ||
-        !bytes_start_with(file->unread, start))
+        !bytes_start_with(file->decoded.ready, start))
         return error;
-    int version = file->unread.start[start.size] - '0';
+    int version = file->decoded.ready.start[start.size] - '0';
     if (version < 2 || version > 9)
         return 0;
     if (version > NEWEST_CHANGELOG)
         return error_explain(-ENOTSUP, "%s is in format v%d, which only a later Spark writes",
                              file->path.text, version);
-    consume(file, start.size + 1);
+    chunks_take(&file->decoded, start.size + 1);
     file->has_kinds = version == 2 || version == 4;
     return version >= 3 ? read_lineage(file, lineage) : 0;
 }
@@ -245,7 +216,7 @@ static void close_file(struct records *records)
     struct record_file *file = (struct record_file *)records;
     decoder_free(file->decoder);
     bfs_buffer_free(file->stored);
-    builder_free(&file->joined);
+    builder_free(&file->decoded.joined);
     free(file);
 }
 
@@ -255,8 +226,10 @@ static int open_file(const char *path, struct bytes prefix, json_t **lineage,
     struct record_file *file = malloc(sizeof *file);
     if (!file)
         return error_with_errno(-ENOMEM, "cannot read %s", path);
-    *file = (struct record_file){
-        {.next = next_record, .close = close_file}, path_of("%s", path), prefix, .stored = NULL};
+    *file = (struct record_file){{.next = next_record, .close = close_file},
+                                 path_of("%s", path),
+                                 prefix,
+                                 .decoded.next = next_piece};
     int error = start_decoding(file);
     if (!error)
         error = read_header(file, lineage);

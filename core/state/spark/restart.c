@@ -191,7 +191,7 @@ bool restart_verify_first_batch(const char *folder, struct findings *findings)
         return false;
     findings_add(findings, SEVERITY_WARNING, "first_batch",
                  "%s has finished no batch, so Spark runs batch 0 again, from empty state", folder);
-    verify_both_offsets(folder, 0, path_exists(path_of("%s/state", folder).text), &settings,
+    verify_both_offsets(folder, 0, io_exists(path_of("%s/state", folder).text), &settings,
                         findings);
     verify_identity(folder, findings);
     return true;

@@ -9,7 +9,6 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
-#include "base/file_io.h"
 #include "base/text.h"
 #include "io/scratch.h"
 #include "state/interface/rocks.h"
@@ -17,10 +16,7 @@
 #include "state/spark/sums.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zip.h>
 
 enum {
@@ -54,8 +50,11 @@ static int refuse_zip(const char *path, zip_error_t *cause)
 
 static int open_zip(const char *path, zip_t **zip)
 {
-    int code;
-    if ((*zip = zip_open(path, ZIP_RDONLY, &code)))
+    struct path local;
+    int code = io_fetch(path, &local);
+    if (code)
+        return file_failure(path, code);
+    if ((*zip = zip_open(local.text, ZIP_RDONLY, &code)))
         return 0;
     zip_error_t cause;
     zip_error_init_with_code(&cause, code);
@@ -64,45 +63,36 @@ static int open_zip(const char *path, zip_t **zip)
     return error;
 }
 
-/* Logs its failure. */
-typedef int chunk_writer(void *context, const void *bytes, size_t size);
+/* One file of a zip, as it is unpacked. Its reader raises its errors. */
+struct member {
+    struct chunk_reader reader;
+    const char *path; /* of the zip */
+    zip_file_t *file;
+    uint64_t room; /* for more bytes; the size that the zip states is not relied on */
+    uint8_t chunk[64 * 1024];
+};
 
-/* Takes the file's size from `*room`. The size that the zip states is not relied on. */
-static int unpack(const char *path, zip_t *zip, const char *name, uint64_t *room,
-                  chunk_writer *write, void *context)
+static int unpack_chunk(struct chunk_reader *reader, struct bytes *chunk)
 {
-    char chunk[64 * 1024];
-    zip_file_t *file = zip_fopen(zip, name, 0);
-    if (!file)
-        return zip_error_code_zip(zip_get_error(zip)) == ZIP_ER_NOENT
-                   ? error_explain(-EIO, "%s is damaged: it has no file '%s'", path, name)
-                   : refuse_zip(path, zip_get_error(zip));
-    int error = 0;
-    for (zip_int64_t size; !error && (size = zip_fread(file, chunk, sizeof chunk)) != 0;) {
-        if (size < 0)
-            error = refuse_zip(path, zip_file_get_error(file));
-        else if ((uint64_t)size > *room)
-            error = error_explain(-EFBIG, "%s unpacks to more than the limit", path);
-        else if ((error = cancel_check()) == 0)
-            error = write(context, chunk, (size_t)size);
-        *room -= (uint64_t)size;
-    }
-    zip_fclose(file);
-    return error;
+    struct member *member = (struct member *)reader;
+    zip_int64_t size = zip_fread(member->file, member->chunk, sizeof member->chunk);
+    if (size <= 0)
+        return size < 0 ? refuse_zip(member->path, zip_file_get_error(member->file)) : 0;
+    if ((uint64_t)size > member->room)
+        return error_explain(-EFBIG, "%s unpacks to more than the limit", member->path);
+    member->room -= (uint64_t)size;
+    *chunk = (struct bytes){member->chunk, (size_t)size};
+    return cancel_check() < 0 ? -EINTR : 1;
 }
 
-static int write_to_builder(void *builder, const void *bytes, size_t size)
+static int open_member(struct member *member, zip_t *zip, const char *name)
 {
-    put_bytes(builder, bytes, size);
-    return ((struct builder *)builder)->has_failed
-               ? error_with_errno(-ENOMEM, "cannot unpack a zip")
-               : 0;
-}
-
-static int write_to_file(void *fd, const void *bytes, size_t size)
-{
-    int error = write_fully(*(int *)fd, bytes, size);
-    return error ? scratch_failure(error) : 0;
+    member->reader = (struct chunk_reader){.next = unpack_chunk};
+    if ((member->file = zip_fopen(zip, name, 0)))
+        return 0;
+    return zip_error_code_zip(zip_get_error(zip)) == ZIP_ER_NOENT
+               ? error_explain(-EIO, "%s is damaged: it has no file '%s'", member->path, name)
+               : refuse_zip(member->path, zip_get_error(zip));
 }
 
 int rocks_zip_metadata(const char *path, json_t **metadata)
@@ -111,38 +101,39 @@ int rocks_zip_metadata(const char *path, json_t **metadata)
     int error = sums_verify(path);
     if (error || (error = open_zip(path, &zip)))
         return error;
-    struct builder text = {.start = NULL};
-    uint64_t room = MAX_METADATA_SIZE;
-    error = unpack(path, zip, "metadata", &room, write_to_builder, &text);
+    struct member member = {.path = path, .room = MAX_METADATA_SIZE};
+    error = open_member(&member, zip, "metadata");
+    if (!error) {
+        error = chunks_gather(&member.reader, SIZE_MAX);
+        zip_fclose(member.file);
+    }
+    if (member.reader.joined.has_failed)
+        error_with_errno(error, "cannot unpack a zip");
     if (!error)
-        error = versioned_json_parse(path, built(&text), metadata);
-    builder_free(&text);
+        error = versioned_json_parse(path, member.reader.ready, metadata);
+    builder_free(&member.reader.joined);
     zip_discard(zip);
     return error;
 }
 
-/* O_EXCL keeps a name that comes twice from being written through a link, into the checkpoint. */
-static int unpack_file(const struct database *database, zip_t *zip, const char *name,
-                       uint64_t *room)
+static int unpack_file(const char *scratch, zip_t *zip, const char *name, struct member *member)
 {
     if (!name || !scratch_name_is_plain(bytes_of(name)))
-        return file_is_damaged(database->zip.text, "it holds a name that no RocksDB file has");
+        return file_is_damaged(member->path, "it holds a name that no RocksDB file has");
     if (strcmp(name, "metadata") == 0 || starts_with(name, "OPTIONS-"))
         return 0;
-    struct path path = path_of("%s/%s", database->scratch, name);
-    int fd = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0)
-        return errno == EEXIST ? file_is_damaged(database->zip.text, "it holds a name twice")
-                               : scratch_failure(-errno);
-    int error = unpack(database->zip.text, zip, name, room, write_to_file, &fd);
-    close(fd);
-    return error;
+    int error = open_member(member, zip, name);
+    if (error)
+        return error;
+    error = scratch_copy(scratch, name, &member->reader);
+    zip_fclose(member->file);
+    return error == -EEXIST ? file_is_damaged(member->path, "it holds a name twice") : error;
 }
 
 static int unpack_all(const struct database *database)
 {
     zip_t *zip;
-    uint64_t room = MAX_UNPACKED_SIZE;
+    struct member member = {.path = database->zip.text, .room = MAX_UNPACKED_SIZE};
     int error = open_zip(database->zip.text, &zip);
     if (error)
         return error;
@@ -151,7 +142,7 @@ static int unpack_all(const struct database *database)
         error = error_explain(-EFBIG, "%s holds more files than the limit of %d",
                               database->zip.text, MAX_FILES);
     for (zip_int64_t i = 0; i < count && !error; i++)
-        error = unpack_file(database, zip, zip_get_name(zip, (zip_uint64_t)i, 0), &room);
+        error = unpack_file(database->scratch, zip, zip_get_name(zip, (zip_uint64_t)i, 0), &member);
     zip_discard(zip);
     return error;
 }
@@ -194,30 +185,26 @@ static int link_table(const char *path, const json_t *table, void *context)
 {
     const struct database *database = context;
     json_int_t size = json_integer_value(json_object_get(table, "sizeBytes"));
-    struct stat file;
+    struct io_status file;
     if (!json_object_get(table, "dfsSstFileName"))
         return 0;
-    if (stat(path, &file) < 0)
-        return errno == ENOENT ? error_explain(-ENOENT, "%s is missing", path)
-                               : error_with_errno(-errno, "cannot read %s", path);
-    if (file.st_size != size)
-        return error_explain(-EIO, "%s is damaged: it has %jd bytes, and %s says %lld", path,
-                             (intmax_t)file.st_size, basename(database->zip.text), size);
-    struct path link = path_of("%s/%s", database->scratch, plain_name_in(table, "localFileName"));
-    if (symlink(path, link.text) == 0)
-        return 0;
-    return errno == EEXIST ? file_is_damaged(database->zip.text, "it lists a name twice")
-                           : scratch_failure(-errno);
+    int error = io_stat(path, &file);
+    if (!error && file.size != (uint64_t)size)
+        return error_explain(-EIO, "%s is damaged: it has %ju bytes, and %s says %lld", path,
+                             (uintmax_t)file.size, basename(database->zip.text), size);
+    if (!error)
+        error = scratch_link(database->scratch, plain_name_in(table, "localFileName"), path);
+    if (error == -EEXIST)
+        return file_is_damaged(database->zip.text, "it lists a name twice");
+    return error == -ENOSPC ? error : file_failure(path, error);
 }
 
-/* RocksDB's message has a table's name in the scratch folder, and sometimes says .ldb for .sst. */
-static int blame_table(const char *path, const json_t *table, void *message)
+static int blame_table(const char *path, const json_t *table, void *context)
 {
-    const char *name = plain_name_in(table, "localFileName");
-    if (!strstr(message, path_of("/%.*s.", (int)strcspn(name, "."), name).text))
+    const struct rocks_error *cause = context;
+    if (!rocks_blames(cause, plain_name_in(table, "localFileName")))
         return 0;
-    error_explain(-EIO, "cannot read %s: %s", path, (const char *)message);
-    return 1;
+    return error_explain(-EIO, "cannot read %s: %s", path, cause->text);
 }
 
 static int blame_by_checksum(const char *path, const json_t *table, void *context)
@@ -232,7 +219,7 @@ static int report(const struct database *database, int error, struct rocks_error
     const char *zip = database->zip.text;
     if (error != -EIO)
         return error_explain(error, "cannot read %s: %s", zip, cause->text);
-    if (rocks_zip_visit_tables(zip, database->metadata, blame_table, cause->text) ||
+    if (rocks_zip_visit_tables(zip, database->metadata, blame_table, cause) ||
         rocks_zip_visit_tables(zip, database->metadata, blame_by_checksum, NULL))
         return error;
     return error_explain(error, "cannot read %s, or a table that it lists: %s", zip, cause->text);
@@ -256,8 +243,7 @@ static void close_database(struct records *records)
     struct database *database = (struct database *)records;
     rocks_iterator_free(database->iterator);
     rocks_close(database->rocks);
-    if (database->scratch[0])
-        scratch_discard(database->scratch);
+    scratch_discard(database->scratch);
     json_decref(database->metadata);
     free(database);
 }

@@ -6,11 +6,11 @@
 #include "state/spark/key.h"
 #include "state/spark/older.h"
 
+#include <bsd/sys/time.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 enum {
     MAX_OPERATORS = 1024
@@ -104,9 +104,9 @@ void spark_close(struct snapshot *snapshot)
 bool spark_exists(const struct snapshot *snapshot)
 {
     const struct batch *batch = &((const struct spark_snapshot *)snapshot)->batch;
-    struct stat proof;
-    return stat(batch->proof.text, &proof) == 0 && proof.st_mtim.tv_sec == batch->time.tv_sec &&
-           proof.st_mtim.tv_nsec == batch->time.tv_nsec;
+    struct io_status proof;
+    return io_stat(batch->proof.text, &proof) == 0 &&
+           timespeccmp(&proof.modified, &batch->time, ==);
 }
 
 /* ---- Operators and states ---- */

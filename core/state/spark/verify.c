@@ -119,11 +119,12 @@ static void verify_settings(const struct state_settings *settings, const struct 
 /* This may be a copy, of a checkpoint that is sound where it lies. */
 static void note_if_moved(const struct stored_operator *stored)
 {
-    const char *path = stored->schema_location ? local_path(stored->schema_location) : NULL;
-    if (path && !io_exists(path))
+    struct path path;
+    if (stored->schema_location && io_locate(stored->schema_location, &path) &&
+        !io_exists(path.text))
         log_line(BFS_LOG_WARNING,
                  "%s was moved or copied; Spark restarts only where it finds the schema at %s",
-                 stored->folder.text, path);
+                 stored->folder.text, path.text);
 }
 
 static void verify_operator(const struct state_settings *settings, const struct state_operator *op)

@@ -1,20 +1,20 @@
 /*
- * A source is one subtask's keyed state, opened for reading: a RocksDB database, or the stream of a
- * canonical savepoint, of the heap backend, or of timers kept on the heap. A source is thread-safe,
- * and a scan is for one thread at a time. Failures are logged with the file at fault.
+ * A keyspace is one subtask's keyed state, opened for reading: a RocksDB database, or the stream of
+ * a canonical savepoint, of the heap backend, or of timers kept on the heap. A keyspace is
+ * thread-safe, and a scan is for one thread at a time. Failures are logged with the file at fault.
  */
-#ifndef BLOCKFS_STATE_FLINK_SOURCE_H
-#define BLOCKFS_STATE_FLINK_SOURCE_H
+#ifndef BLOCKFS_STATE_FLINK_KEYSPACE_H
+#define BLOCKFS_STATE_FLINK_KEYSPACE_H
 
 #include "state/flink/metadata.h"
 #include "state/flink/row_decoder.h"
 
-/* What a source is opened from. All that it points to must outlive the source. */
+/* What a keyspace is opened from. All that it points to must outlive the keyspace. */
 struct subtask {
     const char *folder; /* of the snapshot */
     const struct subtask_metadata *metadata;
     const struct keyed_handle *keyed; /* the metadata's managed or raw one */
-    const struct source_format *format;
+    const struct keyspace_format *format;
     const struct state_header *header; /* for raw timers, the base of a timer_header */
     uint32_t group_count;              /* of the operator */
     size_t group_width;                /* bytes of the key group at the start of each key */
@@ -34,36 +34,37 @@ struct scan_request {
 };
 
 /* Each format's own structs start with these. */
-struct source {
+struct keyspace {
     struct subtask subtask;
 };
 
-struct source_scan {
-    struct source *source;
+struct keyspace_scan {
+    struct keyspace *keyspace;
     struct scan_request request;
     size_t held_bytes;     /* as in a state_scan */
     bool has_unsplit_rest; /* of the last entry, as in a row_decoder */
 };
 
-struct source_format {
-    int (*open)(struct subtask subtask, struct source **source);
-    void (*close)(struct source *source);
+struct keyspace_format {
+    int (*open)(struct subtask subtask, struct keyspace **keyspace);
+    void (*close)(struct keyspace *keyspace);
 
     /* Adds to `size`. */
-    int (*measure)(struct source *source, size_t state, struct state_size *size);
+    int (*measure)(struct keyspace *keyspace, size_t state, struct state_size *size);
 
-    int (*start)(struct source *source, struct scan_request request, struct source_scan **scan);
+    int (*start)(struct keyspace *keyspace, struct scan_request request,
+                 struct keyspace_scan **scan);
     /*
      * Returns 1 with an entry that lives until the next call, and 0 at the end. Groups come in
      * order.
      */
-    int (*next)(struct source_scan *scan, struct raw_entry *entry);
-    void (*end)(struct source_scan *scan);
+    int (*next)(struct keyspace_scan *scan, struct raw_entry *entry);
+    void (*end)(struct keyspace_scan *scan);
 };
 
-extern const struct source_format rocks_format;
-extern const struct source_format canonical_format;
-extern const struct source_format heap_format;
+extern const struct keyspace_format rocks_format;
+extern const struct keyspace_format canonical_format;
+extern const struct keyspace_format heap_format;
 
 /* Splits the key group off a stored key. */
 static inline struct raw_entry raw_entry_of(const struct subtask *subtask, struct bytes key,
