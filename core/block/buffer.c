@@ -68,8 +68,13 @@ static off_t regular_size(int fd)
 
 int bfs_buffer_open(const char *path, struct bfs_buffer **buffer)
 {
+    return buffer_open_with(path, 0, buffer);
+}
+
+int buffer_open_with(const char *path, int flags, struct bfs_buffer **buffer)
+{
     /* Without O_NONBLOCK, a FIFO would hang here before it could be refused. */
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags);
     if (fd < 0)
         return -errno;
 
@@ -98,6 +103,11 @@ int bfs_buffer_of_range(int fd, uint64_t offset, uint64_t size, struct bfs_buffe
 uint64_t bfs_buffer_size(const struct bfs_buffer *buffer)
 {
     return buffer->size;
+}
+
+int buffer_stat(const struct bfs_buffer *buffer, struct stat *file)
+{
+    return fstat(buffer->fd, file) < 0 ? -errno : 0;
 }
 
 static ssize_t read_exactly(int fd, char *bytes, size_t size, uint64_t offset)

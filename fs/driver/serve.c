@@ -1,6 +1,7 @@
 #include "fs/driver/serve.h"
 
 #include "base/error.h"
+#include "base/store_folder.h"
 #include "fs/driver/attributes.h"
 #include "fs/driver/driver.h"
 #include "fs/driver/files.h"
@@ -175,26 +176,15 @@ static int check_apart(const char *store, const char *mount_point)
     return mount_point_check_outside(mount_point, "store", store);
 }
 
-static bool is_store(const char *path)
-{
-    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool has_both =
-        faccessat(fd, DISK_CATALOG, F_OK, 0) == 0 && faccessat(fd, DISK_PAYLOADS, F_OK, 0) == 0;
-    close(fd);
-    return has_both;
-}
-
 /*
  * Catches a user who gave the two paths in the wrong order. The empty mount point would become a
  * new store, and be mounted over the real one.
  */
 static int check_order(const char *store, const char *mount_point)
 {
-    if (is_store(store))
+    if (directory_is_store(store))
         return 0;
-    if (is_store(mount_point))
+    if (directory_is_store(mount_point))
         return error_explain(-EINVAL,
                              "the arguments look swapped: %s is a store, and %s is not; the store "
                              "comes first, and then the mount point",

@@ -243,15 +243,21 @@ static int take(struct mount_options *options, const char *option, void *context
     return fuse_opt_add_opt(&options->taken, option) == 0 ? 0 : -ENOMEM;
 }
 
-/* Cuts the first option off the list. A comma within quotes, as in SELinux's context=, is text. */
-static const char *next_option(char **list)
+size_t mount_option_length(const char *list)
 {
-    char *option = *list;
-    char *end = option;
+    const char *end = list;
     for (bool is_quoted = false; *end && (is_quoted || *end != ','); end++) {
         is_quoted ^= *end == '"';
         end += end[0] == '\\' && end[1] != '\0';
     }
+    return (size_t)(end - list);
+}
+
+/* Cuts the first option off the list. */
+static const char *next_option(char **list)
+{
+    char *option = *list;
+    char *end = option + mount_option_length(option);
     *list = *end ? end + 1 : NULL;
     *end = '\0';
     return option;

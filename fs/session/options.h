@@ -37,6 +37,9 @@ void mount_options_free(struct mount_options *options);
  */
 int mount_options_add(struct mount_options *options, const char *list);
 
+/* Of a list's first option. A comma is text after a backslash or in quotes, as in context="a,b". */
+size_t mount_option_length(const char *list);
+
 /*
  * A remount can change only the kernel's flags, such as ro and noexec. Fails with -EINVAL if
  * `options` would change anything else about a mount that was made with the list `in_force`.

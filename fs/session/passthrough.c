@@ -9,9 +9,10 @@
  */
 #include "fs/session/passthrough.h"
 
+#include "base/lease.h"
+
 #include <assert.h>
 #include <errno.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -109,7 +110,7 @@ static bool has_leases(const char *path)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    bool is_granted = fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0;
+    bool is_granted = lease_finds_writer(fd) == 0;
     close(fd);
     return is_granted;
 }

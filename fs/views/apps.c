@@ -4,13 +4,12 @@
 #include "fs/views/managers.h"
 #include "fs/views/range.h"
 #include "fs/views/reducers.h"
+#include "spark/managers/rules.h"
 
 #include <bsd/string.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define APP_ATTRIBUTE "user.blockfs.app"
 
 /* Any directory of this view. The fields that do not apply at its depth are empty. */
 struct app_dir {

@@ -2,6 +2,7 @@
 
 #include "base/json_text.h"
 #include "base/text.h"
+#include "fs/session/options.h"
 #include "fs/views/status_apps.h"
 #include "fs/views/text.h"
 #include "store/ops/vfs.h"
@@ -234,18 +235,6 @@ static void add_watched(const struct vfs_watched *watched, void *list)
     /* clang-format on */
 }
 
-/* Past the comma that ends the first option. One in quotes or after a backslash is text. */
-static const char *after_option(const char *list)
-{
-    bool is_quoted = false;
-    while (*list && (*list != ',' || is_quoted)) {
-        if (*list == '"')
-            is_quoted = !is_quoted;
-        list += *list == '\\' && list[1] ? 2 : 1;
-    }
-    return *list ? list + 1 : list;
-}
-
 /* A path as it was typed may lead through any folder, so only an operator gets watch=. */
 static json_t *options_for(const char *options, const struct caller *caller)
 {
@@ -256,7 +245,8 @@ static json_t *options_for(const char *options, const struct caller *caller)
         return NULL;
     char *end = shown;
     for (const char *next; *options; options = next) {
-        next = after_option(options);
+        next = options + mount_option_length(options);
+        next += *next == ',';
         if (!starts_with(options, "watch="))
             end = mempcpy(end, options, (size_t)(next - options));
     }

@@ -81,6 +81,15 @@ Test(index_model, ranges_are_found_or_refused_as_in_the_model)
     }
 }
 
+static int read_whole_index(const char *path, struct index_offsets *offsets, const char **damage)
+{
+    struct bfs_buffer *file;
+    holds(bfs_buffer_open(path, &file) == 0);
+    int error = index_read_all(file, offsets, damage);
+    bfs_buffer_free(file);
+    return error;
+}
+
 Test(index_model, a_whole_file_reads_as_in_the_model)
 {
     const char *path = scratch_path("index");
@@ -91,14 +100,14 @@ Test(index_model, a_whole_file_reads_as_in_the_model)
         make_index();
         holds(pwrite(fd, model.file.at, model.file.size, 0) == (ssize_t)model.file.size);
         holds(ftruncate(fd, (off_t)model.file.size) == 0);
-        holds(index_read_all(path, &offsets, &damage) == 0 && offsets.count == model.parts + 1);
+        holds(read_whole_index(path, &offsets, &damage) == 0 && offsets.count == model.parts + 1);
         holds(memcmp(offsets.values, model.offsets, model.file.size) == 0);
         holds((index_fault(&offsets) == NULL) == is_sound(0, model.parts, INT64_MAX));
         holds(ftruncate(fd, (off_t)(model.file.size - dice_between(1, 7))) == 0);
-        holds(index_read_all(path, &offsets, &damage) == -EIO && damage);
+        holds(read_whole_index(path, &offsets, &damage) == -EIO && damage);
     }
     must(ftruncate(fd, 8 * (INDEX_MAX_PARTS + 2)));
-    assert_number(index_read_all(path, &offsets, &damage), -EIO);
+    assert_number(read_whole_index(path, &offsets, &damage), -EIO);
     assert_contains(damage, "limit");
     assert_between(offsets.capacity, 1, MAX_PARTS + 1);
     free(offsets.values);

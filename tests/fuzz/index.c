@@ -14,14 +14,12 @@ static ssize_t read_buffer(void *buffer, void *bytes, size_t size, uint64_t offs
 
 static int read_whole(const uint8_t *data, size_t size, struct index_offsets *offsets)
 {
-    int fd = memfd_create("index", 0);
-    require(fd >= 0 && write(fd, data, size) == (ssize_t)size);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct bfs_buffer *file;
+    require(bfs_buffer_borrow(data, size, &file) == 0);
     const char *damage;
-    int error = index_read_all(path, offsets, &damage);
+    int error = index_read_all(file, offsets, &damage);
     require(size % 8 == 0 ? error == 0 && offsets->count == size / 8 : error == -EIO && damage);
-    close(fd);
+    bfs_buffer_free(file);
     return error;
 }
 

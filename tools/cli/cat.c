@@ -50,31 +50,11 @@ static int print_block(struct finder finder, const struct block_query *query, st
     return error;
 }
 
-/* The context of a finder that looks in a set, and then at the path that the user gave. */
-struct path_search {
-    struct finder in_set;
-    const struct block_query *query;
-};
-
-/* A mount has the range as a file, even if its data lies in a manager that was not searched. */
-static int open_in_set_or_at_path(void *context, const char *name, struct bfs_buffer **buffer)
-{
-    const struct path_search *search = context;
-    const struct block_query *query = search->query;
-    char path[PATH_MAX];
-    int error = search->in_set.open(search->in_set.context, name, buffer);
-    if (error != -ENOENT || !query->folder[0] || strcmp(name, query->name) != 0 ||
-        snprintf(path, sizeof path, "%s/%s", query->folder, name) >= PATH_MAX)
-        return error;
-    return bfs_buffer_open(path, buffer);
-}
-
 static int print_from(const struct block_set *set, const struct block_query *query)
 {
-    struct set_search search = {.set = set};
+    struct set_search search = {.set = set, .folder = query->folder[0] ? query->folder : NULL};
     struct damage damage = {.problem = NULL};
-    struct path_search at_path = {set_finder(&search), query};
-    int error = print_block((struct finder){open_in_set_or_at_path, &at_path}, query, &damage);
+    int error = print_block(set_finder(&search), query, &damage);
     if (error == 0 || error == -EPIPE)
         return error == 0 ? STATUS_DONE : STATUS_FAILED;
     if (damage.problem)

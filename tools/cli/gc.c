@@ -3,8 +3,8 @@
 #include "base/json_text.h"
 #include "base/quantity.h"
 #include "base/size_text.h"
+#include "base/store_folder.h"
 #include "fs/session/options.h"
-#include "spark/managers/block_walk.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
 

@@ -72,7 +72,7 @@ static int import_directory(const char *directory, const char *root)
 {
     struct block_list list = {0};
     struct import_tally tally = {0};
-    int error = block_walk(directory, &list);
+    int error = source_of(directory)->list(directory, &list);
     if (!error) {
         interrupt_defer();
         error = import_blocks(&list, manager, root, &tally);

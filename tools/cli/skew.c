@@ -187,7 +187,7 @@ static int scan_and_measure(struct skew *skew, char **directories, size_t count)
         return wrong_usage("--schema is that of one shuffle, so it needs --shuffle");
     if (skew->events_path && event_logs_find(skew->events_path, &skew->logs) < 0)
         return STATUS_FAILED;
-    struct walk_scope scope = {"shuffle_", .skips_checksums = !skew->wants_keys};
+    struct list_scope scope = {"shuffle_", .skips_checksums = !skew->wants_keys};
     struct block_scan scan = {.list = {.scope = scope}};
     scan.sought = count > 1 ? "index file" : NULL;
     int error = block_scan_run(&scan, directories, count);

@@ -1,7 +1,10 @@
 #include "spark/formats/index.h"
 
+#include "spark/formats/damage.h"
+
 #include <endian.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #define OFFSET_SIZE sizeof(uint64_t)
@@ -108,6 +111,41 @@ int index_find_range(const struct index_file *index, uint32_t first, uint32_t en
     if (error)
         return error;
     return index->has_data || range->size == 0 ? 0 : -ENOENT;
+}
+
+static ssize_t read_buffer(void *index, void *bytes, size_t size, uint64_t offset)
+{
+    return bfs_buffer_read(index, bytes, size, offset);
+}
+
+struct index_file index_in_buffer(struct bfs_buffer *index, const struct bfs_buffer *data)
+{
+    return (struct index_file){read_buffer, index, bfs_buffer_size(index), data != NULL,
+                               data ? bfs_buffer_size(data) : 0};
+}
+
+int index_read_all(const struct bfs_buffer *file, struct index_offsets *offsets,
+                   const char **damage)
+{
+    uint64_t count = bfs_buffer_size(file) / sizeof *offsets->values;
+    *damage = NULL;
+    if (bfs_buffer_size(file) % sizeof *offsets->values != 0)
+        *damage = "the file is cut short";
+    if (count > INDEX_MAX_PARTS + 1)
+        *damage = INDEX_IS_TOO_LARGE;
+    if (*damage)
+        return -EIO;
+    if (count > offsets->capacity) {
+        uint64_t *values = reallocarray(offsets->values, count, sizeof *values);
+        if (!values)
+            return -ENOMEM;
+        *offsets = (struct index_offsets){values, 0, count};
+    }
+    ssize_t size = bfs_buffer_read(file, offsets->values, bfs_buffer_size(file), 0);
+    offsets->count = size < 0 ? 0 : count;
+    for (size_t i = 0; i < offsets->count; i++)
+        offsets->values[i] = be64toh(offsets->values[i]);
+    return size < 0 ? (int)size : 0;
 }
 
 const char *index_fault(const struct index_offsets *offsets)

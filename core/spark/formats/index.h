@@ -10,7 +10,7 @@
 
 #include "spark/formats/range.h"
 
-#include <sys/types.h>
+#include <blockfs/buffer.h>
 
 /*
  * Returns the number of bytes read, which is less than `size` only at the end, or a negative errno.
@@ -24,6 +24,9 @@ struct index_file {
     bool has_data; /* false for an empty map output, or one that is half committed */
     uint64_t data_size;
 };
+
+/* Borrows `index`. `data` is NULL if there is no data file. */
+struct index_file index_in_buffer(struct bfs_buffer *index, const struct bfs_buffer *data);
 
 struct byte_range {
     uint64_t offset;
@@ -63,7 +66,8 @@ struct index_offsets {
 };
 
 /* Reads a file of big-endian int64s. -EIO with `*damage` if its size cannot be right. */
-int index_read_all(const char *path, struct index_offsets *offsets, const char **damage);
+int index_read_all(const struct bfs_buffer *file, struct index_offsets *offsets,
+                   const char **damage);
 
 /* A static phrase for what is wrong with a whole index, or NULL. */
 const char *index_fault(const struct index_offsets *offsets);

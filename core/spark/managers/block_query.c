@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "spark/formats/pieces.h"
 #include "spark/formats/range.h"
+#include "spark/managers/source_files.h"
 
 #include <bsd/string.h>
 #include <errno.h>

@@ -3,10 +3,9 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/order.h"
-#include "block/ino.h"
 #include "spark/formats/pieces.h"
+#include "spark/managers/rules.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,17 +34,17 @@ static int compare_stems(const struct found_block *a, const struct found_block *
     int order = ORDER(a->stem_length, b->stem_length);
     if (order == 0)
         order = memcmp(a->name, b->name, a->stem_length);
-    return order ? order : strcmp(a->dir->app ? a->dir->app : "", b->dir->app ? b->dir->app : "");
+    return order ? order : app_compare(a->dir->app, a->dir->user, b->dir->app, b->dir->user);
 }
 
 static bool is_alias(const struct found_block *file)
 {
-    return file->dir->is_on_fuse && file->inode & VFS_ALIAS_BIT;
+    return file->inode & file->dir->source->alias_bit;
 }
 
-static ino_t source_inode(const struct found_block *file)
+static ino_t own_inode(const struct found_block *file)
 {
-    return is_alias(file) ? file->inode & ~VFS_ALIAS_BIT : file->inode;
+    return file->inode & ~file->dir->source->alias_bit;
 }
 
 /*
@@ -57,7 +56,7 @@ static int compare_by_inode(const void *first, const void *second)
     const struct found_block *a = first;
     const struct found_block *b = second;
     int order = ORDER(a->dir->device, b->dir->device);
-    order = order ? order : ORDER(source_inode(a), source_inode(b));
+    order = order ? order : ORDER(own_inode(a), own_inode(b));
     order = order ? order : strcmp(a->name, b->name);
     order = order ? order : ORDER(is_alias(a), is_alias(b));
     return order ? order : ORDER(a->dir->inode, b->dir->inode);
@@ -65,7 +64,7 @@ static int compare_by_inode(const void *first, const void *second)
 
 static bool is_seen_again(const struct found_block *kept, const struct found_block *file)
 {
-    return kept->dir->device == file->dir->device && source_inode(kept) == source_inode(file) &&
+    return kept->dir->device == file->dir->device && own_inode(kept) == own_inode(file) &&
            strcmp(kept->name, file->name) == 0 &&
            (kept->dir->inode == file->dir->inode || (is_alias(file) && !is_alias(kept)));
 }
@@ -133,18 +132,6 @@ static bool has_in_dir(struct block_set same_stem, const struct manager_dir *dir
     return false;
 }
 
-uint64_t block_stated_size(const struct found_block *index)
-{
-    struct bfs_buffer *file;
-    uint64_t last = 0;
-    if (bfs_buffer_open(index->path, &file) < 0)
-        return 0;
-    if (bfs_buffer_size(file) >= sizeof last)
-        bfs_buffer_read(file, &last, sizeof last, bfs_buffer_size(file) - sizeof last);
-    bfs_buffer_free(file);
-    return be64toh(last);
-}
-
 static void move_group(struct block_set same_stem, const struct manager_dir *from,
                        const struct manager_dir *to)
 {
@@ -154,21 +141,27 @@ static void move_group(struct block_set same_stem, const struct manager_dir *fro
 }
 
 /*
- * Several applications have files of this name, and `index` has no data file beside it. Its partner
- * is a data file that has no index beside it, and has the size that `index` states.
+ * Several managers have files of this name, and `index` has no data file beside it. If no finished
+ * data file fits, it joins a pending one, which shows that the map is still being committed.
  */
 static void find_partner(struct block_set same_stem, const struct found_block *index)
 {
     uint64_t size = block_stated_size(index);
+    struct pairing pairing = {0};
+    const struct found_block *pending = NULL;
     for (size_t i = 0; size > 0 && i < same_stem.count; i++) {
         const struct found_block *data = &same_stem.files[i];
-        bool fits = data->is_pending || data->size == size;
-        if (data->kind == BFS_KIND_SHUFFLE_DATA && fits && data->group == data->dir &&
-            !has_in_dir(same_stem, data->dir, BFS_KIND_SHUFFLE_INDEX)) {
-            move_group(same_stem, data->dir, index->dir);
-            return;
-        }
+        if (data->kind != BFS_KIND_SHUFFLE_DATA)
+            continue;
+        bool has_index = has_in_dir(same_stem, data->dir, BFS_KIND_SHUFFLE_INDEX);
+        if (!data->is_pending)
+            pairing_consider(&pairing, data, data->size == size, has_index);
+        else if (!has_index && data->group == data->dir)
+            pending = data;
     }
+    const struct found_block *partner = pairing_problem(&pairing) ? pending : pairing.data;
+    if (partner && partner->group == partner->dir)
+        move_group(same_stem, partner->dir, index->dir);
 }
 
 static void split_by_dir(struct block_scan *scan, struct block_set same_stem)
@@ -212,7 +205,7 @@ int block_scan_run(struct block_scan *scan, char *const directories[], size_t co
         usleep(LONGEST_TICK_MICROSECONDS);
     for (size_t i = 0; i < count; i++) {
         size_t before = scan->list.count;
-        int error = block_walk(directories[i], &scan->list);
+        int error = source_of(directories[i])->list(directories[i], &scan->list);
         if (error < 0)
             return error;
         if (scan->list.count == before && scan->sought)
@@ -231,7 +224,7 @@ int block_scan_run(struct block_scan *scan, char *const directories[], size_t co
 int block_scan_refuse_decoded(const struct block_scan *scan)
 {
     for (const struct manager_dir *dir = scan->list.dirs; dir; dir = dir->next)
-        if (manager_dir_is_decoded(dir))
+        if (dir->source->is_decoded && dir->source->is_decoded(dir))
             return error_explain(-EMEDIUMTYPE,
                                  "%s shows blocks decompressed; give them as they are stored, by "
                                  "a path without views/decoded or views/rows",

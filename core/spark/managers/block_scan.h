@@ -8,7 +8,7 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_BLOCK_SCAN_H
 #define BLOCKFS_SPARK_MANAGERS_BLOCK_SCAN_H
 
-#include "spark/managers/block_walk.h"
+#include "spark/managers/source.h"
 
 #include <time.h>
 
@@ -48,8 +48,5 @@ const struct found_block *block_set_file(const struct block_set *set, enum bfs_b
  * NULL. It happens only where two sub-directories of one manager hold that name.
  */
 const struct found_block *block_set_duplicate(const struct block_set *set);
-
-/* The size that an index states for its data file, or zero if the index cannot be read. */
-uint64_t block_stated_size(const struct found_block *index);
 
 #endif

@@ -1,8 +1,8 @@
 #include "spark/managers/census.h"
 
+#include "base/file_io.h"
 #include "base/text.h"
 
-#include <dirent.h>
 #include <envz.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -114,12 +114,9 @@ static size_t manager_length(const char *path)
 static void add_open_files(struct census *census, const struct spark_jvm *jvm)
 {
     int fd = open_of(jvm->id.pid, "fd", O_RDONLY);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    if (!listing) {
-        if (fd >= 0)
-            close(fd);
+    DIR *listing = list_directory(fd);
+    if (!listing)
         return;
-    }
     for (const struct dirent *each; (each = readdir(listing));) {
         char path[PATH_MAX];
         struct stat link;

@@ -11,7 +11,7 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_IMPORT_ORDER_H
 #define BLOCKFS_SPARK_MANAGERS_IMPORT_ORDER_H
 
-#include "spark/managers/block_walk.h"
+#include "spark/managers/source.h"
 
 /*
  * Afterwards the blocks of a set are neighbours, and so are blocks with the same manager and name.

@@ -77,7 +77,7 @@ static enum import_verdict judge_duplicate(struct importer *importer,
                                            const struct found_block *block,
                                            const struct found_block *duplicate)
 {
-    int equal = whole_file_equal(block->path, duplicate->path, &importer->meter);
+    int equal = whole_file_equal(block, duplicate, &importer->meter);
     if (equal == 0)
         error_explain(-EEXIST,
                       "%s and %s differ, but both would be %s of manager %s; import each under a "
@@ -99,7 +99,9 @@ static enum import_verdict judge_against_mount(struct importer *importer,
     if (lstat(target.path, &existing) != 0)
         return errno == ENOENT ? VERDICT_NEW : fail(importer, block->path, target.path, -errno);
 
-    int equal = whole_file_equal(block->path, target.path, &importer->meter);
+    struct manager_dir folder = {.source = source_of(target.folder)};
+    struct found_block present = {.path = target.path, .dir = &folder};
+    int equal = whole_file_equal(block, &present, &importer->meter);
     if (equal < 0)
         return fail(importer, block->path, target.path, equal);
     if (equal == 0)
@@ -127,7 +129,7 @@ static const struct found_block *judge_set(struct importer *importer, size_t fir
 }
 
 /* Makes the manager's folder when it is first needed, and keeps it only if the block arrives. */
-static int copy_into_folder(struct importer *importer, const char *original,
+static int copy_into_folder(struct importer *importer, const struct found_block *original,
                             const struct target *target)
 {
     bool made_folder = mkdir(target->folder, ACCESSPERMS) == 0;
@@ -144,7 +146,7 @@ static enum import_verdict copy_block(struct importer *importer, const struct fo
 {
     struct target target;
     locate(importer, block, &target);
-    int error = copy_into_folder(importer, block->path, &target);
+    int error = copy_into_folder(importer, block, &target);
     if (error == -EEXIST) { /* another writer came first */
         enum import_verdict verdict = judge_against_mount(importer, block);
         if (verdict != VERDICT_NEW)

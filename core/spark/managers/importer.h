@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_IMPORTER_H
 #define BLOCKFS_SPARK_MANAGERS_IMPORTER_H
 
-#include "spark/managers/block_walk.h"
+#include "spark/managers/source.h"
 
 /* The blocks of the list that are in neither count were not imported. */
 struct import_tally {

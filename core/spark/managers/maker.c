@@ -1,9 +1,9 @@
 #include "spark/managers/maker.h"
 
+#include "base/file_io.h"
 #include "base/text.h"
 
 #include <bsd/string.h>
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -113,12 +113,9 @@ static void rule_out(struct suspects *suspects, const struct process_id *process
 static int64_t look_at_siblings(struct suspects *suspects, const struct manager_folder *folder)
 {
     int fd = openat(folder->parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    if (!listing) {
-        if (fd >= 0)
-            close(fd);
+    DIR *listing = list_directory(fd);
+    if (!listing)
         return folder->birth_ms;
-    }
     const char *own_name = strrchr(folder->path, '/') + 1;
     int64_t youngest_ms = 0;
     for (const struct dirent *each;

@@ -25,19 +25,9 @@ json_t *mount_status_read(const struct mount_root *root)
     return status;
 }
 
-static bool is_true(const char *path, const char *attribute)
+bool file_has_flag(const char *path, const char *attribute)
 {
     char value[sizeof "false"] = "";
     lgetxattr(path, attribute, value, sizeof value - 1);
     return strcmp(value, "true") == 0;
-}
-
-bool file_is_being_written(const char *path)
-{
-    return is_true(path, "user.blockfs.writer");
-}
-
-bool file_is_kept(const char *path)
-{
-    return is_true(path, "user.blockfs.kept");
 }

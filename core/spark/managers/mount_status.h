@@ -12,10 +12,12 @@
  */
 json_t *mount_status_read(const struct mount_root *root);
 
-/* Whether the file is on a mount, and open for writing there. */
-bool file_is_being_written(const char *path);
+#define WRITER_ATTRIBUTE "user.blockfs.writer" /* the file is open for writing on the mount */
+#define KEPT_ATTRIBUTE                                                         \
+    "user.blockfs.kept" /* Spark has deleted the block, and the mount keeps it \
+                         */
 
-/* Whether it is a block that Spark has deleted, and that a mount keeps. */
-bool file_is_kept(const char *path);
+/* Whether the file has one of those attributes, and it is "true". */
+bool file_has_flag(const char *path, const char *attribute);
 
 #endif

@@ -1,7 +1,7 @@
 #include "spark/managers/set_finder.h"
 
 #include "block/buffer_kinds.h"
-#include "spark/formats/index.h"
+#include "spark/managers/rules.h"
 
 #include <errno.h>
 #include <string.h>
@@ -20,7 +20,7 @@ static struct found_block *find_file(struct set_search *search, const char *name
 
 static int open_file(const struct found_block *file, struct bfs_buffer **buffer)
 {
-    return file ? bfs_buffer_open(file->path, buffer) : -ENOENT;
+    return file ? block_open(file, buffer) : -ENOENT;
 }
 
 /* The context of a struct range_lookup. */
@@ -46,9 +46,16 @@ static const char *next_merged_index(void *context, const char *pattern)
     return index ? index->name : NULL;
 }
 
-static ssize_t read_index(void *index, void *bytes, size_t size, uint64_t offset)
+/* A map's only data file in another manager may still be that of another run. */
+static int check_pair(struct set_search *search, const struct found_block *index,
+                      const struct found_block *data)
 {
-    return bfs_buffer_read(index, bytes, size, offset);
+    struct pairing pairing = {0};
+    if (index->kind != BFS_KIND_SHUFFLE_INDEX || is_in_same_dir(index, data))
+        return 0;
+    pairing_consider(&pairing, data, data->size == block_stated_size(index), false);
+    search->index_damage = pairing_problem(&pairing);
+    return search->index_damage ? -EIO : 0;
 }
 
 static int cut_range(struct set_search *search, const struct range_files *files,
@@ -58,11 +65,12 @@ static int cut_range(struct set_search *search, const struct range_files *files,
     int error = open_file(files->data, &data);
     if (error < 0 && error != -ENOENT)
         return error;
-    struct index_file file = {read_index, index, bfs_buffer_size(index), data != NULL,
-                              data ? bfs_buffer_size(data) : 0};
+    struct index_file file = index_in_buffer(index, data);
     struct byte_range range;
     error = index_find_range(&file, files->source.first, files->source.end, &range,
                              &search->index_damage);
+    if (error == 0 && data)
+        error = check_pair(search, files->index, files->data);
     if (error == 0 && data)
         return buffer_take_part(data, range.offset, range.size, buffer);
     bfs_buffer_free(data);
@@ -86,13 +94,17 @@ static int open_range(struct set_search *search, const struct bfs_block_id *id,
     return error;
 }
 
-static int open_name(void *search, const char *name, struct bfs_buffer **buffer)
+static int open_name(void *context, const char *name, struct bfs_buffer **buffer)
 {
+    struct set_search *search = context;
     struct bfs_block_id id;
     int error = open_file(find_file(search, name), buffer);
-    if (error == -ENOENT && bfs_block_id_of_file(name, &id) && range_is_named_by(&id))
-        return open_range(search, &id, buffer);
-    return error;
+    if (error != -ENOENT || !bfs_block_id_of_file(name, &id) || !range_is_named_by(&id))
+        return error;
+    error = open_range(search, &id, buffer);
+    const struct source *source =
+        error == -ENOENT && search->folder ? source_of(search->folder) : NULL;
+    return source && source->open_range ? source->open_range(search->folder, name, buffer) : error;
 }
 
 struct finder set_finder(struct set_search *search)

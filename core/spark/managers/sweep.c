@@ -67,7 +67,7 @@ static int note_activity(const FTSENT *entry, void *context)
 {
     struct activity *activity = context;
     if (is_unreadable(entry) || is_inner_manager(entry) ||
-        (entry->fts_info == FTS_F && file_is_being_written(entry->fts_accpath)))
+        (entry->fts_info == FTS_F && file_has_flag(entry->fts_accpath, WRITER_ATTRIBUTE)))
         return -EBUSY;
     if (entry->fts_info == FTS_D && entry->fts_level == 0)
         activity->newest = entry->fts_statp->st_mtime;
@@ -129,7 +129,7 @@ static int remove_if_temp(const FTSENT *entry, void *context)
     if (is_unreadable(entry))
         return fail(sweep, "read", path_below(entry), entry->fts_errno);
     if (entry->fts_info != FTS_F || entry->fts_level != SUBDIR_FILE_LEVEL ||
-        !is_temp_name(entry->fts_name) || file_is_being_written(entry->fts_accpath))
+        !is_temp_name(entry->fts_name) || file_has_flag(entry->fts_accpath, WRITER_ATTRIBUTE))
         return 0;
     return remove_and_report(sweep, entry);
 }
@@ -174,7 +174,7 @@ static int remove_if_old(const struct expiry *expiry, const FTSENT *file)
 {
     bool is_old = expiry->seconds == 0 ||
                   difftime(time(NULL), file->fts_statp->st_mtime) >= (double)expiry->seconds;
-    if (!is_old || (file->fts_info == FTS_F && file_is_being_written(file->fts_accpath)))
+    if (!is_old || (file->fts_info == FTS_F && file_has_flag(file->fts_accpath, WRITER_ATTRIBUTE)))
         return 0;
     return remove_and_report(expiry->sweep, file);
 }

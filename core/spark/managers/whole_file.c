@@ -2,6 +2,7 @@
 
 #include "base/file_io.h"
 #include "base/interrupt.h"
+#include "block/buffer_kinds.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>
@@ -19,40 +20,41 @@
 #define TEMPORARY_NAME ".blockfs-copy-XXXXXX"
 
 struct input {
-    int fd;
+    const struct found_block *block;
+    struct bfs_buffer *bytes;
     struct stat stat; /* when it was opened */
 };
 
 static char pieces[2][PIECE_SIZE];
 
-/* O_NONBLOCK, because opening a FIFO would wait for a writer. */
-static int open_input(const char *path, struct input *input)
+/* An open file is asked itself, since its name may have been given to another by now. */
+static int stat_input(const struct input *input, struct stat *now)
 {
-    *input = (struct input){.fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
-    if (input->fd < 0)
-        return errno == ELOOP ? -EBADFD : -errno;
-    if (fstat(input->fd, &input->stat) != 0)
-        return -errno;
-    return S_ISREG(input->stat.st_mode) ? 0 : -EBADFD;
+    int error = buffer_stat(input->bytes, now);
+    return error == -EBADF ? input->block->dir->source->stat(input->block, now) : error;
 }
 
-/* Also after open_input() has failed. */
-static void close_input(const struct input *input)
+/* The caller frees `input->bytes`, after a failure too. */
+static int open_input(const struct found_block *block, struct input *input)
 {
-    if (input->fd >= 0)
-        close(input->fd);
+    *input = (struct input){.block = block};
+    int error = block_open(block, &input->bytes);
+    if (error == -ELOOP || error == -EISDIR || error == -EINVAL)
+        return -EBADFD;
+    return error ? error : stat_input(input, &input->stat);
 }
 
-static ssize_t read_piece(const struct input *input, char *piece)
+static ssize_t read_piece(const struct input *input, char *piece, uint64_t offset)
 {
-    return interrupt_pending() ? -EINTR : read_fully(input->fd, piece, PIECE_SIZE);
+    return interrupt_pending() ? -EINTR : bfs_buffer_read(input->bytes, piece, PIECE_SIZE, offset);
 }
 
 static int check_unchanged(const struct input *input)
 {
     struct stat now;
-    if (fstat(input->fd, &now) != 0)
-        return -errno;
+    int error = stat_input(input, &now);
+    if (error < 0)
+        return error;
     bool unchanged =
         now.st_size == input->stat.st_size && timespeccmp(&now.st_mtim, &input->stat.st_mtim, ==);
     return unchanged ? 0 : -ETXTBSY;
@@ -61,9 +63,11 @@ static int check_unchanged(const struct input *input)
 static int copy_bytes(const struct input *original, int target, const struct file_meter *meter)
 {
     for (off_t copied = 0; copied < original->stat.st_size;) {
-        ssize_t length = read_piece(original, pieces[0]);
-        if (length <= 0)
-            return length < 0 ? (int)length : -ETXTBSY;
+        ssize_t length = read_piece(original, pieces[0], (uint64_t)copied);
+        if (length == 0 || (length == -EIO && check_unchanged(original) == -ETXTBSY))
+            return -ETXTBSY;
+        if (length < 0)
+            return (int)length;
         int error = write_fully(target, pieces[0], (size_t)length);
         if (error < 0)
             return error;
@@ -127,13 +131,14 @@ static int publish_copy(const struct input *original, const char *target,
     return error;
 }
 
-int whole_file_copy(const char *original, const char *target, const struct file_meter *meter)
+int whole_file_copy(const struct found_block *original, const char *target,
+                    const struct file_meter *meter)
 {
     struct input input;
     int error = open_input(original, &input);
     if (error == 0)
         error = publish_copy(&input, target, meter);
-    close_input(&input);
+    bfs_buffer_free(input.bytes);
     return error;
 }
 
@@ -142,9 +147,9 @@ static int compare_bytes(const struct input *one, const struct input *other,
 {
     if (one->stat.st_size != other->stat.st_size)
         return 0;
-    for (;;) {
-        ssize_t length = read_piece(one, pieces[0]);
-        ssize_t other_length = length < 0 ? length : read_piece(other, pieces[1]);
+    for (uint64_t offset = 0;; offset += PIECE_SIZE) {
+        ssize_t length = read_piece(one, pieces[0], offset);
+        ssize_t other_length = length < 0 ? length : read_piece(other, pieces[1], offset);
         if (other_length < 0)
             return (int)other_length;
         if (length != other_length || memcmp(pieces[0], pieces[1], (size_t)length) != 0)
@@ -155,17 +160,18 @@ static int compare_bytes(const struct input *one, const struct input *other,
     }
 }
 
-int whole_file_equal(const char *one, const char *other, const struct file_meter *meter)
+int whole_file_equal(const struct found_block *one, const struct found_block *other,
+                     const struct file_meter *meter)
 {
     struct input first;
-    struct input second = {.fd = -1};
+    struct input second = {.bytes = NULL};
     int result = open_input(one, &first);
     if (result == 0)
         result = open_input(other, &second);
     if (result == 0)
         result = compare_bytes(&first, &second, meter);
-    close_input(&first);
-    close_input(&second);
+    bfs_buffer_free(first.bytes);
+    bfs_buffer_free(second.bytes);
     return result;
 }
 

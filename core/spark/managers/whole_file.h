@@ -1,5 +1,5 @@
 /*
- * Copies and compares whole regular files. Symbolic links are not followed.
+ * Copies and compares whole blocks. Symbolic links are not followed.
  *
  * Beside the errors of the file calls, both fail with -EINTR once a signal is pending
  * (interrupt.h), and with -EBADFD for a file that is not regular.
@@ -7,7 +7,7 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_WHOLE_FILE_H
 #define BLOCKFS_SPARK_MANAGERS_WHOLE_FILE_H
 
-#include <stddef.h>
+#include "spark/managers/source.h"
 
 /* Is told of each piece of the work, in bytes. */
 struct file_meter {
@@ -21,10 +21,12 @@ struct file_meter {
  * replace anything, and with -ETXTBSY if the original changed meanwhile. A failure leaves nothing
  * behind.
  */
-int whole_file_copy(const char *original, const char *target, const struct file_meter *meter);
+int whole_file_copy(const struct found_block *original, const char *target,
+                    const struct file_meter *meter);
 
 /* Returns 1 if the files hold the same bytes, and 0 if not. */
-int whole_file_equal(const char *one, const char *other, const struct file_meter *meter);
+int whole_file_equal(const struct found_block *one, const struct found_block *other,
+                     const struct file_meter *meter);
 
 /* strerror for the negative results above. */
 const char *whole_file_error(int error);

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/order.h"
 #include "spark/formats/index.h"
-#include "spark/managers/mount_status.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>
@@ -144,8 +143,8 @@ static bool have_equal_offsets(const struct found_block *a, const struct found_b
     struct index_offsets first = {.values = NULL};
     struct index_offsets second = {.values = NULL};
     const char *damage;
-    bool are_equal = index_read_all(a->path, &first, &damage) == 0 &&
-                     index_read_all(b->path, &second, &damage) == 0 && first.count > 0 &&
+    bool are_equal = block_read_offsets(a, &first, &damage) == 0 &&
+                     block_read_offsets(b, &second, &damage) == 0 && first.count > 0 &&
                      first.count == second.count &&
                      memcmp(first.values, second.values, first.count * sizeof *first.values) == 0;
     free(first.values);
@@ -282,14 +281,14 @@ void selection_drop_bare_indexes(struct selection *selection)
     size_t count = 0;
     for (size_t i = 0; i < selection->map_count; i++) {
         const struct block_set *set = selection->maps[i].set;
-        const char *index = block_set_file(set, BFS_KIND_SHUFFLE_INDEX)->path;
+        const struct found_block *index = block_set_file(set, BFS_KIND_SHUFFLE_INDEX);
         const char *damage;
-        if (has_data(set) || index_read_all(index, &offsets, &damage) < 0 ||
+        if (has_data(set) || block_read_offsets(index, &offsets, &damage) < 0 ||
             offsets.count <= selection->end || index_fault(&offsets)) {
             selection->maps[count++] = selection->maps[i];
         } else if (offsets.values[selection->end] > offsets.values[selection->first]) {
             selection->without_data++;
-            selection->has_kept_indexes |= file_is_kept(index);
+            selection->has_kept_indexes |= block_is_kept(index);
         }
     }
     selection->map_count = count;

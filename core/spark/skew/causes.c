@@ -7,23 +7,11 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
-static ssize_t read_index(void *index, void *bytes, size_t size, uint64_t offset)
-{
-    return bfs_buffer_read(index, bytes, size, offset);
-}
-
 static uint64_t stated_size(const struct map_index *index)
 {
-    struct bfs_buffer *file;
-    uint64_t size;
-    const char *damage;
-    if (bfs_buffer_open(index->path, &file) < 0)
-        return UINT64_MAX;
-    int error = index_stated_size(
-        &(struct index_file){read_index, file, .size = bfs_buffer_size(file)}, &size, &damage);
-    bfs_buffer_free(file);
+    uint64_t size = block_stated_size(index->file);
     const struct found_block *data = block_set_file(index->set, BFS_KIND_SHUFFLE_DATA);
-    return error || (data && data->size != size) ? UINT64_MAX : size;
+    return data && data->size != size ? UINT64_MAX : size;
 }
 
 /* An index that is cut short states a wrong size, which must not speak against the log. */

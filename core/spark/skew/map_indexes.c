@@ -110,7 +110,7 @@ int map_indexes_gather(const struct block_scan *scan, unsigned flags, struct map
             indexes->all[indexes->count++] =
                 (struct map_index){file->path,     group,          app != NULL,
                                    id.shuffle.id,  id.shuffle.map, is_index ? file->size : 0,
-                                   file->modified, .set = set};
+                                   file->modified, .file = file,   .set = set};
         }
     }
     qsort(indexes->all, indexes->count, sizeof *indexes->all, compare_maps);

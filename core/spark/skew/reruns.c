@@ -51,7 +51,7 @@ bool reruns_are_possible(const struct map_index *indexes, size_t count)
 static bool read_offsets(const struct map_index *index, struct index_offsets *offsets)
 {
     const char *damage;
-    return index_read_all(index->path, offsets, &damage) == 0 && offsets->count > 1 &&
+    return block_read_offsets(index->file, offsets, &damage) == 0 && offsets->count > 1 &&
            !index_fault(offsets);
 }
 

@@ -59,7 +59,7 @@ static const char *read_map(const struct shuffle_stats *stats, size_t i,
                             struct index_offsets *offsets)
 {
     const char *problem;
-    int error = index_read_all(stats->indexes[i].path, offsets, &problem);
+    int error = block_read_offsets(stats->indexes[i].file, offsets, &problem);
     if (error < 0)
         return problem ? problem : error == -ENOENT ? "" : strerror(-error);
     if ((problem = index_fault(offsets)))

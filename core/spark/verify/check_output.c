@@ -1,7 +1,6 @@
 /* Checks a map's output or a merged file: its index, its checksums, and each of its parts. */
 #include "block/buffer_kinds.h"
 #include "spark/formats/segments.h"
-#include "spark/managers/mount_status.h"
 #include "spark/verify/checks.h"
 #include "spark/verify/partners.h"
 #include "spark/verify/zeros.h"
@@ -169,7 +168,7 @@ static bool read_numbers(struct verifier *verifier, const struct found_block *fi
                          struct index_offsets *numbers)
 {
     const char *problem;
-    int error = index_read_all(file->path, numbers, &problem);
+    int error = block_read_offsets(file, numbers, &problem);
     bool is_index = numbers == &verifier->offsets;
     if (error == 0 && is_index)
         problem = index_fault(numbers);
@@ -200,7 +199,7 @@ static void read_sums(struct verifier *verifier, struct output *output)
 static void lacks_partner(struct verifier *verifier, const struct found_block *file,
                           const char *partner)
 {
-    if (file_is_kept(file->path) || recheck_is_changing(verifier->context.recheck, verifier->set))
+    if (block_is_kept(file) || recheck_is_changing(verifier->context.recheck, verifier->set))
         verifier->verdict.is_in_progress = true;
     else
         verdict_add(&verifier->verdict, in_file(file, causes_of_no_partner),
@@ -279,7 +278,7 @@ static void check_indexed(struct verifier *verifier, struct output *output)
         lacks_partner(verifier, output->index, "data");
         return;
     }
-    int error = output->data ? bfs_buffer_open(output->data->path, &output->bytes)
+    int error = output->data ? block_open(output->data, &output->bytes)
                              : bfs_buffer_borrow("", 0, &output->bytes);
     if (error < 0) {
         verdict_add_unreadable(&verifier->verdict, output->data ? output->data : output->index,

@@ -1,7 +1,6 @@
 /* Checks a block that is one stream, such as a cached partition or a broadcast. */
 #include "spark/formats/framing.h"
 #include "spark/formats/pieces.h"
-#include "spark/managers/mount_status.h"
 #include "spark/managers/set_finder.h"
 #include "spark/verify/checks.h"
 #include "spark/verify/zeros.h"
@@ -49,7 +48,7 @@ static int open_stream(struct set_search *search, struct bfs_block_id *id,
                        struct bfs_buffer **stored, struct damage *damage)
 {
     if (piece_number(id) < 0)
-        return bfs_buffer_open(search->set->files->path, stored);
+        return block_open(search->set->files, stored);
     id->text[0] = '\0';
     return pieces_join(set_finder(search), id->number, stored, damage);
 }
@@ -71,7 +70,7 @@ static void check_lone_pieces(struct verifier *verifier)
     verdict_postpone(&verifier->verdict);
     for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
         struct bfs_buffer *stored = NULL;
-        int error = bfs_buffer_open(file->path, &stored);
+        int error = block_open(file, &stored);
         if (error == 0)
             error = check_zeros(verifier, file->name,
                                 (struct zero_search){file, stored, CODEC_NONE, STREAM_PIECE});
@@ -88,7 +87,7 @@ static const char *causes_of(const struct verifier *verifier, struct zero_search
     if (!stream.stored || !codec_is_unmistakable(stream.stored, stream.codec))
         return unless_a_limit(damage->problem, causes_of_no_decoding);
     bool is_cut_short = strcmp(damage->problem, STREAM_IS_CUT_SHORT) == 0;
-    if (is_cut_short && file_is_kept(stream.file->path))
+    if (is_cut_short && block_is_kept(stream.file))
         return causes_of_short_kept_stream;
     if (is_cut_short && recheck_activity(verifier->set) == ACTIVITY_UNKNOWN)
         return causes_of_short_stream;

@@ -100,7 +100,7 @@ static bool read_form(const struct found_block *file, enum block_form *form, uin
 {
     struct bfs_buffer *stored;
     uint8_t head[HEAD_SIZE] = {0};
-    if (bfs_buffer_open(file->path, &stored) < 0)
+    if (block_open(file, &stored) < 0)
         return false;
     ssize_t size = bfs_buffer_read(stored, head, sizeof head, 0);
     bool has_start = size > 0 && (head[0] || head[1] || head[2] || head[3]);

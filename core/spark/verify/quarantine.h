@@ -5,9 +5,8 @@
 #include "spark/verify/verdict.h"
 
 /*
- * Moves the files of a map's output to lost+found, so that Spark computes the map again. That is
- * the mount's lost+found, or else one in the manager's directory. A watched block moves on
- * Spark's disk, into its manager's. Nothing there is replaced. A file that the verdict doubts
+ * Moves the files of a map's output to lost+found, so that Spark computes the map again. The source
+ * says where that is. Nothing there is replaced. A file that the verdict doubts
  * stays, and so does the whole map if one of its files has changed since the scan.
  * Reports what it did or why it could not, and returns whether the map has been set aside.
  */

@@ -5,24 +5,11 @@
  */
 #include "spark/verify/recheck.h"
 
-#include "base/file_io.h"
-#include "spark/managers/mount_status.h"
-#include "spark/verify/watched_file.h"
-
 #include <bsd/sys/time.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <fts.h>
-#include <jansson.h>
-#include <linux/magic.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 /*
@@ -54,38 +41,6 @@ void recheck_free(struct recheck *recheck)
     free(recheck);
 }
 
-/* NAME.UUID counts as NAME. */
-static void add_name(json_t *names, const char *name)
-{
-    struct bfs_block_id id;
-    size_t length = bfs_block_id_of_pending_file(name, &id) ? (size_t)(strrchr(name, '.') - name)
-                                                            : strlen(name);
-    json_object_setn_new_nocheck(names, name, length, json_true());
-}
-
-/*
- * Lists a manager's directory with all of its sub-directories, because the one that a name belongs
- * in depends on settings that no file records. A mount's views leave out temporary files, so for a
- * view this lists the directory behind it.
- */
-static json_t *list_names(const struct manager_dir *dir)
-{
-    char source[PATH_MAX];
-    char *roots[] = {manager_dir_source(dir, source) ? source : dir->path, NULL};
-    json_t *names = json_object();
-    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-    if (!tree)
-        return names;
-    for (FTSENT *entry; (entry = fts_read(tree));) {
-        if (entry->fts_info != FTS_D)
-            add_name(names, entry->fts_name);
-        else if (entry->fts_level > FTS_ROOTLEVEL && !is_spark_subdir(entry->fts_path))
-            fts_set(tree, entry, FTS_SKIP);
-    }
-    fts_close(tree);
-    return names;
-}
-
 /*
  * The walk ends before any check begins. So it is enough to wait once, and to list each directory
  * once more, however many files are missing.
@@ -95,8 +50,11 @@ static bool has_appeared(struct recheck *recheck, const struct manager_dir *dir,
     pthread_mutex_lock(&recheck->lock);
     if (json_object_size(recheck->names_by_dir) == 0)
         usleep(SETTLING_MICROSECONDS);
-    if (!json_object_get(recheck->names_by_dir, dir->path))
-        json_object_set_new_nocheck(recheck->names_by_dir, dir->path, list_names(dir));
+    if (!json_object_get(recheck->names_by_dir, dir->path)) {
+        json_t *names = json_object();
+        dir->source->list_names(dir, names);
+        json_object_set_new_nocheck(recheck->names_by_dir, dir->path, names);
+    }
     bool is_there =
         json_object_get(json_object_get(recheck->names_by_dir, dir->path), name) != NULL;
     pthread_mutex_unlock(&recheck->lock);
@@ -111,7 +69,7 @@ static bool has_changed_or_gone(const struct block_scan *scan, const struct foun
 {
     struct stat status;
     struct timespec now;
-    if (stat(file->path, &status) < 0)
+    if (file->dir->source->stat(file, &status) < 0)
         return true;
     clock_gettime(CLOCK_REALTIME, &now);
     return timespeccmp(&scan->began, &status.st_ctim, <) && timespeccmp(&status.st_ctim, &now, <);
@@ -137,63 +95,14 @@ bool recheck_is_changing(struct recheck *recheck, const struct block_set *set)
     return has_appeared(recheck, lone->dir, partner) || has_changed_or_gone(recheck->scan, lone);
 }
 
-/* These refuse a lease unless their server has granted one. */
-static bool is_on_network(int fd)
-{
-    struct statfs filesystem;
-    return fstatfs(fd, &filesystem) < 0 || filesystem.f_type == NFS_SUPER_MAGIC ||
-           filesystem.f_type == CIFS_SUPER_MAGIC || filesystem.f_type == SMB2_SUPER_MAGIC;
-}
-
-/*
- * The kernel refuses a read lease on a file that is open for writing. Closing ends the lease.
- * Whoever opens the file meanwhile causes a signal, and SIGURG is ignored by default.
- */
-static enum activity ask_by_lease(int folder, const char *path)
-{
-    int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0)
-        return ACTIVITY_UNKNOWN;
-    enum activity activity = ACTIVITY_NONE;
-    if (is_on_network(fd) || fcntl(fd, F_SETSIG, SIGURG) < 0)
-        activity = ACTIVITY_UNKNOWN;
-    else if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
-        activity = errno == EAGAIN ? ACTIVITY_WRITING : ACTIVITY_UNKNOWN;
-    close(fd);
-    return activity;
-}
-
-/* The mount does not see a watched file's writers. One that is not on Spark's disk is a kept one.
- */
-static enum activity ask_watched(const char *source, const struct found_block *file)
-{
-    int manager = open_directory_without_links(AT_FDCWD, source);
-    if (manager < 0)
-        return ACTIVITY_UNKNOWN;
-    int folder = watched_file_open_parent(manager, file);
-    close(manager);
-    if (folder == -ENOENT || folder == -ESTALE)
-        return folder == -ENOENT ? ACTIVITY_NONE : ACTIVITY_WRITING;
-    if (folder < 0)
-        return ACTIVITY_UNKNOWN;
-    enum activity activity = ask_by_lease(folder, file->name);
-    close(folder);
-    return activity;
-}
-
 static enum activity activity_of(const struct found_block *file)
 {
-    char source[PATH_MAX];
     struct stat now;
-    if (lstat(file->path, &now) < 0)
-        return errno == ENOENT ? ACTIVITY_WRITING : ACTIVITY_UNKNOWN;
-    if (!found_block_is_unchanged(file, &now))
-        return ACTIVITY_WRITING;
-    if (!file->dir->is_on_fuse)
-        return ask_by_lease(AT_FDCWD, file->path);
-    if (manager_dir_watched_source(file->dir, source))
-        return ask_watched(source, file);
-    return file_is_being_written(file->path) ? ACTIVITY_WRITING : ACTIVITY_NONE;
+    int error = file->dir->source->stat(file, &now);
+    if (error < 0)
+        return error == -ENOENT ? ACTIVITY_WRITING : ACTIVITY_UNKNOWN;
+    return found_block_is_unchanged(file, &now) ? file->dir->source->activity(file)
+                                                : ACTIVITY_WRITING;
 }
 
 enum activity recheck_activity(const struct block_set *set)

@@ -19,12 +19,7 @@ void recheck_free(struct recheck *recheck);
  */
 bool recheck_is_changing(struct recheck *recheck, const struct block_set *set);
 
-enum activity {
-    ACTIVITY_NONE,
-    ACTIVITY_UNKNOWN, /* this user, or this filesystem, cannot tell whether there is a writer */
-    ACTIVITY_WRITING  /* a file is open for writing, or has changed or gone since the scan */
-};
-
+/* The most that any finished file of the set shows. */
 enum activity recheck_activity(const struct block_set *set);
 
 #endif

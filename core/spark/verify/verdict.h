@@ -6,7 +6,7 @@
 #define BLOCKFS_SPARK_VERIFY_VERDICT_H
 
 #include "spark/formats/codec.h"
-#include "spark/managers/block_walk.h"
+#include "spark/managers/source.h"
 
 #include <jansson.h>
 

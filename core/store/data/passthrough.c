@@ -1,5 +1,6 @@
 #include "store/data/passthrough.h"
 
+#include "base/lease.h"
 #include "store/data/descriptors.h"
 #include "store/data/durability.h"
 #include "store/disk/backing.h"
@@ -54,7 +55,7 @@ bool passthrough_has_mapping(struct payload *payload)
     kernel_drop_id(&payload->data->disk->kernel, payload->node->ino);
     payload_close_writer(payload);
     int fd = payload_reader(payload);
-    if (fd < 0 || backing_has_other_user(fd))
+    if (fd < 0 || lease_finds_other_user(fd) > 0)
         return true;
     tree_lock(payload->tree);
     payload->node->was_mappable = false;

@@ -1,5 +1,6 @@
 #include "store/data/settle.h"
 
+#include "base/lease.h"
 #include "base/log.h"
 #include "store/data/descriptors.h"
 #include "store/data/durability.h"
@@ -49,7 +50,7 @@ static void end_writing(struct payload *payload)
 {
     payload_close_writer(payload);
     warn_if_disk_is_full(payload);
-    bool is_mapped = payload->may_be_mapped && backing_has_writer(payload_reader(payload));
+    bool is_mapped = payload->may_be_mapped && lease_finds_writer(payload_reader(payload)) > 0;
     if (passthrough_observe(payload) && payload->may_be_mapped)
         kernel_drop_attributes(&payload->data->disk->kernel, payload->node->ino);
     if (is_mapped)

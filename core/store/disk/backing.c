@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -230,31 +229,6 @@ int backing_digest(int fd, uint64_t *digest)
             return size < 0 ? -errno : 0;
         *digest += digest_chunk(chunk, (size_t)size, at);
     }
-}
-
-/* Whoever opens the file during the lease causes a signal. SIGURG is ignored by default. */
-static int is_lease_refused(int fd, int type)
-{
-    fcntl(fd, F_SETSIG, SIGURG);
-    if (fcntl(fd, F_SETLEASE, type) < 0)
-        return errno == EAGAIN ? 1 : -errno;
-    fcntl(fd, F_SETLEASE, F_UNLCK);
-    return 0;
-}
-
-int backing_ask_for_writer(int fd)
-{
-    return is_lease_refused(fd, F_RDLCK);
-}
-
-bool backing_has_writer(int fd)
-{
-    return backing_ask_for_writer(fd) == 1;
-}
-
-bool backing_has_other_user(int fd)
-{
-    return is_lease_refused(fd, F_WRLCK) == 1;
 }
 
 uint64_t backing_allocated(const struct stat *file, uint64_t preallocated_end)

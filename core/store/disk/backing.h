@@ -55,15 +55,6 @@ int backing_next_data(int fd, uint64_t offset, struct span *data);
 /* Sums the file's data, and where it lies. Holes cost nothing. */
 int backing_digest(int fd, uint64_t *digest);
 
-/* Whether any process has the file open or mapped for writing. `fd` must be read-only. */
-bool backing_has_writer(int fd);
-
-/* Whether the file is open or mapped at all, other than by `fd`. */
-bool backing_has_other_user(int fd);
-
-/* As backing_has_writer(), for any file: 1, 0, or a negative errno if the kernel will not tell. */
-int backing_ask_for_writer(int fd);
-
 /* The space that counts as the file's own: not what a disk adds for its own reasons. */
 uint64_t backing_allocated(const struct stat *file, uint64_t preallocated_end);
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/order.h"
 #include "base/utf8.h"
+#include "spark/managers/rules.h"
 #include "store/index/access.h"
 #include "store/index/app_files.h"
 #include "store/index/block_dirs.h"
@@ -22,8 +23,7 @@
 static int compare_apps(const struct app *a, const struct app *b)
 {
     int order = ORDER(a->hash, b->hash);
-    order = order ? order : strcmp(a->name, b->name);
-    return order ? order : ORDER(a->uid, b->uid);
+    return order ? order : app_compare(a->name, a->uid, b->name, b->uid);
 }
 
 static int compare_dirs(const struct dir_info *a, const struct dir_info *b)
@@ -69,10 +69,10 @@ static void name_after_process(const struct process_id *process, char name[BFS_N
 
 bool apps_name_of(const struct node *attributes, char name[BFS_NAME_MAX + 1])
 {
-    const char *id = xattr_text(attributes, XATTR_APP);
+    const char *id = app_of_manager(xattr_text(attributes, XATTR_APP), NULL, name);
     struct process_id owner;
     name[0] = '\0';
-    if (id && id[0])
+    if (id)
         name_after_id(id, name);
     else if (owner_of(attributes, &owner))
         name_after_process(&owner, name);
@@ -201,7 +201,7 @@ void apps_review(struct block_index *index, struct node *directory)
     char name[BFS_NAME_MAX + 1];
     bool has_app = info->is_block_dir && apps_name_of(attributes, name);
     if (info->app &&
-        !(has_app && info->app->uid == attributes->uid && strcmp(info->app->name, name) == 0))
+        (!has_app || app_compare(info->app->name, info->app->uid, name, attributes->uid) != 0))
         leave(index, info);
     if (has_app && !info->app)
         join(index, info, name, attributes->uid);

@@ -1,5 +1,6 @@
 #include "store/ops/joins.h"
 
+#include "spark/managers/rules.h"
 #include "store/data/passthrough.h"
 #include "store/index/access.h"
 #include "store/index/app_files.h"
@@ -58,46 +59,22 @@ static bool have_one_owner(const struct block_index *index, vfs_ino block_dir, v
            strcmp(a.boot, b.boot) == 0;
 }
 
-struct candidates {
-    size_t named;
-    size_t fitting;
-    const struct entry *fit;
-};
-
-static void consider(struct candidates *candidates, const struct entry *block, uint64_t size)
+static struct pairing find_candidates(struct bfs_store *store, struct app *app,
+                                      const struct join *join)
 {
-    candidates->named++;
-    if (block->node->size != size)
-        return;
-    candidates->fitting++;
-    candidates->fit = block;
-}
-
-static struct candidates find_candidates(const struct block_index *index, struct app *app,
-                                         const struct join *join)
-{
-    struct candidates of_owner = {0};
-    struct candidates of_app = {0};
+    struct pairing of_owner = {0};
+    struct pairing of_app = {0};
     for (struct app_file *file = NULL;
-         (file = app_files_named(index, app, join->data.name, file));) {
-        consider(&of_app, file->block, join->size);
-        if (have_one_owner(index, join->data.parent, file->block->parent->ino))
-            consider(&of_owner, file->block, join->size);
+         (file = app_files_named(&store->index, app, join->data.name, file));) {
+        const struct node *directory = file->block->parent;
+        bool fits = file->block->node->size == join->size;
+        bool has_index = fits && directory->ino != join->data.parent &&
+                         entry_find(&store->tree, directory, join->index_name);
+        pairing_consider(&of_app, file->block, fits, has_index);
+        if (have_one_owner(&store->index, join->data.parent, directory->ino))
+            pairing_consider(&of_owner, file->block, fits, has_index);
     }
     return of_owner.named > 0 ? of_owner : of_app;
-}
-
-static const char *problem_of(const struct tree *tree, const struct candidates *candidates,
-                              const struct join *join)
-{
-    if (candidates->fitting == 0)
-        return "no data file of its application has the size that the index states";
-    if (candidates->fitting > 1)
-        return "several data files of its application have the size that the index states";
-    const struct node *directory = candidates->fit->parent;
-    if (directory->ino != join->data.parent && entry_find(tree, directory, join->index_name))
-        return "the only data file of the size that the index states has an index of its own";
-    return NULL;
 }
 
 int join_find_data(struct bfs_store *store, const struct join *join, struct node **data,
@@ -108,15 +85,16 @@ int join_find_data(struct bfs_store *store, const struct join *join, struct node
     int error = find_app(store, join->data.parent, &app);
     if (error)
         return error;
-    struct candidates candidates = find_candidates(&store->index, app, join);
+    struct pairing candidates = find_candidates(store, app, join);
     if (candidates.named == 0)
         return -ENOENT;
-    *problem = problem_of(&store->tree, &candidates, join);
+    *problem = pairing_problem(&candidates);
     if (*problem)
         return -EIO;
-    if (!may_access_within(candidates.fit->parent, join->data.caller, TO_LOOK_UP) ||
-        !may_access_original(candidates.fit, join->data.caller, TO_LOOK_UP))
+    const struct entry *fit = candidates.data;
+    if (!may_access_within(fit->parent, join->data.caller, TO_LOOK_UP) ||
+        !may_access_original(fit, join->data.caller, TO_LOOK_UP))
         return -EACCES;
-    *data = candidates.fit->node;
+    *data = fit->node;
     return 0;
 }

@@ -5,6 +5,7 @@
 #include "store/ops/recovery.h"
 
 #include "base/error.h"
+#include "base/lease.h"
 #include "base/log.h"
 #include "store/disk/backing.h"
 #include "store/index/blocks.h"
@@ -83,7 +84,7 @@ static int examine(struct bfs_store *store, const struct suspect *suspect, struc
     if (fd < 0)
         return fd;
     uint64_t digest = 0;
-    finding->has_writer = suspect->guard.exposure != EXPOSED_TO_NONE && backing_has_writer(fd);
+    finding->has_writer = suspect->guard.exposure != EXPOSED_TO_NONE && lease_finds_writer(fd) > 0;
     int error = fstat(fd, &finding->file) < 0 ? -errno : 0;
     if (!error && suspect->guard.has_digest)
         error = backing_digest(fd, &digest);

@@ -1,5 +1,6 @@
 #include "store/watch/linking.h"
 
+#include "base/lease.h"
 #include "store/disk/backing.h"
 #include "store/index/owner.h"
 #include "store/tree/xattr.h"
@@ -45,7 +46,7 @@ static enum progress ask_the_kernel(const struct pass *pass, const struct sighti
                  ? -EREMOTE
                  : untrusted_open_file(sighting->directory, sighting->event->name, sighting->file,
                                        false);
-    int answer = fd < 0 ? fd : backing_ask_for_writer(fd);
+    int answer = fd < 0 ? fd : lease_finds_writer(fd);
     if (fd >= 0)
         close(fd);
     if (answer >= 0)

@@ -1,9 +1,11 @@
 #include "store/watch/owners.h"
 
 #include "spark/managers/maker.h"
+#include "spark/managers/rules.h"
 #include "store/index/owner.h"
 #include "store/tree/xattr.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -153,14 +155,17 @@ void owners_note_manager(struct owner_search *search, struct watched *watched,
                          struct node *manager_dir, int fd, pid_t maker)
 {
     char path[PATH_MAX];
-    char app[NAME_MAX + 1];
+    char attribute[NAME_MAX + 1] = "";
+    char in_path[NAME_MAX + 1];
     if (has_owner(watched, manager_dir) || !find_path(watched, manager_dir, path))
         return;
-    if (spark_app_in_path(path, app))
+    bool is_copy = fgetxattr(fd, XATTR_APP, attribute, NAME_MAX) >= 0 || errno == ERANGE;
+    const char *app = app_of_manager(attribute, path, in_path);
+    if (app)
         record_text(watched, manager_dir, XATTR_APP, app, false);
     if (maker)
         note_process(search, watched, manager_dir, maker);
-    else if (fgetxattr(fd, XATTR_APP, NULL, 0) < 0) /* only a copy has that */
+    else if (!is_copy)
         search_running(search, watched, manager_dir, fd, path);
 }
 

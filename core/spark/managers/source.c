@@ -1,0 +1,123 @@
+#include "spark/managers/source.h"
+
+#include "base/progress.h"
+#include "base/text.h"
+
+#include <bsd/sys/time.h>
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    FIRST_CAPACITY = 256
+};
+
+extern const struct source mount_source, directory_source;
+
+/* The first that recognises an operand gets it. The last recognises all. */
+static const struct source *const sources[] = {
+    &mount_source,
+    &directory_source,
+};
+
+const struct source *source_of(const char *operand)
+{
+    const struct source *const *source = sources;
+    while (!(*source)->recognises(operand))
+        source++;
+    return *source;
+}
+
+bool list_scope_admits(const struct list_scope *scope, const char *name, struct found_block *block)
+{
+    struct bfs_block_id id;
+    if (scope->prefix && !starts_with(name, scope->prefix))
+        return false;
+    block->is_pending = !bfs_block_id_of_file(name, &id);
+    if (block->is_pending && !(scope->wants_pending && bfs_block_id_of_pending_file(name, &id)))
+        return false;
+    block->kind = id.kind;
+    block->type = bfs_block_id_type(&id);
+    return !scope->skips_checksums || id.kind != BFS_KIND_SHUFFLE_CHECKSUM;
+}
+
+static int make_room(struct block_list *list)
+{
+    if (list->count < list->capacity)
+        return 0;
+    size_t capacity = list->capacity ? 2 * list->capacity : FIRST_CAPACITY;
+    struct found_block *blocks = reallocarray(list->blocks, capacity, sizeof *blocks);
+    if (!blocks)
+        return -ENOMEM;
+    list->blocks = blocks;
+    list->capacity = capacity;
+    return 0;
+}
+
+int block_list_add(struct block_list *list, struct found_block block, const char *path,
+                   const char *manager)
+{
+    if (!block.dir || make_room(list) < 0)
+        return -ENOMEM;
+    block.path = strdup(path);
+    block.manager = strdup(manager);
+    block.name = block.path ? basename(block.path) : NULL;
+    list->blocks[list->count++] = block;
+    progress_show("Looking for blocks: %zu found", list->count);
+    return block.path && block.manager ? 0 : -ENOMEM;
+}
+
+void found_block_free(struct found_block *block)
+{
+    free(block->path);
+    free(block->manager);
+}
+
+void block_list_free(struct block_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        found_block_free(&list->blocks[i]);
+    free(list->blocks);
+    for (struct manager_dir *dir = list->dirs, *next; dir; dir = next) {
+        next = dir->next;
+        free(dir->path);
+        free(dir->app);
+        free(dir);
+    }
+    *list = (struct block_list){.blocks = NULL};
+}
+
+int block_read_offsets(const struct found_block *block, struct index_offsets *offsets,
+                       const char **damage)
+{
+    struct bfs_buffer *file = NULL;
+    *damage = NULL;
+    int error = block_open(block, &file);
+    if (error == 0)
+        error = index_read_all(file, offsets, damage);
+    bfs_buffer_free(file);
+    return error;
+}
+
+uint64_t block_stated_size(const struct found_block *index)
+{
+    struct bfs_buffer *bytes;
+    const char *damage;
+    uint64_t size;
+    if (block_open(index, &bytes) < 0)
+        return UINT64_MAX;
+    struct index_file file = index_in_buffer(bytes, NULL);
+    int error = index_stated_size(&file, &size, &damage);
+    bfs_buffer_free(bytes);
+    return error ? UINT64_MAX : size;
+}
+
+bool found_block_is_unchanged(const struct found_block *block, const struct stat *now)
+{
+    return (uint64_t)now->st_size == block->size &&
+           timespeccmp(&now->st_mtim, &block->modified, ==);
+}
+
+bool is_in_same_dir(const struct found_block *a, const struct found_block *b)
+{
+    return a && b && a->dir->device == b->dir->device && a->dir->inode == b->dir->inode;
+}

@@ -1,0 +1,151 @@
+/*
+ * Sources: where the commands get blocks from. A source recognises an operand, lists its managers
+ * and their blocks, and opens them. Code above this interface never asks which source it has.
+ * A new source is one file, and one line in the table in source.c.
+ */
+#ifndef BLOCKFS_SPARK_MANAGERS_SOURCE_H
+#define BLOCKFS_SPARK_MANAGERS_SOURCE_H
+
+#include "spark/formats/index.h"
+
+#include <blockfs/block_id.h>
+#include <jansson.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+/* Where one block manager keeps its blocks, such as the directory blockmgr-UUID. */
+struct manager_dir {
+    struct manager_dir *next;
+    const struct source *source;
+    char *path;
+    char *app; /* as app_of_manager() gives it, or NULL */
+    uid_t user;
+    dev_t device; /* this and `inode` identify the manager */
+    ino_t inode;
+};
+
+struct found_block {
+    char *path;       /* for messages; starts with the operand as it was given */
+    const char *name; /* the end of `path` */
+    char *manager;    /* the nearest blockmgr-* or merge_manager* around it, or "default" */
+    enum bfs_block_kind kind;
+    enum bfs_block_type type;
+    bool is_pending; /* Spark is still writing it, as NAME.UUID; `kind` is that of NAME */
+    uint64_t size;
+    ino_t inode;
+    struct timespec modified;
+    const struct manager_dir *dir;
+
+    /*
+     * Only block_scan.c sets these: how much of the name the files of a set share, and the
+     * directory whose set the file joins when several managers have files of one name.
+     */
+    size_t stem_length;
+    const struct manager_dir *group;
+};
+
+/* Which blocks a source lists. All zeros means every block that has its final name. */
+struct list_scope {
+    const char *prefix;
+    bool wants_pending;
+    bool skips_checksums;
+    bool is_one_manager; /* the operand is a manager, and no other is sought below it */
+};
+
+/* Set `scope`, and zero the rest. The list owns its blocks and directories. */
+struct block_list {
+    struct list_scope scope;
+    struct manager_dir *dirs;
+    struct found_block *blocks;
+    size_t count;
+    size_t capacity;
+    size_t other_files; /* entries that are neither blocks nor directories */
+    size_t unreadable;  /* entries that could not be examined; each was logged */
+};
+
+enum activity {
+    ACTIVITY_NONE,
+    ACTIVITY_UNKNOWN, /* this user, or this filesystem, cannot tell whether there is a writer */
+    ACTIVITY_WRITING  /* a file is open for writing, or has changed or gone since the scan */
+};
+
+/* Where a block can be set aside. The caller closes each descriptor that is not negative. */
+struct aside {
+    int from; /* the directory that holds the block's file */
+    int top;  /* the one that holds lost+found, or is to */
+    char top_path[PATH_MAX];
+};
+
+/* Threads may call all but `list` at once. Only `list` raises errors. */
+struct source {
+    bool (*recognises)(const char *operand);
+
+    /*
+     * Adds the operand's managers and blocks, in no fixed order. They may be another source's, as
+     * when a directory holds a mount. An entry that cannot be read is logged and counted.
+     */
+    int (*list)(const char *operand, struct block_list *list);
+
+    /* Gives the bytes as a buffer for the caller to free. -ENOENT if the block has gone. */
+    int (*open)(const struct found_block *block, struct bfs_buffer **buffer);
+
+    /* Optional: serves a range by its name, where set_finder() cannot cut it from listed files. */
+    int (*open_range)(const char *folder, const char *name, struct bfs_buffer **buffer);
+
+    /* Optional: whether the manager shows blocks decompressed, so that no index applies to them. */
+    bool (*is_decoded)(const struct manager_dir *dir);
+
+    /* If a block is listed twice, the inode number of its read-only alias has this bit too. */
+    ino_t alias_bit;
+
+    /* The rest is for verify's second look, and tells how things stand now. */
+    int (*stat)(const struct found_block *block, struct stat *now);
+    enum activity (*activity)(const struct found_block *block);
+
+    /* Adds the manager's names as keys. A pending file, NAME.UUID, counts as NAME. */
+    void (*list_names)(const struct manager_dir *dir, json_t *names);
+
+    /* Whether Spark has deleted the block, and only keep= has saved it. */
+    bool (*is_kept)(const struct found_block *block);
+
+    /*
+     * -ENOENT if the block's folder has gone, and -ESTALE if what is shown is no longer Spark's
+     * file. -EROFS for a read-only view; `top_path` is then the operand to give instead.
+     */
+    int (*find_aside)(const struct found_block *block, struct aside *aside);
+};
+
+const struct source *source_of(const char *operand);
+
+/* For a source's `list`. The first fills in the kind and type of a block that is in scope. */
+bool list_scope_admits(const struct list_scope *scope, const char *name, struct found_block *block);
+int block_list_add(struct block_list *list, struct found_block block, const char *path,
+                   const char *manager);
+
+void block_list_free(struct block_list *list);
+void found_block_free(struct found_block *block);
+
+static inline int block_open(const struct found_block *block, struct bfs_buffer **buffer)
+{
+    return block->dir->source->open(block, buffer);
+}
+
+static inline bool block_is_kept(const struct found_block *block)
+{
+    return block->dir->source->is_kept(block);
+}
+
+/* Opens an index or a checksum file, and calls index_read_all(). */
+int block_read_offsets(const struct found_block *block, struct index_offsets *offsets,
+                       const char **damage);
+
+/* The size that an index states for its data file, or UINT64_MAX if it is unreadable or cut. */
+uint64_t block_stated_size(const struct found_block *index);
+
+/* Whether the file still has the size and the time with which it was found. */
+bool found_block_is_unchanged(const struct found_block *block, const struct stat *now);
+
+/* Whether both are in one manager's directory. False if either is NULL. */
+bool is_in_same_dir(const struct found_block *a, const struct found_block *b);
+
+#endif
