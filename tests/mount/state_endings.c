@@ -113,3 +113,11 @@ StateTest(state_endings, the_split_of_an_unknown_source_is_hex_in_its_value)
     assert_text(sh("%s \"$STATES\"/sequence-2.2 | %s", dump, types), "[\"string\",\"null\"]");
     assert_contains(sh("%s " UNKEYED " | %s", dump, types), "[\"object\",\"string\"]");
 }
+
+StateTest(state_endings, a_refused_key_is_explained_by_a_state_of_the_user)
+{
+    const char *why = sh_fails(2, "blockfs state dump --operator orders --key '(a,1)' " CANONICAL);
+    cr_assert(!strstr(why, "_timer_state"), "%s", why);
+    assert_contains(sh_fails(2, "blockfs state dump --key '(a,1)' \"$STATES\"/kryo-keys-2.2"),
+                    "give it as the JSON that dump prints");
+}

@@ -41,6 +41,18 @@ StateTest(state_spark, top_adds_up_all_entries_of_what_was_grouped_by)
              sh("blockfs state list --json --state 'by/item é' " VARIABLES " | jq .bytes")));
 }
 
+StateTest(state_spark, key_finds_each_key_that_top_prints)
+{
+    for (const char *const *job = (const char *[]){AGGREGATE, "--operator 0 " WINDOWS, NULL}; *job;
+         job++) {
+        const char *each = text("xargs -d '\\n' -n 1 blockfs state dump %s --key | sort", *job);
+        const char *top = text("blockfs state list --top 1000 %s", *job);
+        const char *whole = sh("blockfs state dump %s | sort", *job);
+        assert_text(sh("%s --json | jq -r .file | %s", top, each), whole);
+        assert_text(sh("%s | sed -E '1d; s/.* default +//' | %s", top, each), whole);
+    }
+}
+
 StateTest(state_spark, threads_keep_the_order_and_report_a_full_disk)
 {
     assert_text(sh("blockfs state dump " VARIABLES),

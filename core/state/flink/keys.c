@@ -59,7 +59,7 @@ bool flink_refuses_key(const struct state *state, struct bytes text, struct buil
     if (is_refused) {
         put_string(why, "no key is spelled like that, and blockfs cannot read it as ");
         type_describe(key_type_of(state), why);
-        if (!state->has_text_key)
+        if (!state->has_text_key && key_type_of(state)->kind != TYPE_INTEGER)
             put_string(why,
                        "; give it as the JSON that dump prints, such as [\"a\",1] for a tuple");
     }

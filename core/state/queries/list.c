@@ -1,31 +1,10 @@
-/* blockfs state list: a row for each state, with its size, or its growth between two snapshots. */
+#include "base/error.h"
 #include "state/interface/engine.h"
 #include "state/interface/summary.h"
-#include "state/queries/engines.h"
-#include "tools/cli/report.h"
-#include "tools/cli/state_subcommands.h"
+#include "state/queries/answers.h"
 
+#include <errno.h>
 #include <sys/param.h>
-
-static const struct column columns[] = {
-    {"OPERATOR", "label", COLUMN_TEXT, false},
-    {"STATE", "state", COLUMN_TEXT, false},
-    {"KIND", "kind", COLUMN_TEXT, false},
-    {"BEFORE", "bytes_before", COLUMN_SIZE, true},
-    {"SIZE", "bytes", COLUMN_SIZE, false},
-    {"EXACT", "bytes_exact", COLUMN_TEXT, true},
-    {"GROWTH", "growth", COLUMN_NUMBER, true},
-    {"STORED", "stored_bytes", COLUMN_SIZE, true},
-    {"ENTRIES", "entries", COLUMN_NUMBER, true},
-    {"LARGEST", "largest_share", COLUMN_TEXT, true},
-    {"FILES", "table_files", COLUMN_NUMBER, true},
-    {"TTL", "ttl", COLUMN_TEXT, false},
-    {"KEY", "key_type", COLUMN_TEXT, false},
-    {"NAMESPACE", "namespace_type", COLUMN_TEXT, true},
-    {"MAP KEY", "item_type", COLUMN_TEXT, true},
-    {"VALUE", "value_type", COLUMN_TEXT, false},
-    {0},
-};
 
 /* `rows` maps what identifies a state, in any snapshot, to its row. */
 struct state_listing {
@@ -40,7 +19,7 @@ struct state_listing {
 static json_t *add_row(struct state_listing *listing, const struct state_operator *op,
                        const char *identity, json_t *row)
 {
-    if (!listing->query->json)
+    if (listing->query->is_for_table)
         json_object_set_new(row, "label", json_string(op->label));
     return json_object_set_new(listing->rows, identity, row) == 0 ? row : NULL;
 }
@@ -156,9 +135,9 @@ static int add_operator(struct state_listing *listing, const struct state_operat
 static int add_snapshot(struct state_listing *listing, struct snapshot *snapshot)
 {
     int error = 0;
-    for (size_t i = 0; i < snapshot->operator_count && !error; i++)
-        if (query_has_operator(listing->query, &snapshot->operators[i]))
-            error = add_operator(listing, &snapshot->operators[i]);
+    for (struct state_operator *op = NULL;
+         !error && query_next_operator(listing->query, snapshot, &op);)
+        error = add_operator(listing, op);
     return error;
 }
 
@@ -205,62 +184,30 @@ static void add_largest_share(json_t *row)
             json_sprintf("%.0f%%", 100 * (double)largest / (double)number_in(row, field)));
 }
 
-static int print_rows(const struct state_listing *listing)
+/* Returns whether a size is not exact. */
+static bool hand_over_rows(const struct state_listing *listing)
 {
-    struct report report = report_start(columns, listing->query->json);
     const char *identity;
     json_t *row;
     bool has_inexact = false;
     json_object_foreach(listing->rows, identity, row) {
         has_inexact |= is_inexact(row);
-        if (!listing->query->json)
+        if (listing->query->is_for_table)
             add_largest_share(row);
-        report_add(&report, json_incref(row));
+        listing->query->add_row(json_incref(row));
     }
-    int status = report_finish(&report, STATUS_DONE);
-    if (has_inexact)
-        cli_note("some sizes are not exact: the heap backend stores no lengths, and bytes that "
-                 "cannot be told apart count as overhead. A canonical savepoint has the lengths");
-    return status;
-}
-
-static int list_states(const struct query *query, struct snapshot *snapshot,
-                       struct snapshot *earlier)
-{
-    struct state_listing listing = {.query = query, .rows = json_object()};
-    int status = STATUS_FAILED;
-    if (add_snapshot(&listing, snapshot) == 0 && (!earlier || add_growth(&listing, earlier) == 0))
-        status = listing.is_out_of_memory ? cli_fail("out of memory") : print_rows(&listing);
-    json_decref(listing.rows);
-    return status;
-}
-
-static int list_snapshots(const struct query *query, const struct state_place places[2])
-{
-    struct snapshot *earlier = NULL;
-    struct snapshot *snapshot = NULL;
-    int status = STATUS_FAILED;
-    size_t last = query_snapshot_count(query) - 1;
-    if ((last == 0 || query_open(query, 0, &places[0], &earlier) == 0) &&
-        query_open(query, last, &places[last], &snapshot) == 0)
-        status = query_check_names(query, snapshot, earlier);
-    if (status == STATUS_DONE)
-        status = query->top ? state_top(query, snapshot) : list_states(query, snapshot, earlier);
-    snapshot_release(earlier);
-    snapshot_release(snapshot);
-    return status;
+    return has_inexact;
 }
 
 int state_list(const struct query *query)
 {
-    struct state_place places[2];
-    size_t count = query_snapshot_count(query);
-    if (count < 1 || count > (query->top ? 1 : 2))
-        return cli_usage(query->command, "state list needs one snapshot, or without --top two");
-    for (size_t i = 0; i < count; i++)
-        if (place_find(query_path(query, i), &places[i]) < 0)
-            return STATUS_FAILED;
-    if (count == 1 && places[0].kind == PLACE_DATABASES)
-        return databases_list(query, &places[0]);
-    return list_snapshots(query, places);
+    struct state_listing listing = {.query = query, .rows = json_object()};
+    int result = add_snapshot(&listing, query->sides[query->side_count - 1].snapshot);
+    if (result == 0 && query->side_count == 2)
+        result = add_growth(&listing, query->sides[0].snapshot);
+    if (result == 0)
+        result = listing.is_out_of_memory ? error_explain(-ENOMEM, "out of memory")
+                                          : hand_over_rows(&listing);
+    json_decref(listing.rows);
+    return result;
 }

@@ -1,18 +1,12 @@
-/* blockfs state list --top: the keys whose entries in one state take the most bytes. */
+#include "base/error.h"
+#include "base/json_text.h"
 #include "state/interface/keys.h"
 #include "state/interface/summary.h"
-#include "tools/cli/report.h"
-#include "tools/cli/state_subcommands.h"
+#include "state/queries/answers.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
-
-static const struct column columns[] = {
-    {"SIZE", "bytes", COLUMN_SIZE, false},
-    {"OPERATOR", "label", COLUMN_TEXT, false},
-    {"STATE", "state", COLUMN_TEXT, false},
-    {"KEY", "file", COLUMN_TEXT, false},
-    {0},
-};
 
 struct ranked_key {
     const struct state *state;
@@ -61,16 +55,6 @@ static void rank_key(struct ranking *ranking, const struct state *state, uint32_
         keep_largest(ranking, ranking->wanted);
 }
 
-static void rank_group(struct ranking *ranking, const struct state *state,
-                       const struct group_keys *keys)
-{
-    for (size_t i = 0; i < keys->count; i++) {
-        struct bytes key;
-        uint64_t size = group_key(keys, i, &key)->size;
-        rank_key(ranking, state, keys->group, key, size);
-    }
-}
-
 /* This needs no memory for a group's keys. */
 static int rank_entries(struct ranking *ranking, const struct state *state, struct selection groups)
 {
@@ -91,7 +75,11 @@ static int rank_state(struct ranking *ranking, const struct state *state, struct
     struct group_keys keys = {.count = 0};
     int result;
     while ((result = keys_of_next_group(state, groups, &keys)) > 0) {
-        rank_group(ranking, state, &keys);
+        for (size_t i = 0; i < keys.count; i++) {
+            struct bytes key;
+            uint64_t size = group_key(&keys, i, &key)->size;
+            rank_key(ranking, state, keys.group, key, size);
+        }
         groups.first_group = keys.group + 1;
     }
     group_keys_free(&keys);
@@ -103,9 +91,8 @@ static int rank_operator(struct ranking *ranking, const struct query *query,
 {
     int error = 0;
     for (size_t i = 0; i < op->partition_count; i++)
-        for (size_t j = 0; j < op->state_count && !error; j++)
-            if (query_has_state(query, op->states[j].name.text))
-                error = rank_state(ranking, &op->states[j], groups_of(&op->partitions[i]));
+        for (const struct state *state = NULL; !error && query_next_state(query, op, &state);)
+            error = rank_state(ranking, state, groups_of(&op->partitions[i]));
     return error;
 }
 
@@ -119,45 +106,62 @@ static json_t *key_json(const struct ranked_key *candidate)
     return key ? key : json_null();
 }
 
+/*
+ * The key as --key takes it: its own text if that finds it, and otherwise its file's name. That
+ * gets JSON's quotes if a table would hide some of it.
+ */
+static json_t *typed_json(const struct file_name *name)
+{
+    struct builder text = {.start = NULL};
+    if (file_name_number(name->text, &(uint32_t){0}))
+        put_string(&text, name->text);
+    else
+        file_name_text(name->text, &text);
+    json_auto_t *typed = json_stringn(builder_string(&text), text.size);
+    bool is_plain = text.size > 0 && text.start[0] != ' ' && text.start[text.size - 1] != ' ';
+    for (size_t i = 0; i < text.size; i++)
+        is_plain &= !iscntrl(text.start[i]);
+    builder_free(&text);
+    if (is_plain || !typed)
+        return typed ? json_incref(typed) : json_text(name->text);
+    char *quoted = json_dumps(typed, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_t *shown = json_string(quoted);
+    free(quoted);
+    return shown;
+}
+
 static json_t *candidate_json(const struct ranked_key *candidate, bool is_for_table)
 {
     const struct state *state = candidate->state;
+    struct file_name name = key_file_name(state, candidate->group, built(&candidate->key));
     json_auto_t *row = operator_json(state->owner);
     /* clang-format off */
-    json_t *rest = json_pack("{so so ss sI ss*}",
+    json_t *rest = json_pack("{so so ss sI ss* so*}",
         "state", name_json(state->name),
         "key", key_json(candidate),
-        "file", key_file_name(state, candidate->group, built(&candidate->key)).text,
+        "file", name.text,
         "bytes", (json_int_t)candidate->size,
-        "label", is_for_table ? state->owner->label : NULL);
+        "label", is_for_table ? state->owner->label : NULL,
+        "typed", is_for_table ? typed_json(&name) : NULL);
     /* clang-format on */
     return json_object_update_new(row, rest) == 0 && !candidate->key.has_failed ? json_incref(row)
                                                                                 : NULL;
 }
 
-static int print_ranking(struct ranking *ranking, bool json)
+int state_top(const struct query *query)
 {
-    struct report report = report_start(columns, json);
-    keep_largest(ranking, ranking->wanted);
-    for (size_t i = 0; i < ranking->count; i++)
-        report_add(&report, candidate_json(&ranking->candidates[i], !json));
-    return report_finish(&report, STATUS_DONE);
-}
-
-int state_top(const struct query *query, struct snapshot *snapshot)
-{
-    if (query_check_readable(query, snapshot) != STATUS_DONE)
-        return STATUS_FAILED;
-    struct ranking ranking = {.wanted = query->top,
-                              .candidates = calloc(2 * query->top, sizeof(struct ranked_key))};
+    struct ranking ranking = {.wanted = (size_t)query->top};
+    ranking.candidates = calloc(2 * ranking.wanted, sizeof *ranking.candidates);
     if (!ranking.candidates)
-        return cli_fail("out of memory");
+        return error_explain(-ENOMEM, "out of memory");
     int error = 0;
-    for (size_t i = 0; i < snapshot->operator_count && !error; i++)
-        if (query_has_operator(query, &snapshot->operators[i]))
-            error = rank_operator(&ranking, query, &snapshot->operators[i]);
-    int status = error ? STATUS_FAILED : print_ranking(&ranking, query->json);
+    for (struct state_operator *op = NULL;
+         !error && query_next_operator(query, query->sides[0].snapshot, &op);)
+        error = rank_operator(&ranking, query, op);
+    keep_largest(&ranking, ranking.wanted);
+    for (size_t i = 0; i < ranking.count && !error; i++)
+        query->add_row(candidate_json(&ranking.candidates[i], query->is_for_table));
     keep_largest(&ranking, 0);
     free(ranking.candidates);
-    return status;
+    return error;
 }

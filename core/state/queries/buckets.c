@@ -1,5 +1,5 @@
 /* A packed row is its four parts in order, each after its length as a u64. */
-#include "tools/cli/state_batch.h"
+#include "state/queries/buckets.h"
 
 #include "base/error.h"
 #include "io/scratch.h"
@@ -112,48 +112,49 @@ static int compare_rows(const void *a, const void *b)
                          ((const struct diff_row *)b)->identity);
 }
 
-static int index_rows(struct diff_batch *batch)
+static int index_rows(struct bucket *bucket)
 {
-    batch->index.size = 0;
-    for (struct cursor in = cursor_over(built(&batch->packed)); in.rest.size > 0;) {
+    bucket->index.size = 0;
+    for (struct cursor in = cursor_over(built(&bucket->packed)); in.rest.size > 0;) {
         struct diff_row row = take_packed_row(&in);
-        put_bytes(&batch->index, &row, sizeof row);
+        put_bytes(&bucket->index, &row, sizeof row);
     }
-    if (batch->packed.has_failed || batch->index.has_failed)
+    if (bucket->packed.has_failed || bucket->index.has_failed)
         return error_with_errno(-ENOMEM, "cannot compare a key group");
-    batch->rows = (const void *)batch->index.start;
-    batch->count = batch->index.size / sizeof(struct diff_row);
-    if (batch->count > 0)
-        qsort(batch->index.start, batch->count, sizeof(struct diff_row), compare_rows);
+    bucket->rows = (const void *)bucket->index.start;
+    bucket->count = bucket->index.size / sizeof(struct diff_row);
+    if (bucket->count > 0)
+        qsort(bucket->index.start, bucket->count, sizeof(struct diff_row), compare_rows);
     return 0;
 }
 
-void batch_free(struct diff_batch *batch)
+void bucket_free(struct bucket *bucket)
 {
-    builder_free(&batch->packed);
-    builder_free(&batch->index);
+    builder_free(&bucket->packed);
+    builder_free(&bucket->index);
 }
 
-int batch_load(struct diff_batch *batch, const struct state *state, struct selection groups)
+int bucket_load(struct bucket *bucket, const struct state *state, struct selection groups)
 {
     struct reader reader = reader_start(state, groups);
     int result = 0;
-    batch->packed.size = 0;
+    bucket->packed.size = 0;
     while (state && (result = reader_next_row(&reader)) > 0)
-        pack_row(&reader, &batch->packed);
+        pack_row(&reader, &bucket->packed);
     reader_end(&reader);
-    return result < 0 ? result : index_rows(batch);
+    return result < 0 ? result : index_rows(bucket);
 }
 
-static int open_files(struct spool *spool)
+static int open_files(struct bucket_files *on_disk)
 {
     int error = 0;
-    for (size_t i = 0; i < SPOOL_BATCHES && !error; i++)
-        error = scratch_file(&spool->files[i]);
+    for (size_t i = 0; i < BUCKET_FILE_COUNT && !error; i++)
+        error = scratch_file(&on_disk->files[i]);
     return error;
 }
 
-static int spool_row(struct spool *spool, const struct reader *reader, struct builder *packed)
+static int write_row(struct bucket_files *on_disk, const struct reader *reader,
+                     struct builder *packed)
 {
     packed->size = 0;
     pack_row(reader, packed);
@@ -161,40 +162,40 @@ static int spool_row(struct spool *spool, const struct reader *reader, struct bu
         return error_with_errno(-ENOMEM, "cannot compare state %s", reader->state->name.json);
     struct cursor in = cursor_over(built(packed));
     struct bytes identity = take_packed_row(&in).identity;
-    FILE *file = spool->files[XXH3_64bits(identity.start, identity.size) % SPOOL_BATCHES];
+    FILE *file = on_disk->files[XXH3_64bits(identity.start, identity.size) % BUCKET_FILE_COUNT];
     if (fwrite(packed->start, packed->size, 1, file) != 1)
         return scratch_failure(-errno);
     return 0;
 }
 
-int spool_fill(struct spool *spool, const struct state *state)
+int bucket_files_fill(struct bucket_files *on_disk, const struct state *state)
 {
     struct builder packed = {.start = NULL};
     struct reader reader = reader_start(state, EVERYTHING);
-    int result = open_files(spool);
+    int result = open_files(on_disk);
     while (state && result == 0 && (result = reader_next_row(&reader)) > 0)
-        result = spool_row(spool, &reader, &packed);
+        result = write_row(on_disk, &reader, &packed);
     reader_end(&reader);
     builder_free(&packed);
     return result;
 }
 
-int batch_load_spooled(struct diff_batch *batch, struct spool *spool, uint32_t number)
+int bucket_load_file(struct bucket *bucket, struct bucket_files *on_disk, uint32_t number)
 {
-    FILE *file = spool->files[number];
+    FILE *file = on_disk->files[number];
     size_t size = (size_t)ftello(file);
-    batch->packed.size = 0;
-    if (size > 0 && builder_grow(&batch->packed, size)) {
-        if (fseeko(file, 0, SEEK_SET) < 0 || fread(batch->packed.start, size, 1, file) != 1)
+    bucket->packed.size = 0;
+    if (size > 0 && builder_grow(&bucket->packed, size)) {
+        if (fseeko(file, 0, SEEK_SET) < 0 || fread(bucket->packed.start, size, 1, file) != 1)
             return scratch_failure(-errno);
-        batch->packed.size = size;
+        bucket->packed.size = size;
     }
-    return index_rows(batch);
+    return index_rows(bucket);
 }
 
-void spool_free(struct spool *spool)
+void bucket_files_free(struct bucket_files *on_disk)
 {
-    for (size_t i = 0; i < SPOOL_BATCHES; i++)
-        if (spool->files[i])
-            fclose(spool->files[i]);
+    for (size_t i = 0; i < BUCKET_FILE_COUNT; i++)
+        if (on_disk->files[i])
+            fclose(on_disk->files[i]);
 }

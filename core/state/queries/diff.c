@@ -1,17 +1,15 @@
-/* blockfs state diff: the entries that differ. Operators are paired by id, and states by name. */
+/* Operators are paired by id, and states by name. */
 #include "base/error.h"
 #include "state/interface/engine.h"
-#include "state/queries/engines.h"
-#include "tools/cli/state_batch.h"
-#include "tools/cli/state_lines.h"
-#include "tools/cli/state_subcommands.h"
+#include "state/queries/answers.h"
+#include "state/queries/buckets.h"
 
 #include <errno.h>
 
 struct diff {
     const struct query *query;
-    struct diff_batch before;
-    struct diff_batch after;
+    struct bucket before;
+    struct bucket after;
     struct builder lines;
     bool has_commas_on_one_side; /* in the lists of the state in hand */
     bool has_left_out;           /* a state that could not be compared */
@@ -28,7 +26,7 @@ static void put_change(struct builder *out, const char *change, const struct dif
     put_string(out, "}\n");
 }
 
-/* Compares the next rows of the two sorted batches. One that is used up comes last. */
+/* Compares the next rows of the two sorted buckets. One that is used up comes last. */
 static int order_at(const struct diff *diff, size_t before, size_t after)
 {
     if (before == diff->before.count || after == diff->after.count)
@@ -67,7 +65,7 @@ static bool is_unchanged(const struct diff *diff, const struct diff_row *before,
             differ_only_in_commas(before->content, after->content));
 }
 
-static int compare_batches(struct diff *diff)
+static int compare_buckets(struct diff *diff)
 {
     const struct diff_row *before = diff->before.rows;
     const struct diff_row *after = diff->after.rows;
@@ -82,38 +80,38 @@ static int compare_batches(struct diff *diff)
         i += order <= 0;
         j += order >= 0;
     }
-    return flush_lines(&diff->lines) ? 0 : -EINTR;
+    return query_flush(diff->query, &diff->lines);
 }
 
-static int load_batches(struct diff *diff, const struct state *before, const struct state *after,
+static int load_buckets(struct diff *diff, const struct state *before, const struct state *after,
                         struct selection groups)
 {
-    int error = batch_load(&diff->before, before, groups);
-    return error ? error : batch_load(&diff->after, after, groups);
+    int error = bucket_load(&diff->before, before, groups);
+    return error ? error : bucket_load(&diff->after, after, groups);
 }
 
 static int compare_selection(struct diff *diff, const struct state *before,
                              const struct state *after, struct selection groups)
 {
-    int error = load_batches(diff, before, after, groups);
-    return error ? error : compare_batches(diff);
+    int error = load_buckets(diff, before, after, groups);
+    return error ? error : compare_buckets(diff);
 }
 
 static int compare_by_hash(struct diff *diff, const struct state *before, const struct state *after)
 {
-    struct spool spools[2] = {{.files = {NULL}}, {.files = {NULL}}};
-    int error = spool_fill(&spools[0], before);
+    struct bucket_files on_disk[2] = {{.files = {NULL}}, {.files = {NULL}}};
+    int error = bucket_files_fill(&on_disk[0], before);
     if (!error)
-        error = spool_fill(&spools[1], after);
-    for (uint32_t number = 0; number < SPOOL_BATCHES && !error; number++) {
-        error = batch_load_spooled(&diff->before, &spools[0], number);
+        error = bucket_files_fill(&on_disk[1], after);
+    for (uint32_t number = 0; number < BUCKET_FILE_COUNT && !error; number++) {
+        error = bucket_load_file(&diff->before, &on_disk[0], number);
         if (!error)
-            error = batch_load_spooled(&diff->after, &spools[1], number);
+            error = bucket_load_file(&diff->after, &on_disk[1], number);
         if (!error)
-            error = compare_batches(diff);
+            error = compare_buckets(diff);
     }
-    spool_free(&spools[0]);
-    spool_free(&spools[1]);
+    bucket_files_free(&on_disk[0]);
+    bucket_files_free(&on_disk[1]);
     return error;
 }
 
@@ -158,15 +156,17 @@ static bool has_unpaired_rows(const struct diff *diff)
 /* An entry that one side seems to lack can lie in the rest of its map. */
 static int compare_unkeyed(struct diff *diff, const struct state *before, const struct state *after)
 {
-    int result = load_batches(diff, before, after, EVERYTHING);
+    int result = load_buckets(diff, before, after, EVERYTHING);
     if (result == 0 && before && after && has_unpaired_rows(diff))
         result = rests_differ(before, after);
     if (result <= 0)
-        return result < 0 ? result : compare_batches(diff);
+        return result < 0 ? result : compare_buckets(diff);
     diff->has_left_out = true;
-    cli_note("state %s of %s has changed, but blockfs cannot tell how, as it cannot step over some "
-             "of its entries",
-             after->name.json, after->owner->label);
+    error_explain(
+        -ENOTSUP,
+        "state %s of %s has changed, but blockfs cannot tell how, as it cannot step over some "
+        "of its entries",
+        after->name.json, after->owner->label);
     return 0;
 }
 
@@ -218,51 +218,24 @@ static int compare_operator(struct diff *diff, const struct state_operator *op,
 {
     struct state_operator *other_op = snapshot_operator(other, op->id);
     int error = other_op ? operator_load(other_op) : 0;
-    for (size_t i = 0; i < op->state_count && !error; i++)
-        if (query_has_state(diff->query, op->states[i].name.text))
-            error = pair_state(diff, &op->states[i], other_op, is_earlier);
+    for (const struct state *state = NULL; !error && query_next_state(diff->query, op, &state);)
+        error = pair_state(diff, state, other_op, is_earlier);
     for (size_t i = 0; i < op->unkeyed_count && !error; i++)
         if (query_reads_unkeyed(diff->query, &op->unkeyed[i]))
             error = pair_state(diff, &op->unkeyed[i], other_op, is_earlier);
     return error;
 }
 
-static int compare_snapshots(const struct query *query, struct snapshot *snapshots[2])
+int state_diff(const struct query *query)
 {
     struct diff diff = {.query = query};
     int error = 0;
-    for (size_t side = 0; side < 2; side++) {
-        for (size_t i = 0; i < snapshots[side]->operator_count && !error; i++)
-            if (query_has_operator(query, &snapshots[side]->operators[i]))
-                error = compare_operator(&diff, &snapshots[side]->operators[i], snapshots[1 - side],
-                                         side == 0);
-    }
-    batch_free(&diff.before);
-    batch_free(&diff.after);
+    for (size_t side = 0; side < 2; side++)
+        for (struct state_operator *op = NULL;
+             !error && query_next_operator(query, query->sides[side].snapshot, &op);)
+            error = compare_operator(&diff, op, query->sides[1 - side].snapshot, side == 0);
+    bucket_free(&diff.before);
+    bucket_free(&diff.after);
     builder_free(&diff.lines);
-    return error || diff.has_left_out ? STATUS_FAILED : STATUS_DONE;
-}
-
-int state_diff(const struct query *query)
-{
-    if (query_snapshot_count(query) != 2)
-        return cli_usage(query->command,
-                         "state diff needs two snapshots, or a job and --later-batch");
-    struct snapshot *snapshots[2] = {NULL, NULL};
-    int status = STATUS_DONE;
-    for (size_t i = 0; i < 2 && status == STATUS_DONE; i++) {
-        struct state_place place;
-        if (place_find(query_path(query, i), &place) < 0 ||
-            query_open(query, i, &place, &snapshots[i]) < 0)
-            status = STATUS_FAILED;
-    }
-    for (size_t i = 0; i < 2 && status == STATUS_DONE; i++)
-        status = query_check_readable(query, snapshots[i]);
-    if (status == STATUS_DONE)
-        status = query_check_names(query, snapshots[0], snapshots[1]);
-    if (status == STATUS_DONE)
-        status = compare_snapshots(query, snapshots);
-    snapshot_release(snapshots[0]);
-    snapshot_release(snapshots[1]);
-    return status;
+    return !error && diff.has_left_out ? -ENOTSUP : error;
 }

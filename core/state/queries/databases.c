@@ -2,28 +2,17 @@
  * list and dump for RocksDB databases that are no snapshot, such as those of a running job. Nothing
  * says what types they hold, so column families are shown as states, with their entries in hex.
  */
+#include "base/error.h"
 #include "base/json_text.h"
+#include "base/log.h"
+#include "io/io.h"
 #include "state/interface/engine.h"
 #include "state/interface/rocks.h"
-#include "tools/cli/report.h"
-#include "tools/cli/state_lines.h"
-#include "tools/cli/state_subcommands.h"
+#include "state/queries/answers.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-
-static const struct column columns[] = {
-    {"OPERATOR", "operator_id", COLUMN_TEXT, true},
-    {"SUBTASK", "subtask", COLUMN_NUMBER, true},
-    {"STATE", "state", COLUMN_TEXT, false},
-    {"KIND", "kind", COLUMN_TEXT, false},
-    {"SIZE", "bytes", COLUMN_SIZE, false},
-    {"FILES", "file_names", COLUMN_TEXT, false},
-    {0},
-};
 
 struct database {
     struct database_place place;
@@ -33,8 +22,7 @@ struct database {
 struct visit {
     const struct query *query;
     const struct state_place *place;
-    int (*each)(struct visit *visit, const struct database *database); /* gives an exit status */
-    struct report report;
+    int (*each)(struct visit *visit, const struct database *database);
     size_t families; /* how many the query has selected so far */
 };
 
@@ -48,62 +36,62 @@ static int open_database(struct database *database)
 {
     static const enum rocks_files tries[] = {ROCKS_ALL_FILES, ROCKS_ALL_FILES, ROCKS_FEW_FILES};
     struct rocks_error cause;
-    for (size_t i = 0; i < sizeof tries / sizeof *tries; i++)
-        if (rocks_open(database->place.path, tries[i], &database->rocks, &cause) == 0)
-            return STATUS_DONE;
-    return cli_fail("cannot read %s: %s", database->place.path, cause.text);
+    int error = -EAGAIN;
+    for (size_t i = 0; i < sizeof tries / sizeof *tries && error; i++)
+        error = rocks_open(database->place.path, tries[i], &database->rocks, &cause);
+    return error ? error_explain(error, "cannot read %s: %s", database->place.path, cause.text) : 0;
 }
 
 static int visit_database(struct visit *visit, struct database *database)
 {
     const char *wanted = visit->query->operator_name;
     if (wanted && !visit->place->engine->id_matches(database->place.operator_id, bytes_of(wanted)))
-        return STATUS_DONE;
-    int status = open_database(database);
-    if (status == STATUS_DONE)
-        status = visit->each(visit, database);
+        return 0;
+    int error = open_database(database);
+    if (!error)
+        error = visit->each(visit, database);
     rocks_close(database->rocks);
-    return status;
+    return error;
 }
 
 static int visit_children(struct visit *visit, const char *folder)
 {
-    struct dirent **names;
-    int count = scandir(folder, &names, NULL, versionsort);
-    if (count < 0)
-        return cli_fail("cannot read %s: %s", folder, strerror(errno));
-    int status = STATUS_DONE;
-    for (int i = 0; i < count; i++) {
+    struct io_listing listing;
+    int error = io_list(folder, &listing);
+    if (error)
+        return error_with_errno(error, "cannot read %s", folder);
+    io_listing_sort(&listing);
+    for (size_t i = 0; i < listing.count && !error; i++) {
         struct database database = {.rocks = NULL};
-        char child[PATH_MAX];
-        if (status == STATUS_DONE && names[i]->d_name[0] != '.' &&
-            snprintf(child, sizeof child, "%s/%s", folder, names[i]->d_name) < PATH_MAX &&
-            visit->place->engine->find_database(child, &database.place))
-            status = visit_database(visit, &database);
-        free(names[i]);
+        if (visit->place->engine->find_database(path_of("%s/%s", folder, listing.names[i]).text,
+                                                &database.place))
+            error = visit_database(visit, &database);
     }
-    free((void *)names);
-    return status;
+    io_listing_free(&listing);
+    return error;
 }
 
 static int visit_all(struct visit *visit)
 {
     const char *folder = visit->place->path;
     const struct query *query = visit->query;
-    if (query->batches[0] != LAST_CHECKPOINT)
-        return cli_fail("%s is no job's folder, so it has no checkpoints for --batch", folder);
+    if (query->sides[0].checkpoint != LAST_CHECKPOINT)
+        return error_explain(-EINVAL, "%s is no job's folder, so it has no checkpoints for --batch",
+                             folder);
     if (query->key || query->ttl_count > 0 || query->top)
-        return cli_fail("%s is no snapshot and has no types, which --key, --ttl and --top need",
-                        folder);
-    cli_note("%s is no snapshot: it has no types, and a running job shows only flushed data",
+        return error_explain(
+            -EINVAL, "%s is no snapshot and has no types, which --key, --ttl and --top need",
+            folder);
+    log_line(BFS_LOG_INFO,
+             "%s is no snapshot: it has no types, and a running job shows only flushed data",
              folder);
     struct database database = {.rocks = NULL};
-    int status = visit->place->engine->find_database(folder, &database.place)
-                     ? visit_database(visit, &database)
-                     : visit_children(visit, folder);
-    if (status == STATUS_DONE && visit->families == 0)
-        return cli_fail("%s has no such operator or state", folder);
-    return status;
+    int error = visit->place->engine->find_database(folder, &database.place)
+                    ? visit_database(visit, &database)
+                    : visit_children(visit, folder);
+    if (!error && visit->families == 0)
+        return error_explain(-ENOENT, "%s has no such operator or state", folder);
+    return error;
 }
 
 /* ---- Rows ---- */
@@ -143,24 +131,25 @@ static void report_files(struct visit *visit, json_t *row, const char *kind,
         "kind", kind,
         "bytes", (json_int_t)files->bytes,
         "files", files->names,
-        "file_names", visit->query->json ? NULL : json_text(builder_string(&files->text)));
+        "file_names", visit->query->is_for_table ? json_text(builder_string(&files->text)) : NULL);
     /* clang-format on */
-    visit->report.out_of_memory |= json_object_update_new(row, rest) < 0 || files->text.has_failed;
-    report_add(&visit->report, row);
+    bool is_whole = json_object_update_new(row, rest) == 0 && !files->text.has_failed;
+    visit->query->add_row(is_whole ? json_incref(row) : NULL);
+    json_decref(row);
     builder_free(&files->text);
 }
 
 static void list_log(struct visit *visit, const struct database *database)
 {
     struct file_list files = {.names = json_array()};
-    DIR *listing = opendir(database->place.path);
-    struct stat file;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (fnmatch("[0-9]*.log", entry->d_name, 0) == 0 &&
-            fstatat(dirfd(listing), entry->d_name, &file, 0) == 0)
-            add_file(&files, entry->d_name, (uint64_t)file.st_size);
-    if (listing)
-        closedir(listing);
+    struct io_listing listing;
+    struct io_status file;
+    io_list(database->place.path, &listing);
+    for (size_t i = 0; i < listing.count; i++)
+        if (fnmatch("[0-9]*.log", listing.names[i], 0) == 0 &&
+            io_stat(path_of("%s/%s", database->place.path, listing.names[i]).text, &file) == 0)
+            add_file(&files, listing.names[i], file.size);
+    io_listing_free(&listing);
     report_files(visit, row_of(database, NULL), "LOG", &files);
 }
 
@@ -178,27 +167,26 @@ static int list_database(struct visit *visit, const struct database *database)
     }
     if (!visit->query->state_name)
         list_log(visit, database);
-    return STATUS_DONE;
+    return 0;
 }
 
-int databases_list(const struct query *query, const struct state_place *place)
+int databases_list(const struct query *query)
 {
-    struct visit visit = {query, place, list_database, report_start(columns, query->json), 0};
-    int status = visit_all(&visit);
-    return report_finish(&visit.report, status);
+    return visit_all(&(struct visit){query, &query->sides[0].place, list_database, 0});
 }
 
 /* `opening` is the start of each line. */
-static int dump_entries(const struct database *database, struct rocks_iterator *iterator,
-                        const char *opening)
+static int dump_entries(const struct query *query, const struct database *database,
+                        struct rocks_iterator *iterator, const char *opening)
 {
     struct builder lines = {.start = NULL};
     struct rocks_error cause;
     struct bytes key;
     struct bytes value;
-    int result;
+    int result = 0;
+    int error = 0;
     rocks_seek(iterator, bytes_of(""));
-    while ((result = rocks_step(iterator, &key, &value, &cause)) > 0) {
+    while (!error && (result = rocks_step(iterator, &key, &value, &cause)) > 0) {
         put_byte(&lines, '{');
         put_string(&lines, opening);
         put_string(&lines, ",\"key_hex\":");
@@ -206,41 +194,42 @@ static int dump_entries(const struct database *database, struct rocks_iterator *
         put_string(&lines, ",\"value_hex\":");
         json_put_hex(&lines, value);
         put_string(&lines, "}\n");
-        if (lines.size >= FLUSH_SIZE && !flush_lines(&lines))
-            break;
+        if (lines.size >= FLUSH_SIZE)
+            error = query_flush(query, &lines);
     }
-    bool is_whole = result == 0 && flush_lines(&lines);
+    if (result == 0)
+        error = query_flush(query, &lines);
     builder_free(&lines);
     if (result < 0)
-        return cli_fail("cannot read %s: %s", database->place.path, cause.text);
-    return is_whole ? STATUS_DONE : STATUS_FAILED;
+        return error_explain(result, "cannot read %s: %s", database->place.path, cause.text);
+    return error;
 }
 
-static int dump_family(const struct database *database, size_t index)
+static int dump_family(const struct query *query, const struct database *database, size_t index)
 {
     json_auto_t *row = row_of(database, rocks_family(database->rocks, index)->name);
     char *opening = json_dumps(row, JSON_COMPACT | JSON_EMBED);
     struct rocks_iterator *iterator = rocks_iterate(database->rocks, index);
-    int status =
-        opening && iterator ? dump_entries(database, iterator, opening) : cli_fail("out of memory");
+    int error = opening && iterator ? dump_entries(query, database, iterator, opening)
+                                    : error_explain(-ENOMEM, "out of memory");
     rocks_iterator_free(iterator);
     free(opening);
-    return status;
+    return error;
 }
 
 static int dump_database(struct visit *visit, const struct database *database)
 {
-    int status = STATUS_DONE;
-    for (size_t i = 0; i < rocks_family_count(database->rocks) && status == STATUS_DONE; i++) {
+    int error = 0;
+    for (size_t i = 0; i < rocks_family_count(database->rocks) && !error; i++) {
         if (query_has_state(visit->query, bytes_of(rocks_family(database->rocks, i)->name))) {
-            status = dump_family(database, i);
+            error = dump_family(visit->query, database, i);
             visit->families++;
         }
     }
-    return status;
+    return error;
 }
 
-int databases_dump(const struct query *query, const struct state_place *place)
+int databases_dump(const struct query *query)
 {
-    return visit_all(&(struct visit){.query = query, .place = place, .each = dump_database});
+    return visit_all(&(struct visit){query, &query->sides[0].place, dump_database, 0});
 }

@@ -1,0 +1,156 @@
+#include "state/queries/query.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "state/queries/engines.h"
+
+#include <errno.h>
+
+bool query_has_operator(const struct query *query, const struct state_operator *op)
+{
+    const char *name = query->operator_name;
+    return !name || operator_is_called(op, bytes_of(name)) ||
+           (name[0] && bytes_equal(op->name.text, bytes_of(name)));
+}
+
+bool query_has_state(const struct query *query, struct bytes name)
+{
+    return !query->state_name || bytes_equal(name, bytes_of(query->state_name));
+}
+
+bool query_next_operator(const struct query *query, const struct snapshot *snapshot,
+                         struct state_operator **op)
+{
+    for (size_t i = *op ? (size_t)(*op - snapshot->operators) + 1 : 0; i < snapshot->operator_count;
+         i++) {
+        *op = &snapshot->operators[i];
+        if (query_has_operator(query, *op))
+            return true;
+    }
+    return false;
+}
+
+bool query_next_state(const struct query *query, const struct state_operator *op,
+                      const struct state **state)
+{
+    for (size_t i = *state ? (size_t)(*state - op->states) + 1 : 0; i < op->state_count; i++) {
+        *state = &op->states[i];
+        if (query_has_state(query, (*state)->name.text))
+            return true;
+    }
+    return false;
+}
+
+bool query_reads_unkeyed(const struct query *query, const struct state *state)
+{
+    return !state->is_opaque && !query->key && (query->wants_all || query->state_name) &&
+           query_has_state(query, state->name.text);
+}
+
+int query_flush(const struct query *query, struct builder *lines)
+{
+    if (lines->has_failed)
+        return error_explain(-ENOMEM, "out of memory");
+    int error = lines->size > 0 ? query->write_lines(built(lines)) : 0;
+    lines->size = 0;
+    return error;
+}
+
+/* What kinds of things a query selects. */
+struct selected {
+    bool has_operator;
+    bool has_keyed;
+    bool has_unkeyed;
+    bool has_opaque;
+};
+
+static void add_selected(const struct query *query, const struct snapshot *snapshot,
+                         struct selected *selected)
+{
+    for (struct state_operator *op = NULL; query_next_operator(query, snapshot, &op);) {
+        selected->has_operator = true;
+        selected->has_keyed |= query_next_state(query, op, &(const struct state *){NULL});
+        for (size_t i = 0; i < op->unkeyed_count; i++) {
+            bool is_selected = query_has_state(query, op->unkeyed[i].name.text);
+            selected->has_opaque |= is_selected && op->unkeyed[i].is_opaque;
+            selected->has_unkeyed |= is_selected && !op->unkeyed[i].is_opaque;
+        }
+    }
+}
+
+static int check_names(const struct query *query)
+{
+    struct selected selected = {.has_operator = false};
+    for (size_t i = 0; i < query->side_count; i++)
+        add_selected(query, query->sides[i].snapshot, &selected);
+    if (query->operator_name && !selected.has_operator)
+        return error_explain(
+            -ENOENT, "there is no operator '%s'; 'blockfs state list' shows those there are",
+            query->operator_name);
+    if (query->state_name && !selected.has_keyed && !selected.has_unkeyed && !selected.has_opaque)
+        return error_explain(-ENOENT,
+                             "there is no state '%s'; 'blockfs state list' shows those there are",
+                             query->state_name);
+    return 0;
+}
+
+/* Also notes the selected state that will be left out. */
+static int check_readable(const struct query *query, const struct snapshot *snapshot)
+{
+    struct selected selected = {.has_operator = false};
+    add_selected(query, snapshot, &selected);
+    bool wants_only_unkeyed = query->state_name && selected.has_unkeyed;
+    for (struct state_operator *op = NULL; query_next_operator(query, snapshot, &op);) {
+        if (op->omitted_state && !query->state_name)
+            log_line(BFS_LOG_INFO, "operator %s also has %s, which is not shown", op->label,
+                     op->omitted_state);
+        int error = wants_only_unkeyed ? 0 : operator_check_readable(op);
+        if (error)
+            return error;
+    }
+    if (selected.has_keyed)
+        return 0;
+    if (query->state_name && selected.has_opaque && !selected.has_unkeyed)
+        return error_explain(-ENOTSUP,
+                             "only the size of '%s' is known, which 'blockfs state list' shows",
+                             query->state_name);
+    if (selected.has_unkeyed && (query->key || query->top))
+        log_line(BFS_LOG_INFO, "the selected state has no keys");
+    else if (selected.has_unkeyed && !query->state_name && !query->wants_all)
+        log_line(BFS_LOG_INFO,
+                 "there is only state without keys, which --all or --state NAME shows");
+    return 0;
+}
+
+int query_find(struct query *query)
+{
+    int error = 0;
+    for (size_t i = 0; i < query->side_count && !error; i++)
+        error = place_find(query->sides[i].path, &query->sides[i].place);
+    return error;
+}
+
+static int open_side(const struct query *query, struct query_side *side)
+{
+    int error = place_open_at(&side->place, side->checkpoint, &side->snapshot);
+    for (struct state_operator *op = NULL;
+         !error && query_next_operator(query, side->snapshot, &op);)
+        error = operator_load(op);
+    return error;
+}
+
+int query_open(struct query *query, bool reads_entries)
+{
+    int error = 0;
+    for (size_t i = 0; i < query->side_count && !error; i++)
+        error = open_side(query, &query->sides[i]);
+    for (size_t i = 0; i < query->side_count && !error && reads_entries; i++)
+        error = check_readable(query, query->sides[i].snapshot);
+    return error ? error : check_names(query);
+}
+
+void query_close(struct query *query)
+{
+    for (size_t i = 0; i < query->side_count; i++)
+        snapshot_release(query->sides[i].snapshot);
+}
