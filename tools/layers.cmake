@@ -34,16 +34,17 @@ endfunction()
 
 layer(core/base LIBRARIES PkgConfig::CORE_LIBS)
 layer(core/block USES core/base)
+layer(core/java USES core/base)
 layer(core/io USES core/block)
 
 # Spark's blocks.
 layer(core/spark/formats USES core/block)
-layer(core/spark/sql USES core/base)
+layer(core/spark/sql USES core/java)
 layer(core/spark/managers USES core/spark/formats LIBRARIES PkgConfig::MOUNT)
 layer(core/spark/events USES core/spark/formats core/io)
 layer(core/spark/rows USES core/spark/managers core/spark/sql)
 layer(core/spark/skew USES core/spark/rows core/spark/events)
-layer(core/spark/verify USES core/spark/managers)
+layer(core/spark/verify USES core/java core/spark/managers)
 layer(core/bench USES core/spark/managers)
 
 # The store.
@@ -57,7 +58,7 @@ layer(core/store/fsck USES core/store/disk)
 
 # The state of streaming engines.
 layer(core/state/interface USES core/io)
-layer(core/state/flink_types USES core/base LIBRARIES PkgConfig::AVRO)
+layer(core/state/flink_types USES core/java LIBRARIES PkgConfig::AVRO)
 layer(core/state/flink USES core/state/interface core/state/flink_types)
 layer(core/state/spark USES core/state/interface core/spark/sql core/spark/formats
     LIBRARIES PkgConfig::ZIP)

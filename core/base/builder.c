@@ -2,6 +2,7 @@
 
 #include "base/order.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -51,6 +52,25 @@ void put_hex(struct builder *builder, struct bytes bytes)
     static const char digits[] = "0123456789abcdef";
     for (size_t i = 0; i < bytes.size; i++)
         put_bytes(builder, (char[]){digits[bytes.start[i] >> 4], digits[bytes.start[i] & 0xf]}, 2);
+}
+
+void put_uuid(struct builder *builder, struct bytes bytes)
+{
+    for (size_t at = 0; at + 2 <= bytes.size; at += 2) {
+        put_string(builder, at >= 4 && at <= 10 ? "-" : "");
+        put_hex(builder, (struct bytes){bytes.start + at, 2});
+    }
+}
+
+void put_repeated(struct builder *builder, unsigned byte, size_t count)
+{
+    while (count-- > 0)
+        put_byte(builder, byte);
+}
+
+void put_little_endian(struct builder *builder, uint64_t number, size_t width)
+{
+    put_bytes(builder, &(uint64_t){htole64(number)}, width);
 }
 
 void put_big_endian(struct builder *builder, uint64_t number, size_t width)

@@ -48,8 +48,14 @@ static inline void put_string(struct builder *builder, const char *text)
 void put_decimal(struct builder *builder, int64_t number);
 void put_hex(struct builder *builder, struct bytes bytes);
 
-/* The low `width` bytes of `number`, the highest first. */
+/* Hex in groups of 4, 2, 2, 2 and 6 bytes. */
+void put_uuid(struct builder *builder, struct bytes bytes);
+
+void put_repeated(struct builder *builder, unsigned byte, size_t count);
+
+/* The low `width` bytes of `number`. */
 void put_big_endian(struct builder *builder, uint64_t number, size_t width);
+void put_little_endian(struct builder *builder, uint64_t number, size_t width);
 
 /* UTF-8. */
 void put_character(struct builder *builder, uint32_t character);

@@ -75,8 +75,12 @@ void put_time_of_day(struct builder *out, uint32_t second)
 
 void put_fraction(struct builder *out, uint32_t nanos, int digits)
 {
+    uint32_t rest = nanos;
     if (digits == FRACTION_AS_NEEDED)
         digits = nanos == 0 ? 0 : nanos % 1000000 == 0 ? 3 : nanos % 1000 == 0 ? 6 : NANO_DIGITS;
+    if (digits == FRACTION_SHORTEST)
+        for (digits = NANO_DIGITS; digits > 0 && rest % 10 == 0; rest /= 10)
+            digits--;
     if (digits <= 0)
         return;
     char text[1 + NANO_DIGITS] = {'.'};
@@ -84,10 +88,10 @@ void put_fraction(struct builder *out, uint32_t nanos, int digits)
     put_bytes(out, text, digits < NANO_DIGITS ? 1 + (size_t)digits : sizeof text);
 }
 
-void put_date_time(struct builder *out, int64_t seconds, uint32_t nanos, int digits)
+void put_date_time(struct builder *out, int64_t seconds, char separator, uint32_t nanos, int digits)
 {
     put_date(out, floor_div(seconds, SECONDS_PER_DAY));
-    put_byte(out, 'T');
+    put_byte(out, (unsigned)separator);
     put_time_of_day(out, (uint32_t)floor_mod(seconds, SECONDS_PER_DAY));
     put_fraction(out, nanos, digits);
 }

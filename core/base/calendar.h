@@ -10,9 +10,9 @@
 #define SECONDS_PER_DAY 86400
 #define NANOS_PER_SECOND 1000000000
 
-/* For `digits`: none for a whole second, and otherwise the fewest of 3, 6 or 9 that lose nothing.
- */
-#define FRACTION_AS_NEEDED (-1)
+/* For `digits`. Both give none for a whole second, and otherwise lose nothing. */
+#define FRACTION_AS_NEEDED (-1) /* 3, 6 or 9 */
+#define FRACTION_SHORTEST (-2)
 
 struct date {
     int64_t year; /* 0 is 1 BC */
@@ -44,7 +44,8 @@ void put_time_of_day(struct builder *out, uint32_t second);
 /* A point and the first `digits` of the nine that `nanos` has. Nothing if `digits` is zero. */
 void put_fraction(struct builder *out, uint32_t nanos, int digits);
 
-/* "2024-02-29T23:59:07" and the fraction, for seconds since 1970. */
-void put_date_time(struct builder *out, int64_t seconds, uint32_t nanos, int digits);
+/* The date, the separator, the time of day and the fraction, for seconds since 1970. */
+void put_date_time(struct builder *out, int64_t seconds, char separator, uint32_t nanos,
+                   int digits);
 
 #endif

@@ -4,6 +4,9 @@
 
 #include <errno.h>
 
+/* It is read for each row, and a few milliseconds do not matter. */
+#define CHEAP_CLOCK CLOCK_MONOTONIC_COARSE
+
 enum {
     ASK_EVERY_MS = 50
 };
@@ -17,7 +20,7 @@ static _Thread_local struct watch {
 
 void cancel_watch(bool (*is_unwanted)(void *context), void *context)
 {
-    watch = (struct watch){is_unwanted, context, monotonic_ms() + ASK_EVERY_MS, false};
+    watch = (struct watch){is_unwanted, context, clock_ms(CHEAP_CLOCK) + ASK_EVERY_MS, false};
 }
 
 void cancel_unwatch(void)
@@ -27,9 +30,9 @@ void cancel_unwatch(void)
 
 int cancel_check(void)
 {
-    if (watch.is_unwanted && !watch.is_cancelled && monotonic_ms() >= watch.due_ms) {
+    if (watch.is_unwanted && !watch.is_cancelled && clock_ms(CHEAP_CLOCK) >= watch.due_ms) {
         watch.is_cancelled = watch.is_unwanted(watch.context);
-        watch.due_ms = monotonic_ms() + ASK_EVERY_MS;
+        watch.due_ms = clock_ms(CHEAP_CLOCK) + ASK_EVERY_MS;
     }
     return watch.is_cancelled ? -EINTR : 0;
 }

@@ -46,23 +46,6 @@ struct bytes take_utf(struct cursor *in)
     return take_bytes(in, take_unsigned(in, 2));
 }
 
-uint16_t take_utf_unit(struct cursor *in)
-{
-    unsigned unit = take_u8(in);
-    if (unit < 0x80)
-        return (uint16_t)unit;
-    if (unit < 0xc0 || unit >= 0xf0)
-        return cursor_fail(in);
-    int following = unit < 0xe0 ? 1 : 2;
-    for (unit &= 0x3fU >> following; following > 0; following--) {
-        uint8_t byte = take_u8(in);
-        if ((byte & 0xc0) != 0x80)
-            return cursor_fail(in);
-        unit = unit << 6 | (byte & 0x3f);
-    }
-    return (uint16_t)unit;
-}
-
 bool skip_to(struct cursor *in, struct bytes mark)
 {
     const uint8_t *found =

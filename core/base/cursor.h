@@ -95,9 +95,6 @@ size_t take_count(struct cursor *in, size_t item_size);
 struct bytes take_blob(struct cursor *in);
 struct bytes take_utf(struct cursor *in);
 
-/* One UTF-16 unit, as modified UTF-8 and Kryo write it in one to three bytes. */
-uint16_t take_utf_unit(struct cursor *in);
-
 /* Moves to the next place where `mark` is. Fails if there is none. */
 bool skip_to(struct cursor *in, struct bytes mark);
 

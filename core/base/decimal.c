@@ -10,12 +10,6 @@ enum {
     LOWEST_PLAIN_EXPONENT = -6
 };
 
-static void put_zeros(struct builder *out, int64_t count)
-{
-    while (count-- > 0)
-        put_byte(out, '0');
-}
-
 static void put_with_point(struct builder *out, struct bytes digits, size_t before_point)
 {
     put_bytes(out, digits.start, before_point);
@@ -29,12 +23,12 @@ static void put_plain(struct builder *out, struct bytes digits, int64_t scale)
     int64_t before_point = (int64_t)digits.size - scale;
     if (scale < 0) {
         put_bytes(out, digits.start, digits.size);
-        put_zeros(out, digits.start[0] == '0' ? 0 : -scale);
+        put_repeated(out, '0', digits.start[0] == '0' ? 0 : (size_t)-scale);
     } else if (before_point > 0) {
         put_with_point(out, digits, (size_t)before_point);
     } else {
         put_string(out, "0.");
-        put_zeros(out, -before_point);
+        put_repeated(out, '0', (size_t)-before_point);
         put_bytes(out, digits.start, digits.size);
     }
 }

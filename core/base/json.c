@@ -7,75 +7,135 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool is_surrogate(uint32_t character)
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* ---- Strings ---- */
+
+static bool is_plain(uint32_t character)
 {
-    return character >= 0xd800 && character < 0xe000;
+    return character >= ' ' && character < 0x7f && character != '"' && character != '\\';
 }
 
-static void put_escaped(struct builder *out, uint32_t character)
+/* is_plain() of eight bytes at once: a byte that is too small or too large gets its top bit set. */
+static bool are_plain(const uint8_t *bytes)
 {
-    static const char plain[] = "\"\\\n\r\t";
-    if (character >= ' ' && character < 0x7f && character != '"' && character != '\\') {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    uint64_t marks = (word + EACH_BYTE(1)) | (word - EACH_BYTE(' ')) |
+                     ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
+                     ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
+    return (marks & EACH_BYTE(0x80)) == 0;
+}
+
+/* The length of the start of the text that neither way of escaping changes. */
+static size_t plain_size(const uint8_t *text, size_t size)
+{
+    size_t at = 0;
+    for (;;) {
+        while (size - at >= 8 && are_plain(text + at))
+            at += 8;
+        while (at < size && is_plain(text[at]))
+            at++;
+        uint32_t character;
+        size_t length =
+            at < size && text[at] >= 0x80 ? utf8_decode(text + at, size - at, &character) : 0;
+        if (length == 0 || character < 0xa0)
+            return at;
+        at += length;
+    }
+}
+
+/* Java replaces at once as many bytes as could have been the start of one character. */
+static size_t malformed_size(const uint8_t *text, size_t size)
+{
+    uint8_t lead = text[0];
+    if (lead < 0xe0 || lead > 0xf4 || size < 2)
+        return 1;
+    unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    if (text[1] < least || text[1] > (lead == 0xf4 ? 0x8f : 0xbf))
+        return 1;
+    return size > 2 && (text[2] & 0xc0) == 0x80 ? 3 : 2;
+}
+
+/* Jackson has two more short escapes, and hex in upper case. */
+static void put_escape(struct builder *out, uint32_t unit, bool as_jackson)
+{
+    static const char named[] = "\"\\\n\r\t\b\f";
+    const char *digits = as_jackson ? "0123456789ABCDEF" : "0123456789abcdef";
+    const char *known = unit < 0x80 ? memchr(named, (int)unit, as_jackson ? 7 : 5) : NULL;
+    put_bytes(out, (char[]){'\\', "\"\\nrtbfu"[known ? known - named : 7]}, 2);
+    for (int shift = 12; !known && shift >= 0; shift -= 4)
+        put_byte(out, (unsigned)digits[unit >> shift & 0xf]);
+}
+
+void json_put_character(struct builder *out, uint32_t character)
+{
+    if (is_plain(character))
         put_byte(out, character);
-        return;
-    }
-    const char *known = character > 0 && character < 0x7f ? strchr(plain, (int)character) : NULL;
-    if (known) {
-        put_bytes(out, (char[]){'\\', "\"\\nrt"[known - plain]}, 2);
-    } else if (character < 0xa0 || is_surrogate(character)) {
-        put_string(out, "\\u");
-        put_hex(out, (struct bytes){(uint8_t[]){(uint8_t)(character >> 8), (uint8_t)character}, 2});
-    } else {
+    else if (character < 0xa0 || utf8_is_surrogate(character))
+        put_escape(out, character, false);
+    else
         put_character(out, character);
-    }
 }
 
-/* Joins a surrogate pair, if `may_pair` says that another unit follows. */
-static uint32_t take_character(struct cursor *in, bool may_pair,
-                               uint16_t (*take_unit)(struct cursor *))
-{
-    uint32_t high = take_unit(in);
-    if (!may_pair || high < 0xd800 || high >= 0xdc00)
-        return high;
-    struct cursor ahead = *in;
-    uint32_t low = take_unit(&ahead);
-    if (low < 0xdc00 || low >= 0xe000)
-        return high;
-    *in = ahead;
-    return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
-}
-
-void json_put_unquoted(struct builder *out, struct cursor *in, size_t count,
-                       uint16_t (*take_unit)(struct cursor *in))
-{
-    while (count > 0 && !in->has_failed) {
-        uint32_t character = take_character(in, count > 1, take_unit);
-        put_escaped(out, character);
-        count -= character < 0x10000 ? 1 : 2;
-    }
-}
-
-void json_put_utf16(struct builder *out, struct cursor *in, size_t count,
-                    uint16_t (*take_unit)(struct cursor *in))
+static inline bool put_quoted(struct builder *out, struct bytes text, bool as_jackson)
 {
     put_byte(out, '"');
-    json_put_unquoted(out, in, count, take_unit);
+    for (size_t at = 0; at < text.size;) {
+        size_t size = plain_size(text.start + at, text.size - at);
+        put_bytes(out, text.start + at, size);
+        at += size;
+        if (at == text.size)
+            break;
+        uint32_t character;
+        size = utf8_decode(text.start + at, text.size - at, &character);
+        if (size == 0 && !as_jackson)
+            return false;
+        if (size == 0 || (as_jackson && character >= 0x7f))
+            put_character(out, size > 0 ? character : UTF8_REPLACEMENT);
+        else
+            put_escape(out, character, as_jackson);
+        at += size > 0 ? size : malformed_size(text.start + at, text.size - at);
+    }
     put_byte(out, '"');
+    return true;
 }
 
 bool json_put_utf8(struct builder *out, struct bytes text)
 {
-    put_byte(out, '"');
-    for (size_t at = 0; at < text.size;) {
+    return put_quoted(out, text, false);
+}
+
+void json_put_text(struct builder *out, struct bytes text)
+{
+    put_quoted(out, text, true);
+}
+
+void json_put_for_terminal(struct builder *out, struct bytes json)
+{
+    for (size_t at = 0, size; at < json.size; at += size) {
         uint32_t character;
-        size_t size = utf8_decode(text.start + at, text.size - at, &character);
-        if (size == 0)
-            return false;
-        put_escaped(out, character);
-        at += size;
+        size = utf8_decode(json.start + at, json.size - at, &character);
+        size += size == 0;
+        if (character == '\n' || character == UTF8_REPLACEMENT || !utf8_needs_escape(character)) {
+            put_bytes(out, json.start + at, size);
+        } else {
+            put_string(out, "\\u");
+            put_hex(out, (struct bytes){(uint8_t[]){character >> 8, character & 0xff}, 2});
+        }
     }
-    put_byte(out, '"');
-    return true;
+}
+
+void json_quote_since(struct builder *out, size_t start)
+{
+    if (out->has_failed || out->start[start] == '"')
+        return;
+    size_t size = out->size - start;
+    if (!builder_grow(out, 2 * size + 2)) /* so that the text does not move while it is read */
+        return;
+    json_put_text(out, (struct bytes){out->start + start, size});
+    out->size -= size;
+    memmove(out->start + start, out->start + start + size, out->size - start);
 }
 
 void json_put_hex(struct builder *out, struct bytes bytes)
@@ -84,6 +144,8 @@ void json_put_hex(struct builder *out, struct bytes bytes)
     put_hex(out, bytes);
     put_byte(out, '"');
 }
+
+/* ---- Numbers and names ---- */
 
 static void put_real(struct builder *out, double number, bool is_float)
 {
@@ -125,20 +187,4 @@ struct name name_in_arena(struct bytes text, struct arena *arena)
     arena->has_failed |= json.has_failed;
     builder_free(&json);
     return is_utf8 && !arena->has_failed ? name : EMPTY_NAME;
-}
-
-struct name take_name(struct cursor *in, struct arena *arena)
-{
-    struct builder text = {.start = NULL};
-    struct cursor units = cursor_over(take_utf(in));
-    while (units.rest.size > 0) {
-        uint32_t character = take_character(&units, true, take_utf_unit);
-        put_character(&text, is_surrogate(character) ? '?' : character);
-    }
-    if (units.has_failed)
-        cursor_fail(in);
-    arena->has_failed |= text.has_failed;
-    struct name name = in->has_failed ? EMPTY_NAME : name_in_arena(built(&text), arena);
-    builder_free(&text);
-    return name;
 }

@@ -1,5 +1,5 @@
 /*
- * Java's values as JSON text. jansson cannot hold a lone surrogate, which a Java string can, and
+ * Writes JSON text. jansson cannot hold a lone surrogate, which a Java string can, and
  * its trees would make a dump several times slower.
  */
 #ifndef BLOCKFS_BASE_JSON_H
@@ -8,16 +8,22 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 
-/* Appends a JSON string of `count` UTF-16 units, each of which is read by `take_unit`. */
-void json_put_utf16(struct builder *out, struct cursor *in, size_t count,
-                    uint16_t (*take_unit)(struct cursor *in));
-
-/* The same without the quotes, for a piece of a longer string. */
-void json_put_unquoted(struct builder *out, struct cursor *in, size_t count,
-                       uint16_t (*take_unit)(struct cursor *in));
-
-/* Returns false if the text is not UTF-8. */
+/*
+ * Strings are escaped in two ways, which mean the same to a parser. These two escape each control
+ * character, so that their text is safe on a terminal. The first adds no quotes, and takes a lone
+ * surrogate too. The second returns false if the text is not UTF-8.
+ */
+void json_put_character(struct builder *out, uint32_t character);
 bool json_put_utf8(struct builder *out, struct bytes text);
+
+/* This gives the very text that Jackson, and so Spark, writes. What is not UTF-8 becomes U+FFFD. */
+void json_put_text(struct builder *out, struct bytes text);
+
+/* Appends JSON, with an escape for each character that could steer a terminal. */
+void json_put_for_terminal(struct builder *out, struct bytes json);
+
+/* Turns the JSON from `start` on into a string, unless it is one. */
+void json_quote_since(struct builder *out, size_t start);
 
 void json_put_hex(struct builder *out, struct bytes bytes);
 
@@ -35,10 +41,5 @@ struct name {
 
 /* A copy of the text. The name is empty if the text is not UTF-8, or if the arena fails. */
 struct name name_in_arena(struct bytes text, struct arena *arena);
-
-/*
- * Reads what writeUTF() wrote, into the arena. The name is empty if the cursor or the arena fails.
- */
-struct name take_name(struct cursor *in, struct arena *arena);
 
 #endif

@@ -14,8 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ESCAPE_LENGTH 4 /* \xNN */
-
 static void print_to_stderr(enum bfs_log_level level, const char *line)
 {
     progress_clear();
@@ -28,23 +26,6 @@ static atomic_bool is_limiting;
 void bfs_log_set_handler(bfs_log_handler *handler)
 {
     atomic_store(&current_handler, handler ? handler : print_to_stderr);
-}
-
-/* Returns the end of what it wrote to `line`, which is not terminated. */
-static char *escape(char *line, const char *message)
-{
-    while (*message) {
-        const char *byte = message;
-        bool is_escaped = utf8_needs_escape(utf8_next(&message));
-
-        for (; byte < message; byte++) {
-            if (is_escaped)
-                line += snprintf(line, ESCAPE_LENGTH + 1, "\\x%02x", (unsigned char)*byte);
-            else
-                *line++ = *byte;
-        }
-    }
-    return line;
 }
 
 void log_limit_repeats(bool should_limit)
@@ -103,8 +84,10 @@ void log_resume(void)
 void log_text(enum bfs_log_level level, const char *format, const char *text)
 {
     int saved_errno = errno;
-    char line[ERROR_TEXT_SIZE * ESCAPE_LENGTH];
-    *escape(line, text) = '\0';
+    char line[ERROR_TEXT_SIZE * UTF8_ESCAPE_LENGTH];
+    *line = '\0';
+    for (char *end = line; *text;)
+        end = utf8_escape_next(&text, end);
     if (!postpone(level, format, line))
         deliver(level, format, line);
     errno = saved_errno;

@@ -1,11 +1,11 @@
 #include "base/map_names.h"
 
+#include "base/json.h"
 #include "base/order.h"
+#include "base/utf8.h"
 
 #include <jansson.h>
 #include <stdlib.h>
-
-#define REPLACEMENT_CHARACTER 0xfffd
 
 /* A name in the output, without its quotes. */
 struct span {
@@ -21,7 +21,7 @@ static void put_spelling(const struct builder *out, struct span span, struct bui
         struct bytes rest = {out->start + at, span.end - at};
         size_t size = rest.start[0] == '\\' ? 2 : 1;
         if (bytes_start_with(rest, bytes_of("\\ud"))) {
-            put_character(spelling, REPLACEMENT_CHARACTER);
+            put_character(spelling, UTF8_REPLACEMENT);
             size = strlen("\\ud800");
         } else {
             put_bytes(spelling, rest.start, size);
@@ -43,13 +43,15 @@ static uint64_t hash_of(struct bytes name)
     return hash;
 }
 
-void map_names_add(struct map_names *names, const struct builder *out, size_t start)
+void map_names_add(struct map_names *names, struct builder *out, size_t start)
 {
+    json_quote_since(out, start);
     if (out->has_failed)
         return;
     struct span span = {.start = start + 1, .end = out->size - 1};
     span.hash = hash_of((struct bytes){out->start + span.start, span.end - span.start});
     put_bytes(&names->spans, &span, sizeof span);
+    put_byte(out, ':');
 }
 
 static int compare_hashes(const void *first, const void *second)

@@ -8,13 +8,19 @@
 
 #include "base/builder.h"
 
+/* Of maps in the keys of maps. Each level doubles the backslashes. */
+#define MAP_MAX_KEY_DEPTH 3
+
 /* The names of one JSON object that is being written. Starts as all zeros. */
 struct map_names {
     struct builder spans;
 };
 
-/* Notes the JSON string that runs from `start` to the end of `out`. */
-void map_names_add(struct map_names *names, const struct builder *out, size_t start);
+/*
+ * Notes the key whose JSON runs from `start` to the end of `out`, and appends the colon. JSON has
+ * only strings for names, so any other key is rewritten as the text of its JSON.
+ */
+void map_names_add(struct map_names *names, struct builder *out, size_t start);
 
 /*
  * Numbers the repeats in `out`, passing over numbers that another name has, and frees `names`.

@@ -1,5 +1,7 @@
 #include "base/process.h"
 
+#include "base/monotonic.h"
+
 #include <bsd/string.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -107,13 +109,6 @@ bool process_is_named(pid_t pid, const char *name)
     size_t length = strlen(name);
     return read_of(pid, "comm", text, sizeof text) && strncmp(text, name, length) == 0 &&
            strcmp(text + length, "\n") == 0;
-}
-
-static int64_t clock_ms(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
 }
 
 int64_t process_start_ms(const struct process_id *id)

@@ -1,6 +1,6 @@
 #include "base/progress.h"
 
-#include "base/stopwatch.h"
+#include "base/monotonic.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -27,7 +27,7 @@ static void draw(const char *line)
 
 void progress_show(const char *format, ...)
 {
-    double now = stopwatch_now();
+    double now = monotonic_seconds();
     if (now < next_draw)
         return;
     next_draw = now + REDRAW_SECONDS;

@@ -1,5 +1,7 @@
 #include "base/repeats.h"
 
+#include "base/monotonic.h"
+
 #include <bsd/string.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -43,17 +45,16 @@ static void close_window(struct window *window, bfs_log_handler *handler)
 static struct window *window_for(struct window windows[WINDOWS], uint64_t key,
                                  bfs_log_handler *handler)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    time_t now = monotonic_ms() / 1000;
     struct window *found = NULL;
     for (struct window *window = windows; window < windows + WINDOWS; window++) {
-        if (now.tv_sec - window->since > WINDOW_SECONDS)
+        if (now - window->since > WINDOW_SECONDS)
             close_window(window, handler);
         if (window->admitted > 0 ? window->key == key : !found)
             found = window;
     }
     if (found && found->admitted == 0)
-        *found = (struct window){.key = key, .since = now.tv_sec};
+        *found = (struct window){.key = key, .since = now};
     return found;
 }
 

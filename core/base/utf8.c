@@ -1,6 +1,6 @@
 #include "base/utf8.h"
 
-#include <stdbool.h>
+#include <stdio.h>
 
 /* How many continuation bytes a first byte announces, or zero if it cannot be first. */
 static unsigned continuation_count(uint8_t first)
@@ -15,9 +15,8 @@ static unsigned continuation_count(uint8_t first)
 static bool is_well_formed(uint32_t character, unsigned continuations)
 {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    bool is_surrogate = character >= 0xd800 && character <= 0xdfff;
-
-    return character >= least[continuations] && character <= 0x10ffff && !is_surrogate;
+    return character >= least[continuations] && character <= 0x10ffff &&
+           !utf8_is_surrogate(character);
 }
 
 size_t utf8_decode(const uint8_t *bytes, size_t size, uint32_t *character)
@@ -50,4 +49,18 @@ bool utf8_needs_escape(uint32_t character)
     bool is_control = character < 0x20 || (character >= 0x7f && character < 0xa0);
     return is_control || character == 0x2028 || character == 0x2029 ||
            character == UTF8_REPLACEMENT;
+}
+
+char *utf8_escape_next(const char **text, char *out)
+{
+    const unsigned char *byte = (const unsigned char *)*text;
+    bool is_escaped = utf8_needs_escape(utf8_next(text));
+    for (; byte < (const unsigned char *)*text; byte++) {
+        if (is_escaped)
+            out += snprintf(out, UTF8_ESCAPE_LENGTH + 1, "\\x%02x", *byte);
+        else
+            *out++ = (char)*byte;
+    }
+    *out = '\0';
+    return out;
 }

@@ -3,7 +3,7 @@
  */
 #include "base/file_io.h"
 #include "base/interrupt.h"
-#include "base/stopwatch.h"
+#include "base/monotonic.h"
 #include "bench/workloads.h"
 
 #include <dirent.h>
@@ -229,11 +229,11 @@ static int time_one_life(const struct trial *trial, size_t number, double *secon
     struct block_loop loop = small_task(trial, create_one);
     struct block_path path = trial_block(trial, trial->folder, number);
     struct stat file;
-    double start = stopwatch_now();
+    double start = monotonic_seconds();
     int error = create_one(&loop, path.text, number);
     if (!error && (stat(path.text, &file) != 0 || unlink(path.text) != 0))
         error = -errno;
-    *seconds = stopwatch_now() - start;
+    *seconds = monotonic_seconds() - start;
     return error;
 }
 

@@ -1,5 +1,5 @@
+#include "base/monotonic.h"
 #include "base/order.h"
-#include "base/stopwatch.h"
 #include "base/text.h"
 #include "bench/workloads.h"
 #include "spark/managers/mount_root.h"
@@ -77,12 +77,12 @@ static int64_t requests_so_far(const struct trial *trial)
 void trial_start(struct trial *trial)
 {
     trial->requests = requests_so_far(trial);
-    trial->seconds = stopwatch_now();
+    trial->seconds = monotonic_seconds();
 }
 
 void trial_stop(struct trial *trial)
 {
-    trial->seconds = stopwatch_now() - trial->seconds;
+    trial->seconds = monotonic_seconds() - trial->seconds;
     int64_t requests = requests_so_far(trial);
     trial->requests = requests < 0 ? -1 : requests - trial->requests;
 }

@@ -1,5 +1,7 @@
 #include "fs/session/meter.h"
 
+#include "base/monotonic.h"
+
 #include <errno.h>
 #include <linux/fuse.h>
 #include <stdbool.h>
@@ -31,16 +33,10 @@ static _Thread_local struct timed_request {
     uint64_t start;
 } request;
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return ((uint64_t)now.tv_sec * 1000000000) + (uint64_t)now.tv_nsec;
-}
-
 void meter_begin(uint32_t opcode)
 {
-    request = (struct timed_request){.is_begun = true, .opcode = opcode, .start = now_ns()};
+    request = (struct timed_request){
+        .is_begun = true, .opcode = opcode, .start = (uint64_t)clock_ns(CLOCK_MONOTONIC)};
 }
 
 /* These errors are ordinary answers, such as "no such name", and do not count as failures. */
@@ -65,7 +61,7 @@ void meter_end(struct meter *meter)
     if (!request.is_begun)
         return;
     request.is_begun = false;
-    uint64_t nanoseconds = now_ns() - request.start;
+    uint64_t nanoseconds = (uint64_t)clock_ns(CLOCK_MONOTONIC) - request.start;
     struct meter_row *row = &meter->rows[meter_name(request.opcode) ? request.opcode : 0];
     size_t bucket = 0;
     for (uint64_t bound = FIRST_BOUND_NANOSECONDS;

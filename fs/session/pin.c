@@ -30,7 +30,7 @@ static void drop_when_idle(void *context)
         pin->is_waiting = true;
         worker_sleep(&pin->worker, WORKER_FOREVER);
         pin->is_waiting = false;
-    } else if (worker_now_ms() < pin->drop_ms) {
+    } else if (monotonic_ms() < pin->drop_ms) {
         worker_sleep(&pin->worker, pin->drop_ms);
     } else {
         int clone = pin->clone;
@@ -57,7 +57,7 @@ void pin_count_writer(struct pin *pin, int change)
     if (change > 0 && pin->clone < 0)
         pin->clone = clone_mount(pin);
     if (pin->writers == 0 && pin->clone >= 0) {
-        pin->drop_ms = worker_now_ms() + LINGER_MS;
+        pin->drop_ms = monotonic_ms() + LINGER_MS;
         if (pin->is_waiting)
             worker_wake(&pin->worker);
     }

@@ -4,7 +4,7 @@
  *
  * Usage: bench-bare lz4|zstd|snappy|lzf|ADLER32|CRC32|CRC32C|zlib-ADLER32|zlib-CRC32 FILE [read]
  */
-#include "base/stopwatch.h"
+#include "base/monotonic.h"
 #include "spark/formats/framing.h"
 
 #include <err.h>
@@ -86,8 +86,8 @@ int main(int argc, char **argv)
     uint8_t *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
     if (bytes == MAP_FAILED)
         err(1, "%s", argv[2]);
-    double start = stopwatch_now();
+    double start = monotonic_seconds();
     uint64_t sum = argc > 3 ? pass_by_reading(argv[1], fd) : pass(argv[1], bytes, size);
-    printf("%.6f %llu\n", stopwatch_now() - start, (unsigned long long)sum);
+    printf("%.6f %llu\n", monotonic_seconds() - start, (unsigned long long)sum);
     return 0;
 }

@@ -1,8 +1,8 @@
 /* Spark SQL's types and values as text. Whole rows are compared with Spark's in the mount suite. */
+#include "java/real.h"
 #include "spark/events/exchange.h"
 #include "spark/rows/sql_shuffle.h"
 #include "spark/sql/ddl.h"
-#include "spark/sql/java_real.h"
 #include "spark/sql/respell.h"
 #include "spark/sql/row_json.h"
 #include "spark/sql/spelling.h"
@@ -237,8 +237,8 @@ Test(sql, text_cannot_steer_a_terminal)
 {
     struct builder json = {.start = NULL};
     struct builder safe = {.start = NULL};
-    sql_put_string(&json, bytes_of("\x1b[0m\x7f\xc2\x9b\u2028é\xff"));
-    sql_put_for_terminal(&safe, built(&json));
+    json_put_text(&json, bytes_of("\x1b[0m\x7f\xc2\x9b\u2028é\xff"));
+    json_put_for_terminal(&safe, built(&json));
     assert_text(taken(&safe), "\"\\u001B[0m\\u007f\\u009b\\u2028é\ufffd\"");
     builder_free(&json);
 }

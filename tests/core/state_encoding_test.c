@@ -14,7 +14,7 @@ Test(state_encoding, dates_are_those_of_gmtime_and_can_be_typed_back)
         struct typed_time typed;
         struct tm parts;
         out.size = 0;
-        put_date_time(&out, seconds, nanos, FRACTION_AS_NEEDED);
+        put_date_time(&out, seconds, 'T', nanos, FRACTION_AS_NEEDED);
         holds(gmtime_r(&seconds, &parts) && parse_typed_time(built(&out), &typed));
         holds(typed.date.year == parts.tm_year + 1900 &&
               (int)typed.date.month == parts.tm_mon + 1 && (int)typed.date.day == parts.tm_mday &&

@@ -93,11 +93,11 @@ static bool fail_task(const char *path)
 {
     int fd = start_writing(path, 0);
     assert_links(path, 1);
-    int64_t start_ms = worker_now_ms();
+    int64_t start_ms = monotonic_ms();
     must(close(fd));
     usleep(2000);
     must(unlink(path));
-    return worker_now_ms() - start_ms < 8;
+    return monotonic_ms() - start_ms < 8;
 }
 
 EventsTest(watch_missing, a_block_that_is_closed_and_deleted_at_once_is_not_kept_under_requests)

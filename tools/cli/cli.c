@@ -13,11 +13,9 @@
 
 void cli_put_text(const char *text, FILE *stream)
 {
-    while (*text) {
-        const char *byte = text;
-        bool is_escaped = utf8_needs_escape(utf8_next(&text));
-        for (; byte < text; byte++)
-            fprintf(stream, is_escaped ? "\\x%02x" : "%c", (unsigned char)*byte);
+    for (char escaped[UTF8_ESCAPED_SIZE]; *text;) {
+        utf8_escape_next(&text, escaped);
+        fputs(escaped, stream);
     }
 }
 

@@ -35,7 +35,7 @@ static int write_lines(struct bytes lines)
 static int write_to_terminal(struct bytes lines)
 {
     struct builder safe = {.start = NULL};
-    sql_put_for_terminal(&safe, lines);
+    json_put_for_terminal(&safe, lines);
     int error =
         safe.has_failed ? error_explain(-ENOMEM, "out of memory") : write_lines(built(&safe));
     builder_free(&safe);

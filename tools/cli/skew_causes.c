@@ -42,7 +42,7 @@ void causes_put_query(struct builder *out, const struct causes *causes)
     put_decimal(out, logged->stage);
     if (logged->query) {
         struct builder quoted = {.start = NULL};
-        sql_put_string(&quoted, bytes_of(logged->query));
+        json_put_text(&quoted, bytes_of(logged->query));
         put_string(out, ", ");
         put_value(out, causes, builder_string(&quoted));
         builder_free(&quoted);
@@ -148,7 +148,7 @@ static void put_text_or_null(struct builder *out, const char *label, const char 
 {
     put_string(out, label);
     if (text)
-        sql_put_string(out, bytes_of(text));
+        json_put_text(out, bytes_of(text));
     else
         put_string(out, "null");
 }

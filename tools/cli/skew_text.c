@@ -95,7 +95,7 @@ bool skew_print_json(const struct shuffle_stats *stats, const struct causes *cau
     put_bytes(&line, object, strlen(object) - 1);
     causes_put_json(&line, causes);
     put_string(&line, "}\n");
-    sql_put_for_terminal(&safe, built(&line));
+    json_put_for_terminal(&safe, built(&line));
     bool has_memory = !line.has_failed && !safe.has_failed;
     if (has_memory)
         fwrite(safe.start, 1, safe.size, stdout);
@@ -247,7 +247,7 @@ static void print_title(const struct shuffle_stats *stats, struct page *page)
         fputs(", ", stdout);
         print_text(page);
         fputs("\n  application ", stdout);
-        sql_put_string(&page->text, bytes_of(history->app_name ? history->app_name : ""));
+        json_put_text(&page->text, bytes_of(history->app_name ? history->app_name : ""));
         print_text(page);
     }
     if (stats->indexes->group) {

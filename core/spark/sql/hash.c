@@ -1,45 +1,18 @@
 #include "spark/sql/hash.h"
 
+#include "base/murmur.h"
+
 #include <bsd/sys/endian.h>
-
-static uint32_t rotate(uint32_t word, unsigned bits)
-{
-    return word << bits | word >> (32 - bits);
-}
-
-static uint32_t mix(uint32_t hash, uint32_t word)
-{
-    hash ^= rotate(word * UINT32_C(0xcc9e2d51), 15) * UINT32_C(0x1b873593);
-    return rotate(hash, 13) * 5 + UINT32_C(0xe6546b64);
-}
-
-static uint32_t finish(uint32_t hash, size_t size)
-{
-    hash ^= (uint32_t)size;
-    hash = (hash ^ hash >> 16) * UINT32_C(0x85ebca6b);
-    hash = (hash ^ hash >> 13) * UINT32_C(0xc2b2ae35);
-    return hash ^ hash >> 16;
-}
 
 static uint32_t hash_int(uint32_t seed, uint32_t number)
 {
-    return finish(mix(seed, number), 4);
+    return murmur_finish(murmur_mix(seed, number), 4);
 }
 
 static uint32_t hash_long(uint32_t seed, uint64_t number)
 {
-    return finish(mix(mix(seed, (uint32_t)number), (uint32_t)(number >> 32)), 8);
-}
-
-/* Unlike Murmur3 proper, Spark mixes each of the last 1 to 3 bytes as a signed int. */
-static uint32_t hash_bytes(uint32_t hash, struct bytes bytes)
-{
-    size_t at = 0;
-    for (; at + 4 <= bytes.size; at += 4)
-        hash = mix(hash, le32dec(bytes.start + at));
-    for (; at < bytes.size; at++)
-        hash = mix(hash, (uint32_t)(int8_t)bytes.start[at]);
-    return finish(hash, bytes.size);
+    return murmur_finish(murmur_mix(murmur_mix(seed, (uint32_t)number), (uint32_t)(number >> 32)),
+                         8);
 }
 
 uint64_t sql_normal_real(enum sql_kind kind, uint64_t bits)
@@ -99,7 +72,7 @@ bool sql_hash_value(const struct sql_type *type, const struct sql_value *value, 
         *hash = hash_int(hash_long(*hash, sql_word_at(value->bytes.start + 8)),
                          le32dec(value->bytes.start));
     else if (sql_width(type) == 0)
-        *hash = hash_bytes(*hash, value->bytes);
+        *hash = murmur_32(value->bytes, *hash);
     else
         *hash = hash_word(type, value->word, *hash);
     return true;

@@ -1,9 +1,9 @@
 #include "spark/sql/respell.h"
 
+#include "base/json.h"
 #include "spark/sql/json_walk.h"
 #include "spark/sql/literal.h"
 #include "spark/sql/row_json.h"
-#include "spark/sql/spelling.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -44,7 +44,7 @@ static bool put_scalar(struct builder *out, const struct sql_type *type, struct 
     bool fits = strlen(plain) == text.size && sql_parse_literal(type, plain, &value, room) &&
                 sql_put_value(out, type, &value, &problem) == 0;
     if (!fits)
-        sql_put_string(out, built(&text));
+        json_put_text(out, built(&text));
     if (type->kind == SQL_STRING)
         fits = is_quoted || isdigit((unsigned char)plain[plain[0] == '-']);
     else if (type->kind == SQL_BINARY)

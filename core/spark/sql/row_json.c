@@ -4,7 +4,7 @@
 #include "base/decimal.h"
 #include "base/json.h"
 #include "base/map_names.h"
-#include "spark/sql/java_real.h"
+#include "java/real.h"
 #include "spark/sql/spelling.h"
 #include "spark/sql/variant.h"
 
@@ -35,9 +35,9 @@ static bool put_calendar_value(struct writer *writer, enum sql_kind kind, int64_
         if (number < 0 || number / NANOS_PER_SECOND >= SECONDS_PER_DAY)
             return flawed(writer, "it is no time of day");
         put_time_of_day(out, (uint32_t)(number / NANOS_PER_SECOND));
-        sql_put_short_fraction(out, (uint32_t)(number % NANOS_PER_SECOND));
+        put_fraction(out, (uint32_t)(number % NANOS_PER_SECOND), FRACTION_SHORTEST);
     } else {
-        put_date_time(out, floor_div(number, MICROS_PER_SECOND),
+        put_date_time(out, floor_div(number, MICROS_PER_SECOND), 'T',
                       (uint32_t)floor_mod(number, MICROS_PER_SECOND) * 1000, 3);
         if (kind == SQL_TIMESTAMP)
             put_byte(out, 'Z');
@@ -103,7 +103,7 @@ static bool put_part(struct writer *writer, const struct sql_type *type, struct 
     case SQL_VARIANT:
         return sql_put_variant(out, bytes) || flawed(writer, "its bytes are not a variant");
     case SQL_STRING:
-        sql_put_string(out, bytes);
+        json_put_text(out, bytes);
         return true;
     default:
         (type->is_hex ? json_put_hex : sql_put_base64)(out, bytes);
@@ -121,19 +121,6 @@ static void put_row_words(struct builder *out, struct bytes row)
         put_string(out, word);
     }
     put_string(out, "]\"");
-}
-
-/* Turns the JSON from `start` on into a string, unless it is one. */
-static void quote_since(struct builder *out, size_t start)
-{
-    if (out->has_failed || out->start[start] == '"')
-        return;
-    size_t size = out->size - start;
-    if (!builder_grow(out, 2 * size + 2)) /* so that the text does not move while it is read */
-        return;
-    sql_put_string(out, (struct bytes){out->start + start, size});
-    out->size -= size;
-    memmove(out->start + start, out->start + start + size, out->size - start);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): SQL_MAX_DEPTH bounds it. */
@@ -172,11 +159,8 @@ static bool put_key(struct writer *writer, struct sql_reader *keys, const struct
     else
         fits = put_value(writer, type, &key);
     writer->is_in_key = false;
-    if (fits) {
-        quote_since(writer->out, start);
+    if (fits)
         map_names_add(names, writer->out, start);
-    }
-    put_byte(writer->out, ':');
     return fits;
 }
 

@@ -1,6 +1,6 @@
 #include "spark/sql/type.h"
 
-#include "spark/sql/spelling.h"
+#include "base/json.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -43,7 +43,7 @@ void sql_set_field(struct arena *arena, struct sql_type *parent, size_t index, s
                    const struct sql_type *type)
 {
     struct builder label = {.start = NULL};
-    sql_put_string(&label, name);
+    json_put_text(&label, name);
     put_byte(&label, ':');
     parent->fields[index] =
         (struct sql_field){copy_of(arena, name), copy_of(arena, built(&label)), type};

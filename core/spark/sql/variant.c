@@ -11,7 +11,7 @@
 #include "base/calendar.h"
 #include "base/cursor.h"
 #include "base/decimal.h"
-#include "spark/sql/java_real.h"
+#include "java/real.h"
 #include "spark/sql/spelling.h"
 
 enum {
@@ -76,23 +76,10 @@ static void put_short_decimal(struct builder *out, struct cursor *in, size_t wid
 
 static void put_timestamp(struct builder *out, int64_t micros, const char *ending)
 {
-    int64_t seconds = floor_div(micros, MICROS_PER_SECOND);
     put_byte(out, '"');
-    put_date(out, floor_div(seconds, SECONDS_PER_DAY));
-    put_byte(out, ' ');
-    put_time_of_day(out, (uint32_t)floor_mod(seconds, SECONDS_PER_DAY));
-    sql_put_short_fraction(out, (uint32_t)floor_mod(micros, MICROS_PER_SECOND) * 1000);
+    put_date_time(out, floor_div(micros, MICROS_PER_SECOND), ' ',
+                  (uint32_t)floor_mod(micros, MICROS_PER_SECOND) * 1000, FRACTION_SHORTEST);
     put_string(out, ending);
-}
-
-static void put_uuid(struct builder *out, struct cursor *in)
-{
-    static const uint8_t groups[] = {4, 2, 2, 2, 6};
-    for (size_t i = 0; i < sizeof groups; i++) {
-        put_byte(out, i == 0 ? '"' : '-');
-        put_hex(out, take_bytes(in, groups[i]));
-    }
-    put_byte(out, '"');
 }
 
 static void put_primitive(struct builder *out, struct cursor *in, enum primitive type)
@@ -117,9 +104,11 @@ static void put_primitive(struct builder *out, struct cursor *in, enum primitive
     } else if (type == BINARY) {
         sql_put_base64(out, take_bytes(in, take_little_endian(in, 4)));
     } else if (type == LONG_STRING) {
-        sql_put_string(out, take_bytes(in, take_little_endian(in, 4)));
+        json_put_text(out, take_bytes(in, take_little_endian(in, 4)));
     } else if (type == UUID) {
-        put_uuid(out, in);
+        put_byte(out, '"');
+        put_uuid(out, take_bytes(in, 16));
+        put_byte(out, '"');
     } else {
         cursor_fail(in);
     }
@@ -133,7 +122,7 @@ static bool put_name(const struct variant *variant, uint64_t index)
     uint64_t end = take_little_endian(&offsets, variant->width);
     if (offsets.has_failed || start > end || end > variant->names.size)
         return false;
-    sql_put_string(variant->out, (struct bytes){variant->names.start + start, end - start});
+    json_put_text(variant->out, (struct bytes){variant->names.start + start, end - start});
     put_byte(variant->out, ':');
     return true;
 }
@@ -170,7 +159,7 @@ static bool put_value(struct variant *variant, struct cursor in, unsigned depth)
     if (class == PRIMITIVE)
         put_primitive(variant->out, &in, header >> 2);
     else if (class == SHORT_STRING)
-        sql_put_string(variant->out, take_bytes(&in, header >> 2));
+        json_put_text(variant->out, take_bytes(&in, header >> 2));
     else if (!put_children(variant, &in, class == OBJECT, header >> 2, depth))
         return false;
     if (in.has_failed || size - in.rest.size > variant->unread)

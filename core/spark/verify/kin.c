@@ -1,9 +1,9 @@
 #include "spark/verify/kin.h"
 
+#include "java/stream.h"
 #include "spark/formats/codec.h"
 #include "spark/formats/framing.h"
 #include "spark/formats/pieces.h"
-#include "spark/verify/java_walk.h"
 #include "spark/verify/pickle_walk.h"
 
 #include <jansson.h>
@@ -88,7 +88,7 @@ static enum block_form form_of(const struct bfs_buffer *stored, const uint8_t *h
 {
     if (is_compressed(stored, head, size))
         return FORM_COMPRESSED;
-    if (starts_java_stream(head, size))
+    if (java_stream_starts(head, size))
         return FORM_JAVA;
     if (starts_pickles(head, size))
         return FORM_PICKLES;

@@ -3,7 +3,7 @@
 #ifndef BLOCKFS_SPARK_VERIFY_PICKLE_WALK_H
 #define BLOCKFS_SPARK_VERIFY_PICKLE_WALK_H
 
-#include "spark/verify/walk.h"
+#include "java/walk.h"
 
 bool starts_pickles(const uint8_t *head, size_t size);
 

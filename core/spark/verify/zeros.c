@@ -1,7 +1,7 @@
 #include "spark/verify/zeros.h"
 
+#include "java/stream.h"
 #include "spark/formats/pieces.h"
-#include "spark/verify/java_walk.h"
 #include "spark/verify/pickle_walk.h"
 
 #include <string.h>
@@ -97,16 +97,24 @@ static struct zero_finding judge_run(struct kin *kin, struct zero_search search,
     return (struct zero_finding){.causes = NULL};
 }
 
+static struct bytes next_piece(void *decoder)
+{
+    struct piece piece;
+    struct damage damage;
+    return decoder_next(decoder, 0, &piece, &damage) > 0 ? (struct bytes){piece.bytes, piece.size}
+                                                         : bytes_of("");
+}
+
 /* An RDD of byte arrays could start like pickles, and hold a null. */
 static struct zero_finding judge_values(struct decoder *decoder, struct zero_search search,
                                         struct byte_range run)
 {
-    struct value_walk walk = {.decoder = decoder};
+    struct value_walk walk = {.next_piece = next_piece, .context = decoder};
     decoder_start(decoder, search.stored, search.codec, 0);
     walk_peek(&walk);
-    bool is_java = starts_java_stream(walk.next, walk.left);
+    bool is_java = java_stream_starts(walk.next, walk.left);
     if (is_java)
-        walk_java_stream(&walk);
+        java_stream_check(&walk);
     else if (search.file->kind == BFS_KIND_RDD)
         walk_pickles(&walk);
     if (!walk.has_found_zero)

@@ -10,7 +10,8 @@
  */
 #include "state/flink/metadata.h"
 
-#include "state/flink_types/java_stream.h"
+#include "java/stream.h"
+#include "java/utf.h"
 
 #define METADATA_MAGIC 0x4960672d
 

@@ -1,7 +1,7 @@
 #include "state/flink/snapshot.h"
 
 #include "base/error.h"
-#include "state/flink_types/murmur.h"
+#include "base/murmur.h"
 
 #include <bsd/string.h>
 #include <errno.h>

@@ -57,7 +57,6 @@ static bool read_key(struct decoding *decoding, struct map_names *names)
     if (!json_put_utf8(decoding->out, take_blob(decoding->in)))
         return false;
     map_names_add(names, decoding->out, start);
-    put_byte(decoding->out, ':');
     return true;
 }
 

@@ -6,8 +6,8 @@
  */
 #include "state/flink_types/compatibility.h"
 
+#include "java/kryo_classes.h"
 #include "state/flink_types/avro.h"
-#include "state/flink_types/kryo_classes.h"
 
 #include <stdarg.h>
 

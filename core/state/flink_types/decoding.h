@@ -47,10 +47,7 @@ static inline void put_comma(struct decoding *decoding, size_t index)
 /* Appends {"@hex": …}, and returns true. */
 bool put_undecoded(struct decoding *decoding, struct bytes bytes);
 
-/*
- * These go around a map's key. JSON has only strings for keys, so any other key is rewritten as the
- * text of its JSON. The second also notes it in `names`, and appends the colon.
- */
+/* These go around a map's key. The second passes it to map_names_add(). */
 size_t map_key_begin(struct decoding *decoding);
 bool map_key_end(struct decoding *decoding, size_t start, struct map_names *names);
 
@@ -60,7 +57,6 @@ void decode_enclosed(struct decoding *decoding, const struct type *type, struct 
 bool scalar_decode(struct decoding *decoding, const struct type *type);
 bool scalar_skip_string(struct cursor *in);
 bool sql_decode(struct decoding *decoding, const struct type *type);
-bool kryo_decode(struct decoding *decoding, const struct type *type);
 bool avro_decode(struct decoding *decoding, const struct type *type);
 
 #endif

@@ -29,15 +29,7 @@ static void take_path_part(struct cursor *in, const char *before, const char *af
         return;
     size_t units = (size_t)take_var(in) - 1;
     put_string(out, before);
-    size_t quote = out->size;
-    if (units > in->rest.size)
-        cursor_fail(in);
-    else
-        json_put_utf16(out, in, units, take_var_unit);
-    if (in->has_failed || out->has_failed)
-        return;
-    out->size -= 2;
-    memmove(out->start + quote, out->start + quote + 1, out->size - quote);
+    json_put_unquoted(out, in, units, take_var_unit);
     put_string(out, after);
 }
 

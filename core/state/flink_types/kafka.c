@@ -8,6 +8,7 @@
  *
  * FlinkKafkaConsumer kept a tuple of a KafkaTopicPartition, written by Kryo, and an i64 offset.
  */
+#include "java/kryo.h"
 #include "state/flink_types/layouts.h"
 
 #include <ctype.h>
@@ -15,8 +16,6 @@
 enum {
     MAX_TOPIC = 249,
     STATUS_UNASSIGNED = 1,
-    KRYO_CLASS_BY_NAME = 1,
-    KRYO_NOT_NULL = 1,
 };
 
 /* Kafka allows only characters that need no escape in JSON. */
@@ -132,48 +131,29 @@ bool kafka_enumerator(int32_t version, struct cursor *in, struct builder *out, s
 
 /* ---- FlinkKafkaConsumer ---- */
 
-/* Kryo marks the last character of a short string, and gives any other its length plus one. */
-static struct bytes take_kryo_ascii(struct cursor *in, uint8_t text[MAX_TOPIC])
-{
-    size_t size = 0;
-    uint8_t first = take_u8(in);
-    if (first < 0x80) {
-        text[size++] = first;
-        while (size < MAX_TOPIC && text[size - 1] < 0x80)
-            text[size++] = take_u8(in);
-        text[size - 1] &= 0x7f;
-        return (struct bytes){text, size};
-    }
-    uint64_t length = (first & 0x3f) | (first & 0x40 ? (uint64_t)take_var(in) << 6 : 0);
-    return take_bytes(in, length - 1);
-}
-
-static int32_t take_zigzag(struct cursor *in)
-{
-    uint32_t number = take_var(in);
-    return (int32_t)((number >> 1) ^ (0 - (number & 1)));
-}
-
 /* Kryo writes fields in the order of their names. The first is a hash of the other two. */
 bool kafka_consumer_offset(int32_t version, struct cursor *in, struct builder *out,
                            struct builder *id)
 {
     (void)version;
-    uint8_t text[MAX_TOPIC];
-    if (take_var(in) == KRYO_CLASS_BY_NAME) {
+    struct builder topic = {.start = NULL};
+    if (take_var(in) == KRYO_BY_NAME) {
         take_var(in);
-        take_kryo_ascii(in, text);
+        kryo_read_string(in, &topic); /* the name of the class */
+        topic.size = 0;
     }
-    bool has_object = take_u8(in) == KRYO_NOT_NULL;
-    uint32_t stored_hash = (uint32_t)take_zigzag(in);
-    int32_t number = take_zigzag(in);
-    if (!has_object || take_u8(in) != KRYO_NOT_NULL)
-        return false;
-    struct bytes topic = take_kryo_ascii(in, text);
+    bool has_object = take_u8(in) == KRYO_NEW_OBJECT;
+    uint32_t stored_hash = (uint32_t)kryo_take_int(in);
+    int32_t number = kryo_take_int(in);
+    bool is_good = has_object && take_u8(in) == KRYO_NEW_OBJECT && kryo_read_string(in, &topic);
     uint32_t hash = 0;
     for (size_t i = 0; i < topic.size; i++)
         hash = (31 * hash) + topic.start[i];
-    if ((31 * hash) + (uint32_t)number != stored_hash || !put_partition(topic, number, out, id))
+    is_good = is_good && (31 * hash) + (uint32_t)number == stored_hash &&
+              put_partition(built(&topic), number, out, id);
+    out->has_failed |= topic.has_failed;
+    builder_free(&topic);
+    if (!is_good)
         return false;
     put_number_field(out, "last_offset", take_i64(in));
     put_byte(out, '}');

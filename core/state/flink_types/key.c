@@ -3,8 +3,8 @@
  *
  * NOLINTBEGIN(misc-no-recursion): it follows a type, which TYPE_MAX_DEPTH bounds.
  */
+#include "base/murmur.h"
 #include "state/flink_types/key_parts.h"
-#include "state/flink_types/murmur.h"
 #include "state/flink_types/pojo.h"
 
 #include <bsd/sys/endian.h>
@@ -37,7 +37,7 @@ static bool encode_tuple(const struct type *type, const json_t *value, struct en
 static bool encode_java_row(const struct type *type, const json_t *value, struct encoded_key *key)
 {
     size_t mask = key->bytes.size;
-    key_put_zeros(&key->bytes, row_mask_size(type));
+    put_repeated(&key->bytes, 0, row_mask_size(type));
     for (size_t i = 0; i < type->table.count && !key->bytes.has_failed; i++) {
         size_t bit = i + (type->has_row_kind ? ROW_KIND_BITS : 0);
         if (json_is_null(json_array_get(value, i)))
@@ -60,7 +60,7 @@ static bool encode_list(const struct type *type, const json_t *value, struct enc
 static bool encode_option(const struct type *type, const json_t *value, struct encoded_key *key)
 {
     bool is_good = encode_marked(&type->table.parts[0], type->nulls, value, key);
-    key_put_zeros(&key->bytes, json_is_null(value) ? type->padding : 0);
+    put_repeated(&key->bytes, 0, json_is_null(value) ? type->padding : 0);
     return is_good;
 }
 

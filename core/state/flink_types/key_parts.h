@@ -18,12 +18,6 @@ static inline struct bytes key_text_of(const json_t *value)
                                  : bytes_of("");
 }
 
-static inline void key_put_zeros(struct builder *out, size_t count)
-{
-    while (count-- > 0)
-        put_byte(out, 0);
-}
-
 /* The bits of a boolean, an integer or a floating-point number. */
 bool key_bits_of(const struct type *type, const json_t *value, uint64_t *bits);
 

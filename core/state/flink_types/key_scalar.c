@@ -1,7 +1,7 @@
-/* Writes what scalar.c and kryo_scalar.c read, with the hashCode() that the JDK documents. */
+/* Writes what scalar.c and java/kryo_scalar.c read, with the hashCode() that the JDK documents. */
 #include "base/utf8.h"
+#include "java/kryo.h"
 #include "state/flink_types/key_parts.h"
-#include "state/flink_types/kryo.h"
 
 #include <float.h>
 
@@ -209,7 +209,7 @@ static bool encode_kryo_uuid(bool is_version_5, const json_t *value, struct enco
         int64_t half = take_i64(&in);
         key->hash ^= long_hash((uint64_t)half);
         if (is_version_5)
-            put_big_endian(&key->bytes, __builtin_bswap64((uint64_t)half), 8);
+            put_little_endian(&key->bytes, (uint64_t)half, 8);
         else
             put_kryo_signed(&key->bytes, half);
     }

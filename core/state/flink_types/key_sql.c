@@ -3,9 +3,9 @@
  *
  * NOLINTBEGIN(misc-no-recursion): it follows a type, which TYPE_MAX_DEPTH bounds.
  */
+#include "base/murmur.h"
 #include "state/flink_types/key_parts.h"
 #include "state/flink_types/logical_type.h"
-#include "state/flink_types/murmur.h"
 #include "state/flink_types/sql_row.h"
 
 #include <bsd/sys/endian.h>
@@ -21,7 +21,7 @@ static uint64_t place(struct bytes bytes, size_t room, struct builder *row)
 {
     uint64_t slot = (uint64_t)row->size << 32 | bytes.size;
     put_bytes(row, bytes.start, bytes.size);
-    key_put_zeros(row, bytes.size < room ? room - bytes.size : -bytes.size % SQL_SLOT_SIZE);
+    put_repeated(row, 0, bytes.size < room ? room - bytes.size : -bytes.size % SQL_SLOT_SIZE);
     return slot;
 }
 
@@ -69,7 +69,7 @@ static bool place_timestamp(const struct type *type, const json_t *value, struct
     uint32_t nanos = typed.time.nanos % NANOS_PER_MILLI;
     *slot = sql_is_compact(type) ? (uint64_t)millis : (uint64_t)row->size << 32 | nanos;
     if (!sql_is_compact(type))
-        put_big_endian(row, __builtin_bswap64((uint64_t)millis), 8);
+        put_little_endian(row, (uint64_t)millis, 8);
     return nanos == 0 || !sql_is_compact(type);
 }
 
@@ -121,7 +121,7 @@ static bool place_column(const struct type *type, const json_t *value, struct bu
 static bool fill_row(const struct type_table *columns, const json_t *value, struct builder *row)
 {
     size_t header_size = sql_row_header_size(columns->count);
-    key_put_zeros(row, header_size + columns->count * SQL_SLOT_SIZE);
+    put_repeated(row, 0, header_size + columns->count * SQL_SLOT_SIZE);
     for (size_t i = 0; i < columns->count && row->start && !row->has_failed; i++) {
         const json_t *column = json_array_get(value, i);
         uint64_t slot;

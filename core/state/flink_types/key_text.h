@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_STATE_FLINK_TYPES_KEY_TEXT_H
 #define BLOCKFS_STATE_FLINK_TYPES_KEY_TEXT_H
 
-#include "state/flink_types/java_time.h"
+#include "java/time.h"
 
 #define KEY_MAX_DIGITS 1000
 

@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_STATE_FLINK_TYPES_LAYOUTS_H
 #define BLOCKFS_STATE_FLINK_TYPES_LAYOUTS_H
 
-#include "base/json.h"
+#include "java/utf.h"
 
 bool kafka_split(int32_t version, struct cursor *in, struct builder *out, struct builder *id);
 bool kafka_enumerator(int32_t version, struct cursor *in, struct builder *out, struct builder *id);

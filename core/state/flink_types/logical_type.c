@@ -1,7 +1,7 @@
 /* NOLINTBEGIN(misc-no-recursion): TYPE_MAX_DEPTH bounds it. */
 #include "state/flink_types/logical_type.h"
 
-#include "state/flink_types/java_stream.h"
+#include "java/stream.h"
 #include "state/flink_types/known_classes.h"
 
 #define LOGICAL_PACKAGE "org.apache.flink.table.types.logical."

@@ -14,8 +14,8 @@
  * A time is null if its first number is the lowest possible one.
  */
 #include "base/decimal.h"
+#include "java/time.h"
 #include "state/flink_types/decoding.h"
-#include "state/flink_types/java_time.h"
 
 enum {
     BIG_NULL = 0,
@@ -27,11 +27,6 @@ static uint16_t take_var_unit(struct cursor *in)
 {
     uint32_t unit = take_var(in);
     return unit <= UINT16_MAX ? (uint16_t)unit : cursor_fail(in);
-}
-
-static uint16_t take_wide_unit(struct cursor *in)
-{
-    return (uint16_t)take_unsigned(in, 2);
 }
 
 static bool decode_string(struct decoding *decoding)

@@ -7,8 +7,8 @@
 #include "state/flink_types/sql_row.h"
 
 #include "base/decimal.h"
+#include "java/time.h"
 #include "state/flink_types/decoding.h"
-#include "state/flink_types/java_time.h"
 #include "state/flink_types/logical_type.h"
 
 /* A row or an array. */

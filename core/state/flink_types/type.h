@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_STATE_FLINK_TYPES_TYPE_H
 #define BLOCKFS_STATE_FLINK_TYPES_TYPE_H
 
-#include "base/json.h"
+#include "java/utf.h"
 
 /* A type or a value that is nested more deeply than this is treated as unknown. */
 #define TYPE_MAX_DEPTH 64

@@ -20,10 +20,10 @@
  *
  * NOLINTBEGIN(misc-no-recursion): TYPE_MAX_DEPTH bounds it.
  */
+#include "java/kryo_classes.h"
+#include "java/stream.h"
 #include "state/flink_types/avro.h"
-#include "state/flink_types/java_stream.h"
 #include "state/flink_types/known_classes.h"
-#include "state/flink_types/kryo_classes.h"
 #include "state/flink_types/logical_type.h"
 
 enum {
@@ -181,6 +181,22 @@ static bool parse_pojo(struct type_parser parser, struct type *type)
            parse_table(parser, &type->other_subclasses);
 }
 
+/* Flink gives the ids before these to Scala's classes, if it has Scala. */
+static const char *const preset_names[] = {"java.util.Arrays$ArrayList",
+                                           "java.util.BitSet",
+                                           "java.util.PriorityQueue",
+                                           "java.util.regex.Pattern",
+                                           "java.sql.Date",
+                                           "java.sql.Time",
+                                           "java.sql.Timestamp",
+                                           "java.net.URI",
+                                           "java.net.InetSocketAddress",
+                                           "java.util.UUID",
+                                           "java.util.Locale",
+                                           "java.text.SimpleDateFormat"};
+static const struct kryo_preset kryo_preset = {
+    .first_id = 73, .count = sizeof preset_names / sizeof *preset_names, .names = preset_names};
+
 /*
  * The first table's values are a utf class, and an i32 that is zero unless the class has its own
  * serializer. The other two tables are named after the classes that have a default serializer.
@@ -189,15 +205,20 @@ static bool parse_kryo(struct type_parser parser, struct type *type)
 {
     type->name = type->java_class = take_class(parser);
     size_t count = take_table_count(parser.in);
+    /* Flink 1 has Kryo 2, and Flink 2 has Kryo 5. */
     struct kryo_registry *registry =
-        kryo_registry_make(parser.context->arena, count, parser.context->is_flink_2);
+        kryo_registry_make(parser.context->arena, &kryo_preset, count, parser.context->is_flink_2);
     if (!registry)
         return false;
     for (size_t i = 0; i < count; i++) {
         take_utf(parser.in);
         struct cursor value = take_table_value(parser.in);
         struct bytes class_name = take_utf(&value);
-        kryo_register(registry, class_name, take_i32(&value) != 0);
+        bool has_serializer = take_i32(&value) != 0;
+        /* Whether Scala's have ids already depends on the class path, which no snapshot shows. */
+        if (!has_serializer && bytes_start_with(class_name, bytes_of("scala.")))
+            kryo_stop_numbering(registry);
+        kryo_register(registry, class_name, has_serializer);
     }
     for (int table = 0; table < 2; table++) {
         for (count = take_table_count(parser.in); count > 0; count--) {

@@ -14,8 +14,9 @@
  *
  * NOLINTBEGIN(misc-no-recursion): it follows a type, which TYPE_MAX_DEPTH bounds.
  */
+#include "java/kryo.h"
+#include "java/stream.h"
 #include "state/flink_types/decoding.h"
-#include "state/flink_types/java_stream.h"
 #include "state/flink_types/pojo.h"
 
 enum {
@@ -296,6 +297,16 @@ static bool decode_java_object(struct decoding *decoding)
     return put_undecoded(decoding, take_bytes(decoding->in, taken_since(decoding->in, &end).size));
 }
 
+static bool decode_kryo(struct decoding *decoding, const struct type *type)
+{
+    struct kryo_reader reader = {.in = decoding->in,
+                                 .out = decoding->out,
+                                 .registry = type->kryo,
+                                 .key_depth = decoding->key_depth,
+                                 .is_skipping = decoding->is_skipping};
+    return decoding->in->rest.size > 0 && (kryo_read(reader) || give_up(decoding));
+}
+
 static bool decode_any(struct decoding *decoding, const struct type *type, enum ending ending)
 {
     switch (type->kind) {
@@ -330,7 +341,7 @@ static bool decode_any(struct decoding *decoding, const struct type *type, enum 
     case TYPE_VARIANT:
         return sql_decode(decoding, type);
     case TYPE_KRYO:
-        return kryo_decode(decoding, type);
+        return decode_kryo(decoding, type);
     case TYPE_AVRO:
         return avro_decode(decoding, type);
     case TYPE_JAVA_OBJECT:

@@ -70,12 +70,6 @@ static bool split_key(const struct entry_codec *codec, struct bytes stored, stru
            strip_version(codec, &rows[1]);
 }
 
-static void put_little_endian(struct builder *out, uint64_t number, size_t width)
-{
-    uint64_t bytes = htole64(number);
-    put_bytes(out, &bytes, width);
-}
-
 /* The last column is a number, so without its slot the variable parts only lie one word earlier. */
 static bool put_without_last_column(const struct sql_type *rest, struct bytes row,
                                     struct builder *out)

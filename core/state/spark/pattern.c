@@ -107,7 +107,7 @@ static bool read_bare(struct key_pattern *pattern, bool is_json)
     for (size_t i = 0; i < grouping->field_count; i++) {
         const struct sql_type *type = grouping->fields[i].type;
         if (type->kind == SQL_STRING)
-            sql_put_string(&pattern->bare[i], pattern->text);
+            json_put_text(&pattern->bare[i], pattern->text);
         fits |= type->kind == SQL_STRING ? !is_json
                                          : respell_column(&pattern->bare[i], type, pattern->text);
     }

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/json_bounded.h"
+#include "java/utf.h"
 #include "spark/sql/schema_json.h"
 #include "state/spark/files.h"
 #include "state/spark/sums.h"

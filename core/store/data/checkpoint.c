@@ -108,7 +108,7 @@ static void run(void *context)
         worker_sleep(&checkpointer->worker, WORKER_FOREVER);
         return;
     }
-    int64_t due_ms = worker_now_ms() + CHECKPOINT_DELAY_MS;
+    int64_t due_ms = monotonic_ms() + CHECKPOINT_DELAY_MS;
     while (worker_sleep(&checkpointer->worker, due_ms))
         continue;
     if (!checkpointer->worker.is_stopping)

@@ -207,7 +207,7 @@ static void run(void *context)
         worker_sleep(&committer->worker, WORKER_FOREVER);
         return;
     }
-    int64_t due_ms = worker_now_ms() + COMMIT_DELAY_MS;
+    int64_t due_ms = monotonic_ms() + COMMIT_DELAY_MS;
     while (!is_due(committer) && worker_sleep(&committer->worker, due_ms))
         continue;
     if (!committer->worker.is_stopping)

@@ -74,7 +74,7 @@ static void run(void *context)
     int evicted = restore_reserve(keeper);
     int64_t due_ms = linger_end_due(index->tree);
     if (index_own_kept(index)->count > 0)
-        due_ms = MIN(due_ms, worker_now_ms() + (keeper->open_files ? BUSY_POLL_MS : IDLE_POLL_MS));
+        due_ms = MIN(due_ms, monotonic_ms() + (keeper->open_files ? BUSY_POLL_MS : IDLE_POLL_MS));
     if (expired < REMOVAL_BATCH && evicted < REMOVAL_BATCH && !index->tree->invalidated)
         worker_sleep(&keeper->worker, due_ms);
 }

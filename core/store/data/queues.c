@@ -49,7 +49,7 @@ static bool is_disk_stuck(const struct data *data, int64_t now_ms)
 bool writeback_schedule(struct payload *payload)
 {
     struct data *data = payload->data;
-    int64_t now_ms = worker_now_ms();
+    int64_t now_ms = monotonic_ms();
     tree_lock(data->tree);
     if (TAILQ_EMPTY(&data->scheduled))
         worker_wake(&data->writeback);

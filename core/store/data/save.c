@@ -58,7 +58,7 @@ static int write_back(struct payload *payload)
     payload_end_save(payload);
     tree_lock(data->tree);
     data->saves--;
-    data->last_save_ms = worker_now_ms();
+    data->last_save_ms = monotonic_ms();
     if (!error && payload->save_failed)
         lru_touch(payload);
     tree_unlock(data->tree);

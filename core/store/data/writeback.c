@@ -31,7 +31,7 @@ static void write_back(struct data *data, struct payload *payload)
  */
 static void trim_if_quiet(struct data *data)
 {
-    if (worker_sleep(&data->writeback, worker_now_ms() + TRIM_DELAY_MS))
+    if (worker_sleep(&data->writeback, monotonic_ms() + TRIM_DELAY_MS))
         return;
     data->needs_trim = false;
     tree_unlock(data->tree);
@@ -44,7 +44,7 @@ static void run(void *context)
 {
     struct data *data = context;
     struct payload *next = TAILQ_FIRST(&data->scheduled);
-    if (next && next->due_ms <= worker_now_ms())
+    if (next && next->due_ms <= monotonic_ms())
         write_back(data, next);
     else if (!next && data->needs_trim)
         trim_if_quiet(data);

@@ -5,13 +5,6 @@
 #include <signal.h>
 #include <time.h>
 
-int64_t worker_now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 void worker_init(struct worker *worker, pthread_mutex_t *lock, void (*step)(void *context),
                  void *context)
 {

@@ -2,6 +2,8 @@
 #ifndef BLOCKFS_STORE_DISK_WORKER_H
 #define BLOCKFS_STORE_DISK_WORKER_H
 
+#include "base/monotonic.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,10 +18,8 @@ struct worker {
     bool is_stopping;
 };
 
+/* Deadlines are times by monotonic_ms(), or this. */
 #define WORKER_FOREVER INT64_MAX
-
-/* Milliseconds on the clock that deadlines use. */
-int64_t worker_now_ms(void);
 
 /* ---- The caller does not hold the lock ---- */
 

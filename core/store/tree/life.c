@@ -23,7 +23,7 @@ struct lingering {
  */
 static uint16_t present_tick(void)
 {
-    return (uint16_t)((worker_now_ms() / TICK_MS * 2) + 1);
+    return (uint16_t)((monotonic_ms() / TICK_MS * 2) + 1);
 }
 
 void linger_expect_open(struct node *file)
@@ -45,7 +45,7 @@ static bool begin_to_linger(struct tree *tree, struct node *node)
     struct lingering *lingering = malloc(sizeof *lingering);
     if (!lingering)
         return false;
-    *lingering = (struct lingering){.node = node, .due_ms = worker_now_ms() + LINGER_MS};
+    *lingering = (struct lingering){.node = node, .due_ms = monotonic_ms() + LINGER_MS};
     node->found_at = 0;
     node_pin(node);
     if (STAILQ_EMPTY(&tree->lingering))
@@ -142,7 +142,7 @@ static int64_t end_lingering_until(struct tree *tree, int64_t until_ms)
 
 int64_t linger_end_due(struct tree *tree)
 {
-    return end_lingering_until(tree, worker_now_ms());
+    return end_lingering_until(tree, monotonic_ms());
 }
 
 bool linger_end_all(struct tree *tree)

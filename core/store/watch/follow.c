@@ -74,7 +74,7 @@ static int64_t temps_due_ms(const struct follower *follower)
 int64_t follower_due_ms(const struct follower *follower)
 {
     if (!changes_are_empty(&follower->changes))
-        return worker_now_ms();
+        return monotonic_ms();
     return MIN(follower->scan_due_ms, temps_due_ms(follower));
 }
 
@@ -237,7 +237,7 @@ static void set_timer(struct follower *follower, const struct pass *pass, int64_
                        "some folders are not shown: the daemon's user may not read them");
     if (needs_timer && follower->scan_due_ms == WORKER_FOREVER)
         follower->scan_due_ms =
-            worker_now_ms() + MAX(MIN_SCAN_PAUSE_MS, scan_ms * PAUSE_PER_SCAN_TIME);
+            monotonic_ms() + MAX(MIN_SCAN_PAUSE_MS, scan_ms * PAUSE_PER_SCAN_TIME);
     tree_lock(watched->tree);
     watched->events = follower->events.kind;
     watched->is_scanned_on_timer = follower->scan_due_ms != WORKER_FOREVER;
@@ -268,7 +268,7 @@ static void check_links(struct watched *watched, struct pass *pass)
 static void scan_all(struct follower *follower, struct pass *pass)
 {
     struct watched *watched = follower->watched;
-    int64_t start_ms = worker_now_ms();
+    int64_t start_ms = monotonic_ms();
     changes_abandon(&follower->changes, pass);
     changes_clear(&follower->temp_changes);
     if (pass->root >= 0)
@@ -277,7 +277,7 @@ static void scan_all(struct follower *follower, struct pass *pass)
     reconcile_all(pass);
     follower->needs_scan = false;
     follower->scan_due_ms = WORKER_FOREVER;
-    set_timer(follower, pass, worker_now_ms() - start_ms);
+    set_timer(follower, pass, monotonic_ms() - start_ms);
     if (follower->scan_due_ms == WORKER_FOREVER && !pass->error)
         watched_clear(watched, watched->problem);
     tree_lock(watched->tree);
@@ -291,14 +291,14 @@ static bool postpone(const struct event *event, void *context)
 {
     struct follower *follower = context;
     if (event->what & EVENT_CLOSED)
-        follower->settled_ms = worker_now_ms() + SETTLE_MS;
+        follower->settled_ms = monotonic_ms() + SETTLE_MS;
     return changes_add(&follower->changes, event);
 }
 
 static void read_events(struct follower *follower)
 {
     if (changes_are_empty(&follower->temp_changes))
-        follower->temp_due_ms = worker_now_ms() + TEMP_DELAY_MS;
+        follower->temp_due_ms = monotonic_ms() + TEMP_DELAY_MS;
     events_read(&follower->events, note_event, follower);
 }
 
@@ -345,7 +345,7 @@ static void run_pass(struct follower *follower, bool with_temps)
 static void act_on_events(struct follower *follower, bool is_asked)
 {
     struct watched *watched = follower->watched;
-    int64_t now_ms = worker_now_ms();
+    int64_t now_ms = monotonic_ms();
     if (follower->scan_due_ms <= now_ms)
         follower->needs_scan = follower->may_have_moved = true;
     if (atomic_exchange(&watched->may_have_strays, false))
@@ -363,7 +363,7 @@ static void act_on_events(struct follower *follower, bool is_asked)
 /* A request cuts the pause short, and must not make a failed task's block pass for finished. */
 static void let_blocks_settle(struct follower *follower)
 {
-    int64_t left_ms = follower->settled_ms - worker_now_ms();
+    int64_t left_ms = follower->settled_ms - monotonic_ms();
     if (left_ms > 0)
         usleep((useconds_t)left_ms * 1000);
     follower->settled_ms = 0;

@@ -69,11 +69,11 @@ static void note_process(struct owner_search *search, struct watched *watched,
 /* Reading /proc is slow, so one census serves a whole pass, unless a manager was made after it. */
 static const struct census *census_after(struct owner_search *search, int64_t birth_ms)
 {
-    int64_t age_ms = worker_now_ms() - search->census_ms;
+    int64_t age_ms = monotonic_ms() - search->census_ms;
     int64_t younger_by_ms = birth_ms - search->census.taken_ms;
     /* A birth time in the future is ignored, or each such folder would cause a new census. */
     if (!search->has_census || (younger_by_ms > 0 && younger_by_ms <= age_ms)) {
-        search->census_ms = worker_now_ms();
+        search->census_ms = monotonic_ms();
         search->has_census = true;
         census_take(&search->census);
     }
@@ -138,7 +138,7 @@ static void search_open_files(struct owner_search *search, struct watched *watch
     char path[PATH_MAX];
     struct manager_folder folder = {.path = path};
     if (!search->has_census && search->census_ms &&
-        worker_now_ms() - search->census_ms < CENSUS_PAUSE_MS)
+        monotonic_ms() - search->census_ms < CENSUS_PAUSE_MS)
         return;
     const struct census *census = census_after(search, 0);
     if (!census->users || !find_path(watched, manager_dir, path) ||

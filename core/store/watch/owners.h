@@ -16,7 +16,7 @@ struct owner_search {
 
     bool has_census;
     struct census census;
-    int64_t census_ms; /* when the last was taken, by worker_now_ms() */
+    int64_t census_ms; /* when the last was taken, by monotonic_ms() */
 };
 
 /* A manager's folder `fd` is about to be scanned. `maker` is zero unless an event has named it. */

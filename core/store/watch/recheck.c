@@ -57,7 +57,7 @@ static void step(void *context)
         reread_rights(rechecker->watched, node);
     rechecker->answered++;
     drop_answered(rechecker);
-    rechecker->moved_ms = worker_now_ms();
+    rechecker->moved_ms = monotonic_ms();
     if (rechecker->answered == rechecker->asked || rechecker->answered % WAKE_EVERY == 0)
         pthread_cond_broadcast(&rechecker->has_answered);
 }
@@ -93,7 +93,7 @@ static struct rechecker *rechecker_of(const struct watched *watched)
 static bool is_stalled(const struct rechecker *rechecker)
 {
     return rechecker->answered < rechecker->asked &&
-           worker_now_ms() >= rechecker->moved_ms + STALL_MS;
+           monotonic_ms() >= rechecker->moved_ms + STALL_MS;
 }
 
 static bool enqueue(struct rechecker *rechecker, const struct node *node)
@@ -103,7 +103,7 @@ static bool enqueue(struct rechecker *rechecker, const struct node *node)
     if (rechecker->queue.size == size)
         return false;
     if (rechecker->asked++ == rechecker->answered)
-        rechecker->moved_ms = worker_now_ms();
+        rechecker->moved_ms = monotonic_ms();
     worker_wake(&rechecker->worker);
     return true;
 }

@@ -38,7 +38,7 @@ static const vfs_ino *numbers_of(const struct builder *numbers)
 void retention_note_kept(struct watched *watched, const struct node *block)
 {
     if (watched->unsynced.size == 0)
-        watched->sync_due_ms = worker_now_ms() + SYNC_DELAY_MS;
+        watched->sync_due_ms = monotonic_ms() + SYNC_DELAY_MS;
     put_bytes(&watched->unsynced, &block->ino, sizeof block->ino);
     worker_wake(&watched->keeper);
 }
@@ -124,7 +124,7 @@ static bool has_links(const struct watched *watched)
 static int64_t next_due_ms(const struct watched *watched)
 {
     const struct kept_blocks *kept = watched_kept(watched);
-    int64_t now_ms = worker_now_ms();
+    int64_t now_ms = monotonic_ms();
     int64_t due_ms = has_links(watched) ? now_ms + link_limits_pause_ms(watched) : WORKER_FOREVER;
     if (kept->count == 0)
         return due_ms;
@@ -144,7 +144,7 @@ static void run(void *context)
         link_limits_check(watched);
     if (link_limits_remove_dropped(watched))
         return;
-    if (watched->unsynced.size > 0 && watched->sync_due_ms <= worker_now_ms()) {
+    if (watched->unsynced.size > 0 && watched->sync_due_ms <= monotonic_ms()) {
         sync_some(watched);
     } else if (has_more || watched->tree->invalidated) {
         tree_unlock(watched->tree);

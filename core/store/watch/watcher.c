@@ -37,7 +37,7 @@ struct watcher {
 
 static int timeout_until(int64_t due_ms)
 {
-    return due_ms == WORKER_FOREVER ? -1 : (int)MIN(MAX(due_ms - worker_now_ms(), 0), INT_MAX);
+    return due_ms == WORKER_FOREVER ? -1 : (int)MIN(MAX(due_ms - monotonic_ms(), 0), INT_MAX);
 }
 
 /* First pauses to let events gather, and then waits for one. A request ends either wait. */

@@ -2,8 +2,8 @@
  * Java's classes for time, each spelled as its toString() does in UTC. Nothing here adds quotes.
  * Those that return a bool are false for numbers that the class cannot hold.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_JAVA_TIME_H
-#define BLOCKFS_STATE_FLINK_TYPES_JAVA_TIME_H
+#ifndef BLOCKFS_JAVA_TIME_H
+#define BLOCKFS_JAVA_TIME_H
 
 #include "base/calendar.h"
 

@@ -1,22 +1,17 @@
-#include "state/flink_types/murmur.h"
+#include "base/murmur.h"
 
 #include <bsd/sys/endian.h>
 #include <sys/param.h>
 
-#define ROTATE(number, bits) ((number) << (bits) | (number) >> (8 * sizeof(number) - (bits)))
-
-uint32_t murmur_32(struct bytes words, uint32_t seed)
+uint32_t murmur_32(struct bytes bytes, uint32_t seed)
 {
     uint32_t hash = seed;
-    for (size_t at = 0; at + 4 <= words.size; at += 4) {
-        uint32_t word = le32dec(words.start + at) * UINT32_C(0xcc9e2d51);
-        hash ^= ROTATE(word, 15) * UINT32_C(0x1b873593);
-        hash = ROTATE(hash, 13) * 5 + UINT32_C(0xe6546b64);
-    }
-    hash ^= (uint32_t)words.size;
-    hash = (hash ^ hash >> 16) * UINT32_C(0x85ebca6b);
-    hash = (hash ^ hash >> 13) * UINT32_C(0xc2b2ae35);
-    return hash ^ hash >> 16;
+    size_t at = 0;
+    for (; at + 4 <= bytes.size; at += 4)
+        hash = murmur_mix(hash, le32dec(bytes.start + at));
+    for (; at < bytes.size; at++)
+        hash = murmur_mix(hash, (uint32_t)(int8_t)bytes.start[at]);
+    return murmur_finish(hash, bytes.size);
 }
 
 static uint64_t avalanche(uint64_t hash)

@@ -2,8 +2,8 @@
  * The JDK's classes that we can read from Kryo, and the numbers that stand for them. A job's own
  * class has neither field names nor a length there, so it cannot even be skipped.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_KRYO_CLASSES_H
-#define BLOCKFS_STATE_FLINK_TYPES_KRYO_CLASSES_H
+#ifndef BLOCKFS_JAVA_KRYO_CLASSES_H
+#define BLOCKFS_JAVA_KRYO_CLASSES_H
 
 #include "base/arena.h"
 #include "base/builder.h"
@@ -81,14 +81,24 @@ struct kryo_class {
 /* How one serializer has set Kryo up. It lives in an arena. */
 struct kryo_registry;
 
-/* With room for `count` registrations. NULL without memory. */
-struct kryo_registry *kryo_registry_make(struct arena *arena, size_t count, bool is_kryo_5);
+/* The classes that an engine registers in each job. The job's own get the ids after them. */
+struct kryo_preset {
+    size_t first_id; /* those between Kryo's primitives and this one are unknown */
+    size_t count;
+    const char *const *names;
+};
+
+/* With room for `count` registrations of the job's. NULL without memory. */
+struct kryo_registry *kryo_registry_make(struct arena *arena, const struct kryo_preset *preset,
+                                         size_t count, bool is_kryo_5);
 
 /* The job's own settings, in their order. A class with a serializer of the job's is unknown. */
 void kryo_register(struct kryo_registry *registry, struct bytes name, bool has_serializer);
 void kryo_add_default_serializer(struct kryo_registry *registry, struct bytes name);
 
-/* Flink 1 has Kryo 2, and Flink 2 has Kryo 5. */
+/* For a registration that may or may not have taken an id: those that follow stay unknown. */
+void kryo_stop_numbering(struct kryo_registry *registry);
+
 bool kryo_is_version_5(const struct kryo_registry *registry);
 
 struct kryo_class kryo_class_named(const struct kryo_registry *registry, struct bytes name);

@@ -1,18 +1,20 @@
 /*
- * A walk through serialized values, which looks for a zero where the format allows none. It holds
- * no more than the decoder does, and stops without a finding at whatever it does not understand.
+ * A walk through serialized values that come in pieces, so that a block of any size needs no more
+ * memory than one piece. It stops at whatever it does not understand, and notes if that was a zero
+ * where the format allows none, which is how lost writes show.
  */
-#ifndef BLOCKFS_SPARK_VERIFY_WALK_H
-#define BLOCKFS_SPARK_VERIFY_WALK_H
+#ifndef BLOCKFS_JAVA_WALK_H
+#define BLOCKFS_JAVA_WALK_H
 
-#include "spark/formats/decoder.h"
+#include "base/builder.h"
 
-/* Set `decoder`, which has been started, and zero the rest. A stopped walk reads only zeros. */
+/* Set `next_piece` and `context`, or else `next` and `left`. A stopped walk reads only zeros. */
 struct value_walk {
-    struct decoder *decoder;
+    struct bytes (*next_piece)(void *context); /* empty at the end */
+    void *context;
     const uint8_t *next;
-    size_t left;     /* of the decoder's last piece */
-    uint64_t offset; /* in the decoded bytes */
+    size_t left;     /* of the last piece */
+    uint64_t offset; /* from the start of the first */
     bool has_stopped;
     bool has_found_zero; /* just before `offset` */
 };

@@ -2,8 +2,8 @@
  * Doubles and floats as Java's toString() wrote them up to Java 18. Its digits always give the same
  * bits back, but are not always the fewest that do: 2e23 is 1.9999999999999998E23.
  */
-#ifndef BLOCKFS_SPARK_SQL_JAVA_REAL_H
-#define BLOCKFS_SPARK_SQL_JAVA_REAL_H
+#ifndef BLOCKFS_JAVA_REAL_H
+#define BLOCKFS_JAVA_REAL_H
 
 #include "base/builder.h"
 

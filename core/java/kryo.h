@@ -1,12 +1,13 @@
-/* What kryo.c, which follows Kryo's objects, shares with kryo_scalar.c, which spells them. */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_KRYO_H
-#define BLOCKFS_STATE_FLINK_TYPES_KRYO_H
+/* Values in Kryo 2 and Kryo 5, as JSON. */
+#ifndef BLOCKFS_JAVA_KRYO_H
+#define BLOCKFS_JAVA_KRYO_H
 
-#include "state/flink_types/decoding.h"
-#include "state/flink_types/kryo_classes.h"
+#include "java/kryo_classes.h"
+#include "java/utf.h"
 
 /* In one value. */
 #define KRYO_MAX_CLASS_NAMES 64
+#define KRYO_MAX_DEPTH 64
 
 enum {
     KRYO_NULL = 0,
@@ -16,10 +17,13 @@ enum {
 };
 
 struct kryo_reader {
-    struct decoding *decoding;
     struct cursor *in;
     struct builder *out;
     const struct kryo_registry *registry;
+    unsigned key_depth; /* the number of maps in whose key the value lies */
+    bool is_skipping;   /* `out` will be thrown away */
+
+    /* The rest is for kryo_read() to set. */
     bool is_version_5;
     unsigned depth;
     struct builder objects; /* where each one's JSON is, for those that are referred to again */
@@ -28,11 +32,21 @@ struct kryo_reader {
     struct kryo_class *named; /* KRYO_MAX_CLASS_NAMES */
 };
 
+/*
+ * Appends one value. After a failure, the cursor and `out` are undefined. Kryo can be set up in
+ * ways that its bytes do not show, so no failure proves them wrong.
+ */
+bool kryo_read(struct kryo_reader reader);
+
 /* The first byte has a flag, a bit that says whether more follows, and the lowest 6 bits. */
 uint64_t kryo_take_flagged(struct cursor *in, bool *flag);
 
-/* Appends the text of a string, without quotes. */
+int32_t kryo_take_int(struct cursor *in);
+
+/* Appends the text of a string, escaped but without quotes. */
 bool kryo_read_string(struct cursor *in, struct builder *out);
+
+/* ---- What kryo.c, which follows the objects, shares with kryo_scalar.c, which spells them ---- */
 
 /* Appends a value that is no container, from after its mark. A string gets no quotes. */
 bool kryo_read_scalar(struct kryo_reader *reader, enum kryo_form form);

@@ -9,13 +9,16 @@
  *
  *                     Kryo 2                            Kryo 5
  *     collection      [comparator], var count, values   count + 1 with a flag, [comparator]; with
- *                                                       the flag, one tag for all and a bool
- * (nulls) map             [comparator], var count, pairs    var count + 1, [comparator], pairs
+ *                                                       the flag, one tag for all and a bool for
+ *                                                       whether any is null
+ *     map             [comparator], var count, pairs    var count + 1, [comparator], pairs
  *     array           var count + 1, elements           the same
  *
- * NOLINTBEGIN(misc-no-recursion): TYPE_MAX_DEPTH bounds it.
+ * NOLINTBEGIN(misc-no-recursion): KRYO_MAX_DEPTH bounds it.
  */
-#include "state/flink_types/kryo.h"
+#include "java/kryo.h"
+
+#include "base/map_names.h"
 
 enum {
     REPEATS_AT_LEAST = 1 << 20,
@@ -98,7 +101,7 @@ static bool read_new_object(struct kryo_reader *reader, struct kryo_class class)
     struct json_span span = {reader->out->size, UNUSABLE, class.form};
     size_t place = reader->objects.size;
     put_bytes(&reader->objects, &span, sizeof span);
-    if (reader->objects.has_failed || reader->depth >= TYPE_MAX_DEPTH)
+    if (reader->objects.has_failed || reader->depth >= KRYO_MAX_DEPTH)
         return false;
     reader->depth++;
     bool is_good = kryo_is_container(class.form) ? read_container(reader, class)
@@ -123,6 +126,12 @@ bool kryo_read_field(struct kryo_reader *reader, enum kryo_form form)
     return read_marked(reader, (struct kryo_class){.form = form}, take_var(reader->in));
 }
 
+static bool read_null(struct kryo_reader *reader)
+{
+    put_string(reader->out, "null");
+    return !reader->in->has_failed;
+}
+
 static bool read_object(struct kryo_reader *reader, struct kryo_class class, bool may_be_null)
 {
     if (class.form == KRYO_UNKNOWN)
@@ -130,7 +139,7 @@ static bool read_object(struct kryo_reader *reader, struct kryo_class class, boo
     bool has_mark = may_be_null || !kryo_is_primitive(class.form);
     uint32_t mark = has_mark ? take_var(reader->in) : KRYO_NEW_OBJECT;
     if (mark == KRYO_NULL && may_be_null)
-        return put_null(reader->decoding) && !reader->in->has_failed;
+        return read_null(reader);
     const char *quote = kryo_is_text(class.form) ? "\"" : "";
     put_string(reader->out, quote);
     bool is_good = read_marked(reader, class, mark);
@@ -143,7 +152,7 @@ static bool read_value(struct kryo_reader *reader)
     struct kryo_class class;
     if (kryo_take_class(reader, &class))
         return read_object(reader, class, false);
-    return put_null(reader->decoding) && !reader->in->has_failed;
+    return read_null(reader);
 }
 
 /* ---- Containers ---- */
@@ -154,7 +163,8 @@ static bool read_elements(struct kryo_reader *reader, uint64_t count, struct kry
 {
     put_byte(reader->out, '[');
     for (size_t i = 0; i < count; i++) {
-        put_comma(reader->decoding, i);
+        if (i > 0)
+            put_byte(reader->out, ',');
         if (class.form == KRYO_UNKNOWN ? !read_value(reader)
                                        : !read_object(reader, class, may_be_null))
             return false;
@@ -216,12 +226,15 @@ static bool read_new_collection(struct kryo_reader *reader, enum kryo_form form)
 
 static bool read_key(struct kryo_reader *reader, struct map_names *names)
 {
-    size_t start = map_key_begin(reader->decoding);
+    size_t start = reader->out->size;
+    reader->key_depth++;
     if (!read_value(reader) || reader->out->has_failed)
         return false;
     if (reader->out->start[start] != '"')
         kryo_forget_from(reader, start);
-    return map_key_end(reader->decoding, start, names);
+    if (!reader->is_skipping)
+        map_names_add(names, reader->out, start);
+    return reader->key_depth-- <= MAP_MAX_KEY_DEPTH || reader->is_skipping;
 }
 
 /* Forgets all but the first `kept` objects, whose JSON has moved. */
@@ -241,7 +254,8 @@ static bool read_pairs(struct kryo_reader *reader, uint64_t count)
     spans_of(reader, &earlier_objects);
     put_byte(reader->out, '{');
     for (size_t i = 0; i < count && is_good; i++) {
-        put_comma(reader->decoding, i);
+        if (i > 0)
+            put_byte(reader->out, ',');
         is_good = read_key(reader, &names) && read_value(reader);
     }
     put_byte(reader->out, '}');
@@ -289,25 +303,16 @@ static bool read_container(struct kryo_reader *reader, struct kryo_class class)
     }
 }
 
-/* Kryo can be set up in ways that no snapshot shows, so no failure proves the bytes wrong. */
-bool kryo_decode(struct decoding *decoding, const struct type *type)
+bool kryo_read(struct kryo_reader reader)
 {
     struct kryo_class named[KRYO_MAX_CLASS_NAMES];
-    struct kryo_reader reader = {
-        .decoding = decoding,
-        .in = decoding->in,
-        .out = decoding->out,
-        .registry = type->kryo,
-        .is_version_5 = kryo_is_version_5(type->kryo),
-        .bytes_to_repeat = REPEATS_AT_LEAST + REPEATS_PER_BYTE * decoding->in->rest.size,
-        .named = named,
-    };
-    if (decoding->in->rest.size == 0)
-        return false;
+    reader.named = named;
+    reader.is_version_5 = kryo_is_version_5(reader.registry);
+    reader.bytes_to_repeat = REPEATS_AT_LEAST + REPEATS_PER_BYTE * reader.in->rest.size;
     bool is_good = read_value(&reader);
-    decoding->out->has_failed |= reader.objects.has_failed;
+    reader.out->has_failed |= reader.objects.has_failed;
     builder_free(&reader.objects);
-    return is_good || give_up(decoding);
+    return is_good;
 }
 
 /* NOLINTEND(misc-no-recursion) */

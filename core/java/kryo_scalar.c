@@ -8,8 +8,10 @@
  * NOLINTBEGIN(misc-no-recursion): kryo.c bounds it.
  */
 #include "base/decimal.h"
-#include "state/flink_types/java_time.h"
-#include "state/flink_types/kryo.h"
+#include "java/kryo.h"
+#include "java/time.h"
+
+#include <endian.h>
 
 enum {
     FLAG = 0x80,
@@ -37,7 +39,7 @@ static uint64_t take_long_var(struct cursor *in)
     return number | (uint64_t)take_u8(in) << 56;
 }
 
-static int32_t take_signed_var(struct cursor *in)
+int32_t kryo_take_int(struct cursor *in)
 {
     return (int32_t)zigzag_decode(take_var(in));
 }
@@ -71,11 +73,6 @@ bool kryo_read_string(struct cursor *in, struct builder *out)
     return length > 0;
 }
 
-static uint16_t take_big_unit(struct cursor *in)
-{
-    return (uint16_t)take_unsigned(in, 2);
-}
-
 static uint16_t take_little_unit(struct cursor *in)
 {
     return (uint16_t)take_little_endian(in, 2);
@@ -86,7 +83,7 @@ static void read_primitive(struct kryo_reader *reader, enum kryo_form form)
     struct cursor *in = reader->in;
     struct builder *out = reader->out;
     if (form == KRYO_INTEGER)
-        put_decimal(out, take_signed_var(in));
+        put_decimal(out, kryo_take_int(in));
     else if (form == KRYO_LONG)
         put_decimal(out, zigzag_decode(take_long_var(in)));
     else if (form == KRYO_DOUBLE)
@@ -100,7 +97,7 @@ static void read_primitive(struct kryo_reader *reader, enum kryo_form form)
     else if (form == KRYO_SHORT)
         put_decimal(out, as_signed(take_fixed(reader, 2), 2));
     else
-        json_put_utf16(out, in, 1, reader->is_version_5 ? take_little_unit : take_big_unit);
+        json_put_utf16(out, in, 1, reader->is_version_5 ? take_little_unit : take_wide_unit);
 }
 
 /* After their length plus one. */
@@ -112,23 +109,18 @@ static struct bytes take_sized(struct cursor *in)
 static bool read_big_number(struct kryo_reader *reader, bool has_scale)
 {
     struct bytes unscaled = take_sized(reader->in);
-    int32_t scale = has_scale ? take_signed_var(reader->in) : 0;
+    int32_t scale = has_scale ? kryo_take_int(reader->in) : 0;
     return put_big_scaled(reader->out, unscaled, scale, DECIMAL_SCIENTIFIC);
 }
 
 static bool read_uuid(struct kryo_reader *reader)
 {
-    uint8_t bytes[16];
-    for (size_t half = 0; half < 2; half++) {
-        uint64_t bits = reader->is_version_5 ? take_fixed(reader, 8)
-                                             : (uint64_t)zigzag_decode(take_long_var(reader->in));
-        for (size_t i = 0; i < 8; i++)
-            bytes[8 * half + i] = (uint8_t)(bits >> (56 - 8 * i));
-    }
-    for (size_t i = 0; i < sizeof bytes; i += 2) {
-        put_string(reader->out, i >= 4 && i <= 10 ? "-" : "");
-        put_hex(reader->out, (struct bytes){bytes + i, 2});
-    }
+    uint64_t halves[2];
+    for (size_t i = 0; i < 2; i++)
+        halves[i] =
+            htobe64(reader->is_version_5 ? take_fixed(reader, 8)
+                                         : (uint64_t)zigzag_decode(take_long_var(reader->in)));
+    put_uuid(reader->out, (struct bytes){(const uint8_t *)halves, sizeof halves});
     return true;
 }
 
@@ -157,7 +149,7 @@ static bool read_seconds_and_nanos(struct kryo_reader *reader, enum kryo_form fo
             (int64_t)(form == KRYO_DURATION ? take_fixed(reader, 8) : take_long_var(reader->in));
         nanos = take_var(reader->in);
     } else {
-        nanos = take_signed_var(reader->in);
+        nanos = kryo_take_int(reader->in);
         seconds = zigzag_decode(take_long_var(reader->in));
     }
     return form == KRYO_DURATION ? java_put_duration(reader->out, seconds, nanos)
@@ -174,7 +166,7 @@ static bool read_local_date(struct kryo_reader *reader)
     } else {
         date.day = (unsigned)take_fixed(reader, 2);
         date.month = (unsigned)take_fixed(reader, 2);
-        date.year = take_signed_var(reader->in);
+        date.year = kryo_take_int(reader->in);
     }
     return java_put_local_date(reader->out, date);
 }
@@ -198,7 +190,7 @@ static bool read_local_time(struct kryo_reader *reader)
         return java_put_local_time(reader->out, take_short_time(reader->in));
     struct local_time time = {.hour = take_u8(reader->in)};
     time.minute = take_u8(reader->in);
-    time.nanos = (uint32_t)take_signed_var(reader->in);
+    time.nanos = (uint32_t)kryo_take_int(reader->in);
     time.second = take_u8(reader->in);
     return java_put_local_time(reader->out, time);
 }
@@ -206,7 +198,7 @@ static bool read_local_time(struct kryo_reader *reader)
 static bool read_offset(struct kryo_reader *reader)
 {
     if (!reader->is_version_5)
-        return java_put_offset(reader->out, take_signed_var(reader->in));
+        return java_put_offset(reader->out, kryo_take_int(reader->in));
     int64_t units = as_signed(take_u8(reader->in), 1);
     return java_put_offset(reader->out, units == OFFSET_IN_SECONDS
                                             ? as_signed(take_fixed(reader, 4), 4)

@@ -1,20 +1,20 @@
-#include "spark/verify/walk.h"
+#include "java/walk.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-static bool has_bytes(struct value_walk *walk)
+static bool fetch_piece(struct value_walk *walk)
 {
-    if (walk->has_stopped || walk->left > 0)
-        return !walk->has_stopped;
-    struct piece piece;
-    struct damage damage;
-    walk->has_stopped = decoder_next(walk->decoder, 0, &piece, &damage) <= 0;
-    if (!walk->has_stopped) {
-        walk->next = piece.bytes;
-        walk->left = piece.size;
-    }
+    struct bytes piece = walk->next_piece ? walk->next_piece(walk->context) : bytes_of("");
+    walk->next = piece.start;
+    walk->left = piece.size;
+    walk->has_stopped = piece.size == 0;
     return !walk->has_stopped;
+}
+
+static inline bool has_bytes(struct value_walk *walk)
+{
+    return !walk->has_stopped && (walk->left > 0 || fetch_piece(walk));
 }
 
 static void advance(struct value_walk *walk, size_t size)
@@ -56,7 +56,8 @@ void walk_skip(struct value_walk *walk, uint64_t size)
 
 uint8_t walk_code(struct value_walk *walk)
 {
-    uint8_t code = (uint8_t)walk_number(walk, 1);
+    uint8_t code = walk_peek(walk);
+    advance(walk, !walk->has_stopped);
     if (code == 0)
         stop_at_zero(walk);
     return code;

@@ -4,7 +4,7 @@
  * Java's results depend on its estimate of the exponent, and on whether the fraction fits in an int
  * or a long, where its sums overflow. So both are followed here.
  */
-#include "spark/sql/java_real.h"
+#include "java/real.h"
 
 #include "base/order.h"
 

@@ -1,4 +1,4 @@
-#include "state/flink_types/java_time.h"
+#include "java/time.h"
 
 #include <stdlib.h>
 
@@ -51,18 +51,9 @@ bool java_put_local_time(struct builder *out, struct local_time time)
 
 bool java_put_instant(struct builder *out, int64_t seconds, int64_t nanos)
 {
-    put_date_time(out, seconds, (uint32_t)nanos, FRACTION_AS_NEEDED);
+    put_date_time(out, seconds, 'T', (uint32_t)nanos, FRACTION_AS_NEEDED);
     put_byte(out, 'Z');
     return is_nanos(nanos);
-}
-
-/* Without zeros at its end, but with at least one digit. */
-static void put_shortest_fraction(struct builder *out, uint32_t nanos)
-{
-    int digits = 9;
-    for (uint32_t rest = nanos; digits > 1 && rest % 10 == 0; rest /= 10)
-        digits--;
-    put_fraction(out, nanos, digits);
 }
 
 static void put_amount(struct builder *out, const char *sign, uint64_t amount)
@@ -90,8 +81,8 @@ bool java_put_duration(struct builder *out, int64_t seconds, int64_t nanos)
     }
     if (whole % 60 > 0 || nanos > 0 || whole == 0) {
         put_amount(out, sign, whole % 60);
-        if (nanos > 0)
-            put_shortest_fraction(out, (uint32_t)(borrows ? NANOS_PER_SECOND - nanos : nanos));
+        put_fraction(out, (uint32_t)(borrows ? NANOS_PER_SECOND - nanos : nanos),
+                     FRACTION_SHORTEST);
         put_byte(out, 'S');
     }
     return true;
@@ -141,9 +132,7 @@ void java_put_jdbc_time(struct builder *out, int64_t millis)
 
 bool java_put_jdbc_timestamp(struct builder *out, int64_t millis, int64_t nanos)
 {
-    put_date(out, floor_div(millis, MILLIS_PER_DAY));
-    put_byte(out, ' ');
-    put_time_of_day(out, (uint32_t)(floor_mod(millis, MILLIS_PER_DAY) / 1000));
-    put_shortest_fraction(out, (uint32_t)nanos);
+    put_date_time(out, floor_div(millis, 1000), ' ', (uint32_t)nanos,
+                  nanos ? FRACTION_SHORTEST : 1);
     return is_nanos(nanos);
 }
