@@ -42,6 +42,11 @@ MountTest(cli, wrong_usage_names_the_cause)
         {"bench --size lots .", "'lots'"},
         {"bench --size 0 .", "above zero"},
         {"bench --rounds 1001 .", "from 1 to 1000"},
+        {"state", "one of list, dump, diff, check and mount"},
+        {"state lists", "'lists' is none of list, "},
+        {"state list --key=a .", "state list has no option --key"},
+        {"state dump --key a --key b .", "--key can be given only once"},
+        {"state mount a", "state mount needs a snapshot and a mount point"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const char *message = sh_fails(2, "blockfs %s", cases[i].arguments);

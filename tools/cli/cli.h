@@ -5,7 +5,6 @@
 #include "spark/managers/mount_root.h"
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 enum exit_status {
@@ -13,8 +12,6 @@ enum exit_status {
     STATUS_FAILED = 1, /* a failure, or a problem found */
     STATUS_USAGE = 2,
 };
-
-struct command;
 
 /*
  * These print one line to stderr, after "blockfs: ". Control characters in it are escaped, so a
@@ -24,30 +21,13 @@ void cli_say(const char *format, va_list arguments) __attribute__((format(printf
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Adds a line that points to the help of `command`, or of the program if that is NULL. */
-int cli_usage(const struct command *command, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
-/* For when getopt_long returns '?' or ':'. */
-int cli_bad_option(const struct command *command, char **argv);
-
-int cli_help(const struct command *command);
-
 /* What a step of reading the options returns when the command is to go on. */
 #define CLI_PROCEED (-1)
-
-/*
- * Reads the options of a command that has only --json and --help. Returns CLI_PROCEED, with optind
- * at the first operand, or an exit status.
- */
-int cli_json_option(const struct command *command, int argc, char **argv, bool *json);
 
 /* Calls mount_root_find(), tells the user why if that fails, and returns an exit status. */
 int cli_find_mount(const char *path, struct mount_root *root);
 
 /* Writes `text` with control characters and stray bytes as \xNN, as the log does. */
 void cli_put_text(const char *text, FILE *stream);
-
-#include "tools/cli/options.h"
 
 #endif

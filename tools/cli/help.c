@@ -60,8 +60,6 @@ static void print_lines(const char *lines, const char *first_prefix)
 
 int help_print(const struct command *command)
 {
-    if (command->help)
-        return cli_help(command);
     print_lines(command->usage, "Usage: ");
     putchar('\n');
     for (const struct command *sub = command->subcommands; sub && sub->name; sub++)

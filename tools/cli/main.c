@@ -3,7 +3,6 @@
 #include "tools/cli/mount.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <string.h>
 
 #define COMMAND(name) extern const struct command name##_command;
@@ -109,7 +108,6 @@ static bool is_run_by_mount(int argc, char **argv)
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, 0); /* one write for each message */
-    opterr = 0;
     if (is_run_by_mount(argc, argv))
         return mount_as_helper(argc, argv);
     if (argc < 2)

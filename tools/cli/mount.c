@@ -6,7 +6,6 @@
 #include "tools/cli/background.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <libmount.h>
 
 static bool in_foreground;
@@ -25,27 +24,6 @@ int mount_add_options(struct mount_options *options, struct words lists)
     if (error == -ENOMEM)
         return cli_fail("out of memory");
     return error ? wrong_usage("%s", options->problem) : CLI_PROCEED;
-}
-
-int mount_read_options(const struct command *command, int argc, char **argv,
-                       struct mount_options *options, bool *stays)
-{
-    static const struct option long_options[] = {
-        {"foreground", no_argument, NULL, 'f'},
-        {"options", required_argument, NULL, 'o'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    for (int option; (option = getopt_long(argc, argv, ":fo:h", long_options, NULL)) != -1;) {
-        if (option != 'f' && option != 'o')
-            return option == 'h' ? cli_help(command) : cli_bad_option(command, argv);
-        *stays |= option == 'f';
-        int status =
-            option == 'o' ? mount_add_options(options, (struct words){&optarg, 1}) : CLI_PROCEED;
-        if (status != CLI_PROCEED)
-            return status;
-    }
-    return CLI_PROCEED;
 }
 
 static int serve(const char *store, const char *mount_point, const struct mount_options *options)

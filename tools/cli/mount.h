@@ -4,13 +4,6 @@
 #include "fs/session/options.h"
 #include "tools/cli/options.h"
 
-/*
- * Reads the -f, -o and -h of a command that mounts. Returns CLI_PROCEED, with optind at the first
- * operand, or an exit status.
- */
-int mount_read_options(const struct command *command, int argc, char **argv,
-                       struct mount_options *options, bool *in_foreground);
-
 /* Adds the `lists` of each -o to `options`. Returns CLI_PROCEED or an exit status. */
 int mount_add_options(struct mount_options *options, struct words lists);
 

@@ -192,8 +192,6 @@ static int refuse_subcommand(const char *word)
 int command_run(const struct command *command, int argc, char **argv)
 {
     running = command;
-    if (command->run)
-        return command->run(argc, argv);
     if (!command->subcommands)
         return execute(command, argc, argv);
     if (argc < 2)

@@ -62,9 +62,6 @@ struct command {
     size_t most_operands; /* zero for any number */
 
     int (*execute)(struct words operands); /* returns an exit status */
-
-    const char *help;
-    int (*run)(int argc, char **argv);
 };
 
 /* Reads the arguments after argv[0], and executes the command. Returns an exit status. */
