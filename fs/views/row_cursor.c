@@ -53,29 +53,20 @@ static int refuse(const struct row_cursor *cursor, const char *cause)
     return error_explain(-EIO, "%s: cannot show its rows: %s", cursor->label, cause);
 }
 
-static int next_row(struct row_cursor *cursor, struct bytes *row)
+static int next_row(struct row_cursor *cursor, bool waits, struct bytes *row)
 {
     struct row_reader *reader = &cursor->reader;
-    int result = cancel_check();
-    if (result < 0)
-        return result;
-    do
-        result = row_reader_read(reader, row, 1);
-    while (result == -ENOMEM && raise_limit(cursor, &reader->joined));
+    int result;
+    do {
+        if ((result = cancel_check()) == 0)
+            result = row_reader_read(reader, row, 1);
+    } while ((result == -ENOMEM && raise_limit(cursor, &reader->joined)) ||
+             (result == -EAGAIN && waits && (result = decoder_use_wait()) == 0));
     if (result != -EBADMSG)
         return result;
     char cause[ERROR_TEXT_SIZE];
     snprintf(cause, sizeof cause, "%s, at decoded offset %" PRIu64, reader->flaw, reader->offset);
     return refuse(cursor, cause);
-}
-
-static int wait_for_row(struct row_cursor *cursor, struct bytes *row)
-{
-    int result;
-    do
-        result = next_row(cursor, row);
-    while (result == -EAGAIN && (result = decoder_use_wait()) == 0);
-    return result;
 }
 
 void row_cursor_seek(struct row_cursor *cursor, struct seek_point point)
@@ -86,12 +77,12 @@ void row_cursor_seek(struct row_cursor *cursor, struct seek_point point)
     row_reader_restart(&cursor->reader, point.stored);
 }
 
-int row_cursor_next(struct row_cursor *cursor)
+int row_cursor_next(struct row_cursor *cursor, bool waits)
 {
     cursor->at = (struct seek_point){cursor->at.plain + cursor->line.size, cursor->reader.offset};
     cursor->line.size = 0;
     struct bytes row;
-    int error = next_row(cursor, &row);
+    int error = next_row(cursor, waits, &row);
     if (error <= 0)
         return error;
     struct error_catch misfit;
@@ -108,21 +99,12 @@ int row_cursor_next(struct row_cursor *cursor)
     return error ? error : 1;
 }
 
-int row_cursor_wait_for_next(struct row_cursor *cursor)
-{
-    int result;
-    do
-        result = row_cursor_next(cursor);
-    while (result == -EAGAIN && (result = decoder_use_wait()) == 0);
-    return result;
-}
-
 static int take_sample(struct row_cursor *cursor, struct row_sample *sample)
 {
     int result = 0;
     struct bytes row;
     while (result == 0 && sample->count < ROWS_SAMPLED && sample->bytes.size < BYTES_SAMPLED &&
-           (result = wait_for_row(cursor, &row)) > 0) {
+           (result = next_row(cursor, true, &row)) > 0) {
         /* A builder takes up to twice what it holds. */
         if ((result = charge_for(cursor, 2 * (sample->bytes.size + row.size))) == 0)
             result = row_sample_add(sample, row, 0);
@@ -138,7 +120,7 @@ static int survey_file(void *cursor, row_observer *observe, void *state)
     error_release(misfit);
     int result;
     row_cursor_seek(cursor, (struct seek_point){0, 0});
-    for (struct bytes row; (result = wait_for_row(cursor, &row)) > 0;)
+    for (struct bytes row; (result = next_row(cursor, true, &row)) > 0;)
         observe(state, row);
     error_catch(misfit);
     return result;

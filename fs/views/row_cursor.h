@@ -40,10 +40,10 @@ void row_cursor_close(struct row_cursor *cursor);
 /* Leaves an empty line at a place where a line has been before. */
 void row_cursor_seek(struct row_cursor *cursor, struct seek_point point);
 
-/* Returns 1 with the next line, and 0 at the end. After a failure it may be called again. */
-int row_cursor_next(struct row_cursor *cursor);
-
-/* The same, but it waits while other readers have all the memory for decoders. */
-int row_cursor_wait_for_next(struct row_cursor *cursor);
+/*
+ * Returns 1 with the next line, and 0 at the end. While other readers have all the memory for
+ * decoders, it fails with -EAGAIN unless it `waits`. After a failure it may be called again.
+ */
+int row_cursor_next(struct row_cursor *cursor, bool waits);
 
 #endif

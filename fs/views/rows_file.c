@@ -72,7 +72,7 @@ static int copy_lines(struct row_cursor *cursor, const struct seek_table *table,
             done += count;
             continue;
         }
-        int result = row_cursor_next(cursor);
+        int result = row_cursor_next(cursor, false);
         if (result <= 0)
             return result < 0 ? result : -ESTALE; /* it was longer when the table was built */
     }
@@ -117,7 +117,7 @@ static int scan(struct rows_file *file, struct caller caller)
     int result = row_cursor_open(file->decoded, file->label, file->schema, caller, &cursor);
     int draft_error = seek_draft_start(&draft);
     result = result ? result : draft_error;
-    while (result == 0 && (result = row_cursor_wait_for_next(cursor)) > 0) {
+    while (result == 0 && (result = row_cursor_next(cursor, true)) > 0) {
         seek_draft_add(&draft, cursor->line.size, true, cursor->at.stored);
         result = draft.table->size > MOST_BYTES ? -EFBIG : 0;
     }

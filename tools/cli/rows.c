@@ -51,10 +51,9 @@ static void mention_guess(const struct sql_type *schema)
     builder_free(&ddl);
 }
 
-static int print(struct row_format *format, struct selection *selection,
-                 const struct selection *whole)
+static int print(struct row_format *format, struct selection *selection)
 {
-    int result = selection_fit_format(selection, whole, format);
+    int result = selection_fit_format(selection, format);
     if (result > 0 && format->is_guessed)
         mention_guess(format->schema);
     if (result > 0)
@@ -71,26 +70,15 @@ static int report_missing(const struct selection *selection)
         selection->has_kept_indexes ? "; a mount with a larger keep_max= keeps more" : "");
 }
 
-/* A map that only seems to have run twice is printed, since it may be a healthy twin. */
 static int print_maps(struct rows *rows, const struct block_scan *scan, struct event_logs *logs)
 {
-    struct distinct_maps maps = {.shuffle = (int32_t)rows->shuffle};
-    int error = distinct_maps_find(&maps, scan, logs);
-    struct selection selection = {maps.shuffle, rows->first, rows->end, .left_out = maps.replaced,
-                                  .left_out_count = maps.replaced_count};
-    int status = STATUS_FAILED;
-    if (!error && selection_find(&selection, scan) == 0) {
-        selection_drop_bare_indexes(&selection);
-        struct selection whole = selection;
-        whole.first = 0;
-        whole.end = selection.reducers;
-        error = distinct_maps_confirm(&maps);
-        status = print(&rows->format, &selection, &whole);
-        status = selection.without_data > 0 ? report_missing(&selection) : status;
-    }
+    struct selection selection = {(int32_t)rows->shuffle, rows->first, .end = rows->end};
+    int result = distinct_maps_select(&selection, scan, logs);
+    int status = result < 0 ? STATUS_FAILED : print(&rows->format, &selection);
+    if (result >= 0 && selection.without_data > 0)
+        status = report_missing(&selection);
     selection_free(&selection);
-    distinct_maps_free(&maps);
-    return error ? STATUS_FAILED : status;
+    return result != 0 ? STATUS_FAILED : status;
 }
 
 static int print_shuffle(struct rows *rows, char **directories, size_t count)
@@ -130,7 +118,7 @@ static int print_block(struct rows *rows, char **words, size_t count)
     if (kind)
         cli_note("%s is %s; rows reads only the shuffles of Spark SQL", query.name, kind);
     else if (!error)
-        status = print(&rows->format, &selection, &selection);
+        status = print(&rows->format, &selection);
     block_scan_free(&scan);
     return status;
 }

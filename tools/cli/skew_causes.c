@@ -1,19 +1,16 @@
-#include "tools/cli/skew_causes.h"
-
-#include "spark/rows/guess.h"
+/* The words for a shuffle's query and keys. */
+#include "base/json.h"
+#include "spark/skew/readings.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/row_json.h"
-#include "spark/sql/spelling.h"
+#include "tools/cli/skew_output.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
     SHOWN_BYTES = 200, /* of a name, a value or a description; JSON has them whole */
     BRIEF_BYTES = 40,
-    FIRST_LIKELY_DAY = 7305, /* 1990 */
-    LAST_LIKELY_DAY = 29220, /* 2050 */
 };
 
 static void put_at_most(struct builder *out, const char *text, size_t most)
@@ -94,16 +91,11 @@ void causes_put_key(struct builder *out, const struct causes *causes)
     }
 }
 
-/* Several types are stored as an INT or a BIGINT is, and the number may suggest one. */
 static void put_likely_reading(struct builder *out, enum sql_kind stored, const char *text)
 {
     int64_t number = strtoll(text, NULL, 10);
-    int64_t day = stored == SQL_INT ? number : number / (MICROS_PER_SECOND * 86400);
-    struct sql_type likely = {.kind = stored == SQL_INT ? SQL_DATE : SQL_TIMESTAMP};
-    if (stored == SQL_BIGINT && looks_like_double((uint64_t)number))
-        likely.kind = SQL_DOUBLE;
-    else if ((stored != SQL_INT && stored != SQL_BIGINT) || day < FIRST_LIKELY_DAY ||
-             day > LAST_LIKELY_DAY)
+    struct sql_type likely = {.kind = reading_of_number(stored, number)};
+    if (likely.kind == stored)
         return;
     struct sql_problem problem;
     put_string(out, " (or ");
@@ -140,98 +132,4 @@ void causes_put_hot_key(struct builder *out, const struct causes *causes, const 
     put_string(out, key->rows == 1 ? " row, " : " rows, ");
     put_decimal(out, (int64_t)(100.0 * (double)key->bytes / (double)key->reducer_bytes + 0.5));
     put_string(out, "% of it");
-}
-
-/* ---- JSON. jansson cannot hold a key's value, which may be a decimal of 38 digits. ---- */
-
-static void put_text_or_null(struct builder *out, const char *label, const char *text)
-{
-    put_string(out, label);
-    if (text)
-        json_put_text(out, bytes_of(text));
-    else
-        put_string(out, "null");
-}
-
-static void put_number(struct builder *out, const char *label, uint64_t number)
-{
-    put_string(out, label);
-    put_decimal(out, (int64_t)number);
-}
-
-static void put_history_json(struct builder *out, const struct causes *causes)
-{
-    const struct logged_shuffle *logged = causes->logged;
-    if (logged->stage < 0)
-        put_string(out, ",\"stage\":null");
-    else
-        put_number(out, ",\"stage\":", (uint64_t)logged->stage);
-    put_text_or_null(out, ",\"query\":", logged->query);
-    put_text_or_null(out, ",\"app_name\":", causes->history->app_name);
-    put_text_or_null(out, ",\"partitioning\":", logged->exchange.partitioning);
-    put_string(out, logged->exchange.columns ? ",\"columns\":[" : ",\"columns\":null");
-    for (size_t i = 0; logged->exchange.columns && i < logged->exchange.column_count; i++)
-        put_text_or_null(out, i > 0 ? "," : "", logged->exchange.columns[i]);
-    put_string(out, logged->exchange.columns ? "]" : "");
-    put_string(out, ",\"replaced_maps\":[");
-    for (size_t i = 0, count = 0; i < logged->map_count; i++)
-        if (logged->maps[i].is_replaced)
-            put_number(out, count++ > 0 ? "," : "", (uint64_t)logged->maps[i].id);
-    put_byte(out, ']');
-}
-
-static void put_columns_json(struct builder *out, const char *label, const struct key *key)
-{
-    put_string(out, label);
-    for (size_t i = 0; i < key->count; i++)
-        put_number(out, i > 0 ? "," : "[", key->parts[i].column);
-    put_string(out, key->count > 0 ? "]" : "null");
-}
-
-static void put_hot_key_json(struct builder *out, const struct hot_key *key, size_t parts)
-{
-    put_number(out, "{\"reducer\":", key->reducer);
-    const char *value = key->values;
-    for (size_t i = 0; i < parts; i++, value += strlen(value) + 1) {
-        put_string(out, i > 0 ? "," : ",\"key\":[");
-        put_string(out, value);
-    }
-    put_number(out, "],\"rows\":", key->rows);
-    put_number(out, ",\"bytes\":", key->bytes);
-    put_number(out, ",\"reducer_bytes\":", key->reducer_bytes);
-    put_byte(out, '}');
-}
-
-static void put_keys_json(struct builder *out, const struct causes *causes)
-{
-    const struct hot_keys *keys = causes->keys;
-    bool has_key = keys->key.count > 0;
-    put_columns_json(out, ",\"key_columns\":", &keys->key);
-    put_columns_json(out, ",\"equal_columns\":", has_key ? &keys->twin : &keys->key);
-    put_string(out, ",\"key_types\":");
-    for (size_t i = 0; i < keys->key.count; i++) {
-        struct builder ddl = {.start = NULL};
-        sql_put_type(&ddl, keys->key.parts[i].type);
-        put_text_or_null(out, i > 0 ? "," : "[", builder_string(&ddl));
-        builder_free(&ddl);
-    }
-    put_string(out, has_key ? "]" : "null");
-    put_string(out,
-               causes->schema ? ",\"key_types_inferred\":false" : ",\"key_types_inferred\":true");
-    put_text_or_null(out, ",\"no_key\":", has_key ? NULL : keys->why_none);
-    put_number(out, ",\"maps_without_data\":", keys->maps_without_data);
-    put_string(out, ",\"hot_keys\":[");
-    for (size_t i = 0; i < keys->count; i++) {
-        put_string(out, i > 0 ? "," : "");
-        put_hot_key_json(out, &keys->all[i], keys->key.count);
-    }
-    put_byte(out, ']');
-}
-
-void causes_put_json(struct builder *out, const struct causes *causes)
-{
-    if (causes->logged)
-        put_history_json(out, causes);
-    if (causes->keys)
-        put_keys_json(out, causes);
 }

@@ -2,9 +2,34 @@
 #ifndef BLOCKFS_TOOLS_CLI_SKEW_OUTPUT_H
 #define BLOCKFS_TOOLS_CLI_SKEW_OUTPUT_H
 
-#include "tools/cli/skew_causes.h"
+#include "spark/skew/causes.h"
+#include "spark/skew/hot_keys.h"
 
 #include <stdio.h>
+
+/* What --events and --keys add to a shuffle's figures. */
+struct causes {
+    const struct history *history; /* these two are NULL without --events */
+    const struct logged_shuffle *logged;
+    const struct hot_keys *keys;   /* NULL without --keys */
+    const struct sql_type *schema; /* or NULL */
+    bool is_brief; /* cuts a description or a value shorter, to leave room for what follows it */
+};
+
+/* These three append words for the text and the picture, with any character, and cut if long. */
+
+/* stage 2, "daily report": hashpartitioning(id, 200). Nothing if the stage is not known. */
+void causes_put_query(struct builder *out, const struct causes *causes);
+
+/* key: id BIGINT, day DATE. Or why there is no key. */
+void causes_put_key(struct builder *out, const struct causes *causes);
+
+/* id = 7 is 4,800 rows, 97% of it */
+void causes_put_hot_key(struct builder *out, const struct causes *causes,
+                        const struct hot_key *key);
+
+/* 3M from 4 maps to 200 reducers; median 1K, maximum 2M. `mark` stands where the ';' is. */
+void skew_print_totals(FILE *out, const struct shuffle_stats *stats, char mark);
 
 /* Both return false without memory. */
 bool skew_print_json(const struct shuffle_stats *stats, const struct causes *causes);

@@ -32,17 +32,6 @@ static bool is_xml_character(uint32_t character)
     return character >= ' ' && character != 0xfffe && character != 0xffff;
 }
 
-/* Paths differ at their ends, so a long one loses its start. */
-static const char *tail_of(const char *text)
-{
-    size_t length = 0;
-    for (const char *rest = text; *rest; length++)
-        utf8_next(&rest);
-    for (; length > TITLE_CHARACTERS; length--)
-        utf8_next(&text);
-    return text;
-}
-
 static void put_text(FILE *out, const char *text, size_t most)
 {
     for (size_t count = 0; *text && count < most; count++) {
@@ -58,12 +47,17 @@ static void put_text(FILE *out, const char *text, size_t most)
         fputs("&#8230;", out);
 }
 
+/* Paths differ at their ends, so a long one loses its start. */
 static void put_name(FILE *out, const char *name)
 {
-    const char *text = tail_of(name);
-    if (text != name)
+    size_t length = 0;
+    for (const char *rest = name; *rest; length++)
+        utf8_next(&rest);
+    if (length > TITLE_CHARACTERS)
         fputs("&#8230;", out);
-    put_text(out, text, TITLE_CHARACTERS);
+    for (; length > TITLE_CHARACTERS; length--)
+        utf8_next(&name);
+    put_text(out, name, TITLE_CHARACTERS);
 }
 
 static void label(FILE *out, double x, double y, const char *anchor, const char *text)
@@ -106,13 +100,9 @@ static void draw_title(FILE *out, const struct shuffle_stats *stats)
         fputs(stats->indexes->has_app ? " of " : " in ", out);
         put_name(out, stats->indexes->group);
     }
-    fprintf(
-        out,
-        "</text>\n<text x='%d' y='48'>%s from %zu map%s to %zu reducer%s: median %s, maximum %s, ",
-        LEFT, size_text(stats->total).text, stats->maps, stats->maps == 1 ? "" : "s",
-        stats->reducers, stats->reducers == 1 ? "" : "s", size_text((uint64_t)stats->median).text,
-        size_text(stats->max).text);
-    fprintf(out, "%zu empty, <tspan fill='%s'>%zu hot</tspan>%s</text>\n", stats->empty_count,
+    fprintf(out, "</text>\n<text x='%d' y='48'>", LEFT);
+    skew_print_totals(out, stats, ':');
+    fprintf(out, ", %zu empty, <tspan fill='%s'>%zu hot</tspan>%s</text>\n", stats->empty_count,
             stats->hot_count > 0 ? HOT_COLOUR : "#222", stats->hot_count,
             stats->may_repeat_maps ? "; recomputed maps may count twice" : "");
 }
@@ -123,29 +113,16 @@ static double margin(double size)
     return size >= 12 ? 1 : 0;
 }
 
-/* The largest reducer of a column. */
-static size_t peak_of(const struct shuffle_stats *stats, size_t column)
-{
-    size_t peak = column * stats->reducers / stats->heat_columns;
-    for (size_t next = peak; next < (column + 1) * stats->reducers / stats->heat_columns; next++)
-        if (stats->reducer_bytes[next] > stats->reducer_bytes[peak])
-            peak = next;
-    return peak;
-}
-
 static void draw_bars(FILE *out, const struct shuffle_stats *stats)
 {
     double width = (double)PLOT_WIDTH / (double)stats->heat_columns;
     double gap = margin(width);
     double last_label = 0;
-    const struct hot_reducer *hot = stats->hot;
-    const struct hot_reducer *end = hot + stats->hot_count;
     for (size_t column = 0; column < stats->heat_columns; column++) {
-        size_t peak = peak_of(stats, column);
+        size_t peak = shuffle_stats_peak(stats, column * stats->reducers / stats->heat_columns,
+                                         (column + 1) * stats->reducers / stats->heat_columns);
         uint64_t bytes = stats->reducer_bytes[peak];
-        while (hot < end && hot->reducer < peak)
-            hot++;
-        bool is_hot = hot < end && hot->reducer == peak;
+        bool is_hot = shuffle_stats_has_hot(stats, peak, peak + 1);
         double height = MAX(BARS_HEIGHT * (double)bytes / (double)stats->max, 1);
         struct box bar = {LEFT + (double)column * width + gap, BARS_TOP + BARS_HEIGHT - height,
                           width - 2 * gap, height};
@@ -178,10 +155,6 @@ static void draw_key(FILE *out, uint64_t largest)
 
 static void draw_heat(FILE *out, const struct shuffle_stats *stats)
 {
-    size_t cells = stats->heat_rows * stats->heat_columns;
-    uint64_t largest = 0;
-    for (size_t i = 0; i < cells; i++)
-        largest = MAX(largest, stats->heat[i]);
     double width = (double)PLOT_WIDTH / (double)stats->heat_columns;
     double height = (double)HEAT_HEIGHT / (double)stats->heat_rows;
     struct box cell = {.width = width - 2 * margin(width), .height = height - 2 * margin(height)};
@@ -191,10 +164,10 @@ static void draw_heat(FILE *out, const struct shuffle_stats *stats)
             cell.x = LEFT + (double)column * width + margin(width);
             cell.y = HEAT_TOP + (double)row * height + margin(height);
             if (bytes > 0)
-                shade(out, cell, (double)bytes / (double)largest);
+                shade(out, cell, (double)bytes / (double)stats->heat_max);
         }
     }
-    draw_key(out, largest);
+    draw_key(out, stats->heat_max);
 }
 
 /* 1, 2, 5, 10 and so on. */

@@ -85,16 +85,18 @@ static int survey_selection(void *selection, row_observer *observe, void *state)
     return 0;
 }
 
-int selection_fit_format(struct selection *selection, const struct selection *whole,
-                         struct row_format *format)
+int selection_fit_format(struct selection *selection, struct row_format *format)
 {
     struct row_sample sample = {.count = 0};
+    struct selection whole = *selection;
+    whole.first = 0;
+    whole.end = selection->reducers;
     /* Damage elsewhere does not matter, and that within the selection is met again when printing.
      */
     struct error_catch damage = {.visit = NULL};
     error_catch(&damage);
     if (!format->schema)
-        sample_selection(&sample, whole, BLOCKS_FOR_FORMAT);
+        sample_selection(&sample, &whole, BLOCKS_FOR_FORMAT);
     error_release(&damage);
     error_catch(&damage);
     int error = sample.count == 0 ? sample_selection(&sample, selection, BLOCKS_FOR_FORMAT) : 0;

@@ -13,11 +13,10 @@ int sample_selection(struct row_sample *sample, const struct selection *selectio
                      size_t most_blocks);
 
 /*
- * Fits the format to the selection's rows. A guess takes its sample from `whole`, so that all
- * reducers of a shuffle tend to get the same. Returns 1, or 0 if there are no rows, or raises.
+ * Fits the format to the selection's rows. A guess takes its sample from all reducers, so that
+ * they tend to get the same. Returns 1, or 0 if there are no rows, or raises.
  */
-int selection_fit_format(struct selection *selection, const struct selection *whole,
-                         struct row_format *format);
+int selection_fit_format(struct selection *selection, struct row_format *format);
 
 struct glance {
     bool is_readable; /* false if, say, only the map's index is there */

@@ -10,17 +10,19 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* A file that stands for some reducers' rows. Within a source, no two may overlap. */
+/* A file that stands for some reducers' rows. No two of one owner may overlap. */
 struct candidate {
     const struct block_set *set;
     const struct found_block *file;
     struct bfs_block_id id;
-    int64_t source; /* the map, or a merged file's reducer */
+    int64_t owner; /* the map, or a merged file's reducer */
     uint32_t first, end;
 };
 
 struct finding {
     struct selection *selection;
+    const int64_t *left_out;
+    size_t left_out_count;
     struct candidate *candidates;
     size_t count;
     struct builder maps, others;
@@ -54,7 +56,7 @@ static bool is_merged(const struct candidate *candidate)
 static bool place(struct candidate *candidate)
 {
     const struct bfs_shuffle_id *id = &candidate->id.shuffle;
-    candidate->source = is_merged(candidate) ? id->reducer : id->map;
+    candidate->owner = is_merged(candidate) ? id->reducer : id->map;
     candidate->first = (uint32_t)id->reducer;
     candidate->end = candidate->first + 1;
     switch (candidate->id.kind) {
@@ -88,13 +90,13 @@ static int compare_ids(const void *a, const void *b)
     return ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-static bool is_wanted(const struct selection *selection, const struct candidate *candidate)
+static bool is_wanted(const struct finding *finding, const struct candidate *candidate)
 {
     const struct bfs_shuffle_id *id = &candidate->id.shuffle;
     bool has_map = !is_merged(candidate) && candidate->id.kind != BFS_KIND_MERGED_DATA;
-    return id->id == selection->shuffle &&
-           !(has_map && selection->left_out_count > 0 &&
-             bsearch(&id->map, selection->left_out, selection->left_out_count, sizeof id->map,
+    return id->id == finding->selection->shuffle &&
+           !(has_map && finding->left_out_count > 0 &&
+             bsearch(&id->map, finding->left_out, finding->left_out_count, sizeof id->map,
                      compare_ids));
 }
 
@@ -104,8 +106,7 @@ static int gather(struct finding *finding, const struct block_scan *scan)
     for (const struct block_set *set = scan->sets; set < scan->sets + scan->count; set++) {
         for (const struct found_block *file = set->files; file < set->files + set->count; file++) {
             struct candidate candidate = {.set = set, .file = file};
-            if (!bfs_block_id_of_file(file->name, &candidate.id) ||
-                !is_wanted(finding->selection, &candidate))
+            if (!bfs_block_id_of_file(file->name, &candidate.id) || !is_wanted(finding, &candidate))
                 continue;
             if (app && file->dir->app && strcmp(app, file->dir->app) != 0)
                 return error_explain(
@@ -128,7 +129,7 @@ static int compare_candidates(const void *first, const void *second)
     const struct candidate *a = first;
     const struct candidate *b = second;
     int order = ORDER(is_merged(a), is_merged(b));
-    order = order ? order : ORDER(a->source, b->source);
+    order = order ? order : ORDER(a->owner, b->owner);
     order = order ? order : ORDER(b->id.shuffle.merge, a->id.shuffle.merge);
     order = order ? order : ORDER(a->first, b->first);
     order = order ? order : ORDER(b->end, a->end);
@@ -176,7 +177,7 @@ static int take_map(struct finding *finding, const struct candidate *index,
                              "%s and %s differ in their number of reducers: one is cut short, or "
                              "they are of two applications",
                              (*first_index)->file->path, index->file->path);
-    put_bytes(&finding->maps, &(struct map_output){index->set, index->source},
+    put_bytes(&finding->maps, &(struct map_output){index->set, index->owner},
               sizeof(struct map_output));
     return 0;
 }
@@ -226,11 +227,11 @@ static int choose(struct finding *finding)
                                    "left out; to read them, give only their directory");
             break;
         }
-        bool has_same_source = kept && kept->source == next->source;
-        if (has_same_source && (kept->id.shuffle.merge != next->id.shuffle.merge ||
-                                (next->first < kept->end && is_copy(kept, next))))
+        bool has_same_owner = kept && kept->owner == next->owner;
+        if (has_same_owner && (kept->id.shuffle.merge != next->id.shuffle.merge ||
+                               (next->first < kept->end && is_copy(kept, next))))
             continue;
-        if (has_same_source && next->first < kept->end)
+        if (has_same_owner && next->first < kept->end)
             return error_explain(-ENOTUNIQ,
                                  "%s and %s overlap but differ; give the directories of one "
                                  "application",
@@ -244,9 +245,10 @@ static int choose(struct finding *finding)
     return first_index ? limit_reducers(finding, first_index) : 0;
 }
 
-int selection_find(struct selection *selection, const struct block_scan *scan)
+int selection_find(struct selection *selection, const struct block_scan *scan,
+                   const int64_t *left_out, size_t left_out_count)
 {
-    struct finding finding = {selection,
+    struct finding finding = {selection, left_out, left_out_count,
                               .candidates = calloc(scan->list.count + 1, sizeof(struct candidate))};
     if (!finding.candidates)
         return error_explain(-ENOMEM, "out of memory");

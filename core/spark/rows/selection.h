@@ -16,9 +16,7 @@ struct map_output {
 struct selection {
     int32_t shuffle;
     uint32_t first, end;
-    uint32_t reducers;       /* that each of the maps has */
-    const int64_t *left_out; /* borrowed: the ids of maps that are not wanted, in order */
-    size_t left_out_count;
+    uint32_t reducers; /* that each of the maps has */
     struct map_output *maps;
     size_t map_count;
     struct row_block *others;
@@ -31,12 +29,13 @@ uint64_t selection_count(const struct selection *selection);
 struct row_block selection_at(const struct selection *selection, uint64_t index);
 
 /*
- * Set `shuffle`, `first`, `end`, which is UINT32_MAX for all reducers, and any `left_out`; and zero
- * the rest. This takes the maps' outputs, and segments and batches that are files of their own.
- * Push-merged files repeat those, so they count only where there is nothing else. A failure has
- * been reported. Call selection_free() whatever the result.
+ * Set `shuffle`, `first` and `end`, which is UINT32_MAX for all reducers, and zero the rest. This
+ * takes the maps' outputs, and segments and batches that are files of their own, but for the maps
+ * in the sorted `left_out`. Push-merged files repeat those, so they count only where there is
+ * nothing else. A failure is raised. Call selection_free() whatever the result.
  */
-int selection_find(struct selection *selection, const struct block_scan *scan);
+int selection_find(struct selection *selection, const struct block_scan *scan,
+                   const int64_t *left_out, size_t left_out_count);
 
 /* Takes out the maps of which only the index is there, and sets the last two fields. */
 void selection_drop_bare_indexes(struct selection *selection);

@@ -73,6 +73,7 @@ void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuff
     for (size_t i = 0; i < logged->map_count; i++)
         if (!logged->maps[i].is_replaced)
             stats->indexes[kept++] = stats->indexes[i];
+    stats->replaced = stats->index_count - kept;
     stats->index_count = kept;
     stats->has_distinct_maps = logged->knows_all_maps;
 }

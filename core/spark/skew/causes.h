@@ -7,7 +7,7 @@
 
 /*
  * Reads the log of the application whose first index is at `first`. The history's shuffles are in
- * the order of the indexes. A failure has been reported, and leaves shuffles of which nothing is
+ * the order of the indexes. A failure is raised, and leaves shuffles of which nothing is
  * known, or none without memory. Free the history's arena whatever the result.
  */
 int causes_read_history(const struct map_indexes *indexes, size_t first, struct event_logs *logs,

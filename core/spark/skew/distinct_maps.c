@@ -1,18 +1,25 @@
 #include "spark/skew/distinct_maps.h"
 
 #include "base/error.h"
+#include "spark/skew/causes.h"
 #include "spark/skew/reruns.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+struct distinct_maps {
+    struct map_indexes indexes;
+    struct shuffle_stats rest; /* the shuffle's maps that are not replaced; it is not measured */
+    int64_t *replaced;         /* the ids of the others, in order */
+};
+
 static int take_replaced(struct distinct_maps *maps, const struct logged_shuffle *logged)
 {
     if (!(maps->replaced = calloc(logged->map_count, sizeof *maps->replaced)))
         return error_explain(-ENOMEM, "out of memory");
-    for (size_t i = 0; i < logged->map_count; i++)
+    for (size_t i = 0, count = 0; i < logged->map_count; i++)
         if (logged->maps[i].is_replaced)
-            maps->replaced[maps->replaced_count++] = logged->maps[i].id;
+            maps->replaced[count++] = logged->maps[i].id;
     causes_drop_replaced(&maps->rest, logged);
     return 0;
 }
@@ -53,18 +60,14 @@ static int consult_log(struct distinct_maps *maps, size_t app, size_t number,
     return error;
 }
 
-int distinct_maps_find(struct distinct_maps *maps, const struct block_scan *scan,
-                       struct event_logs *logs)
+static int find_maps(struct distinct_maps *maps, int32_t shuffle, struct event_logs *logs)
 {
     struct map_indexes *indexes = &maps->indexes;
-    if (map_indexes_gather(scan, GATHER_AS_ONE_APP | (logs ? GATHER_WITHOUT_INDEX : 0), indexes) <
-        0)
-        return error_explain(-ENOMEM, "out of memory");
     for (size_t app = 0, end; app < indexes->count; app = end) {
         end = app + map_indexes_in_app(indexes, app);
         for (size_t first = app, number = 0, count; first < end; first += count, number++) {
             count = map_indexes_in_shuffle(indexes, first);
-            if (indexes->all[first].shuffle != maps->shuffle)
+            if (indexes->all[first].shuffle != shuffle)
                 continue;
             maps->rest.indexes = indexes->all + first;
             maps->rest.index_count = count;
@@ -74,17 +77,21 @@ int distinct_maps_find(struct distinct_maps *maps, const struct block_scan *scan
     return 0;
 }
 
-int distinct_maps_confirm(const struct distinct_maps *maps)
+int distinct_maps_select(struct selection *selection, const struct block_scan *scan,
+                         struct event_logs *logs)
 {
-    const struct shuffle_stats *rest = &maps->rest;
-    if (rest->has_distinct_maps || rest->index_count == 0)
-        return 0;
-    int error = reruns_rule_out(rest->indexes, rest->index_count);
-    return error ? error : reruns_mention_twins(rest->indexes, rest->index_count);
-}
-
-void distinct_maps_free(struct distinct_maps *maps)
-{
-    free(maps->replaced);
-    free(maps->indexes.all);
+    struct distinct_maps maps = {.replaced = NULL};
+    unsigned flags = GATHER_AS_ONE_APP | (logs ? GATHER_WITHOUT_INDEX : 0);
+    int result = map_indexes_gather(scan, flags, &maps.indexes) < 0
+                     ? error_explain(-ENOMEM, "out of memory")
+                     : find_maps(&maps, selection->shuffle, logs);
+    if (result == 0)
+        result = selection_find(selection, scan, maps.replaced, maps.rest.replaced);
+    if (result == 0)
+        selection_drop_bare_indexes(selection);
+    if (result == 0 && !maps.rest.has_distinct_maps && maps.rest.index_count > 0)
+        result = reruns_rule_out(maps.rest.indexes, maps.rest.index_count, true) < 0;
+    free(maps.replaced);
+    free(maps.indexes.all);
+    return result;
 }

@@ -2,25 +2,15 @@
 #ifndef BLOCKFS_SPARK_SKEW_DISTINCT_MAPS_H
 #define BLOCKFS_SPARK_SKEW_DISTINCT_MAPS_H
 
-#include "spark/skew/causes.h"
+#include "spark/events/log_files.h"
+#include "spark/rows/selection.h"
 
-/* Set `shuffle`, and zero the rest. It borrows from a scan. */
-struct distinct_maps {
-    int32_t shuffle;
-    int64_t *replaced; /* the ids, in order, of the maps that the log shows to have run again */
-    size_t replaced_count;
-
-    struct map_indexes indexes;
-    struct shuffle_stats rest; /* the other maps; it is not measured */
-};
-
-/* `logs` may be NULL. A failure has been reported. Free the maps whatever the result. */
-int distinct_maps_find(struct distinct_maps *maps, const struct block_scan *scan,
-                       struct event_logs *logs);
-
-/* As reruns_rule_out() and then reruns_mention_twins(), unless the log has settled it. */
-int distinct_maps_confirm(const struct distinct_maps *maps);
-
-void distinct_maps_free(struct distinct_maps *maps);
+/*
+ * As selection_find() and selection_drop_bare_indexes(), without the maps that the logs, which may
+ * be NULL, show to have been computed again. Returns 1 if a map that is left seems to have run
+ * twice: that is raised as an error, but it may be a healthy twin, so the selection can be used.
+ */
+int distinct_maps_select(struct selection *selection, const struct block_scan *scan,
+                         struct event_logs *logs);
 
 #endif

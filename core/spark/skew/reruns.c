@@ -22,10 +22,10 @@ enum {
     MOST_SUSPECTS = 8,    /* that are compared with their originals */
     MOST_SEGMENTS = 4096, /* these two bound the reading for the digests, and for one suspect */
     MOST_BYTES = 64 << 20,
-    TELLING_SIZES =
-        8, /* so many uneven segments, of LEAST_BYTES or more, are not equal by chance */
+    TELLING_SIZES = 8, /* so many uneven segments of LEAST_BYTES are not equal by chance */
 };
 
+/* A map with its digest. */
 struct print {
     const struct map_index *index;
     uint64_t digest;
@@ -208,70 +208,54 @@ static int rule_out(struct inquiry *inquiry, const struct map_index *indexes, si
     const struct print *rerun = find_rerun(inquiry);
     if (!rerun && digest_rows(inquiry))
         rerun = find_rerun(inquiry);
-    int error = 0;
-    if (rerun)
-        error = error_explain(-ENOTUNIQ,
-                              "shuffle %d: map %" PRId64 " seems to be map %" PRId64
-                              " computed again, and both are counted; only an event log that has "
-                              "their tasks can tell (--events)",
-                              indexes->shuffle, rerun->index->map, rerun->original->map);
-    return error;
+    if (!rerun)
+        return 0;
+    return error_explain(-ENOTUNIQ,
+                         "shuffle %d: map %" PRId64 " seems to be map %" PRId64
+                         " computed again, and both are counted; only an event log that has "
+                         "their tasks can tell (--events)",
+                         indexes->shuffle, rerun->index->map, rerun->original->map);
 }
 
-/* Returns a map that has the same rows as the print before it, across a gap; or NULL. */
-static const struct print *find_twin(struct inquiry *inquiry)
+static void mention_twins(struct inquiry *inquiry, const struct map_index *indexes, size_t count)
 {
     struct print *prints = inquiry->prints;
-    digest_rows(inquiry);
-    qsort(prints, inquiry->count, sizeof *prints, compare_digests);
-    for (size_t i = 1, compared = 0; i < inquiry->count && compared < MOST_SUSPECTS; i++) {
-        if (prints[i].digest != prints[i - 1].digest ||
-            prints[i].index->stretch == prints[i - 1].index->stretch)
-            continue;
-        if (have_same_rows(inquiry, prints[i - 1].index, prints[i].index))
-            return &prints[i];
-        compared++;
-    }
-    return NULL;
-}
-
-static int mention_twins(struct inquiry *inquiry, const struct map_index *indexes, size_t count)
-{
+    inquiry->count = inquiry->without_data = inquiry->first_segments_size = 0;
     for (size_t i = 0; i < count; i++)
         if (block_set_file(indexes[i].set, BFS_KIND_SHUFFLE_DATA))
             add_print(inquiry, &indexes[i], 1);
-    const struct print *twin = find_twin(inquiry);
-    if (twin)
-        log_line(BFS_LOG_INFO,
-                 "maps %" PRId64 " and %" PRId64 " have the same rows, as healthy maps can; "
-                 "--events would tell whether one map ran twice",
-                 twin[-1].index->map, twin->index->map);
-    return 0;
+    inquiry->is_whole_rerun = false;
+    digest_rows(inquiry);
+    qsort(prints, inquiry->count, sizeof *prints, compare_digests);
+    for (size_t i = 1, compared = 0; i < inquiry->count && compared < MOST_SUSPECTS; i++) {
+        const struct map_index *a = prints[i - 1].index;
+        const struct map_index *b = prints[i].index;
+        if (prints[i].digest != prints[i - 1].digest || a->stretch == b->stretch)
+            continue;
+        if (have_same_rows(inquiry, a, b)) {
+            log_line(BFS_LOG_INFO,
+                     "maps %" PRId64 " and %" PRId64 " have the same rows, as healthy maps can; "
+                     "--events would tell whether one map ran twice",
+                     a->map, b->map);
+            return;
+        }
+        compared++;
+    }
 }
 
-typedef int question(struct inquiry *inquiry, const struct map_index *indexes, size_t count);
-
-static int inquire(question *ask, const struct map_index *indexes, size_t count)
+int reruns_rule_out(const struct map_index *indexes, size_t count, bool notes_twins)
 {
     if (!reruns_are_possible(indexes, count))
         return 0;
     struct inquiry inquiry = {.prints = calloc(count, sizeof *inquiry.prints)};
     if (!inquiry.prints)
         return error_explain(-ENOMEM, "out of memory");
-    int error = ask(&inquiry, indexes, count);
+    int error = rule_out(&inquiry, indexes, count);
+    if (!error && notes_twins)
+        mention_twins(&inquiry, indexes, count);
     block_rows_free(&inquiry.rows);
     free(inquiry.offsets[0].values);
     free(inquiry.offsets[1].values);
     free(inquiry.prints);
     return error;
-}
-
-int reruns_rule_out(const struct map_index *indexes, size_t count)
-{
-    return inquire(rule_out, indexes, count);
-}
-
-int reruns_mention_twins(const struct map_index *indexes, size_t count)
-{
-    return inquire(mention_twins, indexes, count);
 }

@@ -11,15 +11,15 @@
 
 #include "spark/skew/map_indexes.h"
 
-/* All take one shuffle's indexes in the order of their maps, at least one. */
+/* Both take one shuffle's indexes in the order of their maps, at least one. */
 
 /* Whether some id between the first map and the last is that of no map. */
 bool reruns_are_possible(const struct map_index *indexes, size_t count);
 
-/* Fails with -ENOTUNIQ where both signs meet, or with -ENOMEM. A failure has been reported. */
-int reruns_rule_out(const struct map_index *indexes, size_t count);
-
-/* Notes two maps with the same rows across a gap, however likely by nature. Fails with -ENOMEM. */
-int reruns_mention_twins(const struct map_index *indexes, size_t count);
+/*
+ * Raises -ENOTUNIQ where both signs meet, or -ENOMEM. With `notes_twins`, it otherwise notes two
+ * maps with the same rows across a gap, even if healthy maps could be that way.
+ */
+int reruns_rule_out(const struct map_index *indexes, size_t count, bool notes_twins);
 
 #endif

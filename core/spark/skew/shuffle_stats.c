@@ -71,6 +71,16 @@ static const char *read_map(const struct shuffle_stats *stats, size_t i,
     return NULL;
 }
 
+/* Returns whether the index can be used. If it is damaged, this raises and sets `*error`. */
+static bool read_usable_map(const struct shuffle_stats *stats, size_t i,
+                            struct index_offsets *offsets, int *error)
+{
+    const char *flaw = read_map(stats, i, offsets);
+    if (flaw && flaw[0])
+        *error = error_explain(-EIO, "%s is left out: %s", stats->indexes[i].path, flaw);
+    return !flaw;
+}
+
 static bool has_same_map(const struct shuffle_stats *stats, size_t i, size_t other)
 {
     return other < stats->index_count && stats->indexes[i].map == stats->indexes[other].map;
@@ -87,12 +97,11 @@ static int drop_copies(struct shuffle_stats *stats, struct index_offsets *offset
     for (size_t i = 0; i < stats->index_count; i++) {
         bool is_counted = kept > 0 && has_same_map(stats, i, kept - 1);
         bool has_copy = is_counted || has_same_map(stats, i, i + 1);
-        const char *problem = has_copy ? read_map(stats, i, offsets) : NULL;
-        if (problem && problem[0])
-            error = error_explain(-EIO, "%s is left out: %s", stats->indexes[i].path, problem);
-        if (!problem && is_counted)
+        if (has_copy && !read_usable_map(stats, i, offsets, &error))
+            continue;
+        if (is_counted)
             stats->copies++;
-        else if (!problem)
+        else
             stats->indexes[kept++] = stats->indexes[i];
     }
     stats->index_count = kept;
@@ -145,11 +154,8 @@ static int add_maps(struct shuffle_stats *stats, struct index_offsets *offsets)
     for (size_t i = 0; i < stats->index_count; i++) {
         progress_show("Reading shuffle %d: %zu of %zu maps", stats->indexes->shuffle, i,
                       stats->index_count);
-        const char *problem = read_map(stats, i, offsets);
-        if (problem && problem[0])
-            error = error_explain(-EIO, "%s is left out: %s", stats->indexes[i].path, problem);
-        stats->indexes[i].is_left_out = problem != NULL;
-        if (problem)
+        stats->indexes[i].is_left_out = !read_usable_map(stats, i, offsets, &error);
+        if (stats->indexes[i].is_left_out)
             continue;
         for (size_t reducer = 0; reducer < stats->reducers; reducer++)
             stats->reducer_bytes[reducer] +=
@@ -191,14 +197,9 @@ static bool is_above_fair_share(const struct shuffle_stats *stats, uint64_t byte
                          (double)bytes * (double)stats->reducers > factor * (double)stats->total);
 }
 
-static int find_hot(struct shuffle_stats *stats, double factor)
+/* `sorted` has room for all reducers. */
+static void find_hot(struct shuffle_stats *stats, double factor, uint64_t *sorted)
 {
-    uint64_t *sorted = calloc(stats->reducers + 1, sizeof *sorted);
-    stats->hot = calloc(stats->reducers + 1, sizeof *stats->hot);
-    if (!sorted || !stats->hot) {
-        free(sorted);
-        return -ENOMEM;
-    }
     size_t count = 0;
     for (size_t reducer = 0; reducer < stats->reducers; reducer++) {
         stats->total += stats->reducer_bytes[reducer];
@@ -214,10 +215,8 @@ static int find_hot(struct shuffle_stats *stats, double factor)
         bool stands_out = is_above_median(stats, sorted, bytes, factor);
         if (stands_out || is_above_fair_share(stats, bytes, factor))
             stats->hot[stats->hot_count++] =
-                (struct hot_reducer){reducer, .is_above_median = stands_out};
+                (struct hot_reducer){reducer, bytes, .is_above_median = stands_out};
     }
-    free(sorted);
-    return 0;
 }
 
 static void rank_map(struct top_map top_maps[TOP_MAPS], struct top_map candidate)
@@ -246,8 +245,7 @@ static void find_top_maps(struct shuffle_stats *stats, struct index_offsets *off
 }
 
 /* Judges by its largest segment. Equal rows compress to almost nothing, so they are counted. */
-static bool has_many_rows(const struct shuffle_stats *stats, const struct hot_reducer *hot,
-                          struct block_rows *reader)
+static bool has_many_rows(const struct hot_reducer *hot, struct block_rows *reader)
 {
     const struct top_map *largest = hot->top_maps;
     if (largest->bytes == 0 || largest->bytes >= LARGE_SEGMENT)
@@ -255,7 +253,7 @@ static bool has_many_rows(const struct shuffle_stats *stats, const struct hot_re
     uint64_t rows =
         glance_at(reader, map_index_segment(largest->index, (uint32_t)hot->reducer)).rows;
     rows = rows > 0 ? rows : largest->bytes / ASSUMED_ROW_SIZE;
-    double segments = (double)stats->reducer_bytes[hot->reducer] / (double)largest->bytes;
+    double segments = (double)hot->bytes / (double)largest->bytes;
     return rows > FEW_ROWS_PER_MAP && (double)rows * segments > FEW_ROWS;
 }
 
@@ -264,10 +262,23 @@ static void drop_harmless(struct shuffle_stats *stats)
     struct block_rows reader = {.decoder = NULL};
     size_t kept = 0;
     for (const struct hot_reducer *hot = stats->hot; hot < stats->hot + stats->hot_count; hot++)
-        if (hot->is_above_median || has_many_rows(stats, hot, &reader))
+        if (hot->is_above_median || has_many_rows(hot, &reader))
             stats->hot[kept++] = *hot;
     stats->hot_count = kept;
     block_rows_free(&reader);
+}
+
+static void find_hottest(struct shuffle_stats *stats)
+{
+    const struct hot_reducer **top = stats->hottest;
+    for (const struct hot_reducer *hot = stats->hot; hot < stats->hot + stats->hot_count; hot++) {
+        for (int rank = TOP_REDUCERS - 1;
+             rank >= 0 && (!top[rank] || hot->bytes > top[rank]->bytes); rank--) {
+            if (rank + 1 < TOP_REDUCERS)
+                top[rank + 1] = top[rank];
+            top[rank] = hot;
+        }
+    }
 }
 
 static int measure_maps(struct shuffle_stats *stats, double factor, bool wants_heat,
@@ -279,21 +290,27 @@ static int measure_maps(struct shuffle_stats *stats, double factor, bool wants_h
     stats->identical = calloc(stats->index_count, sizeof *stats->identical);
     if (wants_heat)
         stats->heat = calloc(stats->heat_rows * stats->heat_columns + 1, sizeof *stats->heat);
-    if (!stats->reducer_bytes || !stats->identical || (wants_heat && !stats->heat))
+    stats->hot = calloc(stats->reducers + 1, sizeof *stats->hot);
+    uint64_t *sorted = calloc(stats->reducers + 1, sizeof *sorted);
+    if (!stats->reducer_bytes || !stats->identical || (wants_heat && !stats->heat) || !stats->hot ||
+        !sorted) {
+        free(sorted);
         return error_explain(-ENOMEM, "out of memory");
+    }
 
     int error = add_maps(stats, offsets);
+    for (size_t i = 0; wants_heat && i < stats->heat_rows * stats->heat_columns; i++)
+        stats->heat_max = MAX(stats->heat_max, stats->heat[i]);
     find_repeats(stats);
-    if (find_hot(stats, factor) < 0) {
-        stats->maps = 0;
-        error = error_explain(-ENOMEM, "out of memory");
-    }
+    find_hot(stats, factor, sorted);
+    free(sorted);
     find_top_maps(stats, offsets);
     drop_harmless(stats);
+    find_hottest(stats);
     stats->may_repeat_maps =
         !stats->has_distinct_maps && reruns_are_possible(stats->indexes, stats->index_count);
     if (!error && stats->may_repeat_maps)
-        error = reruns_rule_out(stats->indexes, stats->index_count);
+        error = reruns_rule_out(stats->indexes, stats->index_count, false);
     return error;
 }
 
@@ -314,4 +331,20 @@ void shuffle_stats_free(struct shuffle_stats *stats)
     free(stats->identical);
     free(stats->hot);
     free(stats->heat);
+}
+
+size_t shuffle_stats_peak(const struct shuffle_stats *stats, size_t first, size_t end)
+{
+    size_t peak = first;
+    for (size_t next = first; next < end; next++)
+        peak = stats->reducer_bytes[next] > stats->reducer_bytes[peak] ? next : peak;
+    return peak;
+}
+
+bool shuffle_stats_has_hot(const struct shuffle_stats *stats, size_t first, size_t end)
+{
+    for (size_t i = 0; i < stats->hot_count && stats->hot[i].reducer < end; i++)
+        if (stats->hot[i].reducer >= first)
+            return true;
+    return false;
 }

@@ -4,12 +4,9 @@
 
 #include "spark/skew/map_indexes.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 enum {
     TOP_MAPS = 5,
+    TOP_REDUCERS = 10,
     HEAT_ROWS = 64,
     HEAT_COLUMNS = 200
 };
@@ -28,6 +25,7 @@ struct top_map {
 
 struct hot_reducer {
     size_t reducer;
+    uint64_t bytes;
     bool is_above_median;
     struct top_map top_maps[TOP_MAPS]; /* the largest first; unused entries have zero bytes */
 };
@@ -35,8 +33,9 @@ struct hot_reducer {
 struct shuffle_stats {
     struct map_index *indexes; /* borrowed, in the order of their maps, and the newest first */
     size_t index_count;
-    size_t maps;   /* those whose index could be used */
-    size_t copies; /* further indexes of those maps, which are not counted */
+    size_t maps;     /* those whose index could be used */
+    size_t copies;   /* further indexes of those maps, which are not counted */
+    size_t replaced; /* maps that causes_drop_replaced() took out */
 
     bool may_repeat_maps;         /* the ids leave room for a map that Spark computed again */
     bool has_distinct_maps;       /* the caller may set this first, if an event log shows it */
@@ -51,6 +50,7 @@ struct shuffle_stats {
     size_t empty_count;
     struct hot_reducer *hot; /* in the order of their numbers */
     size_t hot_count;
+    const struct hot_reducer *hottest[TOP_REDUCERS]; /* the largest first; the rest are NULL */
 
     /*
      * The heat map. Each cell stands for a group of maps and a group of reducers. It holds their
@@ -59,6 +59,7 @@ struct shuffle_stats {
     uint64_t *heat; /* NULL unless it was asked for */
     size_t heat_rows;
     size_t heat_columns;
+    uint64_t heat_max;
 };
 
 /*
@@ -67,11 +68,15 @@ struct shuffle_stats {
  * the median of the other non-empty ones. With more than a few rows, it is also hot above `factor`
  * times a fair share of all reducers, or as the only non-empty one.
  *
- * A damaged index is reported and left out. The result is then -EIO, but the figures hold for the
- * other maps. Fails with -ENOMEM too, and as reruns_rule_out() does.
- * Free the stats whatever the result.
+ * A damaged index is raised as an error, and left out. The result is then -EIO, but the figures
+ * hold for the other maps. Fails with -ENOMEM too, and as reruns_rule_out() does. Free the stats
+ * whatever the result.
  */
 int shuffle_stats_measure(struct shuffle_stats *stats, double factor, bool wants_heat);
 void shuffle_stats_free(struct shuffle_stats *stats);
+
+/* Of the reducers [first, end): the largest, and whether any is hot. */
+size_t shuffle_stats_peak(const struct shuffle_stats *stats, size_t first, size_t end);
+bool shuffle_stats_has_hot(const struct shuffle_stats *stats, size_t first, size_t end);
 
 #endif
