@@ -51,33 +51,32 @@ static void mention_guess(const struct sql_type *schema)
     builder_free(&ddl);
 }
 
-static int print(struct row_format *format, struct selection *selection)
+static int print(struct row_format *format, struct series *series)
 {
-    int result = selection_fit_format(selection, format);
+    int result = series_fit_format(series, format);
     if (result > 0 && format->is_guessed)
         mention_guess(format->schema);
     if (result > 0)
-        result = selection_write_lines(selection, format,
-                                       isatty(STDOUT_FILENO) ? write_to_terminal : write_lines);
+        result = series_write_lines(series, format,
+                                    isatty(STDOUT_FILENO) ? write_to_terminal : write_lines);
     return result < 0 ? STATUS_FAILED : STATUS_DONE;
 }
 
-static int report_missing(const struct selection *selection)
+static int report_missing(const struct series *series)
 {
-    return cli_fail(
-        "shuffle %d: rows are missing, since %zu map%s no data file%s", selection->shuffle,
-        selection->without_data, selection->without_data == 1 ? " has" : "s have",
-        selection->has_kept_indexes ? "; a mount with a larger keep_max= keeps more" : "");
+    return cli_fail("shuffle %d: rows are missing, since %zu map%s no data file%s", series->shuffle,
+                    series->without_data, series->without_data == 1 ? " has" : "s have",
+                    series->has_kept_indexes ? "; a mount with a larger keep_max= keeps more" : "");
 }
 
 static int print_maps(struct rows *rows, const struct block_scan *scan, struct event_logs *logs)
 {
-    struct selection selection = {(int32_t)rows->shuffle, rows->first, .end = rows->end};
-    int result = distinct_maps_select(&selection, scan, logs);
-    int status = result < 0 ? STATUS_FAILED : print(&rows->format, &selection);
-    if (result >= 0 && selection.without_data > 0)
-        status = report_missing(&selection);
-    selection_free(&selection);
+    struct series series = {(int32_t)rows->shuffle, rows->first, .end = rows->end};
+    int result = distinct_maps_select(&series, scan, logs);
+    int status = result < 0 ? STATUS_FAILED : print(&rows->format, &series);
+    if (result >= 0 && series.without_data > 0)
+        status = report_missing(&series);
+    series_free(&series);
     return result != 0 ? STATUS_FAILED : status;
 }
 
@@ -111,14 +110,14 @@ static int print_block(struct rows *rows, char **words, size_t count)
     struct block_scan scan;
     struct block_set set;
     struct row_block block = {&set, query.id};
-    struct selection selection = {.others = &block, .other_count = 1};
+    struct series series = {.others = &block, .other_count = 1};
     error = block_query_run(&query, &scan, &set);
     const char *kind = error ? NULL : kind_without_rows(block);
     int status = STATUS_FAILED;
     if (kind)
         cli_note("%s is %s; rows reads only the shuffles of Spark SQL", query.name, kind);
     else if (!error)
-        status = print(&rows->format, &selection);
+        status = print(&rows->format, &series);
     block_scan_free(&scan);
     return status;
 }

@@ -18,7 +18,7 @@ enum {
 };
 
 struct job {
-    const struct selection *selection;
+    const struct series *series;
     const struct row_format *format;
     line_writer *write;
 
@@ -49,7 +49,7 @@ static int fill_locked(struct job *job, struct batch *batch)
 {
     int result = 1;
     if (!job->is_open) {
-        struct row_block block = selection_at(job->selection, job->next_block++);
+        struct row_block block = series_at(job->series, job->next_block++);
         int error = block_rows_open(&job->rows, block, UINT64_MAX);
         result = error ? error : 1;
     }
@@ -78,7 +78,7 @@ static bool read_batch(struct job *job, struct batch *batch)
     error_catch(&batch->cause);
     pthread_mutex_lock(&job->reading);
     while (!job->error && !batch->error && batch->rows.size == 0 &&
-           (job->is_open || job->next_block < selection_count(job->selection)))
+           (job->is_open || job->next_block < series_count(job->series)))
         batch->error = fill_locked(job, batch);
     bool has_batch = batch->error || batch->rows.size > 0;
     batch->number = job->batches_read;
@@ -137,10 +137,10 @@ static void work(void *job, size_t number)
     builder_free(&batch.text);
 }
 
-int selection_write_lines(const struct selection *selection, const struct row_format *format,
-                          line_writer *write)
+int series_write_lines(const struct series *series, const struct row_format *format,
+                       line_writer *write)
 {
-    struct job job = {selection,
+    struct job job = {series,
                       format,
                       write,
                       .reading = PTHREAD_MUTEX_INITIALIZER,

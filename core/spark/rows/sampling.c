@@ -47,11 +47,10 @@ static int sample_block(struct row_sample *sample, struct block_rows *rows, stru
     return result;
 }
 
-int sample_selection(struct row_sample *sample, const struct selection *selection,
-                     size_t most_blocks)
+int sample_series(struct row_sample *sample, const struct series *series, size_t most_blocks)
 {
     struct block_rows rows = {.decoder = NULL};
-    uint64_t count = selection_count(selection);
+    uint64_t count = series_count(series);
     uint64_t step = spreading_step(count);
     int error = 0;
     for (uint64_t visits = 0, at = 0, taken = 0; !error && visits < count; visits++) {
@@ -59,7 +58,7 @@ int sample_selection(struct row_sample *sample, const struct selection *selectio
             sample->bytes.size > MOST_BYTES)
             break;
         size_t before = sample->count;
-        error = sample_block(sample, &rows, selection_at(selection, at));
+        error = sample_block(sample, &rows, series_at(series, at));
         taken += sample->count > before;
         at = (at + step) % count;
     }
@@ -70,13 +69,13 @@ int sample_selection(struct row_sample *sample, const struct selection *selectio
 }
 
 /* It does not fail, since printing meets any damage again. */
-static int survey_selection(void *selection, row_observer *observe, void *state)
+static int survey_series(void *series, row_observer *observe, void *state)
 {
     struct block_rows rows = {.decoder = NULL};
     int result = 0;
-    for (uint64_t i = 0; result == 0 && i < selection_count(selection); i++) {
+    for (uint64_t i = 0; result == 0 && i < series_count(series); i++) {
         struct bytes read[ROWS_AT_ONCE];
-        result = block_rows_open(&rows, selection_at(selection, i), 0);
+        result = block_rows_open(&rows, series_at(series, i), 0);
         while (result >= 0 && (result = row_reader_read(&rows.reader, read, ROWS_AT_ONCE)) > 0)
             for (int row = 0; row < result; row++)
                 observe(state, read[row]);
@@ -85,26 +84,25 @@ static int survey_selection(void *selection, row_observer *observe, void *state)
     return 0;
 }
 
-int selection_fit_format(struct selection *selection, struct row_format *format)
+int series_fit_format(struct series *series, struct row_format *format)
 {
     struct row_sample sample = {.count = 0};
-    struct selection whole = *selection;
+    struct series whole = *series;
     whole.first = 0;
-    whole.end = selection->reducers;
-    /* Damage elsewhere does not matter, and that within the selection is met again when printing.
+    whole.end = series->reducers;
+    /* Damage elsewhere does not matter, and that within the series is met again when printing.
      */
     struct error_catch damage = {.visit = NULL};
     error_catch(&damage);
     if (!format->schema)
-        sample_selection(&sample, &whole, BLOCKS_FOR_FORMAT);
+        sample_series(&sample, &whole, BLOCKS_FOR_FORMAT);
     error_release(&damage);
     error_catch(&damage);
-    int error = sample.count == 0 ? sample_selection(&sample, selection, BLOCKS_FOR_FORMAT) : 0;
+    int error = sample.count == 0 ? sample_series(&sample, series, BLOCKS_FOR_FORMAT) : 0;
     error_release(&damage);
     bool has_rows = sample.count > 0;
     if (has_rows)
-        error =
-            sample.kind->fit(format, &sample, &(struct row_survey){survey_selection, selection});
+        error = sample.kind->fit(format, &sample, &(struct row_survey){survey_series, series});
     else if (error)
         error_explain(error, "%s", damage.first.cause);
     row_sample_free(&sample);

@@ -2,21 +2,20 @@
 #ifndef BLOCKFS_SPARK_ROWS_SAMPLING_H
 #define BLOCKFS_SPARK_ROWS_SAMPLING_H
 
-#include "spark/rows/selection.h"
+#include "spark/rows/series.h"
 
 /*
  * Adds rows of at most `most_blocks` blocks that are not empty: 256 or 64 KiB from each, and at
  * least one, until the sample has 32 MiB. The same blocks give the same sample. A failure is
  * raised.
  */
-int sample_selection(struct row_sample *sample, const struct selection *selection,
-                     size_t most_blocks);
+int sample_series(struct row_sample *sample, const struct series *series, size_t most_blocks);
 
 /*
- * Fits the format to the selection's rows. A guess takes its sample from all reducers, so that
+ * Fits the format to the series' rows. A guess takes its sample from all reducers, so that
  * they tend to get the same. Returns 1, or 0 if there are no rows, or raises.
  */
-int selection_fit_format(struct selection *selection, struct row_format *format);
+int series_fit_format(struct series *series, struct row_format *format);
 
 struct glance {
     bool is_readable; /* false if, say, only the map's index is there */

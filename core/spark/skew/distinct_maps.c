@@ -77,18 +77,18 @@ static int find_maps(struct distinct_maps *maps, int32_t shuffle, struct event_l
     return 0;
 }
 
-int distinct_maps_select(struct selection *selection, const struct block_scan *scan,
+int distinct_maps_select(struct series *series, const struct block_scan *scan,
                          struct event_logs *logs)
 {
     struct distinct_maps maps = {.replaced = NULL};
     unsigned flags = GATHER_AS_ONE_APP | (logs ? GATHER_WITHOUT_INDEX : 0);
     int result = map_indexes_gather(scan, flags, &maps.indexes) < 0
                      ? error_explain(-ENOMEM, "out of memory")
-                     : find_maps(&maps, selection->shuffle, logs);
+                     : find_maps(&maps, series->shuffle, logs);
     if (result == 0)
-        result = selection_find(selection, scan, maps.replaced, maps.rest.replaced);
+        result = series_find(series, scan, maps.replaced, maps.rest.replaced);
     if (result == 0)
-        selection_drop_bare_indexes(selection);
+        series_drop_bare_indexes(series);
     if (result == 0 && !maps.rest.has_distinct_maps && maps.rest.index_count > 0)
         result = reruns_rule_out(maps.rest.indexes, maps.rest.index_count, true) < 0;
     free(maps.replaced);

@@ -3,14 +3,14 @@
 #define BLOCKFS_SPARK_SKEW_DISTINCT_MAPS_H
 
 #include "spark/events/log_files.h"
-#include "spark/rows/selection.h"
+#include "spark/rows/series.h"
 
 /*
- * As selection_find() and selection_drop_bare_indexes(), without the maps that the logs, which may
+ * As series_find() and series_drop_bare_indexes(), without the maps that the logs, which may
  * be NULL, show to have been computed again. Returns 1 if a map that is left seems to have run
- * twice: that is raised as an error, but it may be a healthy twin, so the selection can be used.
+ * twice: that is raised as an error, but it may be a healthy twin, so the series can be used.
  */
-int distinct_maps_select(struct selection *selection, const struct block_scan *scan,
+int distinct_maps_select(struct series *series, const struct block_scan *scan,
                          struct event_logs *logs);
 
 #endif

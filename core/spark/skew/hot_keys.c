@@ -19,8 +19,8 @@ struct hunt {
     const struct shuffle_stats *stats;
     const struct sql_type *schema; /* or NULL */
     struct hot_keys *keys;
-    struct selection shuffle; /* the maps, for all of their reducers */
-    struct key planned;       /* of no parts unless the event log names them */
+    struct series shuffle; /* the maps, for all of their reducers */
+    struct key planned;    /* of no parts unless the event log names them */
     size_t planned_columns;
     struct row_sample sample;
 };
@@ -32,9 +32,9 @@ static int give_up(struct hunt *hunt, const char *reason)
     return 0;
 }
 
-static struct selection reducer_of(const struct hunt *hunt, size_t hot)
+static struct series reducer_of(const struct hunt *hunt, size_t hot)
 {
-    struct selection reducer = hunt->shuffle;
+    struct series reducer = hunt->shuffle;
     reducer.first = (uint32_t)hunt->stats->hot[hot].reducer;
     reducer.end = reducer.first + 1;
     return reducer;
@@ -43,11 +43,11 @@ static struct selection reducer_of(const struct hunt *hunt, size_t hot)
 /* Another column can equal the key everywhere but in the hot reducers, so they have a share. */
 static int take_sample(struct hunt *hunt)
 {
-    int error = sample_selection(&hunt->sample, &hunt->shuffle, BLOCKS_SAMPLED);
+    int error = sample_series(&hunt->sample, &hunt->shuffle, BLOCKS_SAMPLED);
     size_t count = MIN(hunt->stats->hot_count, HOT_BLOCKS_SAMPLED);
     for (size_t i = 0; !error && i < count; i++) {
-        struct selection reducer = reducer_of(hunt, i);
-        error = sample_selection(&hunt->sample, &reducer, HOT_BLOCKS_SAMPLED / count);
+        struct series reducer = reducer_of(hunt, i);
+        error = sample_series(&hunt->sample, &reducer, HOT_BLOCKS_SAMPLED / count);
     }
     return error;
 }
@@ -97,7 +97,7 @@ static int count_keys(struct hunt *hunt)
     int error = 0;
     for (size_t i = 0; !error && i < hunt->stats->hot_count; i++) {
         progress_show("Counting keys: %zu of %zu reducers", i, hunt->stats->hot_count);
-        struct selection reducer = reducer_of(hunt, i);
+        struct series reducer = reducer_of(hunt, i);
         error = tally_keys(&(struct tally){&keys->key, &reducer, &keys->arena, &found,
                                            &hunt->sample, !hunt->schema});
     }
@@ -164,13 +164,12 @@ static int select_maps(struct hunt *hunt)
     struct map_output *maps = arena_array(&hunt->keys->arena, stats->index_count, sizeof *maps);
     if (!maps)
         return error_explain(-ENOMEM, "out of memory");
-    hunt->shuffle =
-        (struct selection){stats->indexes->shuffle, 0, reducers, reducers, .maps = maps};
+    hunt->shuffle = (struct series){stats->indexes->shuffle, 0, reducers, reducers, .maps = maps};
     for (const struct map_index *index = stats->indexes;
          index < stats->indexes + stats->index_count; index++)
         if (!index->is_left_out)
             maps[hunt->shuffle.map_count++] = (struct map_output){index->set, index->map};
-    selection_drop_bare_indexes(&hunt->shuffle);
+    series_drop_bare_indexes(&hunt->shuffle);
     hunt->keys->maps_without_data = hunt->shuffle.without_data;
     return 0;
 }

@@ -196,11 +196,10 @@ static void work(void *context, size_t thread)
     struct job *job = context;
     struct counts counts = {.bytes = 0};
     struct block_rows rows = {.decoder = NULL};
-    uint64_t count = selection_count(job->tally->reducer);
+    uint64_t count = series_count(job->tally->reducer);
     for (uint64_t i; !job->error && (job->pass > 0 || job->segments_read < SHORT_SEGMENTS) &&
                      (i = job->next_segment++) < count;)
-        count_segment(job, &counts, &rows,
-                      selection_at(job->tally->reducer, i * job->step % count));
+        count_segment(job, &counts, &rows, series_at(job->tally->reducer, i * job->step % count));
     add_to_total(job, &counts);
     block_rows_free(&rows);
 }
@@ -233,7 +232,7 @@ static int count_until_complete(struct job *job)
     for (; job->pass <= MOST_PASSES; job->pass++) {
         memset(&job->total, 0, sizeof job->total);
         job->next_segment = 0;
-        uint64_t segments = selection_count(job->tally->reducer);
+        uint64_t segments = series_count(job->tally->reducer);
         run_on_cores(segments < MOST_THREADS ? segments : MOST_THREADS, work, job);
         if (job->error)
             return job->error;
@@ -266,7 +265,7 @@ int tally_keys(const struct tally *tally)
     if (!job)
         return error_explain(-ENOMEM, "out of memory");
     job->tally = tally;
-    job->step = spreading_step(selection_count(tally->reducer));
+    job->step = spreading_step(series_count(tally->reducer));
     pthread_mutex_init(&job->lock, NULL);
     int error = count_until_complete(job);
     if (!error)

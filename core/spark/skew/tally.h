@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_SPARK_SKEW_TALLY_H
 #define BLOCKFS_SPARK_SKEW_TALLY_H
 
-#include "spark/rows/selection.h"
+#include "spark/rows/series.h"
 #include "spark/skew/key.h"
 
 /* Bytes are those of the rows and their lengths, decompressed. */
@@ -16,10 +16,10 @@ struct hot_key {
 
 struct tally {
     const struct key *key;
-    const struct selection *reducer; /* the segments of one, and their number of reducers */
-    struct arena *arena;             /* for the keys' values */
-    struct builder *hot_keys;        /* gains each key with 1% of the bytes */
-    struct row_sample *misfits;      /* gains a row that the key does not explain */
+    const struct series *reducer; /* the segments of one, and their number of reducers */
+    struct arena *arena;          /* for the keys' values */
+    struct builder *hot_keys;     /* gains each key with 1% of the bytes */
+    struct row_sample *misfits;   /* gains a row that the key does not explain */
     bool are_types_guessed;
 };
 

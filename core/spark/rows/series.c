@@ -1,4 +1,4 @@
-#include "spark/rows/selection.h"
+#include "spark/rows/series.h"
 
 #include "base/error.h"
 #include "base/log.h"
@@ -20,7 +20,7 @@ struct candidate {
 };
 
 struct finding {
-    struct selection *selection;
+    struct series *series;
     const int64_t *left_out;
     size_t left_out_count;
     struct candidate *candidates;
@@ -28,22 +28,21 @@ struct finding {
     struct builder maps, others;
 };
 
-uint64_t selection_count(const struct selection *selection)
+uint64_t series_count(const struct series *series)
 {
-    return (uint64_t)(selection->end - selection->first) * selection->map_count +
-           selection->other_count;
+    return (uint64_t)(series->end - series->first) * series->map_count + series->other_count;
 }
 
-struct row_block selection_at(const struct selection *selection, uint64_t index)
+struct row_block series_at(const struct series *series, uint64_t index)
 {
-    uint64_t segments = selection_count(selection) - selection->other_count;
+    uint64_t segments = series_count(series) - series->other_count;
     if (index >= segments)
-        return selection->others[index - segments];
-    const struct map_output *map = &selection->maps[index % selection->map_count];
-    int32_t reducer = (int32_t)(selection->first + index / selection->map_count);
+        return series->others[index - segments];
+    const struct map_output *map = &series->maps[index % series->map_count];
+    int32_t reducer = (int32_t)(series->first + index / series->map_count);
     return (struct row_block){
         map->set,
-        {BFS_KIND_SHUFFLE, .shuffle = {selection->shuffle, .map = map->map, .reducer = reducer}}};
+        {BFS_KIND_SHUFFLE, .shuffle = {series->shuffle, .map = map->map, .reducer = reducer}}};
 }
 
 static bool is_merged(const struct candidate *candidate)
@@ -94,7 +93,7 @@ static bool is_wanted(const struct finding *finding, const struct candidate *can
 {
     const struct bfs_shuffle_id *id = &candidate->id.shuffle;
     bool has_map = !is_merged(candidate) && candidate->id.kind != BFS_KIND_MERGED_DATA;
-    return id->id == finding->selection->shuffle &&
+    return id->id == finding->series->shuffle &&
            !(has_map && finding->left_out_count > 0 &&
              bsearch(&id->map, finding->left_out, finding->left_out_count, sizeof id->map,
                      compare_ids));
@@ -184,13 +183,13 @@ static int take_map(struct finding *finding, const struct candidate *index,
 
 static int take_other(struct finding *finding, const struct candidate *candidate)
 {
-    const struct selection *selection = finding->selection;
+    const struct series *series = finding->series;
     struct row_block block = {candidate->set, candidate->id};
     uint32_t first = (uint32_t)block.id.shuffle.reducer;
     uint32_t end = is_merged(candidate) ? first + 1 : candidate->end;
-    if (end <= selection->first || first >= selection->end)
+    if (end <= series->first || first >= series->end)
         return 0;
-    if (first < selection->first || end > selection->end)
+    if (first < series->first || end > series->end)
         return error_explain(-EINVAL,
                              "%s holds other reducers too, and no index says where they start",
                              candidate->file->path);
@@ -206,13 +205,13 @@ static int take_other(struct finding *finding, const struct candidate *candidate
 
 static int limit_reducers(struct finding *finding, const struct candidate *index)
 {
-    struct selection *selection = finding->selection;
-    selection->reducers = index->end;
-    if (selection->end == UINT32_MAX)
-        selection->end = index->end;
-    if (selection->end <= index->end)
+    struct series *series = finding->series;
+    series->reducers = index->end;
+    if (series->end == UINT32_MAX)
+        series->end = index->end;
+    if (series->end <= index->end)
         return 0;
-    return error_explain(-ENOENT, "shuffle %d has only the reducers 0 to %u", selection->shuffle,
+    return error_explain(-ENOENT, "shuffle %d has only the reducers 0 to %u", series->shuffle,
                          index->end - 1);
 }
 
@@ -245,10 +244,10 @@ static int choose(struct finding *finding)
     return first_index ? limit_reducers(finding, first_index) : 0;
 }
 
-int selection_find(struct selection *selection, const struct block_scan *scan,
-                   const int64_t *left_out, size_t left_out_count)
+int series_find(struct series *series, const struct block_scan *scan, const int64_t *left_out,
+                size_t left_out_count)
 {
-    struct finding finding = {selection, left_out, left_out_count,
+    struct finding finding = {series, left_out, left_out_count,
                               .candidates = calloc(scan->list.count + 1, sizeof(struct candidate))};
     if (!finding.candidates)
         return error_explain(-ENOMEM, "out of memory");
@@ -257,15 +256,15 @@ int selection_find(struct selection *selection, const struct block_scan *scan,
         error = gather(&finding, scan);
     qsort(finding.candidates, finding.count, sizeof *finding.candidates, compare_candidates);
     if (!error && finding.count == 0)
-        error = error_explain(-ENOENT, "found no file of shuffle %d", selection->shuffle);
+        error = error_explain(-ENOENT, "found no file of shuffle %d", series->shuffle);
     if (!error)
         error = choose(&finding);
     if (!error && (finding.maps.has_failed || finding.others.has_failed))
         error = error_explain(-ENOMEM, "out of memory");
-    selection->maps = (struct map_output *)finding.maps.start;
-    selection->map_count = finding.maps.size / sizeof *selection->maps;
-    selection->others = (struct row_block *)finding.others.start;
-    selection->other_count = finding.others.size / sizeof *selection->others;
+    series->maps = (struct map_output *)finding.maps.start;
+    series->map_count = finding.maps.size / sizeof *series->maps;
+    series->others = (struct row_block *)finding.others.start;
+    series->other_count = finding.others.size / sizeof *series->others;
     free(finding.candidates);
     return error;
 }
@@ -277,28 +276,28 @@ static bool has_data(const struct block_set *set)
 }
 
 /* A damaged index stays, so that reading it names the damage. */
-void selection_drop_bare_indexes(struct selection *selection)
+void series_drop_bare_indexes(struct series *series)
 {
     struct index_offsets offsets = {.values = NULL};
     size_t count = 0;
-    for (size_t i = 0; i < selection->map_count; i++) {
-        const struct block_set *set = selection->maps[i].set;
+    for (size_t i = 0; i < series->map_count; i++) {
+        const struct block_set *set = series->maps[i].set;
         const struct found_block *index = block_set_file(set, BFS_KIND_SHUFFLE_INDEX);
         const char *damage;
         if (has_data(set) || block_read_offsets(index, &offsets, &damage) < 0 ||
-            offsets.count <= selection->end || index_fault(&offsets)) {
-            selection->maps[count++] = selection->maps[i];
-        } else if (offsets.values[selection->end] > offsets.values[selection->first]) {
-            selection->without_data++;
-            selection->has_kept_indexes |= block_is_kept(index);
+            offsets.count <= series->end || index_fault(&offsets)) {
+            series->maps[count++] = series->maps[i];
+        } else if (offsets.values[series->end] > offsets.values[series->first]) {
+            series->without_data++;
+            series->has_kept_indexes |= block_is_kept(index);
         }
     }
-    selection->map_count = count;
+    series->map_count = count;
     free(offsets.values);
 }
 
-void selection_free(struct selection *selection)
+void series_free(struct series *series)
 {
-    free(selection->maps);
-    free(selection->others);
+    free(series->maps);
+    free(series->others);
 }
