@@ -4,9 +4,8 @@
 #include "base/log.h"
 #include "base/order.h"
 #include "base/progress.h"
-#include "spark/events/plans.h"
+#include "spark/events/passes.h"
 #include "spark/events/shortlist.h"
-#include "spark/events/tasks.h"
 
 #include <errno.h>
 #include <stdlib.h>

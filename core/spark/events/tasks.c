@@ -1,7 +1,6 @@
-#include "spark/events/tasks.h"
-
 #include "base/error.h"
 #include "base/order.h"
+#include "spark/events/passes.h"
 
 #include <errno.h>
 #include <stdlib.h>

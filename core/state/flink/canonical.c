@@ -4,15 +4,12 @@
  * each one starts. After that, reading a state skips the other states' sections, and looking up a
  * key reads only the sections whose bounds allow it.
  */
-#include "base/error.h"
 #include "state/flink/group_reader.h"
 #include "state/flink/handle.h"
 #include "state/flink/keyspace.h"
 
 #include <bsd/sys/endian.h>
 #include <errno.h>
-#include <pthread.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
@@ -37,8 +34,6 @@ struct group_index {
 
 struct canonical {
     struct keyspace keyspace;
-    struct bfs_buffer *stream;
-    pthread_mutex_t lock; /* of the groups */
     struct group_index groups[];
 };
 
@@ -85,8 +80,8 @@ static int start_group(const struct canonical *canonical, uint32_t group,
     if (start == 0)
         return 0;
     uint64_t end = next_offset(keyed, index + 1);
-    group_reader_start(reader, canonical->stream, canonical->keyspace.subtask.header->is_compressed,
-                       start, end);
+    group_reader_start(reader, canonical->keyspace.stream,
+                       canonical->keyspace.subtask.header->is_compressed, start, end);
     if (start <= end && end <= keyed->stream.size)
         return start < end;
     reader->damage = "its key groups are out of order";
@@ -155,12 +150,12 @@ static int map_group(struct canonical *canonical, uint32_t number, struct group_
                      const struct group_index **mapped)
 {
     struct group_index *group = &canonical->groups[number - keyed_of(canonical)->first_group];
-    pthread_mutex_lock(&canonical->lock);
+    pthread_mutex_lock(&canonical->keyspace.lock);
     int error = group->is_mapped ? 0 : find_sections(canonical, number, reader, group);
     if (error)
         builder_free(&group->sections);
     group->is_mapped = error == 0;
-    pthread_mutex_unlock(&canonical->lock);
+    pthread_mutex_unlock(&canonical->keyspace.lock);
     *mapped = group;
     return error;
 }
@@ -170,25 +165,6 @@ static void close_canonical(struct keyspace *keyspace)
     struct canonical *canonical = (struct canonical *)keyspace;
     for (uint32_t i = 0; i < keyed_of(canonical)->group_count; i++)
         builder_free(&canonical->groups[i].sections);
-    bfs_buffer_free(canonical->stream);
-    free(canonical);
-}
-
-static int open_canonical(struct subtask subtask, struct keyspace **keyspace)
-{
-    const struct keyed_handle *keyed = subtask.keyed;
-    struct canonical *canonical =
-        calloc(1, sizeof *canonical + keyed->group_count * sizeof(struct group_index));
-    if (!canonical)
-        return error_with_errno(-ENOMEM, "cannot read %s", subtask.folder);
-    canonical->keyspace = (struct keyspace){subtask};
-    pthread_mutex_init(&canonical->lock, NULL);
-    int error = handle_open(subtask.folder, &keyed->stream, &canonical->stream);
-    if (error)
-        free(canonical);
-    else
-        *keyspace = &canonical->keyspace;
-    return error;
 }
 
 /*
@@ -230,15 +206,9 @@ static int measure(struct keyspace *keyspace, size_t state, struct state_size *s
     return error ? report(canonical, error, reader.damage) : 0;
 }
 
-static int start_scan(struct keyspace *keyspace, struct scan_request request,
-                      struct keyspace_scan **scan)
+static int start_scan(struct keyspace_scan *scan)
 {
-    struct canonical_scan *started = malloc(sizeof *started);
-    if (!started)
-        return report((struct canonical *)keyspace, -ENOMEM, NULL);
-    *started = (struct canonical_scan){.scan = {.keyspace = keyspace, .request = request},
-                                       .group = request.first_group};
-    *scan = &started->scan;
+    ((struct canonical_scan *)scan)->group = scan->request.first_group;
     return 0;
 }
 
@@ -287,8 +257,15 @@ static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
 static void end_scan(struct keyspace_scan *scan)
 {
     group_reader_free(&((struct canonical_scan *)scan)->reader);
-    free(scan);
 }
 
-const struct keyspace_format canonical_format = {open_canonical, close_canonical, measure,
-                                                 start_scan,     next_entry,      end_scan};
+const struct keyspace_format canonical_format = {
+    .size = sizeof(struct canonical),
+    .group_size = sizeof(struct group_index),
+    .scan_size = sizeof(struct canonical_scan),
+    .close = close_canonical,
+    .measure = measure,
+    .start = start_scan,
+    .end = end_scan,
+    .next = next_entry,
+};

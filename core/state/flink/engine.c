@@ -1,12 +1,7 @@
 #include "state/flink/engine.h"
 
-#include "state/flink/folders.h"
 #include "state/flink/keys.h"
-#include "state/flink/operators.h"
-#include "state/flink/restore.h"
 #include "state/flink/snapshot.h"
-#include "state/flink/states.h"
-#include "state/flink/verify.h"
 
 /* ---- The files behind a snapshot ---- */
 

@@ -1,9 +1,42 @@
-/* Apache Flink's checkpoints and savepoints. This is all that other folders use of core/flink. */
+/* Apache Flink's checkpoints and savepoints. Other folders use only `flink_engine`. */
 #ifndef BLOCKFS_STATE_FLINK_ENGINE_H
 #define BLOCKFS_STATE_FLINK_ENGINE_H
 
 #include "state/interface/engine.h"
 
 extern const struct state_engine flink_engine;
+
+/* ---- Its calls, which `struct state_engine` describes, by file ---- */
+
+/* folders.c */
+int flink_find_place(const char *given, struct state_place *place);
+int64_t flink_last_checkpoint(const char *job);
+struct timespec flink_job_changed(const char *job);
+bool flink_find_database(const char *folder, struct database_place *database);
+
+/* operators.c */
+int flink_load_operator(struct state_operator *op);
+
+/* states.c */
+json_t *flink_describe(const struct state *state);
+int flink_check_partition(const struct state_operator *op, const struct partition *partition);
+int flink_measure(const struct state *state, const struct partition *partition,
+                  struct state_size *size);
+int flink_start_scan(const struct state *state, const struct partition *partition,
+                     struct selection selection, struct state_scan **started);
+void flink_end_scan(struct state_scan *base);
+int flink_next_entry(struct state_scan *base, struct raw_entry *entry);
+struct bytes flink_entry_key(struct state_scan *base, const struct raw_entry *entry);
+bool flink_key_matches(struct state_scan *base, const struct raw_entry *entry,
+                       struct selection selection);
+void flink_start_rows(struct state_scan *base, const struct raw_entry *entry, struct row *row);
+bool flink_next_row(struct state_scan *base, struct row *row);
+
+/* verify.c */
+void flink_verify(struct snapshot *snapshot, struct findings *findings);
+
+/* restore.c */
+void flink_compare(const struct state_operator *before, const struct state_operator *after,
+                   struct findings *findings);
 
 #endif

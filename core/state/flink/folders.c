@@ -5,9 +5,8 @@
  *
  * The last is the RocksDB database of subtask I of N, counted from 1, while the job runs.
  */
-#include "state/flink/folders.h"
-
 #include "base/error.h"
+#include "state/flink/engine.h"
 #include "state/flink/handle.h"
 
 #include <bsd/string.h>

@@ -1,6 +1,6 @@
 /*
  * Finds the bytes that a stream handle refers to, also if the snapshot has been
- * copied from elsewhere. `folder` is the one that holds _metadata. Failures are logged.
+ * copied from elsewhere. `folder` is the one that holds _metadata. Failures raise errors.
  */
 #ifndef BLOCKFS_STATE_FLINK_HANDLE_H
 #define BLOCKFS_STATE_FLINK_HANDLE_H
@@ -23,7 +23,7 @@ int handle_read(const char *folder, const struct stream_handle *handle, uint64_t
 int handle_read_header(const char *folder, const struct stream_handle *handle, uint64_t size,
                        struct builder *bytes);
 
-/* Logs that its file has this `damage`, or if that is NULL, that a read failed with `error`. */
+/* Raises that its file has this `damage`, or if that is NULL, that a read failed with `error`. */
 int handle_report(const char *folder, const struct stream_handle *handle, int error,
                   const char *damage);
 

@@ -13,7 +13,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 enum {
@@ -29,8 +28,6 @@ struct heap_index {
 
 struct heap {
     struct keyspace keyspace;
-    struct bfs_buffer *stream;
-    pthread_mutex_t lock; /* of the groups */
     struct heap_index groups[];
 };
 
@@ -67,7 +64,7 @@ static int damaged(struct group_reader *reader, const char *phrase)
 static int read_plain(const struct heap *heap, struct group_reader *reader, uint64_t start,
                       uint64_t end, struct bytes *bytes)
 {
-    group_reader_start(reader, heap->stream, false, start, end);
+    group_reader_start(reader, heap->keyspace.stream, false, start, end);
     return group_reader_read_all(reader, bytes);
 }
 
@@ -98,7 +95,7 @@ static int split_compressed(const struct heap *heap, struct group_reader *reader
     size_t count = heap->keyspace.subtask.header->count;
     for (size_t i = 0; i < count; i++) {
         struct bytes bytes;
-        group_reader_start(reader, heap->stream, true, range.start, range.end);
+        group_reader_start(reader, heap->keyspace.stream, true, range.start, range.end);
         int error = group_reader_read_all(reader, &bytes);
         if (error)
             return error;
@@ -145,7 +142,7 @@ static int index_group(struct heap *heap, uint32_t group, struct group_reader *r
     const struct subtask *subtask = &heap->keyspace.subtask;
     struct heap_index *index = &heap->groups[group - subtask->keyed->first_group];
     int error = 0;
-    pthread_mutex_lock(&heap->lock);
+    pthread_mutex_lock(&heap->keyspace.lock);
     if (!index->sections) {
         index->sections = calloc(subtask->header->count, sizeof *index->sections);
         index->plain_sizes = calloc(subtask->header->count, sizeof *index->plain_sizes);
@@ -154,7 +151,7 @@ static int index_group(struct heap *heap, uint32_t group, struct group_reader *r
     }
     if (error)
         free_index(index);
-    pthread_mutex_unlock(&heap->lock);
+    pthread_mutex_unlock(&heap->keyspace.lock);
     *found = index;
     return error;
 }
@@ -169,24 +166,6 @@ static void close_heap(struct keyspace *keyspace)
     struct heap *heap = (struct heap *)keyspace;
     for (uint32_t i = 0; i < keyspace->subtask.keyed->group_count; i++)
         free_index(&heap->groups[i]);
-    bfs_buffer_free(heap->stream);
-    free(heap);
-}
-
-static int open_heap(struct subtask subtask, struct keyspace **keyspace)
-{
-    struct heap *heap =
-        calloc(1, sizeof *heap + (subtask.keyed->group_count * sizeof(struct heap_index)));
-    if (!heap)
-        return error_with_errno(-ENOMEM, "cannot read %s", subtask.folder);
-    heap->keyspace = (struct keyspace){subtask};
-    pthread_mutex_init(&heap->lock, NULL);
-    int error = handle_open(subtask.folder, &subtask.keyed->stream, &heap->stream);
-    if (error)
-        free(heap);
-    else
-        *keyspace = &heap->keyspace;
-    return error;
 }
 
 static int report(const struct subtask *subtask, int error, const struct group_reader *reader)
@@ -217,15 +196,9 @@ static int measure(struct keyspace *keyspace, size_t state, struct state_size *s
     return error ? report(&keyspace->subtask, error, &reader) : 0;
 }
 
-static int start_scan(struct keyspace *keyspace, struct scan_request request,
-                      struct keyspace_scan **scan)
+static int start_scan(struct keyspace_scan *scan)
 {
-    struct heap_scan *started = malloc(sizeof *started);
-    if (!started)
-        return error_with_errno(-ENOMEM, "cannot read %s", keyspace->subtask.folder);
-    *started = (struct heap_scan){.scan = {.keyspace = keyspace, .request = request},
-                                  .next_group = request.first_group};
-    *scan = &started->scan;
+    ((struct heap_scan *)scan)->next_group = scan->request.first_group;
     return 0;
 }
 
@@ -243,8 +216,8 @@ static int enter_group(struct heap_scan *scan, uint32_t group)
     if (section->is_hidden || is_empty(heap, index, state))
         return 0;
     struct bytes bytes;
-    group_reader_start(&scan->reader, heap->stream, subtask->header->is_compressed, section->start,
-                       section->end);
+    group_reader_start(&scan->reader, heap->keyspace.stream, subtask->header->is_compressed,
+                       section->start, section->end);
     error = group_reader_read_all(&scan->reader, &bytes);
     if (error)
         return error;
@@ -301,8 +274,15 @@ static void end_scan(struct keyspace_scan *base)
     struct heap_scan *scan = (struct heap_scan *)base;
     group_reader_free(&scan->reader);
     heap_entries_free(&scan->entries);
-    free(scan);
 }
 
-const struct keyspace_format heap_format = {open_heap,  close_heap, measure,
-                                            start_scan, next_entry, end_scan};
+const struct keyspace_format heap_format = {
+    .size = sizeof(struct heap),
+    .group_size = sizeof(struct heap_index),
+    .scan_size = sizeof(struct heap_scan),
+    .close = close_heap,
+    .measure = measure,
+    .start = start_scan,
+    .end = end_scan,
+    .next = next_entry,
+};

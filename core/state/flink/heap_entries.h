@@ -1,6 +1,6 @@
 /*
  * The entries that the heap backend wrote for one state in one key group, which is a section. They
- * are given in the form that RocksDB stores, so that one decoder serves both. Nothing here logs.
+ * are given in the form that RocksDB stores, so that one decoder serves both. No error is raised.
  */
 #ifndef BLOCKFS_STATE_FLINK_HEAP_ENTRIES_H
 #define BLOCKFS_STATE_FLINK_HEAP_ENTRIES_H

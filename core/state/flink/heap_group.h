@@ -1,4 +1,4 @@
-/* Splits a key group of the heap backend into the sections of its states. Nothing here logs. */
+/* Splits a key group of the heap backend into the sections of its states. No error is raised. */
 #ifndef BLOCKFS_STATE_FLINK_HEAP_GROUP_H
 #define BLOCKFS_STATE_FLINK_HEAP_GROUP_H
 

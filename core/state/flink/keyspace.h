@@ -1,7 +1,7 @@
 /*
  * A keyspace is one subtask's keyed state, opened for reading: a RocksDB database, or the stream of
  * a canonical savepoint, of the heap backend, or of timers kept on the heap. A keyspace is
- * thread-safe, and a scan is for one thread at a time. Failures are logged with the file at fault.
+ * thread-safe, and a scan is for one thread at a time. An error names the file at fault.
  */
 #ifndef BLOCKFS_STATE_FLINK_KEYSPACE_H
 #define BLOCKFS_STATE_FLINK_KEYSPACE_H
@@ -9,9 +9,22 @@
 #include "state/flink/metadata.h"
 #include "state/flink/row_decoder.h"
 
+#include <blockfs/buffer.h>
+#include <pthread.h>
+
+/*
+ * The keyspaces that one snapshot has open. Only a few stay open while nobody uses them, which
+ * bounds descriptors and memory. It starts as all zeros, but for the lock.
+ */
+struct keyspace_pool {
+    pthread_mutex_t lock;
+    struct keyspace *first; /* the one that was used last */
+};
+
 /* What a keyspace is opened from. All that it points to must outlive the keyspace. */
 struct subtask {
     const char *folder; /* of the snapshot */
+    struct keyspace_pool *pool;
     const struct subtask_metadata *metadata;
     const struct keyed_handle *keyed; /* the metadata's managed or raw one */
     const struct keyspace_format *format;
@@ -36,6 +49,10 @@ struct scan_request {
 /* Each format's own structs start with these. */
 struct keyspace {
     struct subtask subtask;
+    struct bfs_buffer *stream; /* NULL for RocksDB */
+    pthread_mutex_t lock;      /* of what the format learns about key groups */
+    struct keyspace *next;     /* in the pool, whose lock guards these two */
+    size_t users;
 };
 
 struct keyspace_scan {
@@ -45,26 +62,35 @@ struct keyspace_scan {
     bool has_unsplit_rest; /* of the last entry, as in a row_decoder */
 };
 
+/* A format's structs are allocated for it, with zeros after their first member. */
 struct keyspace_format {
-    int (*open)(struct subtask subtask, struct keyspace **keyspace);
-    void (*close)(struct keyspace *keyspace);
+    size_t size;
+    size_t group_size; /* of each element of the array, by key group, that ends the keyspace */
+    size_t scan_size;
 
-    /* Adds to `size`. */
+    int (*open)(struct keyspace *keyspace);   /* NULL if it needs only its stream opened */
+    void (*close)(struct keyspace *keyspace); /* also after a failure to open */
     int (*measure)(struct keyspace *keyspace, size_t state, struct state_size *size);
+    int (*start)(struct keyspace_scan *scan);
+    void (*end)(struct keyspace_scan *scan); /* also after a failure to start */
 
-    int (*start)(struct keyspace *keyspace, struct scan_request request,
-                 struct keyspace_scan **scan);
-    /*
-     * Returns 1 with an entry that lives until the next call, and 0 at the end. Groups come in
-     * order.
-     */
+    /* Returns 1 with an entry that lives until the next call, or 0. Groups come in order. */
     int (*next)(struct keyspace_scan *scan, struct raw_entry *entry);
-    void (*end)(struct keyspace_scan *scan);
 };
 
 extern const struct keyspace_format rocks_format;
 extern const struct keyspace_format canonical_format;
 extern const struct keyspace_format heap_format;
+
+/* Each opens the subtask's keyspace unless the pool has it. The first does only that. */
+int keyspace_check(const struct subtask *subtask);
+int keyspace_measure(const struct subtask *subtask, size_t state, struct state_size *size);
+int keyspace_start_scan(const struct subtask *subtask, struct scan_request request,
+                        struct keyspace_scan **scan);
+void keyspace_end_scan(struct keyspace_scan *scan);
+
+/* No keyspace may be in use. */
+void keyspace_pool_close(struct keyspace_pool *pool);
 
 /* Splits the key group off a stored key. */
 static inline struct raw_entry raw_entry_of(const struct subtask *subtask, struct bytes key,

@@ -1,7 +1,7 @@
-#include "state/flink/operators.h"
-
+/* Loads an operator: reads its subtasks' headers, and lists its partitions and states. */
 #include "base/error.h"
 #include "base/order.h"
+#include "state/flink/engine.h"
 #include "state/flink/raw_timers.h"
 #include "state/flink/unkeyed_states.h"
 #include "state/flink_types/key.h"
@@ -144,11 +144,12 @@ static int compare_subtasks(const void *first, const void *second)
     return ORDER(groups_handle(first)->first_group, groups_handle(second)->first_group);
 }
 
-static struct keyed_subtask keyed_subtask_of(const struct flink_snapshot *snapshot,
+static struct keyed_subtask keyed_subtask_of(struct flink_snapshot *snapshot,
                                              const struct subtask_metadata *metadata,
                                              uint32_t groups)
 {
     struct subtask backend = {.folder = snapshot->folder,
+                              .pool = &snapshot->keyspaces,
                               .metadata = metadata,
                               .keyed = &metadata->keyed,
                               .group_count = groups,
@@ -206,12 +207,6 @@ static void put_states(struct builder *all, struct state_operator *op,
     }
 }
 
-static int compare_states(const void *first, const void *second)
-{
-    return bytes_compare(((const struct state *)first)->name.text,
-                         ((const struct state *)second)->name.text);
-}
-
 /* A subtask lists only the states that it has used, so this takes the union of all of them. */
 static bool list_states(struct flink_snapshot *snapshot, struct state_operator *op)
 {
@@ -227,10 +222,10 @@ static bool list_states(struct flink_snapshot *snapshot, struct state_operator *
     op->state_count = 0;
     if (!op->states)
         return false;
-    qsort(op->states, count, sizeof *op->states, compare_states);
+    qsort(op->states, count, sizeof *op->states, state_order);
     for (size_t i = 0; i < count; i++)
         if (op->state_count == 0 ||
-            compare_states(&op->states[op->state_count - 1], &op->states[i]) != 0)
+            state_order(&op->states[op->state_count - 1], &op->states[i]) != 0)
             op->states[op->state_count++] = op->states[i];
     return true;
 }

@@ -1,6 +1,6 @@
 /*
  * Timers that a job keeps on the heap beside RocksDB or ForSt. A checkpoint has them in the raw
- * keyed state, where an operator may also write bytes of its own instead. Nothing here logs.
+ * keyed state, where an operator may also write bytes of its own instead. No error is raised.
  */
 #ifndef BLOCKFS_STATE_FLINK_RAW_TIMERS_H
 #define BLOCKFS_STATE_FLINK_RAW_TIMERS_H

@@ -1,8 +1,7 @@
 /* The tests with real Flink restore a job after each of these changes, and compare the outcome. */
-#include "state/flink/restore.h"
-
 #include "base/log.h"
 #include "state/flink/backend.h"
+#include "state/flink/engine.h"
 #include "state/flink/restore_source.h"
 #include "state/flink/unkeyed_states.h"
 #include "state/flink_types/compatibility.h"

@@ -4,7 +4,7 @@
 
 #include "state/interface/engine.h"
 
-/* Adds nothing unless both operators, which are loaded, are sources. Failures are logged. */
+/* Adds nothing unless both operators, which are loaded, are sources. Failures raise errors. */
 void compare_sources(const struct state_operator *before, const struct state_operator *after,
                      struct findings *findings);
 

@@ -10,7 +10,6 @@
 #include "state/interface/rocks.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 struct rocks_keyspace {
     struct keyspace base;
@@ -88,16 +87,16 @@ static int report(const struct rocks_keyspace *keyspace, int error, const struct
                          (const char *)file->name.text.start, cause->text);
 }
 
-static void close_keyspace(struct keyspace *base)
+static void close_database(struct keyspace *base)
 {
     struct rocks_keyspace *keyspace = (struct rocks_keyspace *)base;
     rocks_close(keyspace->rocks);
     scratch_discard(keyspace->scratch);
-    free(keyspace);
 }
 
-static int open_database(struct rocks_keyspace *keyspace)
+static int open_database(struct keyspace *base)
 {
+    struct rocks_keyspace *keyspace = (struct rocks_keyspace *)base;
     const struct keyed_handle *keyed = keyspace->base.subtask.keyed;
     int error = scratch_make(keyspace->scratch);
     for (size_t i = 0; i < keyed->file_count && !error; i++)
@@ -107,20 +106,6 @@ static int open_database(struct rocks_keyspace *keyspace)
     struct rocks_error cause;
     error = rocks_open(keyspace->scratch, ROCKS_FEW_FILES, &keyspace->rocks, &cause);
     return error ? report(keyspace, error, &cause) : 0;
-}
-
-static int open_keyspace(struct subtask subtask, struct keyspace **opened)
-{
-    struct rocks_keyspace *keyspace = calloc(1, sizeof *keyspace);
-    if (!keyspace)
-        return error_with_errno(-ENOMEM, "cannot read %s", subtask.folder);
-    keyspace->base = (struct keyspace){subtask};
-    int error = open_database(keyspace);
-    if (error)
-        close_keyspace(&keyspace->base);
-    else
-        *opened = &keyspace->base;
-    return error;
 }
 
 static int find_family(const struct rocks_keyspace *keyspace, size_t state, size_t *family)
@@ -167,30 +152,22 @@ static void end_scan(struct keyspace_scan *base)
     struct rocks_scan *scan = (struct rocks_scan *)base;
     rocks_iterator_free(scan->iterator);
     builder_free(&scan->sought);
-    free(scan);
 }
 
-static int start_scan(struct keyspace *base, struct scan_request request,
-                      struct keyspace_scan **started)
+static int start_scan(struct keyspace_scan *base)
 {
-    struct rocks_keyspace *keyspace = (struct rocks_keyspace *)base;
+    struct rocks_scan *scan = (struct rocks_scan *)base;
+    struct rocks_keyspace *keyspace = (struct rocks_keyspace *)base->keyspace;
     size_t family;
-    int error = find_family(keyspace, request.state, &family);
+    int error = find_family(keyspace, base->request.state, &family);
     if (error)
         return error;
-    struct rocks_scan *scan = malloc(sizeof *scan);
-    if (scan)
-        *scan = (struct rocks_scan){.scan = {.keyspace = base, .request = request},
-                                    .iterator = rocks_iterate(keyspace->rocks, family)};
-    if (scan && scan->iterator)
-        seek_group(scan, request.first_group);
-    if (scan && scan->iterator && !scan->sought.has_failed) {
-        *started = &scan->scan;
-        return 0;
-    }
-    if (scan)
-        end_scan(&scan->scan);
-    return error_with_errno(-ENOMEM, "cannot read %s", base->subtask.folder);
+    scan->iterator = rocks_iterate(keyspace->rocks, family);
+    if (scan->iterator)
+        seek_group(scan, base->request.first_group);
+    if (!scan->iterator || scan->sought.has_failed)
+        return error_with_errno(-ENOMEM, "cannot read %s", keyspace->base.subtask.folder);
+    return 0;
 }
 
 /*
@@ -219,5 +196,13 @@ static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
     return result < 0 ? report((struct rocks_keyspace *)base->keyspace, result, &cause) : 0;
 }
 
-const struct keyspace_format rocks_format = {open_keyspace, close_keyspace, measure,
-                                             start_scan,    next_entry,     end_scan};
+const struct keyspace_format rocks_format = {
+    .size = sizeof(struct rocks_keyspace),
+    .scan_size = sizeof(struct rocks_scan),
+    .open = open_database,
+    .close = close_database,
+    .measure = measure,
+    .start = start_scan,
+    .end = end_scan,
+    .next = next_entry,
+};

@@ -34,7 +34,7 @@ static void describe_operator(struct flink_snapshot *snapshot, size_t index,
 {
     const struct operator_metadata *metadata = &snapshot->metadata.operators[index];
     struct state_operator *op = &snapshot->base.operators[index];
-    *own = (struct flink_operator){.metadata = metadata, .keyspaces = &snapshot->keyspaces};
+    *own = (struct flink_operator){.metadata = metadata};
     write_id(metadata->id, own->id);
     *op = (struct state_operator){.snapshot = &snapshot->base,
                                   .id = own->id,

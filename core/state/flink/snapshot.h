@@ -3,7 +3,7 @@
 #define BLOCKFS_STATE_FLINK_SNAPSHOT_H
 
 #include "state/flink/handle.h"
-#include "state/flink/keyspace_pool.h"
+#include "state/flink/keyspace.h"
 
 #define ID_TEXT_SIZE (2 * OPERATOR_ID_SIZE + 1)
 
@@ -28,9 +28,8 @@ struct keyed_subtask {
 /* An operator's `engine_data`. That of a keyed state is its schema in one of the subtasks. */
 struct flink_operator {
     const struct operator_metadata *metadata;
-    char id[ID_TEXT_SIZE];           /* in hex */
-    struct keyspace_pool *keyspaces; /* shared by all operators of the snapshot */
-    struct keyed_subtask *subtasks;  /* one for each partition, in the same order */
+    char id[ID_TEXT_SIZE];          /* in hex */
+    struct keyed_subtask *subtasks; /* one for each partition, in the same order */
 };
 
 int flink_open(const char *folder, struct snapshot **snapshot);
@@ -44,8 +43,7 @@ bool flink_id_matches(const char *id, struct bytes name);
 /* Moves an array from a builder to the arena. NULL without memory. */
 void *flink_keep_array(struct flink_snapshot *snapshot, struct builder *array);
 
-/* After a header of `stream` was parsed, logs its `refusal` or a lack of memory, if there is one.
- */
+/* After a header of `stream` was parsed, raises its `refusal` or a lack of memory, if any. */
 int flink_report_header(const struct flink_snapshot *snapshot, const struct stream_handle *stream,
                         const char *refusal);
 

@@ -1,6 +1,6 @@
-#include "state/flink/states.h"
-
+/* Reads the states of a loaded operator. */
 #include "base/error.h"
+#include "state/flink/engine.h"
 #include "state/flink/keys.h"
 #include "state/flink/unkeyed_states.h"
 #include "state/flink_types/key.h"
@@ -12,7 +12,6 @@
 struct flink_scan {
     struct state_scan base;
     struct unkeyed_scan *unkeyed; /* for an unkeyed state, which needs none of the rest */
-    struct keyspace_pool *keyspaces;
     struct keyspace_scan *entries;
     const struct state_schema *schema; /* as this subtask has it */
     struct arena types;                /* for a schema that was completed from a counterpart */
@@ -26,11 +25,6 @@ static const struct keyed_subtask *subtask_of(const struct state_operator *op,
                                               const struct partition *partition)
 {
     return &((const struct flink_operator *)op->engine_data)->subtasks[partition - op->partitions];
-}
-
-static struct keyspace_pool *keyspaces_of(const struct state_operator *op)
-{
-    return ((const struct flink_operator *)op->engine_data)->keyspaces;
 }
 
 /* The state's position in the subtask's header, or -1 if the subtask does not have it. */
@@ -103,13 +97,7 @@ json_t *flink_describe(const struct state *state)
 int flink_check_partition(const struct state_operator *op, const struct partition *partition)
 {
     const struct subtask *backend = &subtask_of(op, partition)->backend;
-    if (!backend->header)
-        return 0;
-    struct keyspace *keyspace;
-    int error = keyspace_pool_acquire(keyspaces_of(op), backend, &keyspace);
-    if (!error)
-        keyspace_pool_release(keyspaces_of(op), keyspace);
-    return error;
+    return backend->header ? keyspace_check(backend) : 0;
 }
 
 int flink_measure(const struct state *state, const struct partition *partition,
@@ -121,15 +109,7 @@ int flink_measure(const struct state *state, const struct partition *partition,
     }
     const struct subtask *subtask;
     ssize_t position = find_state(state, partition, &subtask);
-    if (position < 0)
-        return 0;
-    struct keyspace *keyspace;
-    int error = keyspace_pool_acquire(keyspaces_of(state->owner), subtask, &keyspace);
-    if (error)
-        return error;
-    error = keyspace->subtask.format->measure(keyspace, (size_t)position, size);
-    keyspace_pool_release(keyspaces_of(state->owner), keyspace);
-    return error;
+    return position < 0 ? 0 : keyspace_measure(subtask, (size_t)position, size);
 }
 
 /* ---- What a counterpart knows of subclasses ---- */
@@ -188,19 +168,6 @@ completed_part(const struct state *state, const struct partition *partition, str
 
 /* ---- Scans ---- */
 
-static int start_in_keyspace(struct flink_scan *scan, const struct subtask *subtask,
-                             struct scan_request request)
-{
-    struct keyspace *keyspace;
-    int error = keyspace_pool_acquire(scan->keyspaces, subtask, &keyspace);
-    if (error)
-        return error;
-    error = keyspace->subtask.format->start(keyspace, request, &scan->entries);
-    if (error)
-        keyspace_pool_release(scan->keyspaces, keyspace);
-    return error;
-}
-
 static int start_unkeyed(struct flink_scan *scan, const struct state *state)
 {
     const struct partition *partition = scan->base.partition;
@@ -216,7 +183,6 @@ static int start_keyed(struct flink_scan *scan, const struct state *state,
 {
     const struct subtask *subtask;
     size_t position = (size_t)find_state(state, scan->base.partition, &subtask);
-    scan->keyspaces = keyspaces_of(state->owner);
     scan->schema = &subtask->header->states[position];
     if (state->counterpart)
         scan->schema = completed_schema(state, selection.first_group, scan->schema, &scan->types);
@@ -232,15 +198,7 @@ static int start_keyed(struct flink_scan *scan, const struct state *state,
     if (scan->schema->kind != STATE_TIMER && !selection.is_matched_by_engine &&
         !scan->has_other_forms)
         request.prefix = selection.key;
-    return start_in_keyspace(scan, subtask, request);
-}
-
-static void free_scan(struct flink_scan *scan)
-{
-    arena_free(&scan->types);
-    builder_free(&scan->scratch);
-    builder_free(&scan->usual_form.bytes);
-    free(scan);
+    return keyspace_start_scan(subtask, request, &scan->entries);
 }
 
 int flink_start_scan(const struct state *state, const struct partition *partition,
@@ -256,7 +214,7 @@ int flink_start_scan(const struct state *state, const struct partition *partitio
     int error =
         state->is_unkeyed ? start_unkeyed(scan, state) : start_keyed(scan, state, selection);
     if (error)
-        free_scan(scan);
+        flink_end_scan(&scan->base);
     else
         *started = &scan->base;
     return error;
@@ -265,14 +223,14 @@ int flink_start_scan(const struct state *state, const struct partition *partitio
 void flink_end_scan(struct state_scan *base)
 {
     struct flink_scan *scan = (struct flink_scan *)base;
-    if (scan->unkeyed) {
+    if (scan->unkeyed)
         unkeyed_scan_end(scan->unkeyed);
-    } else {
-        struct keyspace *keyspace = scan->entries->keyspace;
-        keyspace->subtask.format->end(scan->entries);
-        keyspace_pool_release(scan->keyspaces, keyspace);
-    }
-    free_scan(scan);
+    if (scan->entries)
+        keyspace_end_scan(scan->entries);
+    arena_free(&scan->types);
+    builder_free(&scan->scratch);
+    builder_free(&scan->usual_form.bytes);
+    free(scan);
 }
 
 int flink_next_entry(struct state_scan *base, struct raw_entry *entry)

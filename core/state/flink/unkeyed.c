@@ -39,10 +39,7 @@ int unkeyed_scan_start(const struct unkeyed_part *part, struct unkeyed_scan **sc
     if (!*scan)
         return error_with_errno(-ENOMEM, "cannot read %s", part->folder);
     **scan = (struct unkeyed_scan){.part = part};
-    int error = handle_open(part->folder, part->stream, &(*scan)->stream);
-    if (error)
-        free(*scan);
-    return error;
+    return handle_open(part->folder, part->stream, &(*scan)->stream);
 }
 
 void unkeyed_scan_end(struct unkeyed_scan *scan)

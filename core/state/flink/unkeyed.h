@@ -1,6 +1,6 @@
 /*
  * Reads what one subtask, or an operator's coordinator, has of a state without keys. A scan is for
- * one thread at a time. Failures are logged.
+ * one thread at a time. Failures raise errors.
  */
 #ifndef BLOCKFS_STATE_FLINK_UNKEYED_H
 #define BLOCKFS_STATE_FLINK_UNKEYED_H
@@ -26,6 +26,7 @@ struct unkeyed_part {
 
 struct unkeyed_scan;
 
+/* End the scan even after a failure, unless that has left it NULL. */
 int unkeyed_scan_start(const struct unkeyed_part *part, struct unkeyed_scan **scan);
 void unkeyed_scan_end(struct unkeyed_scan *scan);
 

@@ -5,7 +5,7 @@
 #include "state/flink/snapshot.h"
 #include "state/flink/unkeyed.h"
 
-/* Called once the operator's keyed subtasks are loaded. Failures are logged. */
+/* Called once the operator's keyed subtasks are loaded. Failures raise errors. */
 int flink_load_unkeyed(struct state_operator *op);
 
 /* The `engine_data` of an unkeyed state is an array with a part for each of its partitions. */

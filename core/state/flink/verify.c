@@ -1,6 +1,6 @@
-#include "state/flink/verify.h"
-
+/* Whether a snapshot is whole. */
 #include "base/error.h"
+#include "state/flink/engine.h"
 #include "state/flink/snapshot.h"
 
 #include <errno.h>

@@ -29,7 +29,7 @@ void findings_add(struct findings *findings, enum severity severity, const char 
 #define PROBLEM_NOT_CHECKED "not_checked"
 
 /*
- * The problem for an error that was logged during a check, from the errno it was logged with.
+ * The problem for an error that was raised during a check, from its errno.
  *
  * These blame the snapshot, and give "unreadable": -EIO for damage; -ENOENT, -ENOTDIR, -EISDIR and
  * -ELOOP for a file that is not there; -EINVAL for what is no snapshot.

@@ -1,6 +1,6 @@
 /*
- * Reads one state, one partition after another. A reader is for one thread at a time. Failures are
- * logged.
+ * Reads one state, one partition after another. A reader is for one thread at a time. Failures
+ * raise errors.
  */
 #ifndef BLOCKFS_STATE_INTERFACE_READER_H
 #define BLOCKFS_STATE_INTERFACE_READER_H
@@ -67,7 +67,7 @@ void reader_end(struct reader *reader);
 
 /*
  * Each returns 1 with an entry or a row that lives until the next call, and 0 at the end. Use only
- * one of them on a reader. They fail with -EINTR, which is not logged, when cancel_check() says so.
+ * one of them on a reader. They fail with -EINTR, and raise nothing, when cancel_check() says so.
  */
 int reader_next_entry(struct reader *reader, struct raw_entry *entry);
 int reader_next_row(struct reader *reader);

@@ -11,8 +11,8 @@ struct rocks;
 struct rocks_iterator;
 
 /*
- * A failure is not logged, and has RocksDB's own words here. It is -EIO if the database is damaged
- * or lacks a file. Otherwise it is -ENOTSUP, -ENOMEM, -EACCES, -EMFILE or the like.
+ * A failure raises no error, and has RocksDB's own words here. It is -EIO if the database is
+ * damaged or lacks a file. Otherwise it is -ENOTSUP, -ENOMEM, -EACCES, -EMFILE or the like.
  */
 struct rocks_error {
     char text[1024];

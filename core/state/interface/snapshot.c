@@ -128,16 +128,18 @@ int operator_load(struct state_operator *op)
     return error;
 }
 
-static int compare_with_name(const void *name, const void *state)
+int state_order(const void *a, const void *b)
 {
-    return bytes_compare(*(const struct bytes *)name, ((const struct state *)state)->name.text);
+    return bytes_compare(((const struct state *)a)->name.text,
+                         ((const struct state *)b)->name.text);
 }
 
 const struct state *operator_state(const struct state_operator *op, struct bytes name)
 {
     if (op->state_count == 0)
         return NULL;
-    return bsearch(&name, op->states, op->state_count, sizeof *op->states, compare_with_name);
+    return bsearch(&(struct state){.name.text = name}, op->states, op->state_count,
+                   sizeof *op->states, state_order);
 }
 
 const struct state *operator_unkeyed_state(const struct state_operator *op, struct bytes name)

@@ -5,7 +5,7 @@
  * into a fixed number of key groups, and each of its partitions holds one range of those groups.
  *
  * All of this is thread-safe. The engine fills the structs in, and others only read them. They
- * live as long as the snapshot does. Failures are logged with their cause.
+ * live as long as the snapshot does. A failure raises an error.
  */
 #ifndef BLOCKFS_STATE_INTERFACE_SNAPSHOT_H
 #define BLOCKFS_STATE_INTERFACE_SNAPSHOT_H
@@ -123,6 +123,9 @@ int operator_check_readable(const struct state_operator *op);
 
 /* Finds its partitions and states, and checks that their files are there. Only done once. */
 int operator_load(struct state_operator *op);
+
+/* For qsort(): the order of an operator's keyed states. */
+int state_order(const void *a, const void *b);
 
 /* Each finds a state of a loaded operator, or returns NULL. The second passes over opaque ones. */
 const struct state *operator_state(const struct state_operator *op, struct bytes name);

@@ -1,4 +1,4 @@
-/* What `state list` and info.json say of a state. Failures are logged. */
+/* What `state list` and info.json say of a state. Failures raise errors. */
 #ifndef BLOCKFS_STATE_INTERFACE_SUMMARY_H
 #define BLOCKFS_STATE_INTERFACE_SUMMARY_H
 

@@ -4,7 +4,7 @@
 
 #include "state/interface/place.h"
 
-/* Finds out which engine wrote what is at a path or a file: URI. Failures are logged. */
+/* Finds out which engine wrote what is at a path or a file: URI. Failures raise errors. */
 int place_find(const char *given, struct state_place *place);
 
 #endif

@@ -3,7 +3,7 @@
  * settings that the query's state depends on, and commits/N once every store has version N + 1.
  * The batch before the newest offsets counts as finished even without a commit, as it does to
  * Spark, which before 2.2 wrote none.
- * Failures are logged.
+ * Failures raise errors.
  */
 #ifndef BLOCKFS_STATE_SPARK_BATCH_H
 #define BLOCKFS_STATE_SPARK_BATCH_H
@@ -34,7 +34,7 @@ void batch_close(struct batch *batch);
 /*
  * In the newer checkpoint format, the id that is in the names of a store's files. `store` counts
  * within the operator. It is "" in the older format, NULL if the commit lacks it, and lives as long
- * as the batch. Nothing is logged.
+ * as the batch. No error is raised.
  */
 const char *batch_store_id(const struct batch *batch, const char *operator_id, uint32_t partition,
                            size_t store);

@@ -1,12 +1,9 @@
 #include "state/spark/engine.h"
 
-#include "state/spark/folders.h"
 #include "state/spark/key.h"
 #include "state/spark/restart.h"
 #include "state/spark/rocks_zip.h"
-#include "state/spark/scan.h"
 #include "state/spark/snapshot.h"
-#include "state/spark/verify.h"
 
 /* ---- The files behind a snapshot ---- */
 

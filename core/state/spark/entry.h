@@ -1,5 +1,5 @@
 /*
- * Takes a store's keys and values apart, and spells them as JSON. Nothing here logs. A codec is
+ * Takes a store's keys and values apart, and spells them as JSON. No error is raised. A codec is
  * only read once it is made, so threads may share it.
  */
 #ifndef BLOCKFS_STATE_SPARK_ENTRY_H

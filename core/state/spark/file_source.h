@@ -1,5 +1,5 @@
 /*
- * The log in which a source of files notes which files each batch took. Failures are logged.
+ * The log in which a source of files notes which files each batch took. Failures raise errors.
  *
  *     sources/SOURCE/N            v1, then a line {"path":…} for each file
  *     sources/SOURCE/N.compact    the same, with the files of all batches up to N

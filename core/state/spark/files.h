@@ -1,4 +1,4 @@
-/* The paths and small files of a query's checkpoint folder. Failures are logged with the path. */
+/* The paths and small files of a query's checkpoint folder. An error names the path. */
 #ifndef BLOCKFS_STATE_SPARK_FILES_H
 #define BLOCKFS_STATE_SPARK_FILES_H
 
@@ -9,7 +9,7 @@
 /* The file of a batch in the log "offsets" or "commits". */
 struct path log_path_of(const char *checkpoint, const char *log, int64_t batch);
 
-/* Logs that the file is damaged, and why. Returns -EIO. */
+/* Raises that the file is damaged, and why. Returns -EIO. */
 int file_is_damaged(const char *path, const char *why);
 
 /* Raises the error, if any, that a call of io.h gave for the file, and returns it. */

@@ -2,10 +2,9 @@
  *     CHECKPOINT/metadata, offsets/BATCH, commits/BATCH, sources/
  *     CHECKPOINT/state/OPERATOR/PARTITION/[STORE/]VERSION.delta
  */
-#include "state/spark/folders.h"
-
 #include "base/error.h"
 #include "base/log.h"
+#include "state/spark/engine.h"
 #include "state/spark/files.h"
 
 #include <bsd/string.h>

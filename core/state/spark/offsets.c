@@ -1,7 +1,6 @@
 #include "state/spark/offsets.h"
 
 #include "base/error.h"
-#include "base/log.h"
 #include "state/spark/sums.h"
 
 #include <bsd/string.h>

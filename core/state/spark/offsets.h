@@ -1,5 +1,5 @@
 /*
- * offsets/N, which Spark writes before it runs batch N. Failures are logged.
+ * offsets/N, which Spark writes before it runs batch N. Failures raise errors.
  *
  *     v1
  *     {"conf":{SETTING:VALUE,…},…}

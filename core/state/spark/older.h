@@ -6,7 +6,7 @@
 
 /*
  * Corrects the name, the value's schema or the number of partitions. It reads an entry only if one
- * of those is in doubt. A failure to do so is logged, and will come again in a scan.
+ * of those is in doubt. A failure to do so is raised, and will come again in a scan.
  */
 void older_operator_settle(const struct batch *batch, struct stored_operator *op);
 

@@ -1,5 +1,5 @@
 /*
- * What a checkpoint says of one stateful operator, in state/OPERATOR/. Failures are logged.
+ * What a checkpoint says of one stateful operator, in state/OPERATOR/. Failures raise errors.
  *
  * An operator has one store in each partition, or for a join four. A store is one state, unless it
  * has column families, which then are the states.

@@ -1,6 +1,6 @@
 /*
  * What a run of changes comes to for each key, in memory. All zeros is an empty overlay. One thread
- * uses it at a time, and nothing is logged.
+ * uses it at a time, and no error is raised.
  */
 #ifndef BLOCKFS_STATE_SPARK_OVERLAY_H
 #define BLOCKFS_STATE_SPARK_OVERLAY_H

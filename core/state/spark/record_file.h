@@ -1,4 +1,4 @@
-/* The compressed files of records: V.delta, V.snapshot and V.changelog. Failures are logged. */
+/* The compressed files of records: V.delta, V.snapshot and V.changelog. Failures raise errors. */
 #ifndef BLOCKFS_STATE_SPARK_RECORD_FILE_H
 #define BLOCKFS_STATE_SPARK_RECORD_FILE_H
 

@@ -1,6 +1,6 @@
 /*
  * A stream of changes to a store, or of its entries, whatever they are read from. A stream is for
- * one thread at a time. Failures are logged.
+ * one thread at a time. Failures raise errors.
  */
 #ifndef BLOCKFS_STATE_SPARK_RECORDS_H
 #define BLOCKFS_STATE_SPARK_RECORDS_H

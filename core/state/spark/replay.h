@@ -1,4 +1,4 @@
-/* The entries that a store has after a run of changes, in bounded memory. Failures are logged. */
+/* The entries that a store has after a run of changes, in bounded memory. Failures raise errors. */
 #ifndef BLOCKFS_STATE_SPARK_REPLAY_H
 #define BLOCKFS_STATE_SPARK_REPLAY_H
 

@@ -5,7 +5,6 @@
 #include "state/spark/restart.h"
 
 #include "base/error.h"
-#include "base/log.h"
 #include "state/spark/file_source.h"
 #include "state/spark/sums.h"
 

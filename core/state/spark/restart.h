@@ -6,9 +6,9 @@
 #include "state/spark/batch.h"
 
 /*
- * Logs an error for each file that would stop a restart with the batch's state, and adds a warning
- * for what would only change it. If later batches have finished, it supposes that they are removed.
- * Returns the settings that the restart would have.
+ * Raises an error for each file that would stop a restart with the batch's state, and adds a
+ * warning for what would only change it. If later batches have finished, it supposes that they are
+ * removed. Returns the settings that the restart would have.
  */
 struct state_settings restart_verify(const struct batch *batch, bool has_state,
                                      struct findings *findings);

@@ -1,6 +1,6 @@
 /*
  * V.zip, a snapshot of RocksDB's provider: a database without its table files, which lie in SSTs/
- * beside it. It is put together again in the scratch folder. Failures are logged.
+ * beside it. It is put together again in the scratch folder. Failures raise errors.
  */
 #ifndef BLOCKFS_STATE_SPARK_ROCKS_ZIP_H
 #define BLOCKFS_STATE_SPARK_ROCKS_ZIP_H

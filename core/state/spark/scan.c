@@ -1,7 +1,7 @@
-#include "state/spark/scan.h"
-
+/* Reads one state in one partition. */
 #include "base/error.h"
 #include "spark/sql/row_json.h"
+#include "state/spark/engine.h"
 #include "state/spark/pattern.h"
 #include "state/spark/snapshot.h"
 
@@ -170,6 +170,7 @@ bool spark_next_row(struct state_scan *scan, struct row *row)
     return true;
 }
 
+/* No file records the size of a state, so this reads all of it. */
 int spark_measure(const struct state *state, const struct partition *partition,
                   struct state_size *size)
 {

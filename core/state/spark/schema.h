@@ -1,4 +1,5 @@
-/* The files in which Spark records the types of a store's keys and values. Failures are logged. */
+/* The files in which Spark records the types of a store's keys and values. Failures raise errors.
+ */
 #ifndef BLOCKFS_STATE_SPARK_SCHEMA_H
 #define BLOCKFS_STATE_SPARK_SCHEMA_H
 

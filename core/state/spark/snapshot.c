@@ -111,12 +111,6 @@ bool spark_exists(const struct snapshot *snapshot)
 
 /* ---- Operators and states ---- */
 
-static int compare_states(const void *a, const void *b)
-{
-    return bytes_compare(((const struct state *)a)->name.text,
-                         ((const struct state *)b)->name.text);
-}
-
 int spark_load_operator(struct state_operator *op)
 {
     struct spark_snapshot *snapshot = (struct spark_snapshot *)op->snapshot;
@@ -141,7 +135,7 @@ int spark_load_operator(struct state_operator *op)
             .engine_data = &codecs[i],
         };
     }
-    qsort(op->states, op->state_count, sizeof *op->states, compare_states);
+    qsort(op->states, op->state_count, sizeof *op->states, state_order);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* Records that wait in a nameless file of the scratch folder. Failures are logged. */
+/* Records that wait in a nameless file of the scratch folder. Failures raise errors. */
 #ifndef BLOCKFS_STATE_SPARK_SPOOL_H
 #define BLOCKFS_STATE_SPARK_SPOOL_H
 

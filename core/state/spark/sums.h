@@ -9,7 +9,7 @@
 
 /*
  * Reads all of the file if it has a checksum. -ENOENT if the file is missing, and -EIO if it does
- * not match. Failures are logged.
+ * not match. Failures raise errors.
  */
 int sums_verify(const char *path);
 

@@ -1,11 +1,10 @@
-/* Whoever finds a file at fault logs it, and that makes the finding. */
-#include "state/spark/verify.h"
-
+/* `state check` of a query's checkpoint. Each error that is raised here becomes a finding. */
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "spark/formats/codec.h"
 #include "state/interface/place.h"
+#include "state/spark/engine.h"
 #include "state/spark/record_file.h"
 #include "state/spark/restart.h"
 #include "state/spark/rocks_zip.h"
@@ -33,7 +32,7 @@ static void verify_codec(const struct state_settings *settings, const char *path
         [CODEC_LZ4] = "lz4", [CODEC_ZSTD] = "zstd", [CODEC_SNAPPY] = "snappy", [CODEC_LZF] = "lzf"};
     struct bfs_buffer *file;
     enum codec codec;
-    if (settings->provider != PROVIDER_DEFAULT || bfs_buffer_open(path, &file) < 0)
+    if (settings->provider != PROVIDER_DEFAULT || io_open(path, &file) < 0)
         return;
     if (codec_detect(file, &codec) == 0 && codec != CODEC_NONE &&
         !strcasestr(settings->codec, names[codec]))

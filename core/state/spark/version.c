@@ -9,7 +9,6 @@
 #include <bsd/string.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum {
     REPLAY_MEMORY = 48 << 20

@@ -1,6 +1,6 @@
 /*
  * One version of a store in one partition: its latest snapshot, if it has one, and the files of
- * changes since. One thread uses it at a time. Failures are logged.
+ * changes since. One thread uses it at a time. Failures raise errors.
  */
 #ifndef BLOCKFS_STATE_SPARK_VERSION_H
 #define BLOCKFS_STATE_SPARK_VERSION_H

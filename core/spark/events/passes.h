@@ -1,6 +1,6 @@
-/* The first pass over a log: its application, and the tasks that have the ids of some maps. */
-#ifndef BLOCKFS_SPARK_EVENTS_TASKS_H
-#define BLOCKFS_SPARK_EVENTS_TASKS_H
+/* The passes over a log that fill in a history: first its tasks, and then its plans. */
+#ifndef BLOCKFS_SPARK_EVENTS_PASSES_H
+#define BLOCKFS_SPARK_EVENTS_PASSES_H
 
 #include "spark/events/history.h"
 #include "spark/events/log_lines.h"
@@ -22,5 +22,11 @@ struct task_survey {
  * application's. Set the reading's `log` first. Fails as log_read() does.
  */
 int survey_tasks(struct history *history, struct log_reading *reading, struct task_survey *survey);
+
+/*
+ * Goes from each shuffle's accumulator to its Exchange and its query, and sets `execution`,
+ * `exchange` and `query` where the log has them. Fails as log_read() does.
+ */
+int read_plans(struct history *history, struct log_reading *reading);
 
 #endif
