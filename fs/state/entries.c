@@ -120,7 +120,7 @@ static ssize_t read_file(struct view_node *file, void *handle, void *bytes, size
     if (offset + size > damaged_at)
         return -EIO;
     struct line_stream *stream = handle;
-    if (stream->cached.is_open)
+    if (stream->cached.file)
         return key_lines_read(&stream->cached, bytes, size, offset);
     pthread_mutex_lock(&stream->lock);
     ssize_t count = stream_read(stream, bytes, size, offset);
@@ -221,7 +221,7 @@ static int select_by_name(struct state_node *file, const char *name)
 /* As key_cache_open(). The node gets its key all the same, as it may outlive the table. */
 static int measure_in_cache(struct state_node *file)
 {
-    struct key_lines lines = {.is_open = false};
+    struct key_lines lines = {.file = NULL};
     int result = open_cached(file, &lines);
     if (result > 0 && !file->selection.has_key) {
         result = key_lines_key(&lines, &file->key) == 0;

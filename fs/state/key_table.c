@@ -6,11 +6,11 @@
 
 #include "base/order.h"
 #include "fs/state/node.h"
+#include "io/io.h"
 #include "io/scratch.h"
 #include "state/interface/keys.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -179,22 +179,19 @@ int key_lines_open(struct key_lines *lines, const struct key_table *table, const
     }
     if (lines->size == 0 || lines->runs.has_failed)
         return lines->size == 0 ? -ENOENT : -ENOMEM;
-    lines->fd = open(table->path, O_RDONLY | O_CLOEXEC);
-    lines->is_open = lines->fd >= 0;
-    return lines->is_open ? 0 : -EIO;
+    return io_open(table->path, &lines->file) == 0 ? 0 : -EIO;
 }
 
 void key_lines_close(struct key_lines *lines)
 {
-    if (lines->is_open)
-        close(lines->fd);
+    bfs_buffer_free(lines->file);
     builder_free(&lines->runs);
-    *lines = (struct key_lines){.is_open = false};
+    *lines = (struct key_lines){.file = NULL};
 }
 
 static int read_exactly(const struct key_lines *lines, void *bytes, size_t size, uint64_t offset)
 {
-    return pread(lines->fd, bytes, size, (off_t)offset) == (ssize_t)size ? 0 : -EIO;
+    return bfs_buffer_read(lines->file, bytes, size, offset) == (ssize_t)size ? 0 : -EIO;
 }
 
 int key_lines_key(const struct key_lines *lines, struct builder *key)

@@ -7,7 +7,7 @@
 
 #include "state/interface/reader.h"
 
-#include <sys/types.h>
+#include <blockfs/buffer.h>
 
 /* Starts as all zeros. */
 struct key_table {
@@ -25,15 +25,14 @@ struct key_table_limits {
 /* The CPU time that this thread has used, in nanoseconds. */
 int64_t thread_work(void);
 
-/* Fails with -EFBIG at any of the limits, which is not logged, or as a reader does. */
+/* Fails with -EFBIG at any of the limits, which raises no error, or as a reader does. */
 int key_table_build(struct key_table *table, const struct state *state, struct selection groups,
                     struct key_table_limits limits);
 void key_table_free(struct key_table *table);
 
 /* One key of a table. It stays readable when the table is freed. Starts as all zeros. */
 struct key_lines {
-    bool is_open;
-    int fd;
+    struct bfs_buffer *file; /* NULL unless they are open */
     struct builder runs;
     uint64_t size;
 };

@@ -36,7 +36,7 @@ bool state_node_is_current(struct view_node *node);
 int state_node_result(const struct state_node *node, int result);
 
 /*
- * The errno to reply with after a reader has failed and logged why: -EINTR if the request was
+ * The errno to reply with after a reader has raised its error: -EINTR if the request was
  * interrupted, and otherwise -EIO.
  */
 int state_read_error(int error);

@@ -6,7 +6,7 @@
 
 /*
  * Mounts, calls `on_ready`, and serves until the mount ends. Call it before any thread starts.
- * Failures are logged.
+ * Failures raise an error.
  */
 int serve_state(const char *snapshot, const char *mount_point, const struct mount_options *options,
                 void (*on_ready)(void));

@@ -1,4 +1,4 @@
-/* A state's keys, one key group at a time, and their names as files. Failures are logged. */
+/* A state's keys, one key group at a time, and their names as files. Failures raise an error. */
 #ifndef BLOCKFS_STATE_INTERFACE_KEYS_H
 #define BLOCKFS_STATE_INTERFACE_KEYS_H
 

@@ -18,12 +18,12 @@ static void add_finding(struct findings *findings, enum severity severity, const
 {
     struct check *check = (struct check *)findings;
     const struct state_operator *op = findings->op;
-    json_t *subject = op ? operator_json(op)
-                         : json_pack("{sn sn sn}", "operator_id", "operator", "operator_name");
-    json_object_set_new(subject, "state",
+    json_t *rest = op ? operator_json(op)
+                      : json_pack("{sn sn sn}", "operator_id", "operator", "operator_name");
+    json_object_set_new(rest, "state",
                         findings->state ? name_json(findings->state->name) : json_null());
     if (op && check->query->is_for_table)
-        json_object_set_new(subject, "label", json_text(op->label));
+        json_object_set_new(rest, "label", json_text(op->label));
     /* clang-format off */
     json_auto_t *row = json_pack("{ss ss so}",
         "severity", severity == SEVERITY_ERROR ? "error" : "warning",
@@ -32,7 +32,7 @@ static void add_finding(struct findings *findings, enum severity severity, const
     /* clang-format on */
     check->totals.errors += severity == SEVERITY_ERROR;
     check->totals.not_checked += strcmp(problem, PROBLEM_NOT_CHECKED) == 0;
-    check->query->add_row(json_object_update_new(row, subject) == 0 ? json_incref(row) : NULL);
+    check->query->add_row(json_object_update_new(row, rest) == 0 ? json_incref(row) : NULL);
 }
 
 static void add_error(const struct error *error, void *context)

@@ -159,7 +159,7 @@ static int compare_unkeyed(struct diff *diff, const struct state *before, const 
     int result = load_buckets(diff, before, after, EVERYTHING);
     if (result == 0 && before && after && has_unpaired_rows(diff))
         result = rests_differ(before, after);
-    if (result <= 0)
+    if (result <= 0 || !after)
         return result < 0 ? result : compare_buckets(diff);
     diff->has_left_out = true;
     error_explain(

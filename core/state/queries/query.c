@@ -9,8 +9,10 @@
 bool query_has_operator(const struct query *query, const struct state_operator *op)
 {
     const char *name = query->operator_name;
-    return !name || operator_is_called(op, bytes_of(name)) ||
-           (name[0] && bytes_equal(op->name.text, bytes_of(name)));
+    if (!name || operator_is_called(op, bytes_of(name)))
+        return true;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `op` is an element of an array. */
+    return name[0] && bytes_equal(op->name.text, bytes_of(name));
 }
 
 bool query_has_state(const struct query *query, struct bytes name)

@@ -1,4 +1,4 @@
-/* Where a key that someone typed is to be sought. Nothing here logs. */
+/* Where a key that someone typed is to be sought. Nothing here raises an error. */
 #ifndef BLOCKFS_STATE_SPARK_KEY_H
 #define BLOCKFS_STATE_SPARK_KEY_H
 
