@@ -1,4 +1,5 @@
 /* blockfs id: what Spark makes of a block's name. */
+#include "base/error.h"
 #include "base/json_text.h"
 #include "base/text.h"
 #include "tools/cli/options.h"
@@ -9,6 +10,7 @@
 #include <string.h>
 
 #define LINE_LIMIT 4096
+#define UNREADABLE "cannot read standard input"
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -86,19 +88,21 @@ static void describe(struct naming *naming, const char *name)
                result < 0 ? rejected_row(name, result) : accepted_row(name, &id, canonical));
 }
 
-/* Reads up to the next CR or LF. Returns NULL, or what is wrong with the input. */
-static const char *read_line(char line[static LINE_LIMIT + 1])
+/* Reads up to the next CR or LF. */
+static int read_line(char line[static LINE_LIMIT + 1])
 {
     size_t length = 0;
     for (int byte; (byte = getchar()) != EOF && byte != '\n' && byte != '\r';) {
         if (byte == '\0')
-            return "it holds a NUL byte; if it is UTF-16, save it as UTF-8";
+            return error_explain(-EILSEQ, UNREADABLE
+                                 ": it holds a NUL byte; if it is UTF-16, save it as UTF-8");
         if (length == LINE_LIMIT)
-            return "a line is longer than 4096 bytes; give one name per line";
+            return error_explain(-E2BIG, UNREADABLE
+                                 ": a line is longer than 4096 bytes; give one name per line");
         line[length++] = (char)byte;
     }
     line[length] = '\0';
-    return ferror(stdin) ? strerror(errno) : NULL;
+    return ferror(stdin) ? error_with_errno(-errno, UNREADABLE) : 0;
 }
 
 /* Any line may start with a byte order mark, since lists of names are joined with cat. */
@@ -111,9 +115,8 @@ static void describe_input(struct naming *naming)
 {
     char line[LINE_LIMIT + 1] = "";
     while (!feof(stdin) && !ferror(stdout)) {
-        const char *problem = read_line(line);
-        if (problem) {
-            naming->status = cli_fail("cannot read standard input: %s", problem);
+        if (read_line(line) < 0) {
+            naming->status = STATUS_FAILED;
             return;
         }
         const char *name = without_byte_order_mark(line);

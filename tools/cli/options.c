@@ -27,24 +27,11 @@ int wrong_usage(const char *format, ...)
     return STATUS_USAGE;
 }
 
-bool option_is_for(const struct command_option *option, const char *subcommand)
-{
-    if (!option->only_for || !subcommand)
-        return true;
-    for (const char *name = option->only_for; *name; name += strspn(name, " ")) {
-        size_t length = strcspn(name, " ");
-        if (length == strlen(subcommand) && starts_with(name, subcommand))
-            return true;
-        name += length;
-    }
-    return false;
-}
-
 /* The running command's table, in the forms that getopt_long() takes. */
 struct parser {
     const char *subcommand; /* or NULL */
     size_t row_count;
-    char letters[2 * MAX_OPTIONS + sizeof ":h"];
+    char letters[MAX_OPTIONS * sizeof "x:"];
     struct option names[MAX_OPTIONS + 2];
     bool was_given[MAX_OPTIONS];
 };

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Some of argv's strings, in their order. */
 struct words {
@@ -68,7 +69,14 @@ struct command {
 int command_run(const struct command *command, int argc, char **argv);
 
 /* Whether `subcommand`, which is a name or NULL for any, takes the option. */
-bool option_is_for(const struct command_option *option, const char *subcommand);
+static inline bool option_is_for(const struct command_option *option, const char *subcommand)
+{
+    if (!option->only_for || !subcommand)
+        return true;
+    const char *found = strstr(option->only_for, subcommand);
+    return found && (found == option->only_for || found[-1] == ' ') &&
+           strcspn(found, " ") == strlen(subcommand);
+}
 
 /* Prints as cli_fail() does, points to the running command's help, and returns STATUS_USAGE. */
 int wrong_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
