@@ -8,7 +8,6 @@
 
 #include <bsd/string.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Any directory of this view. The fields that do not apply at its depth are empty. */
@@ -18,26 +17,18 @@ struct app_dir {
 };
 
 /* Two users' applications can have one name, so the version tells them apart. */
-static int make_dir(const struct app_dir *contents, const struct view *view, struct stat stat,
+static int make_dir(struct app_dir folder, const struct view *view, struct stat stat,
                     struct view_node **found)
 {
-    struct app_dir *folder = malloc(sizeof *folder);
-    if (!folder)
-        return -ENOMEM;
-    *folder = *contents;
-    folder->owner.node =
-        (struct view_node){.view = view, .version = {{contents->owner.app.uid}}, .stat = stat};
-    *found = &folder->owner.node;
-    return 0;
+    folder.owner.node =
+        (struct view_node){.view = view, .version = {{folder.owner.app.uid}}, .stat = stat};
+    return node_copy(&folder, sizeof folder, found);
 }
 
-/* A node's own attributes change under other threads, so they are not copied. */
 static struct app_dir dir_below(const struct view_node *directory)
 {
     const struct app_dir *above = (const struct app_dir *)directory;
-    return (struct app_dir){
-        {.store = above->owner.store, .app = above->owner.app, .rows = above->owner.rows},
-        above->type};
+    return (struct app_dir){manager_node_in(&above->owner, NULL, (struct stat){0}), above->type};
 }
 
 static struct timespec app_changed(struct view_node *directory)
@@ -66,11 +57,8 @@ static int look_up_alias(struct bfs_store *store, struct vfs_name at, struct vie
         error = vfs_stat(store, whole.data | VFS_ALIAS_BIT, at.caller, &attr);
     if (error < 0)
         return error == -ESTALE ? -ENOENT : error;
-    *found = malloc(sizeof **found);
-    if (!*found)
-        return -ENOMEM;
-    **found = (struct view_node){.view = &alias_view, .stat = attr.stat};
-    return 0;
+    struct view_node alias = {.view = &alias_view, .stat = attr.stat};
+    return node_copy(&alias, sizeof alias, found);
 }
 
 static int look_up_block(struct view_node *directory, const char *name, struct caller caller,
@@ -151,7 +139,7 @@ static int look_up_manager(struct view_node *directory, const char *name, struct
     if (error < 0)
         return error;
     block_dir.stat.st_nlink = 1;
-    return make_dir(&folder, &manager_view, block_dir.stat, found);
+    return make_dir(folder, &manager_view, block_dir.stat, found);
 }
 
 static int next_manager(struct view_node *directory, void *handle, uint64_t cursor,
@@ -208,7 +196,7 @@ static int look_up_part(struct view_node *directory, const char *name, struct ca
     folder.type = type_of_part(part);
     if (part != ROWS_PART)
         folder.owner.rows = NULL;
-    return make_dir(&folder, part < BFS_TYPE_COUNT ? &type_view : &reducers_manager_view,
+    return make_dir(folder, part < BFS_TYPE_COUNT ? &type_view : &reducers_manager_view,
                     app_folder_stat(&folder.owner.app), found);
 }
 
@@ -233,7 +221,7 @@ static int look_up_app(struct view_node *directory, const char *name, struct cal
     struct app_dir folder = dir_below(directory);
     int error = vfs_find_app(folder.owner.store, name, &caller, &folder.owner.app);
     return error < 0 ? error
-                     : make_dir(&folder, &app_view, app_folder_stat(&folder.owner.app), found);
+                     : make_dir(folder, &app_view, app_folder_stat(&folder.owner.app), found);
 }
 
 static int next_app(struct view_node *directory, void *handle, uint64_t cursor,
@@ -250,6 +238,6 @@ int apps_view_make(struct bfs_store *store, const struct rows_context *rows, str
 {
     static const struct view apps_view = {
         .look_up = look_up_app, .next = next_app, .changed = app_changed, .free = view_free};
-    return make_dir(&(struct app_dir){.owner = {.store = store, .rows = rows}}, &apps_view, stat,
+    return make_dir((struct app_dir){.owner = {.store = store, .rows = rows}}, &apps_view, stat,
                     node);
 }

@@ -6,7 +6,6 @@
 #include <bsd/string.h>
 #include <bsd/sys/time.h>
 #include <errno.h>
-#include <stdlib.h>
 
 /*
  * A type directory lists its managers first, and then the default manager's blocks. The cursors of
@@ -31,17 +30,10 @@ static int make_block_dir(const struct decoded_dir *above, enum bfs_block_type t
     int error = managers_view_stat(above->owner.store, 1U << type, manager, caller, &stat);
     if (error < 0)
         return error;
-    struct decoded_dir *folder = malloc(sizeof *folder);
-    if (!folder)
-        return -ENOMEM;
-    *folder = (struct decoded_dir){
-        .owner = {.node = {.view = &block_dir_view, .stat = stat}, .store = above->owner.store},
-        .decoding = above->decoding,
-        .type = type,
-    };
-    strlcpy(folder->owner.manager, manager, sizeof folder->owner.manager);
-    *found = &folder->owner.node;
-    return 0;
+    struct decoded_dir folder = {manager_node_in(&above->owner, &block_dir_view, stat),
+                                 above->decoding, type};
+    strlcpy(folder.owner.manager, manager, sizeof folder.owner.manager);
+    return node_copy(&folder, sizeof folder, found);
 }
 
 static bool is_default(const char *manager)
@@ -175,11 +167,7 @@ static const struct view top_view = {.look_up = look_up_type, .next = next_type,
 int decoded_view_make(struct bfs_store *store, struct decoding *decoding, struct stat stat,
                       struct view_node **node)
 {
-    struct decoded_dir *top = malloc(sizeof *top);
-    if (!top)
-        return -ENOMEM;
-    *top = (struct decoded_dir){
-        .owner = {.node = {.view = &top_view, .stat = stat}, .store = store}, .decoding = decoding};
-    *node = &top->owner.node;
-    return 0;
+    struct decoded_dir top = {{{.view = &top_view, .stat = stat}, .store = store},
+                              .decoding = decoding};
+    return node_copy(&top, sizeof top, node);
 }

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "fs/session/charge.h"
 #include "fs/views/decoders.h"
-#include "fs/views/sources.h"
+#include "fs/views/inputs.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -42,25 +42,25 @@ struct decoded_file {
     struct decoding *decoding;
     struct bfs_block_id id;
     char label[2 * (BFS_NAME_MAX + 1)]; /* MANAGER/NAME, for the log */
-    struct sources sources;
+    struct inputs inputs;
     struct seek_table *table;
 };
 
 struct decoded_handle {
     pthread_mutex_t lock;
-    struct sources_replay replay;
+    struct inputs_replay replay;
     struct stream stream;
     struct plain_reader *reader;
     struct decoder_use use;
 };
 
-struct decoding *decoding_new(struct bfs_store *store, const char *spool_folder)
+struct decoding *decoding_new(struct bfs_store *store, const char *stash_folder)
 {
     struct decoding *decoding = calloc(1, sizeof *decoding);
     if (!decoding)
         return NULL;
     decoding->store = store;
-    decoders_init(&decoding->decoders, store, spool_folder);
+    decoders_init(&decoding->decoders, store, stash_folder);
     for (size_t i = 0; i < CACHED_TABLES; i++)
         decoding->tables[i].charge.user = EVERYONE;
     pthread_mutex_init(&decoding->lock, NULL);
@@ -124,7 +124,7 @@ static int explain(const struct decoded_file *file, int error, const struct dama
         return error_explain(error, "%s: cannot decode it within memory=", file->label);
     if (error != -EIO || !damage->problem)
         return error;
-    if (!sources_are_current(&file->sources))
+    if (!inputs_are_current(&file->inputs))
         return -ESTALE;
     return error_explain(error, "%s: cannot decode it: %s", file->label, damage_text(damage).text);
 }
@@ -141,7 +141,7 @@ static void close_decoded(struct view_node *node, void *opened)
 
 static bool is_current(struct view_node *node)
 {
-    return sources_are_current(&((struct decoded_file *)node)->sources);
+    return inputs_are_current(&((struct decoded_file *)node)->inputs);
 }
 
 static int open_decoded(struct view_node *node, struct caller caller, void **opened)
@@ -154,10 +154,10 @@ static int open_decoded(struct view_node *node, struct caller caller, void **ope
     if (!handle)
         return -ENOMEM;
     *handle = (struct decoded_handle){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                      .replay.sources = &file->sources,
+                                      .replay.inputs = &file->inputs,
                                       .use.decoders = &file->decoding->decoders};
     struct damage damage;
-    int error = stream_open(sources_replayer(&handle->replay), &file->id, &handle->stream, &damage);
+    int error = stream_open(inputs_replayer(&handle->replay), &file->id, &handle->stream, &damage);
     if (error < 0) {
         free(handle);
         return error;
@@ -189,7 +189,7 @@ static ssize_t read_decoded(struct view_node *node, void *opened, void *bytes, s
 static void free_decoded(struct view_node *node)
 {
     struct decoded_file *file = (struct decoded_file *)node;
-    sources_free(&file->sources);
+    inputs_free(&file->inputs);
     free(file->table);
     free(file);
 }
@@ -216,15 +216,15 @@ static int build_table(struct decoded_file *file, const struct stream *stream,
 
 /*
  * Checks the block, and builds its seek table. The index and checksum files are read only for the
- * check, so they are kept out of the file's own sources.
+ * check, so they are kept out of the file's own inputs.
  */
 static int scan_stream(struct decoded_file *file, struct vfs_name at, const struct stream *stream,
                        struct damage *damage)
 {
-    struct sources for_checking = {.store = file->decoding->store};
-    struct sources_search search = {&for_checking, at.parent, at.caller};
-    int error = stream_check(sources_searcher(&search), &file->id, stream, damage);
-    sources_free(&for_checking);
+    struct inputs for_checking = {.store = file->decoding->store};
+    struct inputs_search search = {&for_checking, at.parent, at.caller};
+    int error = stream_check(inputs_searcher(&search), &file->id, stream, damage);
+    inputs_free(&for_checking);
     if (error == 0)
         error = build_table(file, stream, damage);
     if (error == 0)
@@ -232,14 +232,14 @@ static int scan_stream(struct decoded_file *file, struct vfs_name at, const stru
     return error;
 }
 
-static int find_sources(struct decoded_file *file, struct vfs_name at, struct damage *damage)
+static int find_inputs(struct decoded_file *file, struct vfs_name at, struct damage *damage)
 {
-    struct sources_search search = {&file->sources, at.parent, at.caller};
+    struct inputs_search search = {&file->inputs, at.parent, at.caller};
     struct stream stream;
-    int error = stream_open(sources_searcher(&search), &file->id, &stream, damage);
+    int error = stream_open(inputs_searcher(&search), &file->id, &stream, damage);
     if (error == 0)
         bfs_buffer_free(stream.stored);
-    file->node.version = file->sources.version;
+    file->node.version = file->inputs.version;
     return error == -EMEDIUMTYPE ? -ENOENT : error;
 }
 
@@ -248,20 +248,20 @@ static int find_seek_table(struct decoded_file *file, struct vfs_name at, struct
     file->table = decoding_find_table(file->decoding, &file->node.version);
     if (file->table)
         return 0;
-    struct sources_replay replay = {.sources = &file->sources};
+    struct inputs_replay replay = {.inputs = &file->inputs};
     struct stream stream;
-    int error = stream_open(sources_replayer(&replay), &file->id, &stream, damage);
+    int error = stream_open(inputs_replayer(&replay), &file->id, &stream, damage);
     if (error < 0)
         return error;
     error = scan_stream(file, at, &stream, damage);
-    sources_expect_open(&file->sources);
+    inputs_expect_open(&file->inputs);
     bfs_buffer_free(stream.stored);
     return error;
 }
 
 static struct stat stat_of(const struct decoded_file *file)
 {
-    struct stat stat = file->sources.stat;
+    struct stat stat = file->inputs.stat;
     stat.st_mode &= S_IFMT | S_IRUSR | S_IRGRP | S_IROTH;
     stat.st_size = (off_t)file->table->size;
     stat.st_blocks = (blkcnt_t)howmany(file->table->size, S_BLKSIZE);
@@ -280,10 +280,10 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
     *file = (struct decoded_file){.node.view = &decoded_file_view,
                                   .decoding = decoding,
                                   .id = id,
-                                  .sources.store = decoding->store};
+                                  .inputs.store = decoding->store};
     snprintf(file->label, sizeof file->label, "%s/%s", manager, at.name);
     struct damage damage = {.problem = NULL};
-    int error = find_sources(file, at, &damage);
+    int error = find_inputs(file, at, &damage);
     if (error == 0)
         error = find_seek_table(file, at, &damage);
     if (error < 0) {
@@ -293,12 +293,12 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
     }
     file->node.stat = stat_of(file);
     file->node.extra_bytes =
-        sizeof *file + seek_table_bytes(file->table) + sources_bytes(&file->sources);
+        sizeof *file + seek_table_bytes(file->table) + inputs_bytes(&file->inputs);
     *found = &file->node;
     return 0;
 }
 
 void decoded_file_expect_open(struct view_node *node)
 {
-    sources_expect_open(&((struct decoded_file *)node)->sources);
+    inputs_expect_open(&((struct decoded_file *)node)->inputs);
 }

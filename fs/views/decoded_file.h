@@ -16,7 +16,7 @@ struct decoding;
  * Both arguments are borrowed. Free it only after all decoded files have been freed. Returns NULL
  * without memory.
  */
-struct decoding *decoding_new(struct bfs_store *store, const char *spool_folder);
+struct decoding *decoding_new(struct bfs_store *store, const char *stash_folder);
 void decoding_free(struct decoding *decoding);
 
 /* The cache. Finding gives a copy for the caller to free, or NULL. Small files are not kept. */
@@ -32,7 +32,7 @@ void decoding_keep_table(struct decoding *decoding, const struct view_version *v
 int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const char *manager,
                          struct view_node **found);
 
-/* As sources_expect_open(), for a caller whose own scan has made the lookup take long. */
+/* As inputs_expect_open(), for a caller whose own scan has made the lookup take long. */
 void decoded_file_expect_open(struct view_node *node);
 
 #endif

@@ -14,13 +14,13 @@ enum {
      */
     IDLE_AFTER_MS = 100,
     RETRY_AFTER_US = 10 * 1000,
-    SPOOLS_SHARE_OF_FREE_SPACE = 4 /* spool files may take a quarter of it */
+    STASH_SHARE_OF_FREE_SPACE = 4 /* stash files may take a quarter of it */
 };
 
-void decoders_init(struct decoders *decoders, struct bfs_store *store, const char *spool_folder)
+void decoders_init(struct decoders *decoders, struct bfs_store *store, const char *stash_folder)
 {
     *decoders = (struct decoders){
-        .store = store, .spool_folder = spool_folder, .lock = PTHREAD_MUTEX_INITIALIZER};
+        .store = store, .stash_folder = stash_folder, .lock = PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&decoders->idle);
 }
 
@@ -80,22 +80,22 @@ static int claim_disk(void *context, uint64_t bytes)
 {
     struct decoders *decoders = context;
     struct statvfs room;
-    uint64_t spooled = atomic_fetch_add(&decoders->spooled, bytes) + bytes;
+    uint64_t stashed = atomic_fetch_add(&decoders->stashed, bytes) + bytes;
     int error = vfs_statfs(decoders->store, VFS_ROOT, &room);
     if (!error &&
-        spooled > (room.f_bavail * room.f_frsize + spooled - bytes) / SPOOLS_SHARE_OF_FREE_SPACE)
+        stashed > (room.f_bavail * room.f_frsize + stashed - bytes) / STASH_SHARE_OF_FREE_SPACE)
         error = -ENOSPC;
     if (!error)
         error = vfs_claim(decoders->store, BFS_TIER_DISK, bytes);
     if (error)
-        decoders->spooled -= bytes;
+        decoders->stashed -= bytes;
     return error;
 }
 
 static void unclaim_disk(void *context, uint64_t bytes)
 {
     struct decoders *decoders = context;
-    decoders->spooled -= bytes;
+    decoders->stashed -= bytes;
     vfs_unclaim(decoders->store, BFS_TIER_DISK, bytes);
 }
 
@@ -104,7 +104,7 @@ struct plain_reader_room decoder_use_room(struct decoder_use *use)
     return (struct plain_reader_room){
         .memory = {claim_memory, unclaim_memory, use},
         .disk = {claim_disk, unclaim_disk, use->decoders},
-        .spool_folder = use->decoders->spool_folder,
+        .stash_folder = use->decoders->stash_folder,
     };
 }
 

@@ -15,11 +15,11 @@
 
 struct decoders {
     struct bfs_store *store;
-    const char *spool_folder;
+    const char *stash_folder;
     pthread_mutex_t lock;           /* comes before the store's locks */
     TAILQ_HEAD(, decoder_use) idle; /* the one that has been idle longest comes first */
     _Atomic uint64_t memory;
-    _Atomic uint64_t spooled;
+    _Atomic uint64_t stashed;
 };
 
 /* The memory that one scan or one reader uses. It starts as all zeros, except for `decoders`. */
@@ -32,7 +32,7 @@ struct decoder_use {
 };
 
 /* Both are borrowed. */
-void decoders_init(struct decoders *decoders, struct bfs_store *store, const char *spool_folder);
+void decoders_init(struct decoders *decoders, struct bfs_store *store, const char *stash_folder);
 
 /*
  * The quotas to give a reader. A claim of memory fails with -EAGAIN if waiting for other readers

@@ -1,7 +1,8 @@
 #include "fs/views/fixed_dir.h"
 
+#include "fs/views/managers.h"
+
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct fixed_dir {
@@ -52,11 +53,7 @@ struct stat fixed_dir_stat(struct timespec made)
 int fixed_dir_make(const struct fixed_dir_child *children, void *context, struct timespec made,
                    struct view_node **node)
 {
-    struct fixed_dir *dir = malloc(sizeof *dir);
-    if (!dir)
-        return -ENOMEM;
-    *dir = (struct fixed_dir){
+    struct fixed_dir dir = {
         {.view = &fixed_dir_view, .stat = fixed_dir_stat(made)}, children, context};
-    *node = &dir->node;
-    return 0;
+    return node_copy(&dir, sizeof dir, node);
 }

@@ -5,12 +5,30 @@
 #include <stdlib.h>
 
 struct managers_dir {
-    struct view_node node;
-    struct bfs_store *store;
+    struct manager_node owner;
     unsigned types;
     const struct view *inside;
-    const struct rows_context *rows;
 };
+
+int node_copy(const void *contents, size_t size, struct view_node **node)
+{
+    *node = malloc(size);
+    if (*node)
+        memcpy(*node, contents, size);
+    return *node ? 0 : -ENOMEM;
+}
+
+/* The attributes of `above` change under other threads, so it is not copied whole. */
+struct manager_node manager_node_in(const struct manager_node *above, const struct view *view,
+                                    struct stat stat)
+{
+    struct manager_node inner = {.node = {.view = view, .stat = stat},
+                                 .store = above->store,
+                                 .app = above->app,
+                                 .rows = above->rows};
+    memcpy(inner.manager, above->manager, sizeof inner.manager);
+    return inner;
+}
 
 /* We pass on the mode of the manager's own directory, because `rsync -a` gives it to the copy. */
 int managers_view_stat(struct bfs_store *store, unsigned types, const char *manager,
@@ -46,20 +64,12 @@ static int look_up(struct view_node *directory, const char *name, struct caller 
 {
     const struct managers_dir *managers = (struct managers_dir *)directory;
     struct stat stat;
-    int error = managers_view_stat(managers->store, managers->types, name, &caller, &stat);
+    int error = managers_view_stat(managers->owner.store, managers->types, name, &caller, &stat);
     if (error < 0)
         return error;
-    struct manager_node *manager = malloc(sizeof *manager);
-    if (!manager)
-        return -ENOMEM;
-    *manager = (struct manager_node){
-        .node = {.view = managers->inside, .stat = stat},
-        .store = managers->store,
-        .rows = managers->rows,
-    };
-    strlcpy(manager->manager, name, sizeof manager->manager);
-    *found = &manager->node;
-    return 0;
+    struct manager_node manager = manager_node_in(&managers->owner, managers->inside, stat);
+    strlcpy(manager.manager, name, sizeof manager.manager);
+    return node_copy(&manager, sizeof manager, found);
 }
 
 static int next(struct view_node *directory, void *handle, uint64_t cursor, struct caller caller,
@@ -68,14 +78,14 @@ static int next(struct view_node *directory, void *handle, uint64_t cursor, stru
     (void)handle;
     const struct managers_dir *managers = (struct managers_dir *)directory;
     struct vfs_listed manager = {.cursor = cursor};
-    int error = vfs_next_manager(managers->store, managers->types, &caller, &manager);
+    int error = vfs_next_manager(managers->owner.store, managers->types, &caller, &manager);
     return error < 0 ? error : view_entry_set(entry, manager.name, S_IFDIR, manager.cursor);
 }
 
 static struct timespec changed(struct view_node *directory)
 {
     const struct managers_dir *managers = (struct managers_dir *)directory;
-    return vfs_blocks_changed(managers->store, NULL, managers->types);
+    return vfs_blocks_changed(managers->owner.store, NULL, managers->types);
 }
 
 static const struct view managers_view = {
@@ -84,11 +94,7 @@ static const struct view managers_view = {
 int managers_view_make(struct bfs_store *store, unsigned types, const struct view *inside,
                        const struct rows_context *rows, struct stat stat, struct view_node **node)
 {
-    struct managers_dir *managers = malloc(sizeof *managers);
-    if (!managers)
-        return -ENOMEM;
-    *managers =
-        (struct managers_dir){{.view = &managers_view, .stat = stat}, store, types, inside, rows};
-    *node = &managers->node;
-    return 0;
+    struct managers_dir managers = {
+        {{.view = &managers_view, .stat = stat}, store, .rows = rows}, types, inside};
+    return node_copy(&managers, sizeof managers, node);
 }

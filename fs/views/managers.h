@@ -14,6 +14,13 @@ struct manager_node {
     const struct rows_context *rows; /* NULL in a view that has no rows below it */
 };
 
+/* Makes a node of `size` bytes from `contents`, for a view that frees it with view_free(). */
+int node_copy(const void *contents, size_t size, struct view_node **node);
+
+/* A directory inside `above`, of the same manager and application. */
+struct manager_node manager_node_in(const struct manager_node *above, const struct view *view,
+                                    struct stat stat);
+
 #define ALL_BLOCK_TYPES ((1U << BFS_TYPE_COUNT) - 1)
 
 /*

@@ -3,13 +3,13 @@
 
 #include "base/error.h"
 #include "base/xattr_value.h"
+#include "fs/views/managers.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define XATTR(name) "user.blockfs." name
@@ -81,10 +81,10 @@ static void close_range(struct view_node *file, void *handle)
         vfs_close(handle);
 }
 
-static ssize_t xattr_of(struct range *range, vfs_ino source, const char *name, char *value,
+static ssize_t xattr_of(struct range *range, vfs_ino file, const char *name, char *value,
                         size_t size)
 {
-    ssize_t length = vfs_getxattr(range->store, source, name, value, size);
+    ssize_t length = vfs_getxattr(range->store, file, name, value, size);
     return length == -ESTALE ? -ENODATA : length;
 }
 
@@ -148,16 +148,8 @@ static int make(struct bfs_store *store, struct vfs_name at, range_finder *find,
     int error = find(store, at, &place, &stat);
     if (error < 0)
         return error;
-    struct range *range = malloc(sizeof *range);
-    if (!range)
-        return -ENOMEM;
-    *range = (struct range){
-        .node = {.view = &range_view, .version = version_of(&place), .stat = stat},
-        .store = store,
-        .place = place,
-    };
-    *found = &range->node;
-    return 0;
+    struct range range = {{&range_view, version_of(&place), .stat = stat}, store, .place = place};
+    return node_copy(&range, sizeof range, found);
 }
 
 int range_look_up(struct bfs_store *store, struct vfs_name at, struct view_node **found)

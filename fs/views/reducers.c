@@ -84,12 +84,12 @@ static int maps_find_shuffle(struct maps *maps)
 /* Moves to the directory that has the index of this segment. */
 static int maps_find_index(struct maps *maps, const struct bfs_block_id *segment)
 {
-    struct range_source source;
+    struct range_address address;
     if (!maps->app)
         return 0;
-    if (range_source_of(segment, NULL, &source) < 0)
+    if (range_address_of(segment, NULL, &address) < 0)
         return -ENOENT;
-    return vfs_find_app_map(maps->store, maps->app, source.index_name, maps->caller,
+    return vfs_find_app_map(maps->store, maps->app, address.index_name, maps->caller,
                             &maps->block_dir);
 }
 
@@ -120,40 +120,18 @@ static int list_number(struct view_entry *entry, uint64_t number, uint64_t curso
 }
 
 /* Its size is zero, so that `du -sb` gives exactly the bytes that a reducer fetches. */
-static int make_folder(struct shuffle_dir contents, const struct view *view,
-                       const struct caller *caller, struct view_node **found)
+static int make_folder(const struct manager_node *above, int32_t shuffle, int32_t reducer,
+                       const struct view *view, const struct caller *caller,
+                       struct view_node **found)
 {
-    struct manager_node *owner = &contents.owner;
-    owner->node = (struct view_node){.view = view};
-    int error = 0;
-    if (app_of(owner))
-        owner->node.stat = app_folder_stat(&owner->app);
-    else
-        error = managers_view_stat(owner->store, 1U << BFS_TYPE_SHUFFLE, owner->manager, caller,
-                                   &owner->node.stat);
-    if (error < 0)
-        return error;
-    owner->node.stat.st_size = 0;
-    owner->node.stat.st_blocks = 0;
-    struct shuffle_dir *folder = malloc(sizeof *folder);
-    if (!folder)
-        return -ENOMEM;
-    *folder = contents;
-    *found = &folder->owner.node;
-    return 0;
-}
-
-/* A node's own attributes change under other threads, so they are not copied. */
-static struct shuffle_dir folder_below(const struct manager_node *above, int32_t shuffle,
-                                       int32_t reducer)
-{
-    struct shuffle_dir folder = {.owner.store = above->store,
-                                 .owner.app = above->app,
-                                 .owner.rows = above->rows,
-                                 .shuffle = shuffle,
-                                 .reducer = reducer};
-    memcpy(folder.owner.manager, above->manager, sizeof above->manager);
-    return folder;
+    struct stat stat = app_folder_stat(&above->app);
+    int error = app_of(above) ? 0
+                              : managers_view_stat(above->store, 1U << BFS_TYPE_SHUFFLE,
+                                                   above->manager, caller, &stat);
+    stat.st_size = 0;
+    stat.st_blocks = 0;
+    struct shuffle_dir folder = {manager_node_in(above, view, stat), shuffle, reducer};
+    return error ? error : node_copy(&folder, sizeof folder, found);
 }
 
 static struct timespec changed(struct view_node *directory)
@@ -273,7 +251,7 @@ static int look_up_reducer(struct view_node *directory, const char *name, struct
         parse_number(name, &reducer) ? find_reducer(shuffle, (uint64_t)reducer, &caller) : -ENOENT;
     if (error < 0)
         return error;
-    return make_folder(folder_below(&shuffle->owner, shuffle->shuffle, reducer),
+    return make_folder(&shuffle->owner, shuffle->shuffle, reducer,
                        shuffle->owner.rows ? &rows_reducer_view : &reducer_view, &caller, found);
 }
 
@@ -352,15 +330,15 @@ static const struct view rows_shuffle_view = {
 static bool may_read_map(const struct maps *maps)
 {
     struct bfs_block_id segment = maps->id;
-    struct range_source source;
+    struct range_address address;
     segment.kind = BFS_KIND_SHUFFLE;
-    if (range_source_of(&segment, NULL, &source) < 0)
+    if (range_address_of(&segment, NULL, &address) < 0)
         return false;
-    struct vfs_name at = {maps->block_dir, source.data_name, maps->caller};
+    struct vfs_name at = {maps->block_dir, address.data_name, maps->caller};
     struct vfs_range file;
     struct stat stat;
     int error = vfs_find_whole(maps->store, at, &file, &stat);
-    at.name = source.index_name;
+    at.name = address.index_name;
     if (error == -ENOENT)
         error = vfs_find_whole(maps->store, at, &file, &stat);
     return error == 0 && vfs_check_readable(maps->store, file.data, maps->caller) == 0;
@@ -388,8 +366,8 @@ static int look_up_shuffle(struct view_node *directory, const char *name, struct
         error = find_readable_map(&maps);
     if (error < 0)
         return error;
-    return make_folder(folder_below(owner, shuffle, 0),
-                       owner->rows ? &rows_shuffle_view : &shuffle_view, &caller, found);
+    return make_folder(owner, shuffle, 0, owner->rows ? &rows_shuffle_view : &shuffle_view, &caller,
+                       found);
 }
 
 /* The cursor is the lowest shuffle id that has not been listed yet. */

@@ -3,7 +3,6 @@
 #include "fs/views/managers.h"
 #include "fs/views/range.h"
 
-#include <bsd/string.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -90,19 +89,12 @@ static int look_up_subdir(struct view_node *directory, const char *name, struct 
     unsigned long number = strtoul(name, NULL, 16);
     if (!bfs_is_subdir_name(name))
         return -ENOENT;
-    struct subdir *subdir = malloc(sizeof *subdir);
-    if (!subdir)
-        return -ENOMEM;
-    *subdir = (struct subdir){.owner = {.node.view = &subdir_view, .store = owner->store},
-                              .number = (uint32_t)number};
-    strlcpy(subdir->owner.manager, owner->manager, sizeof subdir->owner.manager);
-    int error = managers_view_stat(owner->store, ALL_BLOCK_TYPES, owner->manager, &caller,
-                                   &subdir->owner.node.stat);
+    struct stat stat;
+    int error = managers_view_stat(owner->store, ALL_BLOCK_TYPES, owner->manager, &caller, &stat);
     if (error < 0)
-        free(subdir);
-    else
-        *found = &subdir->owner.node;
-    return error;
+        return error;
+    struct subdir subdir = {manager_node_in(owner, &subdir_view, stat), (uint32_t)number};
+    return node_copy(&subdir, sizeof subdir, found);
 }
 
 static int next_subdir(struct view_node *directory, void *handle, uint64_t cursor,

@@ -50,10 +50,10 @@ static const char *found(const struct index_file *index, uint32_t first, uint32_
 static const char *source_of(const char *name, const char *app)
 {
     struct bfs_block_id id;
-    struct range_source source;
+    struct range_address source;
 
     cr_assert(bfs_block_id_of_file(name, &id));
-    int error = range_source_of(&id, app, &source);
+    int error = range_address_of(&id, app, &source);
     cr_assert_eq(range_is_named_by(&id), error != -EINVAL);
     if (error)
         return strerrorname_np(-error);

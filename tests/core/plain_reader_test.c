@@ -29,7 +29,7 @@ static struct stream stream_of(const struct sample *sample)
 }
 
 /* Returns how many stored bytes the reads took. */
-static size_t check_random_reads(const struct sample *sample, const char *spool_folder, int reads)
+static size_t check_random_reads(const struct sample *sample, const char *stash_folder, int reads)
 {
     static uint8_t bytes[200 * KIB];
     struct stream stream = stream_of(sample);
@@ -38,7 +38,7 @@ static size_t check_random_reads(const struct sample *sample, const char *spool_
     holds(seek_table_build(&stream, (struct quota){0}, &table, &damage) == 0 &&
           table->size == sample->plain.size);
     struct plain_reader *reader =
-        plain_reader_new(&stream, table, (struct plain_reader_room){.spool_folder = spool_folder});
+        plain_reader_new(&stream, table, (struct plain_reader_room){.stash_folder = stash_folder});
     stored_bytes_read = 0;
     for (size_t offset = 0; reads > 0; reads--) {
         if (dice_between(0, 3) > 0)

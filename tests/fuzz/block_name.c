@@ -29,9 +29,9 @@ static void check_file(const char *name, const struct bfs_block_id *id)
     require(bfs_block_id_print(id, printed, sizeof printed) > 0 && strcmp(printed, name) == 0);
     require(piece_number(id) < 0 || bfs_block_id_is_broadcast(id));
 
-    struct range_source source;
+    struct range_address source;
     struct bfs_block_id file;
-    if (range_source_of(id, "app-1", &source) < 0)
+    if (range_address_of(id, "app-1", &source) < 0)
         return;
     require(source.first < source.end);
     require(bfs_block_id_of_file(source.index_name, &file));

@@ -45,7 +45,7 @@ static int decode(const struct stream *stream, size_t *size)
 static void compare_reads(const struct stream *stream, const struct seek_table *table, size_t size)
 {
     struct plain_reader *reader = plain_reader_new(
-        stream, table, (struct plain_reader_room){.spool_folder = size % 2 ? P_tmpdir : NULL});
+        stream, table, (struct plain_reader_room){.stash_folder = size % 2 ? P_tmpdir : NULL});
     struct damage damage;
     uint8_t bytes[READ_SIZE];
     require(reader);

@@ -197,6 +197,18 @@ MountTest(verify, keeps_two_applications_apart)
     assert_contains(sh_try("blockfs verify .").out, "0B only by decoding, 0B not checked");
 }
 
+MountTest(verify, pairs_nothing_on_a_guess)
+{
+    copy_spread("zstd", "a");
+    copy_spread("zstd", "b");
+    const char *problems = problems_in("a b", "problem");
+    assert_contains(problems, "its data file cannot be told from another run's");
+    cr_assert_null(strstr(problems, "missing"));
+
+    sh("echo longer >> a/data/blockmgr-d/shuffle_0_0_0.data");
+    assert_contains(sh_fails(1, "blockfs cat a shuffle_0_0_1"), "the size that the index states");
+}
+
 MountTest(verify, counts_a_live_block_once)
 {
     mount_new("mnt", "");

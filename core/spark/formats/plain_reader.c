@@ -10,24 +10,24 @@
 #include <unistd.h>
 
 /*
- * The spool is a temporary file of decoded bytes. It is used only if going back would mean decoding
+ * The stash is a temporary file of decoded bytes. It is used only if going back would mean decoding
  * more than this again, which takes about as long as a request's round trips.
  */
-#define SPOOL_BEYOND (UINT64_C(1) << 20)
+#define STASH_BEYOND (UINT64_C(1) << 20)
 
-/* The spool's space is claimed in steps, since each claim may have to ask the disk. */
-#define SPOOL_STEP (UINT64_C(1) << 20)
+/* The stash's space is claimed in steps, since each claim may have to ask the disk. */
+#define STASH_STEP (UINT64_C(1) << 20)
 
 struct plain_reader {
     struct stream stream;
     const struct seek_table *table;
-    struct plain_reader_room room; /* with no folder once spooling has failed */
+    struct plain_reader_room room; /* with no folder once stashing has failed */
     struct decoder *decoder;       /* NULL until it is needed */
     struct piece piece;            /* the last one decoded, */
     uint64_t position;             /* and where it ends */
 
-    int spool; /* holds the first `spooled` bytes, or is -1 */
-    uint64_t spooled;
+    int stash; /* holds the first `stashed` bytes, or is -1 */
+    uint64_t stashed;
     uint64_t claimed;
 };
 
@@ -37,17 +37,17 @@ struct plain_reader *plain_reader_new(const struct stream *stream, const struct 
     struct plain_reader *reader = malloc(sizeof *reader);
     if (reader)
         *reader =
-            (struct plain_reader){.stream = *stream, .table = table, .room = room, .spool = -1};
+            (struct plain_reader){.stream = *stream, .table = table, .room = room, .stash = -1};
     return reader;
 }
 
-static void end_spool(struct plain_reader *reader)
+static void end_stash(struct plain_reader *reader)
 {
-    if (reader->spool >= 0)
-        close(reader->spool);
-    reader->spool = -1;
-    reader->spooled = 0;
-    reader->room.spool_folder = NULL;
+    if (reader->stash >= 0)
+        close(reader->stash);
+    reader->stash = -1;
+    reader->stashed = 0;
+    reader->room.stash_folder = NULL;
     quota_resize(reader->room.disk, &reader->claimed, 0);
 }
 
@@ -61,7 +61,7 @@ void plain_reader_free(struct plain_reader *reader)
 {
     if (!reader)
         return;
-    end_spool(reader);
+    end_stash(reader);
     decoder_free(reader->decoder);
     free(reader);
 }
@@ -71,32 +71,32 @@ static uint64_t piece_start(const struct plain_reader *reader)
     return reader->position - reader->piece.size;
 }
 
-static void spool_piece(struct plain_reader *reader)
+static void stash_piece(struct plain_reader *reader)
 {
     const struct piece *piece = &reader->piece;
-    if (reader->spool < 0 || reader->position <= reader->spooled)
+    if (reader->stash < 0 || reader->position <= reader->stashed)
         return;
-    if (quota_resize(reader->room.disk, &reader->claimed, roundup(reader->position, SPOOL_STEP)) ==
+    if (quota_resize(reader->room.disk, &reader->claimed, roundup(reader->position, STASH_STEP)) ==
             0 &&
-        pwrite(reader->spool, piece->bytes, piece->size, (off_t)piece_start(reader)) ==
+        pwrite(reader->stash, piece->bytes, piece->size, (off_t)piece_start(reader)) ==
             (ssize_t)piece->size)
-        reader->spooled = reader->position;
+        reader->stashed = reader->position;
     else
-        end_spool(reader);
+        end_stash(reader);
 }
 
-/* A spool starts at zero and has no gaps, so that a stream of many long frames needs only one. */
+/* A stash starts at zero and has no gaps, so that a stream of many long frames needs only one. */
 static int move_towards(struct plain_reader *reader, uint64_t offset)
 {
     struct seek_point point = seek_table_find(reader->table, offset);
     bool is_behind = offset < piece_start(reader);
-    if (reader->decoder && !is_behind && (reader->spool >= 0 || point.plain <= reader->position))
+    if (reader->decoder && !is_behind && (reader->stash >= 0 || point.plain <= reader->position))
         return 0;
-    if (is_behind && reader->spool < 0 && reader->room.spool_folder &&
-        reader->stream.codec == CODEC_ZSTD && offset - point.plain > SPOOL_BEYOND)
-        reader->spool = open(reader->room.spool_folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (reader->spool >= 0)
-        point = seek_table_find(reader->table, reader->spooled);
+    if (is_behind && reader->stash < 0 && reader->room.stash_folder &&
+        reader->stream.codec == CODEC_ZSTD && offset - point.plain > STASH_BEYOND)
+        reader->stash = open(reader->room.stash_folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (reader->stash >= 0)
+        point = seek_table_find(reader->table, reader->stashed);
     if (!reader->decoder && !(reader->decoder = decoder_new_within(reader->room.memory)))
         return -ENOMEM;
     decoder_start(reader->decoder, reader->stream.stored, reader->stream.codec, point.stored);
@@ -116,7 +116,7 @@ static int decode_past(struct plain_reader *reader, uint64_t offset, struct dama
             return result < 0 ? result : -ESTALE; /* it was longer when the table was built */
         }
         reader->position += reader->piece.size;
-        spool_piece(reader);
+        stash_piece(reader);
     }
     return 0;
 }
@@ -125,9 +125,9 @@ static int decode_past(struct plain_reader *reader, uint64_t offset, struct dama
 static ssize_t read_some(struct plain_reader *reader, void *bytes, size_t size, uint64_t offset,
                          struct damage *damage)
 {
-    if (offset < reader->spooled) {
+    if (offset < reader->stashed) {
         ssize_t count =
-            pread(reader->spool, bytes, MIN(size, reader->spooled - offset), (off_t)offset);
+            pread(reader->stash, bytes, MIN(size, reader->stashed - offset), (off_t)offset);
         return count > 0 ? count : -EIO;
     }
     int error = move_towards(reader, offset);

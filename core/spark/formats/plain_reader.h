@@ -15,7 +15,7 @@ struct plain_reader;
 struct plain_reader_room {
     struct quota memory;
     struct quota disk;
-    const char *spool_folder; /* or NULL */
+    const char *stash_folder; /* or NULL */
 };
 
 /* The stream's buffer, the table and the folder's path are borrowed. NULL without memory. */

@@ -11,7 +11,7 @@
 #include <blockfs/block_id.h>
 
 /* The names of the files that hold a segment, batch or chunk, and its parts [first, end). */
-struct range_source {
+struct range_address {
     char index_name[BFS_NAME_MAX + 1];
     char data_name[BFS_NAME_MAX + 1];
     uint32_t first;
@@ -22,7 +22,7 @@ struct range_source {
  * For a chunk, `app` is the application in the merged files' names; otherwise it may be NULL.
  * -EINVAL if `id` is no range; -ENOENT for a batch of no reducers; -ENAMETOOLONG for a long `app`.
  */
-int range_source_of(const struct bfs_block_id *id, const char *app, struct range_source *source);
+int range_address_of(const struct bfs_block_id *id, const char *app, struct range_address *address);
 
 /* Tells whether `id` is a segment, a batch or a chunk. */
 bool range_is_named_by(const struct bfs_block_id *id);
@@ -41,7 +41,7 @@ struct range_lookup {
 };
 
 struct range_files {
-    struct range_source source;
+    struct range_address address;
     void *index;
     void *data; /* NULL if there is none, as for a map without output */
 };

@@ -1,7 +1,6 @@
 #include "spark/managers/block_query.h"
 
 #include "base/error.h"
-#include "base/log.h"
 #include "spark/formats/pieces.h"
 #include "spark/formats/range.h"
 #include "spark/managers/source_files.h"
@@ -42,13 +41,13 @@ static enum match match_of(const struct found_block *file, const struct block_qu
 {
     const struct bfs_block_id *wanted = &query->id;
     struct bfs_block_id id;
-    struct range_source source;
+    struct range_address address;
     if (strcmp(file->name, query->name) == 0)
         return MATCH_STORED;
     bfs_block_id_of_file(file->name, &id);
     if (range_is_named_by(wanted))
-        return range_source_of(wanted, id.text, &source) == 0 &&
-                       strcmp(source.index_name, file->name) == 0
+        return range_address_of(wanted, id.text, &address) == 0 &&
+                       strcmp(address.index_name, file->name) == 0
                    ? MATCH_DERIVED
                    : MATCH_NONE;
     bool joins = wanted->kind == BFS_KIND_BROADCAST && !wanted->text[0] && piece_number(&id) >= 0;
@@ -116,7 +115,7 @@ static bool is_outranked(const struct set_candidate *one, const struct set_candi
     return false;
 }
 
-/* Returns NULL, and reports why, unless exactly one candidate is outranked by no other. */
+/* Returns NULL, and raises an error, unless exactly one candidate is outranked by no other. */
 static const struct block_set *choose_among(const struct set_candidate *all, size_t count,
                                             const struct block_query *query)
 {
@@ -125,19 +124,20 @@ static const struct block_set *choose_among(const struct set_candidate *all, siz
         if (is_outranked(&all[i], all, count))
             continue;
         if (chosen) {
-            log_line(BFS_LOG_INFO,
-                     "several managers have a block %s; give the folder of one, such as %s or %s",
-                     query->name, chosen->dir->path, all[i].dir->path);
+            error_explain(
+                -ENOTUNIQ,
+                "several managers have a block %s; give the folder of one, such as %s or %s",
+                query->name, chosen->dir->path, all[i].dir->path);
             return NULL;
         }
         chosen = &all[i];
     }
     if (!chosen && query->folder[0])
-        log_line(BFS_LOG_INFO, "there is no block %s in %s", query->name, query->folder);
+        error_explain(-ENOENT, "there is no block %s in %s", query->name, query->folder);
     else if (!chosen)
-        log_line(BFS_LOG_INFO, "there is no block %s below %s%s", query->name,
-                 query->directories[0],
-                 query->directory_count > 1 ? " or the other directories" : "");
+        error_explain(-ENOENT, "there is no block %s below %s%s", query->name,
+                      query->directories[0],
+                      query->directory_count > 1 ? " or the other directories" : "");
     return chosen ? chosen->set : NULL;
 }
 
@@ -146,7 +146,7 @@ static const struct block_set *choose(const struct block_scan *scan,
 {
     struct set_candidate *all = calloc(scan->count + 1, sizeof *all);
     if (!all) {
-        log_line(BFS_LOG_INFO, "out of memory");
+        error_explain(-ENOMEM, "out of memory");
         return NULL;
     }
     size_t count = 0;
@@ -190,7 +190,7 @@ static int set_path(struct block_query *query, const char *path)
     char given[PATH_MAX];
     parent_path_of(path, given);
     if (!realpath(given, query->folder))
-        return error_explain(-errno, "cannot read %s: %s", given, strerror(errno));
+        return error_with_errno(-errno, "cannot read %s", given);
     parent_path_of(query->folder, query->manager_path);
     if (!is_spark_subdir(query->folder))
         strlcpy(query->manager_path, query->folder, sizeof query->manager_path);

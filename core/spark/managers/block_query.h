@@ -1,6 +1,6 @@
 /*
  * Finds the one block that a user means by a name or a path. Every application uses the same names,
- * so the directories may hold several blocks of that name. Each failure is reported.
+ * so the directories may hold several blocks of that name. Failures raise errors.
  */
 #ifndef BLOCKFS_SPARK_MANAGERS_BLOCK_QUERY_H
 #define BLOCKFS_SPARK_MANAGERS_BLOCK_QUERY_H
@@ -21,7 +21,7 @@ struct block_query {
 
 /*
  * Takes a command's operands: directories, and then a block's name or path. Returns -EINVAL, which
- * is not reported, if that is no block's name, and may fail as realpath() does.
+ * raises no error, if that is no block's name, and may fail as realpath() does.
  *
  * A path limits the query to the manager in which it lies. The whole of the manager's directory is
  * searched, because a range has no file, and its index may be in another sub-directory. That

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/order.h"
-#include "spark/formats/pieces.h"
 #include "spark/managers/rules.h"
 
 #include <errno.h>
@@ -16,18 +15,6 @@
  * notes `began`, so that any file which changes during the walk has a later time than that.
  */
 #define LONGEST_TICK_MICROSECONDS 10000
-
-/* The length of the stem: the start of the name, which all files of a set share. */
-static size_t stem_length(const struct found_block *file)
-{
-    if (file->type == BFS_TYPE_SHUFFLE)
-        return strcspn(file->name, ".");
-    struct bfs_block_id id;
-    if (file->kind == BFS_KIND_BROADCAST && bfs_block_id_of_file(file->name, &id) &&
-        piece_number(&id) >= 0)
-        return (size_t)(strrchr(file->name, '_') - file->name) + 1;
-    return strlen(file->name);
-}
 
 static int compare_stems(const struct found_block *a, const struct found_block *b)
 {
@@ -140,6 +127,14 @@ static void move_group(struct block_set same_stem, const struct manager_dir *fro
             same_stem.files[i].group = to;
 }
 
+static void mark_rivals(struct block_set same_stem, const struct found_block *index, uint64_t size)
+{
+    for (struct found_block *file = same_stem.files; file < same_stem.files + same_stem.count;
+         file++)
+        file->has_rivals |=
+            file == index || (file->kind == BFS_KIND_SHUFFLE_DATA && file->size == size);
+}
+
 /*
  * Several managers have files of this name, and `index` has no data file beside it. If no finished
  * data file fits, it joins a pending one, which shows that the map is still being committed.
@@ -159,6 +154,8 @@ static void find_partner(struct block_set same_stem, const struct found_block *i
         else if (!has_index && data->group == data->dir)
             pending = data;
     }
+    if (pairing.fitting > 1)
+        mark_rivals(same_stem, index, size);
     const struct found_block *partner = pairing_problem(&pairing) ? pending : pairing.data;
     if (partner && partner->group == partner->dir)
         move_group(same_stem, partner->dir, index->dir);
@@ -182,8 +179,6 @@ static void split_by_dir(struct block_scan *scan, struct block_set same_stem)
 static void form_sets(struct block_scan *scan)
 {
     struct block_list *list = &scan->list;
-    for (size_t i = 0; i < list->count; i++)
-        list->blocks[i].stem_length = stem_length(&list->blocks[i]);
     qsort(list->blocks, list->count, sizeof *list->blocks, compare_by_name);
     for (size_t done = 0; done < list->count;) {
         struct block_set same_stem = {list->blocks + done, 1};

@@ -31,13 +31,13 @@ struct block_scan {
 
 /*
  * Set `scan->list.scope` and `scan->sought` first, and zero the rest. A
- * block that a mount shows under two paths counts once. A negative errno has been reported. Free
+ * block that a mount shows under two paths counts once. A negative errno raises an error. Free
  * the scan whatever the result.
  */
 int block_scan_run(struct block_scan *scan, char *const directories[], size_t count);
 void block_scan_free(struct block_scan *scan);
 
-/* Fails with -EMEDIUMTYPE, and reports it, if a block was found in a view that decodes it. */
+/* Fails with -EMEDIUMTYPE, if a block was found in a view that decodes it. */
 int block_scan_refuse_decoded(const struct block_scan *scan);
 
 /* The set's file of that kind, or NULL. A pending file (NAME.UUID) does not count. */

@@ -14,21 +14,10 @@ static bool is_index(const struct found_block *block)
     return block->kind == BFS_KIND_SHUFFLE_INDEX || block->kind == BFS_KIND_MERGED_INDEX;
 }
 
-/* The length of the part of its name that a block shares with the rest of its set. */
+/* Each piece of a broadcast is a set by itself. */
 static size_t stem_length(const struct found_block *block)
 {
-    switch (block->kind) {
-    case BFS_KIND_SHUFFLE_DATA:
-    case BFS_KIND_SHUFFLE_INDEX:
-    case BFS_KIND_SHUFFLE_CHECKSUM:
-        return strcspn(block->name, ".");
-    case BFS_KIND_MERGED_DATA:
-    case BFS_KIND_MERGED_INDEX:
-    case BFS_KIND_MERGED_META:
-        return (size_t)(strrchr(block->name, '.') - block->name);
-    default:
-        return strlen(block->name);
-    }
+    return block->kind == BFS_KIND_BROADCAST ? strlen(block->name) : block->stem_length;
 }
 
 static int compare_stems(const struct found_block *a, const struct found_block *b)

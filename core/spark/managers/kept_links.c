@@ -13,8 +13,7 @@
 
 static int fail(const struct sweep *sweep, const char *store_id, int error)
 {
-    return error_explain(error, "cannot clear %s/%s: %s", sweep->folder, store_id,
-                         strerror(-error));
+    return error_with_errno(error, "cannot clear %s/%s", sweep->folder, store_id);
 }
 
 static int remove_link(const struct sweep *sweep, int links, const char *name,

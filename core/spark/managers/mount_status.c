@@ -1,7 +1,8 @@
 #include "spark/managers/mount_status.h"
 
-#include "base/log.h"
+#include "base/error.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/xattr.h>
 
@@ -9,19 +10,19 @@
 
 json_t *mount_status_read(const struct mount_root *root)
 {
-    struct mount_root source = *root;
-    if (!mount_root_widen(&source) && source.part != PART_LOCAL) {
-        log_line(BFS_LOG_INFO,
-                 "%s binds a part of a mount that has no status; bind its root or local/",
-                 root->path);
+    struct mount_root whole = *root;
+    if (!mount_root_widen(&whole) && whole.part != PART_LOCAL) {
+        error_explain(-ENOENT,
+                      "%s binds a part of a mount that has no status; bind its root or local/",
+                      root->path);
         return NULL;
     }
-    char path[sizeof source.path + sizeof STATUS_FILE];
-    snprintf(path, sizeof path, "%s" STATUS_FILE, source.path);
+    char path[sizeof whole.path + sizeof STATUS_FILE];
+    snprintf(path, sizeof path, "%s" STATUS_FILE, whole.path);
     json_error_t problem;
     json_t *status = json_load_file(path, 0, &problem);
     if (!status)
-        log_line(BFS_LOG_INFO, "cannot read the status of %s: %s", root->path, problem.text);
+        error_explain(-EIO, "cannot read the status of %s: %s", root->path, problem.text);
     return status;
 }
 

@@ -6,10 +6,7 @@
 
 #include <jansson.h>
 
-/*
- * Returns a new reference to the mount's .blockfs/status.json, or NULL once it has reported why
- * not.
- */
+/* Returns a new reference to the mount's .blockfs/status.json, or NULL after raising an error. */
 json_t *mount_status_read(const struct mount_root *root);
 
 #define WRITER_ATTRIBUTE "user.blockfs.writer" /* the file is open for writing on the mount */

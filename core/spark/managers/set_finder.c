@@ -67,7 +67,7 @@ static int cut_range(struct set_search *search, const struct range_files *files,
         return error;
     struct index_file file = index_in_buffer(index, data);
     struct byte_range range;
-    error = index_find_range(&file, files->source.first, files->source.end, &range,
+    error = index_find_range(&file, files->address.first, files->address.end, &range,
                              &search->index_damage);
     if (error == 0 && data)
         error = check_pair(search, files->index, files->data);

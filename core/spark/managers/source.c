@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "spark/formats/pieces.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>
@@ -27,6 +28,17 @@ const struct source *source_of(const char *operand)
     return *source;
 }
 
+/* The application's id in the name of a merged file may have a dot. */
+static size_t stem_length(const char *name, const struct bfs_block_id *id, bool is_pending)
+{
+    if (starts_with(name, "shuffleMerged_") && !is_pending)
+        return (size_t)(strrchr(name, '.') - name);
+    if (bfs_block_id_type(id) == BFS_TYPE_SHUFFLE)
+        return strcspn(name, ".");
+    return !is_pending && piece_number(id) >= 0 ? (size_t)(strrchr(name, '_') - name) + 1
+                                                : strlen(name);
+}
+
 bool list_scope_admits(const struct list_scope *scope, const char *name, struct found_block *block)
 {
     struct bfs_block_id id;
@@ -36,6 +48,7 @@ bool list_scope_admits(const struct list_scope *scope, const char *name, struct 
     if (block->is_pending && !(scope->wants_pending && bfs_block_id_of_pending_file(name, &id)))
         return false;
     block->kind = id.kind;
+    block->stem_length = stem_length(name, &id, block->is_pending);
     block->type = bfs_block_id_type(&id);
     return !scope->skips_checksums || id.kind != BFS_KIND_SHUFFLE_CHECKSUM;
 }

@@ -25,9 +25,10 @@ struct manager_dir {
 };
 
 struct found_block {
-    char *path;       /* for messages; starts with the operand as it was given */
-    const char *name; /* the end of `path` */
-    char *manager;    /* the nearest blockmgr-* or merge_manager* around it, or "default" */
+    char *path;         /* for messages; starts with the operand as it was given */
+    const char *name;   /* the end of `path` */
+    char *manager;      /* the nearest blockmgr-* or merge_manager* around it, or "default" */
+    size_t stem_length; /* how much of the name it shares with the files that belong with it */
     enum bfs_block_kind kind;
     enum bfs_block_type type;
     bool is_pending; /* Spark is still writing it, as NAME.UUID; `kind` is that of NAME */
@@ -36,12 +37,9 @@ struct found_block {
     struct timespec modified;
     const struct manager_dir *dir;
 
-    /*
-     * Only block_scan.c sets these: how much of the name the files of a set share, and the
-     * directory whose set the file joins when several managers have files of one name.
-     */
-    size_t stem_length;
-    const struct manager_dir *group;
+    /* Only block_scan.c sets these, where several managers have files of one name. */
+    const struct manager_dir *group; /* the directory whose set the file joins */
+    bool has_rivals; /* several data files fit one index, and this is it or one of them */
 };
 
 /* Which blocks a source lists. All zeros means every block that has its final name. */
@@ -117,7 +115,7 @@ struct source {
 
 const struct source *source_of(const char *operand);
 
-/* For a source's `list`. The first fills in the kind and type of a block that is in scope. */
+/* For a source's `list`. The first fills in what the name tells of a block in scope. */
 bool list_scope_admits(const struct list_scope *scope, const char *name, struct found_block *block);
 int block_list_add(struct block_list *list, struct found_block block, const char *path,
                    const char *manager);

@@ -37,7 +37,7 @@ static int walk_tree(bool enters_managers, entry_visitor *visit, void *context)
 {
     FTS *tree = fts_open((char *[]){".", NULL}, FTS_PHYSICAL | FTS_XDEV, NULL);
     if (!tree)
-        return error_explain(-errno, "cannot walk a folder: %s", strerror(errno));
+        return error_with_errno(-errno, "cannot walk a folder");
     int error = 0;
     for (FTSENT *entry; (entry = fts_read(tree));) {
         if (is_kept_folder(entry) || (!enters_managers && is_inner_manager(entry)))
@@ -57,37 +57,36 @@ static bool is_unreadable(const FTSENT *entry)
     return entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS;
 }
 
-struct activity {
+struct last_use {
     bool has_files;
     time_t newest; /* of any file, or of the directory if it has no files */
 };
 
 /* The times of directories are left out, since removing temporary files changes them. */
-static int note_activity(const FTSENT *entry, void *context)
+static int note_use(const FTSENT *entry, void *context)
 {
-    struct activity *activity = context;
+    struct last_use *last_use = context;
     if (is_unreadable(entry) || is_inner_manager(entry) ||
         (entry->fts_info == FTS_F && file_has_flag(entry->fts_accpath, WRITER_ATTRIBUTE)))
         return -EBUSY;
     if (entry->fts_info == FTS_D && entry->fts_level == 0)
-        activity->newest = entry->fts_statp->st_mtime;
+        last_use->newest = entry->fts_statp->st_mtime;
     if (entry->fts_info == FTS_F &&
-        (!activity->has_files || entry->fts_statp->st_mtime > activity->newest))
-        *activity = (struct activity){true, entry->fts_statp->st_mtime};
+        (!last_use->has_files || entry->fts_statp->st_mtime > last_use->newest))
+        *last_use = (struct last_use){true, entry->fts_statp->st_mtime};
     return 0;
 }
 
 bool sweep_is_idle(uint64_t seconds)
 {
-    struct activity activity = {.has_files = false};
-    return walk_tree(false, note_activity, &activity) == 0 &&
-           difftime(time(NULL), activity.newest) >= (double)seconds;
+    struct last_use last_use = {.has_files = false};
+    return walk_tree(false, note_use, &last_use) == 0 &&
+           difftime(time(NULL), last_use.newest) >= (double)seconds;
 }
 
 static int fail(const struct sweep *sweep, const char *action, const char *below, int error)
 {
-    return error_explain(-error, "cannot %s %s%s: %s", action, sweep->folder, below,
-                         strerror(error));
+    return error_with_errno(-error, "cannot %s %s%s", action, sweep->folder, below);
 }
 
 static const char *path_below(const FTSENT *entry)

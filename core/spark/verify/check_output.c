@@ -15,6 +15,8 @@ static const char causes_of_mismatch[] =
 static const char causes_of_no_partner[] =
     "A missing file may be lost, or may lie in a local directory that was not given. In a copy of "
     "a mount, keep= may have dropped it for lack of room.";
+static const char causes_of_rivals[] = "Several applications or attempts have files of one name "
+                                       "and size. Give the directories of one at a time.";
 static const char causes_of_misfit[] =
     "An index and a data file in different folders may be damaged, or may be of two applications "
     "or attempts, with their partners in directories that were not given.";
@@ -201,6 +203,9 @@ static void lacks_partner(struct verifier *verifier, const struct found_block *f
 {
     if (block_is_kept(file) || recheck_is_changing(verifier->context.recheck, verifier->set))
         verifier->verdict.is_in_progress = true;
+    else if (file->has_rivals)
+        verdict_add(&verifier->verdict, in_file(file, causes_of_rivals),
+                    "its %s file cannot be told from another run's", partner);
     else
         verdict_add(&verifier->verdict, in_file(file, causes_of_no_partner),
                     "its %s file is missing", partner);

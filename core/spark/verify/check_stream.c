@@ -1,6 +1,7 @@
 /* Checks a block that is one stream, such as a cached partition or a broadcast. */
 #include "spark/formats/framing.h"
 #include "spark/formats/pieces.h"
+#include "spark/formats/segments.h"
 #include "spark/managers/set_finder.h"
 #include "spark/verify/checks.h"
 #include "spark/verify/zeros.h"
@@ -19,11 +20,9 @@ static int decode_all(struct verifier *verifier, const struct bfs_buffer *stored
 {
     if (codec == CODEC_NONE)
         return 0;
-    struct piece piece;
-    int result;
-    decoder_start(verifier->decoder, stored, codec, 0);
-    while ((result = decoder_next(verifier->decoder, 0, &piece, damage)) > 0)
-        continue;
+    struct segments whole = {.data = stored, .decoder = verifier->decoder};
+    int result =
+        segments_decode(&whole, (struct byte_range){0, bfs_buffer_size(stored)}, codec, damage);
     if (result == 0 || damage->problem)
         verdict_count_decoded(&verifier->verdict, codec, bfs_buffer_size(stored));
     return result;

@@ -6,10 +6,7 @@
 #include "spark/formats/pieces.h"
 #include "spark/verify/pickle_walk.h"
 
-#include <jansson.h>
-#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -34,28 +31,6 @@ union tally {
     };
     json_int_t packed;
 };
-
-struct kin {
-    const struct block_scan *scan;
-    pthread_mutex_t lock;
-    json_t *tallies; /* by the name of the circle */
-    bool is_surveyed;
-};
-
-struct kin *kin_new(const struct block_scan *scan)
-{
-    struct kin *kin = malloc(sizeof *kin);
-    if (kin)
-        *kin = (struct kin){scan, PTHREAD_MUTEX_INITIALIZER, json_object(), false};
-    return kin;
-}
-
-void kin_free(struct kin *kin)
-{
-    if (kin)
-        json_decref(kin->tallies);
-    free(kin);
-}
 
 /* ---- One block's start ---- */
 

@@ -7,6 +7,8 @@
 
 #include "spark/managers/block_scan.h"
 
+#include <pthread.h>
+
 enum block_form {
     FORM_UNKNOWN, /* such as Kryo's, or SQL rows, which may hold any bytes */
     FORM_COMPRESSED,
@@ -20,11 +22,13 @@ struct kin_form {
     bool is_close; /* it comes from the same RDD or shuffle, in the same manager's directory */
 };
 
-struct kin;
-
-/* Returns NULL without memory. The scan is borrowed. */
-struct kin *kin_new(const struct block_scan *scan);
-void kin_free(struct kin *kin);
+/* The caller sets and owns the first three. */
+struct kin {
+    const struct block_scan *scan;
+    pthread_mutex_t lock;
+    json_t *tallies; /* an object, empty at first; by the name of the circle */
+    bool is_surveyed;
+};
 
 /* The first call reads the start of every block. */
 struct kin_form kin_form_of(struct kin *kin, const struct found_block *file);

@@ -7,7 +7,6 @@
 
 #include <bsd/sys/time.h>
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -19,27 +18,6 @@
 enum {
     SETTLING_MICROSECONDS = 200 * 1000
 };
-
-struct recheck {
-    const struct block_scan *scan;
-    pthread_mutex_t lock;
-    json_t *names_by_dir; /* maps a directory's path to the names that it holds now */
-};
-
-struct recheck *recheck_new(const struct block_scan *scan)
-{
-    struct recheck *recheck = malloc(sizeof *recheck);
-    if (recheck)
-        *recheck = (struct recheck){scan, PTHREAD_MUTEX_INITIALIZER, json_object()};
-    return recheck;
-}
-
-void recheck_free(struct recheck *recheck)
-{
-    if (recheck)
-        json_decref(recheck->names_by_dir);
-    free(recheck);
-}
 
 /*
  * The walk ends before any check begins. So it is enough to wait once, and to list each directory

@@ -7,11 +7,14 @@
 
 #include "spark/managers/block_scan.h"
 
-struct recheck;
+#include <pthread.h>
 
-/* Returns NULL without memory. The scan is borrowed. */
-struct recheck *recheck_new(const struct block_scan *scan);
-void recheck_free(struct recheck *recheck);
+/* The caller sets and owns all three. */
+struct recheck {
+    const struct block_scan *scan;
+    pthread_mutex_t lock;
+    json_t *names_by_dir; /* an object, empty at first: the names that each directory holds now */
+};
 
 /*
  * For a map's output that lacks a file: whether a commit or a removal is under way. The first call

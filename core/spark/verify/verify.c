@@ -41,15 +41,17 @@ int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verd
     int error = block_scan_refuse_decoded(scan);
     if (error)
         return error;
+    json_auto_t *names = json_object();
+    json_auto_t *tallies = json_object();
+    struct recheck recheck = {scan, PTHREAD_MUTEX_INITIALIZER, names};
+    struct kin kin = {scan, PTHREAD_MUTEX_INITIALIZER, tallies, false};
     struct verify_job job = {
-        .context = {scan, recheck_new(scan), kin_new(scan), trusts_checksums},
+        .context = {scan, &recheck, &kin, trusts_checksums},
         .verdicts = calloc(scan->count + 1, sizeof *job.verdicts),
     };
     *verdicts = job.verdicts;
-    bool has_memory = job.verdicts && job.context.recheck && job.context.kin;
+    bool has_memory = job.verdicts && names && tallies;
     if (has_memory)
         check_on_all_cores(&job);
-    recheck_free(job.context.recheck);
-    kin_free(job.context.kin);
     return has_memory ? 0 : error_explain(-ENOMEM, "out of memory");
 }

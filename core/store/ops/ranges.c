@@ -15,7 +15,7 @@
 #include <sys/param.h>
 
 struct pinned_range {
-    struct range_source names;
+    struct range_address names;
     struct node *index; /* both are pinned */
     struct node *data;  /* NULL if there is no data file */
     bool may_join;      /* there is none beside the index, but another manager has one */
@@ -83,13 +83,13 @@ static int pin_files(struct bfs_store *store, struct vfs_name at, const struct b
     if (error)
         return error;
     *pinned =
-        (struct pinned_range){.names = files.source, .index = files.index, .data = files.data};
+        (struct pinned_range){.names = files.address, .index = files.index, .data = files.data};
     node_pin(pinned->index);
     if (pinned->data)
         node_pin(pinned->data);
     else
         pinned->may_join =
-            join_is_possible(store, (struct vfs_name){at.parent, files.source.data_name, NULL});
+            join_is_possible(store, (struct vfs_name){at.parent, files.address.data_name, NULL});
     return 0;
 }
 

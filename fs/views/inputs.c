@@ -1,4 +1,4 @@
-#include "fs/views/sources.h"
+#include "fs/views/inputs.h"
 
 #include "base/cancel.h"
 #include "block/buffer_kinds.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-struct source_block {
+struct input_block {
     char *name;
     struct vfs_range range;
 };
@@ -47,10 +47,10 @@ static int open_range(struct bfs_store *store, const struct vfs_range *range,
  * The version includes the modification time, because a writer that keeps a file open can change
  * its bytes without changing its size or the store's version of it.
  */
-static void fold_into_version(struct sources *sources, const struct vfs_range *range,
+static void fold_into_version(struct inputs *inputs, const struct vfs_range *range,
                               const struct stat *stat)
 {
-    uint64_t *parts = sources->version.parts;
+    uint64_t *parts = inputs->version.parts;
     uint64_t facts[] = {
         parts[0],
         parts[1],
@@ -68,24 +68,24 @@ static void fold_into_version(struct sources *sources, const struct vfs_range *r
     parts[1] = hash.high64;
 }
 
-static int add(struct sources *sources, const char *name, const struct vfs_range *range,
+static int add(struct inputs *inputs, const char *name, const struct vfs_range *range,
                const struct stat *stat)
 {
-    if (sources->count == sources->capacity) {
-        size_t capacity = sources->capacity * 2 + 1;
-        struct source_block *found = reallocarray(sources->found, capacity, sizeof *found);
+    if (inputs->count == inputs->capacity) {
+        size_t capacity = inputs->capacity * 2 + 1;
+        struct input_block *found = reallocarray(inputs->found, capacity, sizeof *found);
         if (!found)
             return -ENOMEM;
-        sources->found = found;
-        sources->capacity = capacity;
+        inputs->found = found;
+        inputs->capacity = capacity;
     }
     char *copy = strdup(name);
     if (!copy)
         return -ENOMEM;
-    if (sources->count == 0)
-        sources->stat = *stat;
-    sources->found[sources->count++] = (struct source_block){copy, *range};
-    fold_into_version(sources, range, stat);
+    if (inputs->count == 0)
+        inputs->stat = *stat;
+    inputs->found[inputs->count++] = (struct input_block){copy, *range};
+    fold_into_version(inputs, range, stat);
     return 0;
 }
 
@@ -105,24 +105,24 @@ static bool is_as_readable(const struct stat *stat, const struct stat *first)
 
 static int search_block_dir(void *context, const char *name, struct bfs_buffer **buffer)
 {
-    const struct sources_search *search = context;
-    struct sources *sources = search->sources;
+    const struct inputs_search *search = context;
+    struct inputs *inputs = search->inputs;
     struct vfs_name at = {search->block_dir, name, search->caller};
     struct vfs_range range;
     struct stat stat;
-    int error = vfs_find_whole(sources->store, at, &range, &stat);
+    int error = vfs_find_whole(inputs->store, at, &range, &stat);
     if (error == -ENOENT)
-        error = vfs_find_range(sources->store, at, &range, &stat);
+        error = vfs_find_range(inputs->store, at, &range, &stat);
     if (error == 0) /* even the computed file's size tells of its bytes */
-        error = vfs_check_readable(sources->store, range.data, search->caller);
-    if (error == 0 && sources->count > 0 && !is_as_readable(&stat, &sources->stat))
-        sources->stat.st_mode &= ~(mode_t)ALLPERMS;
+        error = vfs_check_readable(inputs->store, range.data, search->caller);
+    if (error == 0 && inputs->count > 0 && !is_as_readable(&stat, &inputs->stat))
+        inputs->stat.st_mode &= ~(mode_t)ALLPERMS;
     if (error == 0)
-        error = add(sources, name, &range, &stat);
-    return error < 0 ? error : open_range(sources->store, &range, buffer);
+        error = add(inputs, name, &range, &stat);
+    return error < 0 ? error : open_range(inputs->store, &range, buffer);
 }
 
-struct finder sources_searcher(struct sources_search *search)
+struct finder inputs_searcher(struct inputs_search *search)
 {
     return (struct finder){search_block_dir, search};
 }
@@ -130,46 +130,46 @@ struct finder sources_searcher(struct sources_search *search)
 /* Names are mostly asked for in the order in which they were added. */
 static int replay_one(void *context, const char *name, struct bfs_buffer **buffer)
 {
-    struct sources_replay *replay = context;
-    const struct sources *sources = replay->sources;
-    for (size_t tried = 0; tried < sources->count; tried++) {
-        const struct source_block *source = &sources->found[replay->next++ % sources->count];
-        if (strcmp(source->name, name) == 0)
-            return open_range(sources->store, &source->range, buffer);
+    struct inputs_replay *replay = context;
+    const struct inputs *inputs = replay->inputs;
+    for (size_t tried = 0; tried < inputs->count; tried++) {
+        const struct input_block *input = &inputs->found[replay->next++ % inputs->count];
+        if (strcmp(input->name, name) == 0)
+            return open_range(inputs->store, &input->range, buffer);
     }
     return -ENOENT;
 }
 
-struct finder sources_replayer(struct sources_replay *replay)
+struct finder inputs_replayer(struct inputs_replay *replay)
 {
     return (struct finder){replay_one, replay};
 }
 
-bool sources_are_current(const struct sources *sources)
+bool inputs_are_current(const struct inputs *inputs)
 {
-    for (size_t i = 0; i < sources->count; i++)
-        if (!vfs_range_is_current(sources->store, &sources->found[i].range))
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!vfs_range_is_current(inputs->store, &inputs->found[i].range))
             return false;
     return true;
 }
 
-void sources_expect_open(const struct sources *sources)
+void inputs_expect_open(const struct inputs *inputs)
 {
-    for (size_t i = 0; i < sources->count; i++)
-        vfs_range_expect_open(sources->store, &sources->found[i].range);
+    for (size_t i = 0; i < inputs->count; i++)
+        vfs_range_expect_open(inputs->store, &inputs->found[i].range);
 }
 
-size_t sources_bytes(const struct sources *sources)
+size_t inputs_bytes(const struct inputs *inputs)
 {
-    size_t bytes = sources->capacity * sizeof *sources->found;
-    for (size_t i = 0; i < sources->count; i++)
-        bytes += strlen(sources->found[i].name) + 1;
+    size_t bytes = inputs->capacity * sizeof *inputs->found;
+    for (size_t i = 0; i < inputs->count; i++)
+        bytes += strlen(inputs->found[i].name) + 1;
     return bytes;
 }
 
-void sources_free(struct sources *sources)
+void inputs_free(struct inputs *inputs)
 {
-    for (size_t i = 0; i < sources->count; i++)
-        free(sources->found[i].name);
-    free(sources->found);
+    for (size_t i = 0; i < inputs->count; i++)
+        free(inputs->found[i].name);
+    free(inputs->found);
 }

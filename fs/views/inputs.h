@@ -3,53 +3,53 @@
  * them with a searcher, which notes each one. An open later gets the very same blocks from a
  * replayer, even if their names have changed.
  */
-#ifndef BLOCKFS_FS_VIEWS_SOURCES_H
-#define BLOCKFS_FS_VIEWS_SOURCES_H
+#ifndef BLOCKFS_FS_VIEWS_INPUTS_H
+#define BLOCKFS_FS_VIEWS_INPUTS_H
 
 #include "fs/session/view.h"
 #include "spark/formats/finder.h"
 #include "store/ops/vfs.h"
 
 /* An empty set is all zeros, except for `store`. The set does not keep its blocks from removal. */
-struct sources {
+struct inputs {
     struct bfs_store *store;
-    struct source_block *found;
+    struct input_block *found;
     size_t count;
     size_t capacity;
     struct stat stat;            /* of the first */
     struct view_version version; /* of them all */
 };
 
-/* A finder that looks in one block directory with a caller's rights, and adds to `sources`. */
-struct sources_search {
-    struct sources *sources;
+/* A finder that looks in one block directory with a caller's rights, and adds to `inputs`. */
+struct inputs_search {
+    struct inputs *inputs;
     vfs_ino block_dir;
     const struct caller *caller;
 };
-struct finder sources_searcher(struct sources_search *search);
+struct finder inputs_searcher(struct inputs_search *search);
 
 /*
  * A finder of the blocks that were added, by the names they had then. It gives -ESTALE for one that
  * has since been removed.
  */
-struct sources_replay {
-    const struct sources *sources;
+struct inputs_replay {
+    const struct inputs *inputs;
     size_t next;
 };
-struct finder sources_replayer(struct sources_replay *replay);
+struct finder inputs_replayer(struct inputs_replay *replay);
 
 /* False once one of them has been opened for writing. */
-bool sources_are_current(const struct sources *sources);
+bool inputs_are_current(const struct inputs *inputs);
 
 /*
  * Keeps the blocks for a short while even if they are removed, so that the open which follows a
  * lookup finds them.
  */
-void sources_expect_open(const struct sources *sources);
+void inputs_expect_open(const struct inputs *inputs);
 
 /* The memory that the set holds. */
-size_t sources_bytes(const struct sources *sources);
+size_t inputs_bytes(const struct inputs *inputs);
 
-void sources_free(struct sources *sources);
+void inputs_free(struct inputs *inputs);
 
 #endif
