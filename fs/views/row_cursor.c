@@ -130,9 +130,8 @@ static int fit_format(struct row_cursor *cursor, const char *schema,
                       const struct row_sample *sample)
 {
     struct error_catch misfit = {.visit = NULL};
-    struct sql_problem problem;
     error_catch(&misfit);
-    int error = schema ? row_format_parse(&cursor->format, bytes_of(schema), &problem) : 0;
+    int error = schema ? row_format_parse(&cursor->format, bytes_of(schema)) : 0;
     if (!error)
         error =
             sample->kind->fit(&cursor->format, sample, &(struct row_survey){survey_file, cursor});

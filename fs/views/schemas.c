@@ -117,11 +117,13 @@ static int add_locked(struct schemas *schemas, const struct schema_place *place,
 static int check(const struct schema_place *place, struct bytes text)
 {
     struct row_format format = {.schema = NULL};
-    struct sql_problem problem;
-    int error = row_format_parse(&format, text, &problem);
+    struct error_catch refusal = {.visit = NULL};
+    error_catch(&refusal);
+    int error = row_format_parse(&format, text);
+    error_release(&refusal);
     arena_free(&format.arena);
     return error ? error_explain(error, "cannot set the schema of shuffle %d: %s", place->shuffle,
-                                 problem.text)
+                                 refusal.first.cause)
                  : 0;
 }
 

@@ -1,7 +1,7 @@
 /* Flink's types, against what its own serializers wrote and said. See fixtures/flink-types. */
+#include "java/literal.h"
 #include "state/flink_types/compatibility.h"
 #include "state/flink_types/key.h"
-#include "state/flink_types/key_text.h"
 #include "state/flink_types/value.h"
 #include "tests/support/dice.h"
 #include "tests/support/files.h"

@@ -1,4 +1,5 @@
 /* Spark SQL's types and values as text. Whole rows are compared with Spark's in the mount suite. */
+#include "base/error.h"
 #include "java/real.h"
 #include "spark/events/exchange.h"
 #include "spark/rows/sql_shuffle.h"
@@ -26,12 +27,14 @@ static const char *parsed(const char *ddl)
 {
     struct arena arena = {.allocations = NULL};
     struct builder out = {.start = NULL};
-    struct sql_problem problem;
+    struct error_catch refusal = {.visit = NULL};
+    error_catch(&refusal);
     const struct sql_type *schema;
-    if (sql_parse_schema(bytes_of(ddl), &arena, &schema, &problem) == 0)
+    if (sql_parse_schema(bytes_of(ddl), &arena, &schema) == 0)
         sql_put_schema(&out, schema);
     else
-        put_string(&out, problem.text);
+        put_string(&out, refusal.first.cause);
+    error_release(&refusal);
     arena_free(&arena);
     return taken(&out);
 }
@@ -85,11 +88,10 @@ Test(sql, keys_of_a_map_that_are_spelled_alike_are_numbered)
     struct arena arena = {.allocations = NULL};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct builder out = {.start = NULL};
-        struct sql_problem problem;
         const struct sql_type *type;
         struct sql_value map = {.bytes = {(const uint8_t *)words, sizeof words}};
-        assert_number(sql_parse_type(bytes_of(cases[i][0]), &arena, &type, &problem), 0);
-        assert_number(sql_put_value(&out, type, &map, &problem), 0);
+        assert_number(sql_parse_type(bytes_of(cases[i][0]), &arena, &type), 0);
+        assert_number(sql_put_value(&out, type, &map), 0);
         assert_text(taken(&out), cases[i][1]);
     }
     arena_free(&arena);
@@ -100,9 +102,8 @@ static const char *respelled(const char *ddl, const char *typed)
 {
     struct arena arena = {.allocations = NULL};
     struct builder out = {.start = NULL};
-    struct sql_problem problem;
     const struct sql_type *type;
-    assert_number(sql_parse_type(bytes_of(ddl), &arena, &type, &problem), 0);
+    assert_number(sql_parse_type(bytes_of(ddl), &arena, &type), 0);
     bool fits = sql_respell(&out, type, bytes_of(typed));
     arena_free(&arena);
     const char *json = taken(&out);
@@ -160,14 +161,13 @@ Test(sql, a_value_that_is_typed_as_it_was_printed_stays_the_same)
     struct arena arena = {.allocations = NULL};
     for (size_t round = 0; round < 7000; round++) {
         struct builder out = {.start = NULL};
-        struct sql_problem problem;
         const struct sql_type *type;
         const char *ddl = types[round % 7];
-        sql_parse_type(bytes_of(ddl), &arena, &type, &problem);
+        sql_parse_type(bytes_of(ddl), &arena, &type);
         uint64_t bits = (uint64_t)dice_between(0, UINT32_MAX) << 32 | dice_between(0, UINT32_MAX);
         size_t shift = type->kind == SQL_DOUBLE ? 0 : dice_between(5, 63);
         struct sql_value value = {.word = (uint64_t)((int64_t)bits >> shift)};
-        assert_number(sql_put_value(&out, type, &value, &problem), 0);
+        assert_number(sql_put_value(&out, type, &value), 0);
         const char *printed = taken(&out);
         assert_text(respelled(ddl, printed), printed);
     }
@@ -252,9 +252,8 @@ Test(sql, a_variant_cannot_multiply_its_text)
         put_bytes(&variant, (uint8_t[]){3, 2, 0, 0, 0}, 5);
     put_bytes(&variant, (uint8_t[]){0, 1, 0, 0}, 4);
     struct builder out = {.start = NULL};
-    struct sql_problem problem;
     assert_number(sql_put_value(&out, &(struct sql_type){.kind = SQL_VARIANT},
-                                &(struct sql_value){.bytes = built(&variant)}, &problem),
+                                &(struct sql_value){.bytes = built(&variant)}),
                   -EBADMSG);
     assert_between(out.capacity, 1, 4096);
     builder_free(&out);

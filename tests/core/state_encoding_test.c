@@ -1,7 +1,7 @@
 /* Dates against the C library's, and decimals against their own parser. */
 #include "base/calendar.h"
 #include "base/decimal.h"
-#include "state/flink_types/key_text.h"
+#include "java/literal.h"
 #include "tests/support/dice.h"
 #include "tests/support/files.h"
 

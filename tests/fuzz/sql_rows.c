@@ -68,11 +68,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bytes ddl = {data, (size_t)(end - data)};
     struct row_sample sample = {.count = 0};
     struct row_format formats[2] = {{.schema = NULL}, {.schema = NULL}};
-    struct sql_problem problem;
     struct error_catch refusals = {.visit = NULL};
     error_catch(&refusals);
     read_rows((struct bytes){end + 1, size - ddl.size - 1}, &sample);
-    row_format_parse(&formats[0], ddl, &problem);
+    row_format_parse(&formats[0], ddl);
     for (struct row_format *format = formats; format < formats + 2; format++) {
         sql_shuffle_kind.fit(format, &sample, NULL);
         for (size_t i = 0; format->schema && i < sample.count; i++)

@@ -202,8 +202,7 @@ MountTest(keys, are_found_in_a_struct_or_an_array)
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct shuffle shuffle = {0};
         struct row_format format = {.schema = NULL};
-        struct sql_problem problem;
-        must(row_format_parse(&format, bytes_of(text("k %s", cases[i].type)), &problem));
+        must(row_format_parse(&format, bytes_of(text("k %s", cases[i].type))));
         for (uint64_t n = 0; n < 2000; n++) {
             uint64_t row[] = {0, htole64(UINT64_C(16) << 32 | 24), htole64(cases[i].words[0]),
                               htole64(cases[i].words[1]), htole64(n < 300 ? n : 7)};

@@ -1,5 +1,6 @@
 #include "tools/cli/shuffle_options.h"
 
+#include "base/error.h"
 #include "base/file_io.h"
 #include "spark/sql/ddl.h"
 
@@ -35,14 +36,18 @@ static int read_schema_file(const char *path, struct builder *text)
 int read_schema(const char *text, void *format)
 {
     struct builder file = {.start = NULL};
-    struct sql_problem problem;
+    struct error_catch refusal = {.visit = NULL};
     bool is_file = text[0] == '@';
     int error = is_file ? read_schema_file(text + 1, &file) : 0;
     int status = CLI_PROCEED;
+    error_catch(&refusal);
+    if (!error)
+        row_format_parse(format, is_file ? built(&file) : bytes_of(text));
+    error_release(&refusal);
     if (error)
         status = cli_fail("cannot read %s: %s", text + 1, strerror(-error));
-    else if (row_format_parse(format, is_file ? built(&file) : bytes_of(text), &problem) < 0)
-        status = wrong_usage("cannot read the schema: %s", problem.text);
+    else if (refusal.first.code)
+        status = wrong_usage("cannot read the schema: %s", refusal.first.cause);
     builder_free(&file);
     return status;
 }

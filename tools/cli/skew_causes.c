@@ -97,9 +97,8 @@ static void put_likely_reading(struct builder *out, enum sql_kind stored, const 
     struct sql_type likely = {.kind = reading_of_number(stored, number)};
     if (likely.kind == stored)
         return;
-    struct sql_problem problem;
     put_string(out, " (or ");
-    sql_put_value(out, &likely, &(struct sql_value){.word = (uint64_t)number}, &problem);
+    sql_put_value(out, &likely, &(struct sql_value){.word = (uint64_t)number});
     put_string(out, " as a ");
     put_string(out, sql_kind_name(likely.kind));
     put_byte(out, ')');

@@ -294,7 +294,6 @@ uint64_t guess_cost(const struct row_sample *sample)
 
 static bool put_loosely(struct builder *out, const struct sql_type *schema, struct bytes row)
 {
-    struct sql_problem problem;
     struct sql_reader reader;
     if (!sql_open_row(&reader, row, schema->field_count))
         return false;
@@ -306,7 +305,7 @@ static bool put_loosely(struct builder *out, const struct sql_type *schema, stru
         bool is_found = step(&walk, i, is_fixed, &value) ? field->type != &void_type : is_fixed;
         put_byte(out, i == 0 ? '{' : ',');
         put_bytes(out, field->label.start, field->label.size);
-        if (!(is_found || value.is_null) || sql_put_value(out, field->type, &value, &problem) < 0)
+        if (!(is_found || value.is_null) || sql_put_value(out, field->type, &value) < 0)
             return false;
     }
     put_byte(out, '}');

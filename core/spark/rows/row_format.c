@@ -1,5 +1,6 @@
 #include "spark/rows/row_format.h"
 
+#include "base/error.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/schema_json.h"
 
@@ -14,16 +15,16 @@ static struct bytes trimmed(struct bytes text)
     return at > 0 ? (struct bytes){text.start + at, text.size - at} : text;
 }
 
-int row_format_parse(struct row_format *format, struct bytes text, struct sql_problem *problem)
+int row_format_parse(struct row_format *format, struct bytes text)
 {
     const struct sql_type *schema;
     int error = text.size <= SQL_MAX_DDL_SIZE && bytes_start_with(trimmed(text), bytes_of("{"))
-                    ? sql_parse_json_type(trimmed(text), &format->arena, &schema, problem)
-                    : sql_parse_schema(text, &format->arena, &schema, problem);
+                    ? sql_parse_json_type(trimmed(text), &format->arena, &schema)
+                    : sql_parse_schema(text, &format->arena, &schema);
     if (error)
         return error;
     if (schema->kind != SQL_STRUCT)
-        return sql_fail(problem, -EINVAL, "it is no struct");
+        return error_explain(-EINVAL, "it is no struct");
     format->schema = schema;
     return 0;
 }

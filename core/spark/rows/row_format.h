@@ -12,6 +12,6 @@ struct row_format {
 };
 
 /* Takes DDL, or the JSON of `df.schema.json`. Fails with -EINVAL or -ENOMEM. */
-int row_format_parse(struct row_format *format, struct bytes text, struct sql_problem *problem);
+int row_format_parse(struct row_format *format, struct bytes text);
 
 #endif

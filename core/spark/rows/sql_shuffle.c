@@ -83,10 +83,15 @@ static int check_schema(const struct sql_type *schema, const struct row_sample *
 {
     /* Only the verdict is wanted, so the text gets no room. */
     struct builder nowhere = {.limit = 1};
-    struct sql_problem cause;
+    struct bytes misfit = {.start = NULL};
     size_t misfits = 0;
-    for (size_t i = 0; i < sample->count; i++)
-        misfits += sql_put_row(&nowhere, schema, row_sample_at(sample, i).bytes, &cause) < 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        struct bytes row = row_sample_at(sample, i).bytes;
+        if (sql_put_row(&nowhere, schema, row) < 0) {
+            misfit = row;
+            misfits++;
+        }
+    }
     builder_free(&nowhere);
     if (misfits == 0)
         return 0;
@@ -96,7 +101,8 @@ static int check_schema(const struct sql_type *schema, const struct row_sample *
             -EBADMSG, "the schema does not fit the rows: it has %zu columns, and they have %zu",
             schema->field_count, count);
     return error_explain(-EBADMSG, "the schema does not fit the rows%s: %s",
-                         misfits < sample->count ? ", or some are damaged" : "", cause.text);
+                         misfits < sample->count ? ", or some are damaged" : "",
+                         sql_misfit_of(schema, misfit).text);
 }
 
 static int fit(struct row_format *format, const struct row_sample *sample,
@@ -110,13 +116,12 @@ static int fit(struct row_format *format, const struct row_sample *sample,
 
 static int put(const struct row_format *format, struct builder *out, struct bytes row)
 {
-    struct sql_problem cause;
-    if (sql_put_row(out, format->schema, row, &cause) == 0)
+    if (sql_put_row(out, format->schema, row) == 0)
         return 0;
     if (format->is_guessed)
         return guess_put_loosely(out, format->schema, row);
     return error_explain(-EBADMSG, "a row is damaged, or the schema does not fit it: %s",
-                         cause.text);
+                         sql_misfit_of(format->schema, row).text);
 }
 
 /* It has no `recognise`: any other shuffle is taken for one, so that reading names what is wrong.

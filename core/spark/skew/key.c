@@ -118,9 +118,8 @@ bool key_put_values(const struct key *key, struct bytes row, struct builder *out
         if (!key_part_value(part, key->column_count, row, &value))
             return false;
         struct folded room;
-        struct sql_problem problem;
         fold(part, &value, &room);
-        if (sql_put_value(out, part->type, &value, &problem) < 0)
+        if (sql_put_value(out, part->type, &value) < 0)
             return false;
         put_byte(out, '\0');
     }

@@ -32,12 +32,11 @@ static bool value_at(const struct key_question *question, size_t row, size_t col
 static bool fits_all(const struct sql_type *type, const struct row_sample *values)
 {
     struct builder json = {.start = NULL};
-    struct sql_problem problem;
     bool fits = true;
     for (size_t i = 0; fits && i < values->count; i++) {
         struct sql_value value = {.bytes = row_sample_at(values, i).bytes};
         json.size = 0;
-        fits = sql_put_value(&json, type, &value, &problem) == 0;
+        fits = sql_put_value(&json, type, &value) == 0;
     }
     builder_free(&json);
     return fits;

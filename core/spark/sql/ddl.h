@@ -13,12 +13,10 @@ enum {
 
 /*
  * A schema is "a INT, b STRING", with or without parentheses, or "STRUCT<a: INT, b: STRING>". The
- * result lives in the arena. Both return -EINVAL or -ENOMEM, and say why in `problem`.
+ * result lives in the arena. Both raise -EINVAL or -ENOMEM.
  */
-int sql_parse_schema(struct bytes ddl, struct arena *arena, const struct sql_type **schema,
-                     struct sql_problem *problem);
-int sql_parse_type(struct bytes ddl, struct arena *arena, const struct sql_type **type,
-                   struct sql_problem *problem);
+int sql_parse_schema(struct bytes ddl, struct arena *arena, const struct sql_type **schema);
+int sql_parse_type(struct bytes ddl, struct arena *arena, const struct sql_type **type);
 
 /* Append "a INT, b STRING" and "STRUCT<a: INT, b: STRING>", which the parsers read back. */
 void sql_put_schema(struct builder *out, const struct sql_type *schema);

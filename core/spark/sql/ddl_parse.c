@@ -1,6 +1,7 @@
 /* A recursive descent. The first failure is remembered, and ends the input. */
 #include "spark/sql/ddl.h"
 
+#include "base/error.h"
 #include "spark/sql/names.h"
 
 #include <ctype.h>
@@ -13,7 +14,6 @@ struct parser {
     struct bytes text;
     size_t at; /* always at a token, or at the end */
     struct arena *arena;
-    struct sql_problem *problem;
     bool has_failed;
 };
 
@@ -57,11 +57,13 @@ static void *expected(struct parser *in, const char *what)
         line += in->text.start[i] == '\n';
         column = in->text.start[i] == '\n' ? 1 : column + ((in->text.start[i] & 0xc0) != 0x80);
     }
-    if (peek(in) == EOF)
-        sql_fail(in->problem, 0, "expected %s, but the text ends", what);
+    if (in->arena->has_failed)
+        error_explain(-ENOMEM, "out of memory");
+    else if (peek(in) == EOF)
+        error_explain(-EINVAL, "expected %s, but the text ends", what);
     else
-        sql_fail(in->problem, 0, "expected %s at line %zu, column %zu, but found '%.*s'", what,
-                 line, column, (int)MIN(MAX(word_size(in), 1), 60), in->text.start + in->at);
+        error_explain(-EINVAL, "expected %s at line %zu, column %zu, but found '%.*s'", what, line,
+                      column, (int)MIN(MAX(word_size(in), 1), 60), in->text.start + in->at);
     in->has_failed = true;
     in->at = in->text.size;
     return NULL;
@@ -370,29 +372,27 @@ static int parse(struct parser in, const struct sql_type *(*take)(struct parser 
                  const struct sql_type **type)
 {
     if (in.text.size > SQL_MAX_DDL_SIZE)
-        return sql_fail(in.problem, -EINVAL, "it is longer than %d MiB", SQL_MAX_DDL_SIZE >> 20);
+        return error_explain(-EINVAL, "it is longer than %d MiB", SQL_MAX_DDL_SIZE >> 20);
     if (in.text.size == 0)
-        return sql_fail(in.problem, -EINVAL, "it is empty");
+        return error_explain(-EINVAL, "it is empty");
     if (memchr(in.text.start, '\0', in.text.size))
-        return sql_fail(in.problem, -EINVAL, "it holds a zero byte, as UTF-16 does; use UTF-8");
+        return error_explain(-EINVAL, "it holds a zero byte, as UTF-16 does; use UTF-8");
     advance(&in, 0);
     *type = take(&in, 0);
     accept_mark(&in, ';');
     if (peek(&in) != EOF)
         expected(&in, "',' or the end");
     if (in.arena->has_failed)
-        return sql_fail(in.problem, -ENOMEM, "out of memory");
+        return in.has_failed ? -ENOMEM : error_explain(-ENOMEM, "out of memory");
     return in.has_failed ? -EINVAL : 0;
 }
 
-int sql_parse_schema(struct bytes ddl, struct arena *arena, const struct sql_type **schema,
-                     struct sql_problem *problem)
+int sql_parse_schema(struct bytes ddl, struct arena *arena, const struct sql_type **schema)
 {
-    return parse((struct parser){ddl, 0, arena, problem, false}, take_schema, schema);
+    return parse((struct parser){.text = ddl, .arena = arena}, take_schema, schema);
 }
 
-int sql_parse_type(struct bytes ddl, struct arena *arena, const struct sql_type **type,
-                   struct sql_problem *problem)
+int sql_parse_type(struct bytes ddl, struct arena *arena, const struct sql_type **type)
 {
-    return parse((struct parser){ddl, 0, arena, problem, false}, take_type, type);
+    return parse((struct parser){.text = ddl, .arena = arena}, take_type, type);
 }

@@ -36,13 +36,12 @@ static bool is_base64(const char *text)
 static bool put_scalar(struct builder *out, const struct sql_type *type, struct bytes typed)
 {
     struct builder text = {.start = NULL};
-    struct sql_problem problem;
     struct sql_value value;
     uint8_t room[SQL_RESERVED_SIZE];
     bool is_quoted = put_unquoted(&text, typed);
     const char *plain = builder_string(&text);
     bool fits = strlen(plain) == text.size && sql_parse_literal(type, plain, &value, room) &&
-                sql_put_value(out, type, &value, &problem) == 0;
+                sql_put_value(out, type, &value) == 0;
     if (!fits)
         json_put_text(out, built(&text));
     if (type->kind == SQL_STRING)

@@ -227,37 +227,42 @@ static bool put_value(struct writer *writer, const struct sql_type *type,
 }
 /* NOLINTEND(misc-no-recursion) */
 
-static int describe(const struct sql_field *field, const char *flaw, struct sql_problem *problem)
+int sql_put_value(struct builder *out, const struct sql_type *type, const struct sql_value *value)
 {
-    if (!field)
-        return sql_fail(problem, -EBADMSG, "%s", flaw);
-    return sql_fail(problem, -EBADMSG, "`%.100s` is not %s: %s", (const char *)field->name.start,
-                    sql_kind_name(field->type->kind), flaw);
-}
-
-int sql_put_value(struct builder *out, const struct sql_type *type, const struct sql_value *value,
-                  struct sql_problem *problem)
-{
-    struct writer writer = {.out = out};
     size_t start = out->size;
-    if (put_value(&writer, type, value))
+    if (put_value(&(struct writer){.out = out}, type, value))
         return 0;
     out->size = start;
-    return describe(writer.field, writer.flaw, problem);
+    return -EBADMSG;
 }
 
-int sql_put_row(struct builder *out, const struct sql_type *schema, struct bytes row,
-                struct sql_problem *problem)
+int sql_put_row(struct builder *out, const struct sql_type *schema, struct bytes row)
 {
-    return sql_put_value(out, schema, &(struct sql_value){.bytes = row}, problem);
+    return sql_put_value(out, schema, &(struct sql_value){.bytes = row});
 }
 
 int sql_put_field(struct builder *out, const struct sql_type *schema, struct bytes row,
-                  size_t index, struct sql_problem *problem)
+                  size_t index)
 {
-    const struct sql_field *field = &schema->fields[index];
+    const struct sql_type *type = schema->fields[index].type;
     struct sql_value value;
-    if (!sql_field_at(row, schema->field_count, index, field->type, &value))
-        return describe(field, "it lies outside the row", problem);
-    return sql_put_value(out, field->type, &value, problem);
+    return sql_field_at(row, schema->field_count, index, type, &value)
+               ? sql_put_value(out, type, &value)
+               : -EBADMSG;
+}
+
+struct sql_misfit sql_misfit_of(const struct sql_type *schema, struct bytes row)
+{
+    struct builder nowhere = {.limit = 1};
+    struct writer writer = {.out = &nowhere, .flaw = ""};
+    struct sql_misfit misfit;
+    put_struct(&writer, schema, row);
+    builder_free(&nowhere);
+    if (writer.field)
+        snprintf(misfit.text, sizeof misfit.text, "`%.100s` is not %s: %s",
+                 (const char *)writer.field->name.start, sql_kind_name(writer.field->type->kind),
+                 writer.flaw);
+    else
+        snprintf(misfit.text, sizeof misfit.text, "%s", writer.flaw);
+    return misfit;
 }

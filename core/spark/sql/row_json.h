@@ -1,8 +1,9 @@
 /*
  * UnsafeRows as JSON text, spelled as Spark's to_json spells them in UTC with nulls kept.
  *
- * Each call appends to `out`. If the bytes do not fit the type, it appends nothing, names the field
- * and the cause in `problem`, and returns -EBADMSG. A lack of memory is left in `out->has_failed`.
+ * Each call appends to `out`. If the bytes do not fit the type, it appends nothing and returns
+ * -EBADMSG. It raises no error, since most callers only try a type. A lack of memory is left in
+ * `out->has_failed`.
  */
 #ifndef BLOCKFS_SPARK_SQL_ROW_JSON_H
 #define BLOCKFS_SPARK_SQL_ROW_JSON_H
@@ -10,14 +11,19 @@
 #include "spark/sql/unsafe.h"
 
 /* One object, with no newline. `schema` is a struct type. */
-int sql_put_row(struct builder *out, const struct sql_type *schema, struct bytes row,
-                struct sql_problem *problem);
+int sql_put_row(struct builder *out, const struct sql_type *schema, struct bytes row);
 
 /* Only the value of the row's field at `index`. The other fields are not checked. */
 int sql_put_field(struct builder *out, const struct sql_type *schema, struct bytes row,
-                  size_t index, struct sql_problem *problem);
+                  size_t index);
 
-int sql_put_value(struct builder *out, const struct sql_type *type, const struct sql_value *value,
-                  struct sql_problem *problem);
+int sql_put_value(struct builder *out, const struct sql_type *type, const struct sql_value *value);
+
+/* The field and the cause, for a row that does not fit. The field's name is not escaped. */
+struct sql_misfit {
+    char text[320];
+};
+
+struct sql_misfit sql_misfit_of(const struct sql_type *schema, struct bytes row);
 
 #endif

@@ -6,9 +6,8 @@
 
 /*
  * A user-defined type becomes its `sqlType`. The result lives in the arena, and need not be a
- * struct. Returns -EINVAL, -EFBIG or -ENOMEM, and says why in `problem`.
+ * struct. Raises -EINVAL, -EFBIG or -ENOMEM.
  */
-int sql_parse_json_type(struct bytes json, struct arena *arena, const struct sql_type **type,
-                        struct sql_problem *problem);
+int sql_parse_json_type(struct bytes json, struct arena *arena, const struct sql_type **type);
 
 #endif

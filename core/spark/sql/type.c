@@ -2,18 +2,6 @@
 
 #include "base/json.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-int sql_fail(struct sql_problem *problem, int error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(problem->text, sizeof problem->text, format, arguments);
-    va_end(arguments);
-    return error;
-}
-
 struct sql_type *sql_type_new(struct arena *arena, enum sql_kind kind)
 {
     struct sql_type *type = arena_array(arena, 1, sizeof *type);

@@ -67,15 +67,6 @@ struct sql_type {
     struct sql_field *fields;
 };
 
-/* Why a schema or a row was refused. It may quote the user's text, which is not escaped. */
-struct sql_problem {
-    char text[320];
-};
-
-/* Fills in the problem, and returns `error`. */
-int sql_fail(struct sql_problem *problem, int error, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
 /* Both return NULL without memory. Each of a struct's fields must then be set. */
 struct sql_type *sql_type_new(struct arena *arena, enum sql_kind kind);
 struct sql_type *sql_struct_new(struct arena *arena, size_t field_count);

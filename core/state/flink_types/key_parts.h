@@ -5,8 +5,8 @@
 #ifndef BLOCKFS_STATE_FLINK_TYPES_KEY_PARTS_H
 #define BLOCKFS_STATE_FLINK_TYPES_KEY_PARTS_H
 
+#include "java/literal.h"
 #include "state/flink_types/key.h"
-#include "state/flink_types/key_text.h"
 
 #include <jansson.h>
 

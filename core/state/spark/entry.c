@@ -148,8 +148,7 @@ bool entry_take_value(const struct entry_codec *codec, struct bytes *rest, struc
 
 static bool put_row(const struct sql_type *schema, struct bytes row, struct builder *out)
 {
-    struct sql_problem problem;
-    return sql_put_row(out, schema, row, &problem) == 0;
+    return sql_put_row(out, schema, row) == 0;
 }
 
 /* Spark scans ranges only of times, which are longs. */
@@ -209,7 +208,6 @@ bool entry_put_grouping_key(const struct entry_codec *codec, struct bytes groupi
 
 bool entry_decode_key(const struct entry_codec *codec, struct bytes stored, struct row *row)
 {
-    struct sql_problem problem;
     struct bytes rows[2];
     row->key.size = row->item.size = row->value.size = 0;
     row->is_timer = codec->is_key_nested && codec->state->kind == KIND_TIMER;
@@ -217,5 +215,5 @@ bool entry_decode_key(const struct entry_codec *codec, struct bytes stored, stru
         return false;
     return !codec->is_key_nested || (split_key(codec, stored, rows) &&
                                      sql_put_field(row->is_timer ? &row->value : &row->item,
-                                                   &codec->parts[1], rows[1], 0, &problem) == 0);
+                                                   &codec->parts[1], rows[1], 0) == 0);
 }

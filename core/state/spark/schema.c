@@ -55,17 +55,19 @@ static int check_progress(const struct schema_file *file)
 
 static int take_schema(struct schema_file *file, const struct sql_type **schema)
 {
-    struct sql_problem problem;
+    struct error_catch refusal = {.visit = NULL};
     if (file->version == 3)
         take_bytes(&file->in, sizeof(int16_t));
     struct bytes json = take_text(file);
     int error = check_progress(file);
     if (error)
         return error;
-    error = sql_parse_json_type(json, file->arena, schema, &problem);
+    error_catch(&refusal);
+    error = sql_parse_json_type(json, file->arena, schema);
+    error_release(&refusal);
     if (error)
         return error_explain(error == -EINVAL ? -EIO : error, "cannot read the schema in %s: %s",
-                             file->path, problem.text);
+                             file->path, refusal.first.cause);
     return (*schema)->kind == SQL_STRUCT ? 0 : file_is_damaged(file->path, "a schema is no struct");
 }
 

@@ -1,6 +1,4 @@
-#include "state/flink_types/key_text.h"
-
-#include "base/cursor.h"
+#include "java/literal.h"
 
 #include <ctype.h>
 
@@ -23,8 +21,7 @@ static struct cursor trimmed(struct bytes text)
     return in;
 }
 
-/* `wanted` is in upper case. */
-static bool take_if(struct cursor *in, char wanted)
+bool take_if(struct cursor *in, char wanted)
 {
     return in->rest.size > 0 && toupper(in->rest.start[0]) == wanted && take_u8(in);
 }
@@ -39,35 +36,49 @@ static bool is_at_digit(const struct cursor *in)
     return in->rest.size > 0 && isdigit(in->rest.start[0]);
 }
 
-static uint32_t take_number(struct cursor *in)
+uint32_t take_typed_number(struct cursor *in, int least_digits, int most_digits)
 {
-    uint32_t number = is_at_digit(in) ? 0 : cursor_fail(in);
-    for (int count = 0; count < MAX_NUMBER_DIGITS && is_at_digit(in); count++)
+    uint32_t number = 0;
+    int count = 0;
+    for (; count < most_digits && is_at_digit(in); count++)
         number = number * 10 + take_u8(in) - '0';
-    return number;
+    return count >= least_digits ? number : cursor_fail(in);
+}
+
+static uint32_t take_number(struct cursor *in, enum digit_counts counts, int sql_least,
+                            int sql_most)
+{
+    return counts == SQL_COUNTS ? take_typed_number(in, sql_least, sql_most)
+                                : take_typed_number(in, 1, MAX_NUMBER_DIGITS);
 }
 
 /* ---- Times ---- */
 
-static struct date take_date(struct cursor *in)
+struct date take_typed_date(struct cursor *in, enum digit_counts counts)
 {
     int64_t sign = take_is_negative(in) ? -1 : 1;
-    struct date date = {.year = sign * take_number(in)};
-    date.month = take_if(in, '-') ? take_number(in) : 0;
-    date.day = take_if(in, '-') ? take_number(in) : 0;
+    struct date date = {.year = sign * take_number(in, counts, 4, 7)};
+    date.month = take_if(in, '-') ? take_number(in, counts, 1, 2) : 0;
+    date.day = take_if(in, '-') ? take_number(in, counts, 1, 2) : 0;
+    if (!java_date_is_valid(date))
+        cursor_fail(in);
     return date;
 }
 
-static struct local_time take_time(struct cursor *in)
+struct local_time take_typed_time(struct cursor *in, enum digit_counts counts)
 {
-    struct local_time time = {.hour = take_number(in)};
-    time.minute = take_if(in, ':') ? take_number(in) : cursor_fail(in);
-    if (!take_if(in, ':'))
-        return time;
-    time.second = take_number(in);
-    if (take_if(in, '.'))
-        for (int count = 0; count < NANO_DIGITS; count++)
-            time.nanos = time.nanos * 10 + (is_at_digit(in) ? take_u8(in) - (unsigned)'0' : 0);
+    struct local_time time = {.hour = take_number(in, counts, 1, 2)};
+    time.minute = take_if(in, ':') ? take_number(in, counts, 2, 2) : cursor_fail(in);
+    bool has_seconds = take_if(in, ':');
+    time.second = has_seconds ? take_number(in, counts, 2, 2) : 0;
+    if (has_seconds && take_if(in, '.')) {
+        size_t before = in->rest.size;
+        time.nanos = take_typed_number(in, counts == SQL_COUNTS, NANO_DIGITS);
+        for (size_t count = before - in->rest.size; count < NANO_DIGITS; count++)
+            time.nanos *= 10;
+    }
+    if (!java_time_is_valid(time))
+        cursor_fail(in);
     return time;
 }
 
@@ -77,14 +88,13 @@ bool parse_typed_time(struct bytes text, struct typed_time *typed)
     *typed = (struct typed_time){.date = {1970, 1, 1}};
     typed->has_date = in.rest.size > 0 && memchr(in.rest.start, '-', in.rest.size);
     if (typed->has_date)
-        typed->date = take_date(&in);
+        typed->date = take_typed_date(&in, ANY_COUNTS);
     typed->has_time = !typed->has_date || take_if(&in, 'T') || take_if(&in, ' ');
     if (typed->has_time) {
-        typed->time = take_time(&in);
+        typed->time = take_typed_time(&in, ANY_COUNTS);
         take_if(&in, 'Z');
     }
-    return cursor_is_done(&in) && java_date_is_valid(typed->date) &&
-           java_time_is_valid(typed->time);
+    return cursor_is_done(&in);
 }
 
 int64_t typed_time_seconds(const struct typed_time *typed)
@@ -102,7 +112,7 @@ bool typed_time_millis(const struct typed_time *typed, int64_t *millis)
 /* ---- Decimals ---- */
 
 struct digits {
-    uint8_t values[KEY_MAX_DIGITS];
+    uint8_t values[TYPED_MAX_DIGITS];
     size_t count;
     int64_t scale;
 };
@@ -110,14 +120,14 @@ struct digits {
 static size_t take_digits(struct cursor *in, struct digits *digits)
 {
     size_t before = digits->count;
-    while (is_at_digit(in) && digits->count < KEY_MAX_DIGITS)
+    while (is_at_digit(in) && digits->count < TYPED_MAX_DIGITS)
         digits->values[digits->count++] = take_u8(in) - '0';
     return digits->count - before;
 }
 
 static bool rescale(struct digits *digits, int32_t scale)
 {
-    for (; digits->scale < scale && digits->count < KEY_MAX_DIGITS; digits->scale++)
+    for (; digits->scale < scale && digits->count < TYPED_MAX_DIGITS; digits->scale++)
         digits->values[digits->count++] = 0;
     for (; digits->scale > scale && digits->count > 0 && !digits->values[digits->count - 1];
          digits->scale--)
@@ -163,9 +173,9 @@ static void shorten(struct typed_decimal *typed)
     memmove(typed->bytes, typed->bytes + first, typed->size);
 }
 
-bool parse_typed_decimal(struct bytes text, const int32_t *scale, struct typed_decimal *typed)
+bool take_typed_decimal(struct cursor in, enum digit_counts counts, const int32_t *scale,
+                        struct typed_decimal *typed)
 {
-    struct cursor in = trimmed(text);
     struct digits digits = {.count = 0};
     bool is_negative = take_is_negative(&in);
     take_digits(&in, &digits);
@@ -173,7 +183,7 @@ bool parse_typed_decimal(struct bytes text, const int32_t *scale, struct typed_d
         digits.scale = (int64_t)take_digits(&in, &digits);
     if (take_if(&in, 'E')) {
         int64_t sign = take_is_negative(&in) ? -1 : 1;
-        digits.scale -= sign * take_number(&in);
+        digits.scale -= sign * take_number(&in, counts, 1, 3);
     }
     if (!cursor_is_done(&in) || digits.count == 0 || (scale && !rescale(&digits, *scale)))
         return false;
@@ -183,6 +193,11 @@ bool parse_typed_decimal(struct bytes text, const int32_t *scale, struct typed_d
         negate(typed);
     shorten(typed);
     return true;
+}
+
+bool parse_typed_decimal(struct bytes text, const int32_t *scale, struct typed_decimal *typed)
+{
+    return take_typed_decimal(trimmed(text), ANY_COUNTS, scale, typed);
 }
 
 /* ---- Bytes ---- */

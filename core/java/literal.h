@@ -2,12 +2,13 @@
  * Reads the values that JSON has as strings, as a dump spells them or as people type them: spaces
  * around them and the case of letters do not matter. Each call is false for any other text.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_KEY_TEXT_H
-#define BLOCKFS_STATE_FLINK_TYPES_KEY_TEXT_H
+#ifndef BLOCKFS_JAVA_LITERAL_H
+#define BLOCKFS_JAVA_LITERAL_H
 
+#include "base/cursor.h"
 #include "java/time.h"
 
-#define KEY_MAX_DIGITS 1000
+#define TYPED_MAX_DIGITS 1000
 
 /* A date alone has midnight as its time, and a time alone has 1970-01-01 as its date. */
 struct typed_time {
@@ -25,7 +26,7 @@ bool typed_time_millis(const struct typed_time *typed, int64_t *millis);
 int64_t typed_time_seconds(const struct typed_time *typed);
 
 struct typed_decimal {
-    uint8_t bytes[KEY_MAX_DIGITS / 2];
+    uint8_t bytes[TYPED_MAX_DIGITS / 2];
     size_t size; /* of the unscaled value, as BigInteger.toByteArray() gives it */
     int32_t scale;
     uint32_t hash; /* BigInteger's, of the unscaled value */
@@ -36,5 +37,23 @@ bool parse_typed_decimal(struct bytes text, const int32_t *scale, struct typed_d
 
 /* Appends the bytes. Hyphens are skipped, as a UUID has them. */
 bool parse_typed_hex(struct bytes text, struct builder *out);
+
+/* ---- The parts of those, which skip no spaces, and fail the cursor at any other text ---- */
+
+enum digit_counts {
+    ANY_COUNTS, /* up to nine digits in each number of a date, a time or an exponent */
+    SQL_COUNTS  /* as Spark SQL has them: a year has at least four, and a minute exactly two */
+};
+
+/* `wanted` is in upper case. */
+bool take_if(struct cursor *in, char wanted);
+uint32_t take_typed_number(struct cursor *in, int least_digits, int most_digits);
+
+struct date take_typed_date(struct cursor *in, enum digit_counts counts);
+struct local_time take_typed_time(struct cursor *in, enum digit_counts counts);
+
+/* The number is all that is left. */
+bool take_typed_decimal(struct cursor in, enum digit_counts counts, const int32_t *scale,
+                        struct typed_decimal *typed);
 
 #endif
