@@ -15,7 +15,8 @@ MountTest(mount_refusals, a_mount_point_that_is_missing_or_a_file)
 {
     require_mounts();
     assert_contains(sh_fails(1, "blockfs mount store absent"), "absent");
-    sh("! blockfs mount store absent 2> error; grep -Ei 'no such|not exist' error");
+    sh_fails(1, "blockfs mount store absent 2> error");
+    sh("grep -Ei 'no such|not exist' error");
     assert_contains(sh_fails(1, "touch file; blockfs mount store file"), "not a directory");
     must_fail(ENOENT, access("store", F_OK));
 }

@@ -27,7 +27,9 @@ static pid_t start_executor(const char *manager)
 static void fill(const char *manager)
 {
     sh("mkdir -p mnt/local/%s/0e; cd mnt/local/%s/0e; echo x | tee " FILES, manager, manager);
-    sh_eventually("cd mnt/local/%s/0e; ! getfattr -n user.blockfs.writer * | grep true", manager);
+    sh_eventually("cd mnt/local/%s/0e; writers=$(getfattr -n user.blockfs.writer *);"
+                  "[[ $writers != *true* ]]",
+                  manager);
 }
 
 static const char *files_of(const char *manager)

@@ -175,7 +175,7 @@ MountTest(requests, an_idle_daemon_is_never_woken)
     struct mount *mount = mount_new("mnt", "");
     keep_busy();
     sh("switches() { grep ctxt_switches /proc/%d/task/*/status; }; for try in {1..8}; do "
-       "before=$(switches) && sleep 3 && [[ $(switches) == \"$before\" ]] && exit; done; false",
+       "before=$(switches); sleep 3; [[ $(switches) == \"$before\" ]] && exit; done; false",
        mount->pid);
 }
 

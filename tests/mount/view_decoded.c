@@ -31,7 +31,8 @@ MountTest(decoded, lists_what_the_type_directories_list)
        "mnt/local/blockmgr-a");
     assert_text(sh("ls " DECODED " | xargs"),
                 "broadcast other rdd shuffle stream taskresult temp test");
-    sh("diff <(cd mnt; find shuffle | sort) <(cd " DECODED "; find shuffle | sort)");
+    sh("(cd mnt; find shuffle) | sort > names; (cd " DECODED
+       "; find shuffle) | sort | diff names -");
     sh("cp -r " DECODED "/shuffle copy; mkdir unpacked; tar -C " DECODED
        " -cS shuffle | tar -C unpacked -x;"
        "diff -r copy unpacked/shuffle; cmp copy/shuffle_0_0_0.index "

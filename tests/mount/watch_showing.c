@@ -122,7 +122,7 @@ PathsTest(watch_showing, an_open_file_outlives_its_deletion, "")
     assert_text(read_from_start(range), "second");
     must(close(whole));
     must(close(range));
-    sh_eventually("[[ -z $(find /proc/%d/fd -lname '*/spark/*') ]]", mount->pid);
+    sh_eventually("held=$(find /proc/%d/fd -lname '*/spark/*'); [[ -z $held ]]", mount->pid);
 }
 
 EventsTest(watch_showing, nothing_in_the_directory_can_be_changed_or_is)

@@ -57,8 +57,8 @@ MountTest(formats, a_kill_during_the_upgrade_loses_nothing)
         sh("blockfs fsck mnt.store; rm -rf copy; cp -r mnt.store copy");
         version = sh("sqlite3 copy/catalog.db 'pragma user_version'");
         if (strcmp(version, "1") == 0)
-            sh("diff <(sqlite3 copy/catalog.db .dump) "
-               "<(sqlite3 'file:" STORES "/1/store/catalog.db?immutable=1' .dump)");
+            sh("sqlite3 'file:" STORES "/1/store/catalog.db?immutable=1' .dump > released;"
+               "sqlite3 copy/catalog.db .dump | diff - released");
     }
     cr_assert_gt(call, 3, "BEGIN, the step and COMMIT are a call each");
     mount->fault = NULL;

@@ -5,8 +5,8 @@
 #define WHILE_FROZEN "trap 'fsfreeze -u disk; wait' EXIT; fsfreeze -f disk;"
 
 /* A caller that waits for the daemon does not end at a signal, so it is left behind. */
-#define ANSWERS                                                \
-    "answers() { rm -f done; { eval \"$1\" && touch done; } &" \
+#define ANSWERS                                              \
+    "answers() { rm -f done; { eval \"$1\"; touch done; } &" \
     " for i in {1..200}; do [[ -e done ]] && return; sleep .05; done; echo \"$1\" >&2; exit 1; };"
 
 static struct mount *mount_on_disk(const char *options)
