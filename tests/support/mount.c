@@ -4,9 +4,11 @@
 
 #include <libgen.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mount.h>
 #include <sys/vfs.h>
 
 #define TEST_SECONDS (getenv("BLOCKFS_SOAK") ? "3600" : "240")
@@ -18,6 +20,7 @@ enum {
 static struct mount mounts[MAX_MOUNTS];
 static size_t mounts_made;
 static bool passed;
+static bool has_own_mounts;
 static pid_t watchdog;
 static int watchdog_input;
 
@@ -33,8 +36,20 @@ static void start_watchdog(void)
     close(ends[0]);
 }
 
+/*
+ * Gives the test a mount namespace of its own, if it may have one. Then no other program can wake
+ * its daemons with a request or a mount, nor keep them running by holding a copy of their mounts.
+ */
+static void hide_mounts(void)
+{
+    has_own_mounts = unshare(CLONE_NEWNS) == 0;
+    if (has_own_mounts)
+        must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+}
+
 void mount_test_begin(void)
 {
+    hide_mounts();
     char program[] = BLOCKFS_PROGRAM;
     must(setenv("PATH", text("%s:%s", dirname(program), getenv("PATH")), 1));
     must(setenv("SAMPLES", FIXTURES_DIR "/spark", 1));
@@ -82,7 +97,7 @@ void require_mounts(void)
     if (device < 0)
         cr_skip_test("cannot mount: /dev/fuse: %s", strerror(errno));
     close(device);
-    if (geteuid() == 0 && sh_try("unshare --mount true").status != 0)
+    if (geteuid() == 0 && !has_own_mounts)
         cr_skip_test("cannot mount: root lacks CAP_SYS_ADMIN here");
 }
 
