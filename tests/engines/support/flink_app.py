@@ -22,7 +22,7 @@ def classes():
     here = Path(__file__).parent
     sources = [*here.glob("*.java"), *(here.glob("flink2/*.java") if IS_FLINK_2 else [])]
     sources = [source for source in sources if "org.apache.spark" not in source.read_text()]
-    run("javac", "-J-XX:TieredStopAtLevel=1", "-nowarn", "-cp", JARS, "-d", folder, *sources)
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-nowarn", "-proc:none", "-cp", JARS, "-d", folder, *sources)
     return folder
 
 
