@@ -12,6 +12,7 @@
 enum {
     FIRST_LIMIT = 8 << 10,
     MOST_TEXT = 1 << 30,
+    LINES_AT_ONCE = 8, /* few, since their text is charged to the user */
     ROWS_SAMPLED = 1024,
     BYTES_SAMPLED = 256 << 10,
     BYTES_PER_SCHEMA_CHARACTER = 48, /* "a INT," takes a field, its two names and a type */
@@ -19,7 +20,7 @@ enum {
 
 static int charge_for(struct row_cursor *cursor, uint64_t more)
 {
-    return charge_set(&cursor->charge, sizeof *cursor + cursor->format_bytes + cursor->line.limit +
+    return charge_set(&cursor->charge, sizeof *cursor + cursor->format_bytes + cursor->lines.limit +
                                            cursor->reader.joined.limit + more);
 }
 
@@ -53,13 +54,13 @@ static int refuse(const struct row_cursor *cursor, const char *cause)
     return error_explain(-EIO, "%s: cannot show its rows: %s", cursor->label, cause);
 }
 
-static int next_row(struct row_cursor *cursor, bool waits, struct bytes *row)
+static int read_rows(struct row_cursor *cursor, bool waits, struct bytes *rows, int most)
 {
     struct row_reader *reader = &cursor->reader;
     int result;
     do {
         if ((result = cancel_check()) == 0)
-            result = row_reader_read(reader, row, 1);
+            result = row_reader_read(reader, rows, most);
     } while ((result == -ENOMEM && raise_limit(cursor, &reader->joined)) ||
              (result == -EAGAIN && waits && (result = decoder_use_wait()) == 0));
     if (result != -EBADMSG)
@@ -72,26 +73,30 @@ static int next_row(struct row_cursor *cursor, bool waits, struct bytes *row)
 void row_cursor_seek(struct row_cursor *cursor, struct seek_point point)
 {
     cursor->at = point;
-    cursor->line.size = 0;
+    cursor->lines.size = 0;
     cursor->fetched = point.stored;
     row_reader_restart(&cursor->reader, point.stored);
 }
 
 int row_cursor_next(struct row_cursor *cursor, bool waits)
 {
-    cursor->at = (struct seek_point){cursor->at.plain + cursor->line.size, cursor->reader.offset};
-    cursor->line.size = 0;
-    struct bytes row;
-    int error = next_row(cursor, waits, &row);
-    if (error <= 0)
-        return error;
+    cursor->at = (struct seek_point){cursor->at.plain + cursor->lines.size, cursor->reader.offset};
+    cursor->lines.size = 0;
+    struct bytes rows[LINES_AT_ONCE];
+    int count = read_rows(cursor, waits, rows, LINES_AT_ONCE);
+    if (count <= 0)
+        return count;
+    int error = 0;
     struct error_catch misfit;
-    misfit.visit = NULL; /* An initializer would clear several KiB for each row. */
+    misfit.visit = NULL; /* An initializer would clear several KiB each time. */
+    int done = 0;
     do {
         error_catch(&misfit);
-        error = row_kind_put_line(cursor->reader.kind, &cursor->format, &cursor->line, row);
+        while (done < count && (error = row_kind_put_line(cursor->reader.kind, &cursor->format,
+                                                          &cursor->lines, rows[done])) == 0)
+            done++;
         error_release(&misfit);
-    } while (error == -ENOMEM && raise_limit(cursor, &cursor->line));
+    } while (error == -ENOMEM && raise_limit(cursor, &cursor->lines));
     if (error)
         row_cursor_seek(cursor, cursor->at);
     if (error == -EBADMSG)
@@ -104,7 +109,7 @@ static int take_sample(struct row_cursor *cursor, struct row_sample *sample)
     int result = 0;
     struct bytes row;
     while (result == 0 && sample->count < ROWS_SAMPLED && sample->bytes.size < BYTES_SAMPLED &&
-           (result = next_row(cursor, true, &row)) > 0) {
+           (result = read_rows(cursor, true, &row, 1)) > 0) {
         /* A builder takes up to twice what it holds. */
         if ((result = charge_for(cursor, 2 * (sample->bytes.size + row.size))) == 0)
             result = row_sample_add(sample, row, 0);
@@ -120,8 +125,10 @@ static int survey_file(void *cursor, row_observer *observe, void *state)
     error_release(misfit);
     int result;
     row_cursor_seek(cursor, (struct seek_point){0, 0});
-    for (struct bytes row; (result = next_row(cursor, true, &row)) > 0;)
-        observe(state, row);
+    for (struct bytes rows[ROWS_AT_ONCE];
+         (result = read_rows(cursor, true, rows, ROWS_AT_ONCE)) > 0;)
+        for (int i = 0; i < result; i++)
+            observe(state, rows[i]);
     error_catch(misfit);
     return result;
 }
@@ -163,7 +170,7 @@ int row_cursor_open(struct view_node *decoded, const char *label, const char *sc
     made->label = label;
     made->decoded = decoded;
     made->charge.user = caller.uid;
-    made->line.limit = FIRST_LIMIT;
+    made->lines.limit = FIRST_LIMIT;
     made->reader = (struct row_reader){fetch, made, BFS_KIND_SHUFFLE, .joined.limit = FIRST_LIMIT};
     int error = charge_for(made, 0);
     if (!error)
@@ -180,7 +187,7 @@ void row_cursor_close(struct row_cursor *cursor)
         return;
     if (cursor->handle)
         cursor->decoded->view->close(cursor->decoded, cursor->handle);
-    builder_free(&cursor->line);
+    builder_free(&cursor->lines);
     builder_free(&cursor->reader.joined);
     arena_free(&cursor->format.arena);
     charge_set(&cursor->charge, 0);

@@ -1,5 +1,5 @@
 /*
- * Reads a decoded file's rows as lines of JSON, one at a time. Its buffers are charged to a user
+ * Reads a decoded file's rows as lines of JSON, a few at a time. Its buffers are charged to a user
  * before they grow. One thread uses it at a time.
  *
  * Bytes that are no rows, or do not fit the schema, raise -EIO; or fail with -ESTALE if the block
@@ -14,8 +14,8 @@
 #include "spark/rows/row_kind.h"
 
 struct row_cursor {
-    struct builder line;
-    struct seek_point at; /* of that line: `plain` in the JSON, `stored` in the decoded file */
+    struct builder lines;
+    struct seek_point at; /* of those: `plain` in the JSON, `stored` in the decoded file */
 
     const char *label;
     struct view_node *decoded;
@@ -29,7 +29,7 @@ struct row_cursor {
 };
 
 /*
- * Starts with an empty line at offset zero. It borrows `decoded`, and `label`, which names the file
+ * Starts with no lines at offset zero. It borrows `decoded`, and `label`, which names the file
  * in errors. Without `schema`, it reads all rows for a guess. The cursor is NULL only without
  * memory, and must be closed whatever the result.
  */
@@ -37,11 +37,11 @@ int row_cursor_open(struct view_node *decoded, const char *label, const char *sc
                     struct caller caller, struct row_cursor **cursor);
 void row_cursor_close(struct row_cursor *cursor);
 
-/* Leaves an empty line at a place where a line has been before. */
+/* Leaves no lines, at a place where `at` has been before. */
 void row_cursor_seek(struct row_cursor *cursor, struct seek_point point);
 
 /*
- * Returns 1 with the next line, and 0 at the end. While other readers have all the memory for
+ * Returns 1 with the next lines, and 0 at the end. While other readers have all the memory for
  * decoders, it fails with -EAGAIN unless it `waits`. After a failure it may be called again.
  */
 int row_cursor_next(struct row_cursor *cursor, bool waits);

@@ -62,13 +62,13 @@ static int copy_lines(struct row_cursor *cursor, const struct seek_table *table,
                       size_t size, uint64_t offset)
 {
     struct seek_point point = seek_table_find(table, offset);
-    if (offset < cursor->at.plain || point.plain > cursor->at.plain + cursor->line.size)
+    if (offset < cursor->at.plain || point.plain > cursor->at.plain + cursor->lines.size)
         row_cursor_seek(cursor, point);
     for (size_t done = 0; done < size;) {
         uint64_t within = offset + done - cursor->at.plain;
-        if (within < cursor->line.size) {
-            size_t count = MIN(size - done, cursor->line.size - within);
-            memcpy(bytes + done, cursor->line.start + within, count);
+        if (within < cursor->lines.size) {
+            size_t count = MIN(size - done, cursor->lines.size - within);
+            memcpy(bytes + done, cursor->lines.start + within, count);
             done += count;
             continue;
         }
@@ -118,7 +118,7 @@ static int scan(struct rows_file *file, struct caller caller)
     int draft_error = seek_draft_start(&draft);
     result = result ? result : draft_error;
     while (result == 0 && (result = row_cursor_next(cursor, true)) > 0) {
-        seek_draft_add(&draft, cursor->line.size, true, cursor->at.stored);
+        seek_draft_add(&draft, cursor->lines.size, true, cursor->at.stored);
         result = draft.table->size > MOST_BYTES ? -EFBIG : 0;
     }
     file->table = seek_draft_end(&draft);
