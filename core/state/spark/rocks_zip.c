@@ -97,7 +97,7 @@ static int open_member(struct member *member, zip_t *zip, const char *name)
 
 int rocks_zip_metadata(const char *path, json_t **metadata)
 {
-    zip_t *zip;
+    zip_t *zip = NULL;
     int error = sums_verify(path);
     if (error || (error = open_zip(path, &zip)))
         return error;
@@ -132,7 +132,7 @@ static int unpack_file(const char *scratch, zip_t *zip, const char *name, struct
 
 static int unpack_all(const struct database *database)
 {
-    zip_t *zip;
+    zip_t *zip = NULL;
     struct member member = {.path = database->zip.text, .room = MAX_UNPACKED_SIZE};
     int error = open_zip(database->zip.text, &zip);
     if (error)
