@@ -1,5 +1,6 @@
 #include "fs/session/options.h"
 
+#include "base/error.h"
 #include "base/quantity.h"
 #include "fs/session/session.h"
 
@@ -56,18 +57,9 @@ static const struct refusal {
     {0},
 };
 
-static int refuse(struct mount_options *options, const char *before, const char *option,
-                  const char *after)
+static int refuse(const char *before, const char *option, const char *after)
 {
-    snprintf(options->problem, sizeof options->problem, "%s '%.256s'%s", before, option, after);
-    return -EINVAL;
-}
-
-static int refuse_because(struct mount_options *options, const char *option, const char *reason)
-{
-    snprintf(options->problem, sizeof options->problem,
-             "mount option '%.256s' cannot be used with blockfs: %s", option, reason);
-    return -EINVAL;
+    return error_explain(-EINVAL, "%s '%.256s'%s", before, option, after);
 }
 
 /* ---- The options of a store ---- */
@@ -78,37 +70,36 @@ static const char *value_of(const char *option)
     return equals ? equals + 1 : "";
 }
 
-static int take_size(struct mount_options *options, const char *option, uint64_t *bytes)
+static int take_size(const char *option, uint64_t *bytes)
 {
     int error = quantity_parse_size(value_of(option), bytes);
     if (error == -ERANGE)
-        return refuse(options, "the size in", option, " is too large");
+        return refuse("the size in", option, " is too large");
     if (error == -EDOM)
-        return refuse(options, "the size in", option, " needs a unit: add B, K, M, G or T");
-    return error ? refuse(options, "option", option, " needs a size, such as 512M or 1.5G") : 0;
+        return refuse("the size in", option, " needs a unit: add B, K, M, G or T");
+    return error ? refuse("option", option, " needs a size, such as 512M or 1.5G") : 0;
 }
 
-static int take_duration(struct mount_options *options, const char *option, uint64_t *seconds)
+static int take_duration(const char *option, uint64_t *seconds)
 {
     int error = quantity_parse_duration(value_of(option), seconds);
     if (error == -ERANGE)
-        return refuse(options, "the duration in", option, " is too long");
+        return refuse("the duration in", option, " is too long");
     if (error == -EDOM)
-        return refuse(options, "the duration in", option, " needs a unit: add s, m, h or d");
+        return refuse("the duration in", option, " needs a unit: add s, m, h or d");
     if (error < 0)
-        return refuse(options, "option", option, " needs a duration, such as 90s, 30m, 1.5h or 2d");
+        return refuse("option", option, " needs a duration, such as 90s, 30m, 1.5h or 2d");
     return 0;
 }
 
-static int take_share_or_size(struct mount_options *options, const char *option, double *percent,
-                              uint64_t *bytes)
+static int take_share_or_size(const char *option, double *percent, uint64_t *bytes)
 {
     if (quantity_parse_size(value_of(option), bytes) == -EDOM)
-        return refuse(options, "option", option, " needs a unit: add %, or B, K, M, G or T");
+        return refuse("option", option, " needs a unit: add %, or B, K, M, G or T");
     if (!strchr(option, '%'))
-        return take_size(options, option, bytes);
+        return take_size(option, bytes);
     if (quantity_parse_percent(value_of(option), percent) < 0)
-        return refuse(options, "option", option, " needs a share from 0% to 100%, or a size");
+        return refuse("option", option, " needs a share from 0% to 100%, or a size");
     return 0;
 }
 
@@ -117,7 +108,7 @@ static int take_reserve(struct mount_options *options, const char *option)
     struct bfs_store_options *store = &options->settings.store;
     store->reserve = BFS_DEFAULT_RESERVE;
     store->reserve_percent = 0;
-    int error = take_share_or_size(options, option, &store->reserve_percent, &store->reserve);
+    int error = take_share_or_size(option, &store->reserve_percent, &store->reserve);
     if (strchr(option, '%') && store->reserve_percent == 0)
         store->reserve = 0;
     return error;
@@ -127,7 +118,7 @@ static int take_inode_limit(struct mount_options *options, const char *option)
 {
     uint64_t count;
     if (quantity_parse_count(value_of(option), &count) < 0)
-        return refuse(options, "option", option, " needs a number, such as 2m, or 0 for no limit");
+        return refuse("option", option, " needs a number, such as 2m, or 0 for no limit");
     options->settings.store.inode_limit = count > 0 ? count : BFS_NO_LIMIT;
     return 0;
 }
@@ -137,8 +128,7 @@ static int take_keep_max(struct mount_options *options, const char *option)
     struct mount_settings *settings = &options->settings;
     settings->keep_max_bytes = BFS_NO_LIMIT;
     settings->keep_max_percent = VFS_DEFAULT_KEEP_MAX_PERCENT;
-    return take_share_or_size(options, option, &settings->keep_max_percent,
-                              &settings->keep_max_bytes);
+    return take_share_or_size(option, &settings->keep_max_percent, &settings->keep_max_bytes);
 }
 
 static int take_events(struct mount_options *options, const char *option)
@@ -149,7 +139,7 @@ static int take_events(struct mount_options *options, const char *option)
             return 0;
         }
     }
-    return refuse(options, "option", option, " needs fanotify, inotify or none");
+    return refuse("option", option, " needs fanotify, inotify or none");
 }
 
 /* Drops the quotes and the backslashes that protect a comma, and any slash at the end. */
@@ -171,7 +161,7 @@ static char *path_of(const char *value)
 static int take_watched(struct mount_options *options, const char *option)
 {
     if (!value_of(option)[0])
-        return refuse(options, "option", option, " needs a directory, such as watch=/data1/spark");
+        return refuse("option", option, " needs a directory, such as watch=/data1/spark");
     char **all = reallocarray(options->watched, options->watched_count + 1, sizeof *all);
     if (!all)
         return -ENOMEM;
@@ -180,16 +170,19 @@ static int take_watched(struct mount_options *options, const char *option)
     return all[options->watched_count++] ? 0 : -ENOMEM;
 }
 
+static const char only_for_store[] =
+    "@(@(memory|disk|keep|reserve|nr_inodes|watch|keep_max|events)?(=*)|nopassthrough|rw|remount)";
+
 /* -ENOENT if it is not one of a store's options. */
 static int take_for_store(struct mount_options *options, const char *option)
 {
     struct mount_settings *settings = &options->settings;
     if (matches("memory?(=*)", option))
-        return take_size(options, option, &settings->store.memory_limit);
+        return take_size(option, &settings->store.memory_limit);
     if (matches("disk?(=*)", option))
-        return take_size(options, option, &settings->store.disk_limit);
+        return take_size(option, &settings->store.disk_limit);
     if (matches("keep?(=*)", option))
-        return take_duration(options, option, &settings->store.keep_seconds);
+        return take_duration(option, &settings->store.keep_seconds);
     if (matches("reserve?(=*)", option))
         return take_reserve(options, option);
     if (matches("nr_inodes?(=*)", option))
@@ -219,18 +212,19 @@ static int apply(struct mount_options *options, const char *option)
         return 0;
     for (const struct refusal *refusal = refusals; refusal->pattern; refusal++)
         if (matches(refusal->pattern, option))
-            return refuse_because(options, option, refusal->reason);
+            return error_explain(-EINVAL, "mount option '%.256s' cannot be used with blockfs: %s",
+                                 option, refusal->reason);
     if (matches("auto_unmount", option)) {
         options->settings.wants_auto_unmount = true;
         return 1;
     }
+    if (options->is_for_state && matches(only_for_store, option))
+        return refuse("mount option", option, " is for a store, not for a snapshot");
     int error = take_for_store(options, option);
-    if (options->is_for_state && (error != -ENOENT || matches("@(rw|remount)", option)))
-        return refuse(options, "mount option", option, " is for a store, not for a snapshot");
     if (error != -ENOENT)
         return error ? error : 1;
     if (!session_knows_option(option))
-        return options->is_sloppy ? 0 : refuse(options, "unknown mount option", option, "");
+        return options->is_sloppy ? 0 : refuse("unknown mount option", option, "");
     return fuse_opt_add_opt_escaped(&options->fuse, option) == 0 ? 1 : -ENOMEM;
 }
 
@@ -311,7 +305,9 @@ static int note_remount(struct mount_options *options, const char *option, void 
 int mount_options_add(struct mount_options *options, const char *list)
 {
     int error = visit_each(options, list, note_remount, NULL);
-    return error ? error : visit_each(options, list, take, NULL);
+    if (!error)
+        error = visit_each(options, list, take, NULL);
+    return error == -ENOMEM ? error_explain(error, "out of memory") : error;
 }
 
 struct mount_options mount_options_default(void)
@@ -372,6 +368,7 @@ static bool is_watched(const struct mount_options *running, const char *path)
 
 static int check_unchanged(struct mount_options *options, const char *option, void *context)
 {
+    (void)options;
     const struct mount_options *running = context;
     struct mount_options trial = {.settings = running->settings};
     int result = apply(&trial, option);
@@ -383,7 +380,7 @@ static int check_unchanged(struct mount_options *options, const char *option, vo
     if (result < 0)
         return result;
     return is_unchanged ? 0
-                        : refuse(options, "a remount cannot set", option,
+                        : refuse("a remount cannot set", option,
                                  ": it takes effect as the daemon starts, so unmount first");
 }
 
@@ -391,9 +388,12 @@ int mount_options_check_remount(struct mount_options *options, const char *in_fo
 {
     struct mount_options running = mount_options_default();
     running.is_sloppy = true; /* the daemon may be of another version */
+    struct error_catch unread = {.visit = NULL};
+    error_catch(&unread);
     int error = mount_options_add(&running, in_force);
-    if (error == -EINVAL)
-        refuse(options, "cannot read the options in force,", in_force, "");
+    error_release(&unread);
+    if (error)
+        refuse("cannot read the options in force,", in_force, "");
     if (!error && options->taken)
         error = visit_each(options, options->taken, check_unchanged, &running);
     mount_options_free(&running);

@@ -25,15 +25,14 @@ struct mount_options {
     bool is_for_state; /* the options of a store are refused */
     char *fuse;        /* those for libfuse and the kernel, or NULL */
     char *taken;       /* all that have an effect, as a list that can be added again; or NULL */
-    char problem[512]; /* after a failure: what is wrong, for the user */
 };
 
 struct mount_options mount_options_default(void);
 void mount_options_free(struct mount_options *options);
 
 /*
- * Adds a comma-separated list of options. Where two clash, the later one wins. Fails with -EINVAL
- * or -ENOMEM, and then `problem` says why.
+ * Adds a comma-separated list of options. Where two clash, the later one wins. Raises -EINVAL or
+ * -ENOMEM.
  */
 int mount_options_add(struct mount_options *options, const char *list);
 

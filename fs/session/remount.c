@@ -25,10 +25,7 @@ static int check_options(const struct mount_root *root, struct mount_options *op
     if (!status)
         return -EIO;
     const char *in_force = json_string_value(json_object_get(status, "options"));
-    int error = mount_options_check_remount(options, in_force ? in_force : "");
-    return error
-               ? error_explain(error, "%s", error == -EINVAL ? options->problem : strerror(-error))
-               : 0;
+    return mount_options_check_remount(options, in_force ? in_force : "");
 }
 
 static int set_flags(const char *path, const char *list, unsigned long flags)

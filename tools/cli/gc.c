@@ -57,9 +57,7 @@ static int clear_kept(struct words directories)
     start_report();
     struct mount_options options = mount_options_default();
     int error = option_list ? mount_options_add(&options, option_list) : 0;
-    if (error)
-        cli_note("%s", error == -ENOMEM ? "out of memory" : options.problem);
-    else if (option_list)
+    if (option_list && !error)
         directories = (struct words){options.watched, options.watched_count};
     for (size_t i = 0; i < directories.count; i++) {
         int result = gc_kept(&gc, directories.all[i]);

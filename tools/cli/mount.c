@@ -1,6 +1,7 @@
 /* blockfs mount: serves a store, in the background unless told otherwise. */
 #include "tools/cli/mount.h"
 
+#include "base/error.h"
 #include "fs/driver/serve.h"
 #include "fs/session/remount.h"
 #include "tools/cli/background.h"
@@ -18,12 +19,15 @@ static bool is_fake;
 
 int mount_add_options(struct mount_options *options, struct words lists)
 {
+    struct error_catch caught = {.visit = NULL};
     int error = 0;
+    error_catch(&caught);
     for (size_t i = 0; i < lists.count && !error; i++)
         error = mount_options_add(options, lists.all[i]);
+    error_release(&caught);
     if (error == -ENOMEM)
-        return cli_fail("out of memory");
-    return error ? wrong_usage("%s", options->problem) : CLI_PROCEED;
+        return cli_fail("%s", caught.first.cause);
+    return error ? wrong_usage("%s", caught.first.cause) : CLI_PROCEED;
 }
 
 static int serve(const char *store, const char *mount_point, const struct mount_options *options)
