@@ -107,7 +107,7 @@ int row_cursor_next(struct row_cursor *cursor, bool waits)
 static int take_sample(struct row_cursor *cursor, struct row_sample *sample)
 {
     int result = 0;
-    struct bytes row;
+    struct bytes row = {.size = 0};
     while (result == 0 && sample->count < ROWS_SAMPLED && sample->bytes.size < BYTES_SAMPLED &&
            (result = read_rows(cursor, true, &row, 1)) > 0) {
         /* A builder takes up to twice what it holds. */

@@ -17,7 +17,8 @@ static int fetch(void *context, struct bytes *bytes)
     return result;
 }
 
-/* Encrypted blocks can fail Spark's checksums too, and that would be the wrong thing to report. */
+/* An encrypted block can fail Spark's checksums too. Say that it holds no rows, not that it is
+ * damaged. */
 static int prefer_cause(struct block_rows *rows, int error)
 {
     struct bytes row;

@@ -97,7 +97,7 @@ static size_t columns_within(size_t fixed_size)
     return words - (words + 64) / 65;
 }
 
-/* `columns` is what is known of them, or NULL. Only then is the layout sure enough for slack. */
+/* `columns` may be NULL. Room that nulls reserve is allowed for only once the columns are known. */
 static bool has_layout(struct bytes row, size_t count, const struct guessed_column *columns)
 {
     struct sql_reader reader;
@@ -218,7 +218,10 @@ static void observe_sample(struct guess *guess, const struct row_sample *sample)
         observe_row(guess, row_sample_at(sample, i).bytes);
 }
 
-/* A number that looks like an offset hides the next part, so a first look finds the numbers. */
+/*
+ * A number that looks like an offset would be taken for a variable part, and the real next part
+ * would then be missed. So a first pass over the sample only finds the columns of numbers.
+ */
 static int observe_all(struct guess *guess, size_t count, const struct row_sample *sample,
                        const struct row_survey *survey)
 {
@@ -257,7 +260,7 @@ static int make_schema(const struct guess *guess, struct arena *arena, const str
     if (2 * guess->misfits > guess->rows)
         return error_explain(
             -EBADMSG, "the rows have no layout in common: they are damaged, or not Spark SQL's");
-    struct sql_type *schema = sql_struct_new(arena, guess->count);
+    struct sql_type *schema = guess->columns ? sql_struct_new(arena, guess->count) : NULL;
     for (size_t i = 0; schema && i < guess->count; i++) {
         char name[24];
         snprintf(name, sizeof name, "_c%zu", i);

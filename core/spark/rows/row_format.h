@@ -11,7 +11,7 @@ struct row_format {
     bool is_guessed;
 };
 
-/* Takes DDL, or the JSON of `df.schema.json`. Fails with -EINVAL or -ENOMEM. */
+/* Takes DDL, or the JSON of `df.schema.json`. Raises -EINVAL or -ENOMEM. */
 int row_format_parse(struct row_format *format, struct bytes text);
 
 #endif

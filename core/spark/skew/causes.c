@@ -14,7 +14,7 @@ static uint64_t stated_size(const struct map_index *index)
     return data && data->size != size ? UINT64_MAX : size;
 }
 
-/* An index that is cut short states a wrong size, which must not speak against the log. */
+/* An index that is cut short states a wrong size, which must not make the right log seem wrong. */
 static void describe_maps(const struct map_index *indexes, size_t count, struct logged_map *maps)
 {
     uint64_t whole = 1;

@@ -34,7 +34,7 @@ static bool are_of_two_apps(const struct map_index *a, const struct map_index *b
            (a->size != b->size || block_stated_size(first) != block_stated_size(second));
 }
 
-/* No log would fit the maps of several applications, and that would be the wrong thing to say. */
+/* No log fits a mixture of applications, so name the mixture before the log gets the blame. */
 static int refuse_mixture(const struct distinct_maps *maps, size_t app)
 {
     const struct map_index *all = maps->indexes.all + app;

@@ -40,7 +40,7 @@ static struct series reducer_of(const struct hunt *hunt, size_t hot)
     return reducer;
 }
 
-/* Another column can equal the key everywhere but in the hot reducers, so they have a share. */
+/* Another column may equal the key everywhere but in the hot reducers, so sample those too. */
 static int take_sample(struct hunt *hunt)
 {
     int error = sample_series(&hunt->sample, &hunt->shuffle, BLOCKS_SAMPLED);

@@ -64,7 +64,9 @@ static bool number_stretches(struct map_index *all, size_t count, struct map_ind
     return are_distinct;
 }
 
-/* Managers of no known application come last. If they share no id, they may fill each other's gaps.
+/*
+ * Managers of no known application come last. If no map id occurs twice among them, they may be of
+ * one application, so an id counts as missing only if none of them has it.
  */
 static int find_stretches(struct map_indexes *indexes)
 {

@@ -76,7 +76,8 @@ static size_t slot_of(const struct job *job, uint64_t fingerprint)
     return slot;
 }
 
-/* Each pass divides the keys differently, so that two which hid each other part. */
+/* A bucket names only one leader, so each pass uses other bits, to separate keys that shared one.
+ */
 static size_t bucket_of(const struct job *job, uint64_t fingerprint)
 {
     return (fingerprint << (3 * job->pass)) >> (64 - BUCKET_BITS);
@@ -94,7 +95,8 @@ static void vote(struct bucket *bucket, uint64_t fingerprint, uint64_t weight)
     }
 }
 
-/* Binary is hashed as a string is, so only the value shows that the sample has misled. */
+/* Binary and strings hash alike, so only a hot value itself can show that STRING was a wrong guess.
+ */
 static bool has_binary_for_text(const struct key *key, struct bytes row)
 {
     for (const struct key_part *part = key->parts; part < key->parts + key->count; part++) {
