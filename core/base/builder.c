@@ -2,6 +2,7 @@
 
 #include "base/order.h"
 
+#include <ctype.h>
 #include <endian.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -101,4 +102,13 @@ int bytes_compare(struct bytes a, struct bytes b)
     size_t common = MIN(a.size, b.size);
     int order = common > 0 ? memcmp(a.start, b.start, common) : 0;
     return order ? order : ORDER(a.size, b.size);
+}
+
+struct bytes bytes_trimmed(struct bytes text)
+{
+    while (text.size > 0 && isspace(text.start[0]))
+        text = (struct bytes){text.start + 1, text.size - 1};
+    while (text.size > 0 && isspace(text.start[text.size - 1]))
+        text.size--;
+    return text;
 }

@@ -73,6 +73,9 @@ static inline struct bytes bytes_of(const char *text)
     return (struct bytes){(const uint8_t *)text, strlen(text)};
 }
 
+/* Without the white space at its ends. */
+struct bytes bytes_trimmed(struct bytes text);
+
 /* As memcmp(), with a prefix before what it is the prefix of. */
 int bytes_compare(struct bytes a, struct bytes b);
 

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 
-#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/param.h>
 
 enum {
@@ -42,4 +42,15 @@ void run_on_cores(size_t most, void (*work)(void *context, size_t number), void 
     work(context, 0);
     while (--count > 0)
         pthread_join(threads[count].id, NULL);
+}
+
+int thread_spawn(pthread_t *thread, void *(*body)(void *), void *context)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int error = pthread_create(thread, NULL, body, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return -error;
 }

@@ -1,8 +1,12 @@
-/* Runs a function on each core that the process may use. */
+/* Starts threads: one in the background, or one on each core that the process may use. */
 #ifndef BLOCKFS_BASE_CORES_H
 #define BLOCKFS_BASE_CORES_H
 
+#include <pthread.h>
 #include <stddef.h>
+
+/* As pthread_create(), but the thread takes no signals, and the error is negative. */
+int thread_spawn(pthread_t *thread, void *(*body)(void *), void *context);
 
 /*
  * Calls `work` in at most `most` threads at once, and waits for them. The caller's own thread is

@@ -28,7 +28,7 @@ static bool are_plain(const uint8_t *bytes)
 }
 
 /* The length of the start of the text that neither way of escaping changes. */
-static size_t plain_size(const uint8_t *text, size_t size)
+static inline size_t plain_size(const uint8_t *text, size_t size)
 {
     size_t at = 0;
     for (;;) {

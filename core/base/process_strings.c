@@ -1,11 +1,11 @@
 #include "base/process_strings.h"
 
 #include "base/builder.h"
+#include "base/cores.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -71,18 +71,6 @@ static bool is_stuck(pid_t pid)
     return is_found;
 }
 
-/* The thread takes no signals. */
-static int start(struct reading *reading)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = -pthread_create(&reading->thread, NULL, read_all, reading);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
-
 /* Gives the reading up if it does not end in time. */
 static bool ends_in_time(struct reading *reading)
 {
@@ -107,7 +95,7 @@ int process_strings_read(pid_t pid, const char *file, struct process_strings *st
         return -ENOMEM;
     reading->pid = pid;
     snprintf(reading->path, sizeof reading->path, "/proc/%d/%s", pid, file);
-    int error = start(reading);
+    int error = thread_spawn(&reading->thread, read_all, reading);
     if (!error && !ends_in_time(reading))
         return -ETIMEDOUT;
     error = error ? error : reading->error;

@@ -14,11 +14,7 @@ static struct cursor trimmed(struct bytes text)
     struct cursor in = cursor_over(text);
     if (bytes_start_with(text, bytes_of(BYTE_ORDER_MARK)))
         take_bytes(&in, strlen(BYTE_ORDER_MARK));
-    while (in.rest.size > 0 && isspace(in.rest.start[0]))
-        take_u8(&in);
-    while (in.rest.size > 0 && isspace(in.rest.start[in.rest.size - 1]))
-        in.rest.size--;
-    return in;
+    return cursor_over(bytes_trimmed(in.rest));
 }
 
 bool take_if(struct cursor *in, char wanted)

@@ -98,7 +98,7 @@ bool java_put_offset(struct builder *out, int64_t seconds)
     return true;
 }
 
-bool java_put_timestamp_data(struct builder *out, int64_t millis, int64_t nanos_of_milli)
+bool java_put_local_date_time(struct builder *out, int64_t millis, int64_t nanos_of_milli)
 {
     if (nanos_of_milli < 0 || nanos_of_milli >= NANOS_PER_MILLI)
         return false;

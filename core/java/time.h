@@ -25,8 +25,8 @@ bool java_put_instant(struct builder *out, int64_t seconds, int64_t nanos);
 bool java_put_duration(struct builder *out, int64_t seconds, int64_t nanos);
 bool java_put_offset(struct builder *out, int64_t seconds);
 
-/* SQL's TimestampData, which is spelled as a LocalDateTime. */
-bool java_put_timestamp_data(struct builder *out, int64_t millis, int64_t nanos_of_milli);
+/* From the milliseconds since 1970, and the nanoseconds after those. */
+bool java_put_local_date_time(struct builder *out, int64_t millis, int64_t nanos_of_milli);
 
 /* java.util.Date, which is spelled as an Instant. */
 void java_put_date(struct builder *out, int64_t millis);

@@ -2,7 +2,6 @@
 #include "spark/sql/ddl.h"
 
 #include "base/error.h"
-#include "spark/sql/names.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,24 +1,13 @@
 #include "spark/sql/json_walk.h"
 
-#include <ctype.h>
-
-struct bytes json_trimmed(struct bytes text)
-{
-    while (text.size > 0 && isspace(text.start[0]))
-        text = (struct bytes){text.start + 1, text.size - 1};
-    while (text.size > 0 && isspace(text.start[text.size - 1]))
-        text.size--;
-    return text;
-}
-
 struct json_walk json_walk_over(struct bytes text, uint8_t opener)
 {
     bool is_object = opener == '{';
-    text = json_trimmed(text);
+    text = bytes_trimmed(text);
     if (text.size < 2 || text.start[0] != opener ||
         text.start[text.size - 1] != (is_object ? '}' : ']'))
         return (struct json_walk){.has_failed = true};
-    struct bytes inside = json_trimmed((struct bytes){text.start + 1, text.size - 2});
+    struct bytes inside = bytes_trimmed((struct bytes){text.start + 1, text.size - 2});
     return (struct json_walk){inside, is_object, .has_more = inside.size > 0};
 }
 
@@ -42,7 +31,7 @@ static struct bytes take_until(struct json_walk *walk, uint8_t mark)
     }
     walk->has_more = at < text.size;
     walk->rest = (struct bytes){text.start + at + walk->has_more, text.size - at - walk->has_more};
-    struct bytes taken = json_trimmed((struct bytes){text.start, at});
+    struct bytes taken = bytes_trimmed((struct bytes){text.start, at});
     walk->has_failed |= taken.size == 0;
     return taken;
 }

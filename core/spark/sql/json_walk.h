@@ -21,7 +21,4 @@ struct json_walk json_walk_over(struct bytes text, uint8_t opener);
 /* False at the end. The name keeps its quotes, and is empty in an array. */
 bool json_walk_next(struct json_walk *walk, struct bytes *name, struct bytes *value);
 
-/* Without the white space at its ends. */
-struct bytes json_trimmed(struct bytes text);
-
 #endif

@@ -115,7 +115,7 @@ static bool put_array(struct builder *out, const struct sql_type *type, struct b
 
 bool sql_respell(struct builder *out, const struct sql_type *type, struct bytes typed)
 {
-    typed = json_trimmed(typed);
+    typed = bytes_trimmed(typed);
     if (typed.size == strlen("null") &&
         strncasecmp((const char *)typed.start, "null", typed.size) == 0) {
         put_string(out, "null");

@@ -256,7 +256,7 @@ struct sql_misfit sql_misfit_of(const struct sql_type *schema, struct bytes row)
     struct builder nowhere = {.limit = 1};
     struct writer writer = {.out = &nowhere, .flaw = ""};
     struct sql_misfit misfit;
-    put_struct(&writer, schema, row);
+    put_value(&writer, schema, &(struct sql_value){.bytes = row});
     builder_free(&nowhere);
     if (writer.field)
         snprintf(misfit.text, sizeof misfit.text, "`%.100s` is not %s: %s",

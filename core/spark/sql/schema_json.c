@@ -4,7 +4,6 @@
 #include "base/json_bounded.h"
 #include "base/text.h"
 #include "spark/sql/ddl.h"
-#include "spark/sql/names.h"
 
 #include <errno.h>
 #include <jansson.h>

@@ -1,6 +1,7 @@
 #include "spark/sql/type.h"
 
 #include "base/json.h"
+#include "base/map_names.h"
 
 struct sql_type *sql_type_new(struct arena *arena, enum sql_kind kind)
 {
@@ -37,6 +38,35 @@ void sql_set_field(struct arena *arena, struct sql_type *parent, size_t index, s
         (struct sql_field){copy_of(arena, name), copy_of(arena, built(&label)), type};
     arena->has_failed |= label.has_failed;
     builder_free(&label);
+}
+
+/* Numbers a list of the labels, and gives each name whatever its label has gained. */
+void sql_rename_repeats(struct arena *arena, struct sql_type *parent)
+{
+    struct builder labels = {.start = NULL};
+    struct builder name = {.start = NULL};
+    struct map_names names = {.spans.start = NULL};
+    for (size_t i = 0; i < parent->field_count && !arena->has_failed; i++) {
+        size_t start = labels.size;
+        put_bytes(&labels, parent->fields[i].label.start,
+                  parent->fields[i].label.size - strlen(":"));
+        map_names_add(&names, &labels, start);
+    }
+    bool has_repeats = map_names_finish(&names, &labels) && !labels.has_failed;
+    struct cursor in = cursor_over(built(&labels));
+    for (size_t i = 0; has_repeats && i < parent->field_count; i++) {
+        const struct sql_field field = parent->fields[i];
+        take_bytes(&in, field.label.size - strlen("\":"));
+        name.size = 0;
+        put_bytes(&name, field.name.start, field.name.size);
+        for (uint8_t byte; (byte = take_u8(&in)) != '"' && !in.has_failed;)
+            put_byte(&name, byte);
+        take_u8(&in); /* the colon */
+        sql_set_field(arena, parent, i, built(&name), field.type);
+    }
+    arena->has_failed |= labels.has_failed || name.has_failed;
+    builder_free(&labels);
+    builder_free(&name);
 }
 
 const char *sql_kind_name(enum sql_kind kind)

@@ -75,6 +75,13 @@ struct sql_type *sql_struct_new(struct arena *arena, size_t field_count);
 void sql_set_field(struct arena *arena, struct sql_type *parent, size_t index, struct bytes name,
                    const struct sql_type *type);
 
+/*
+ * Spark lets the fields of a struct share a name, and an aggregation's buffer often does. This
+ * numbers the later ones as map_names.h says: sum, sum_2, sum_3. A lack of memory is left in
+ * `arena->has_failed`.
+ */
+void sql_rename_repeats(struct arena *arena, struct sql_type *parent);
+
 /* In upper case, as DDL has them. */
 const char *sql_kind_name(enum sql_kind kind);
 const char *sql_unit_name(enum sql_unit unit);

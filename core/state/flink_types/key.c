@@ -7,8 +7,6 @@
 #include "state/flink_types/key_parts.h"
 #include "state/flink_types/pojo.h"
 
-#include <bsd/sys/endian.h>
-
 static bool encode(const struct type *type, const json_t *value, struct encoded_key *key);
 
 static bool encode_marked(const struct type *type, enum null_marks nulls, const json_t *value,
@@ -225,9 +223,7 @@ bool key_has_other_forms(const struct type *type)
 /* The most negative int has no absolute value, so Flink treats that hash as zero. */
 uint32_t key_group_of(uint32_t hash, uint32_t max_parallelism)
 {
-    uint8_t word[4];
-    le32enc(word, hash);
-    uint32_t mixed = murmur_32((struct bytes){word, sizeof word}, 0);
+    uint32_t mixed = murmur_finish(murmur_mix(0, hash), sizeof hash);
     return ((mixed >> 31 ? -mixed : mixed) & INT32_MAX) % max_parallelism;
 }
 

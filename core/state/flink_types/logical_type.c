@@ -134,8 +134,8 @@ static bool convert_row(struct converter *converter, const struct logical_class 
 static void convert(struct converter *converter, const struct java_object *object,
                     struct type *type)
 {
-    const struct java_object *source = java_field(object, "sourceType"); /* of a DistinctType */
-    object = source ? source : object;
+    const struct java_object *wrapped = java_field(object, "sourceType"); /* of a DistinctType */
+    object = wrapped ? wrapped : object;
     const struct logical_class *class = class_of(object);
     bool is_good = true;
     *type = known_type(known_class_named(class->serializer));

@@ -44,7 +44,7 @@ static struct bytes take_variable(struct container *container, struct cursor *sl
 static bool put_timestamp(struct builder *out, int64_t millis, int64_t nanos)
 {
     put_byte(out, '"');
-    bool is_good = java_put_timestamp_data(out, millis, nanos);
+    bool is_good = java_put_local_date_time(out, millis, nanos);
     put_byte(out, '"');
     return is_good;
 }

@@ -132,7 +132,7 @@ static void read_text(struct key_pattern *pattern, struct bytes *values)
         read_columns(pattern, values);
         return;
     }
-    bool is_object = bytes_start_with(json_trimmed(pattern->text), bytes_of("{"));
+    bool is_object = bytes_start_with(bytes_trimmed(pattern->text), bytes_of("{"));
     size_t length = array_length(pattern->text);
     if (length > 0 && !key_is_simple(pattern->codec))
         read_array(pattern, length, values);

@@ -1,8 +1,8 @@
 #include "store/disk/worker.h"
 
+#include "base/cores.h"
 #include "store/disk/lock.h"
 
-#include <signal.h>
 #include <time.h>
 
 void worker_init(struct worker *worker, pthread_mutex_t *lock, void (*step)(void *context),
@@ -22,20 +22,9 @@ static void *run(void *context)
     return NULL;
 }
 
-int worker_spawn(pthread_t *thread, void *(*body)(void *), void *context)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    int error = pthread_create(thread, NULL, body, context);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return -error;
-}
-
 int worker_start(struct worker *worker)
 {
-    int error = worker_spawn(&worker->thread, run, worker);
+    int error = thread_spawn(&worker->thread, run, worker);
     worker->is_running = error == 0;
     return error;
 }

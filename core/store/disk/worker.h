@@ -27,8 +27,7 @@ struct worker {
 void worker_init(struct worker *worker, pthread_mutex_t *lock, void (*step)(void *context),
                  void *context);
 
-/* The thread takes no signals. worker_spawn() starts any other thread in the same way. */
-int worker_spawn(pthread_t *thread, void *(*body)(void *), void *context);
+/* The thread takes no signals. */
 int worker_start(struct worker *worker);
 
 /* Waits for the thread to end. Does nothing if it is not running. */

@@ -1,5 +1,6 @@
 #include "store/watch/watcher.h"
 
+#include "base/cores.h"
 #include "base/log.h"
 #include "store/watch/follow.h"
 
@@ -118,7 +119,7 @@ int watcher_start(struct watched *watched)
     int error = watcher->wake < 0 ? -errno : 0;
     int follower_error = follower_init(&watcher->follower, watched);
     if (!error)
-        error = follower_error ? follower_error : worker_spawn(&watcher->thread, run, watcher);
+        error = follower_error ? follower_error : thread_spawn(&watcher->thread, run, watcher);
     if (error)
         watcher_free(watcher);
     else
