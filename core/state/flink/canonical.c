@@ -40,7 +40,6 @@ struct canonical {
 struct canonical_scan {
     struct keyspace_scan scan;
     struct group_reader reader;
-    uint32_t group;
     size_t next_section;
     uint64_t entries_left;
 };
@@ -206,19 +205,14 @@ static int measure(struct keyspace *keyspace, size_t state, struct state_size *s
     return error ? report(canonical, error, reader.damage) : 0;
 }
 
-static int start_scan(struct keyspace_scan *scan)
-{
-    ((struct canonical_scan *)scan)->group = scan->request.first_group;
-    return 0;
-}
-
 /* Moves to the next section that can hold wanted entries. Returns 0 if there is none. */
 static int enter_next_section(struct canonical_scan *scan)
 {
     struct canonical *canonical = (struct canonical *)scan->scan.keyspace;
-    for (; scan->group < scan->scan.request.end_group; scan->group++, scan->next_section = 0) {
+    for (; scan->scan.group < scan->scan.request.end_group;
+         scan->scan.group++, scan->next_section = 0) {
         const struct group_index *group;
-        int error = map_group(canonical, scan->group, &scan->reader, &group);
+        int error = map_group(canonical, scan->scan.group, &scan->reader, &group);
         if (error)
             return error;
         size_t count;
@@ -230,7 +224,7 @@ static int enter_next_section(struct canonical_scan *scan)
             scan->entries_left = section->entries;
             if (is_there)
                 return 1;
-            start_group(canonical, scan->group, &scan->reader);
+            start_group(canonical, scan->scan.group, &scan->reader);
             error = group_reader_seek(&scan->reader, section->start);
             return error ? error : 1;
         }
@@ -265,7 +259,6 @@ const struct keyspace_format canonical_format = {
     .scan_size = sizeof(struct canonical_scan),
     .close = close_canonical,
     .measure = measure,
-    .start = start_scan,
     .end = end_scan,
     .next = next_entry,
 };

@@ -35,7 +35,6 @@ struct heap_scan {
     struct keyspace_scan scan;
     struct group_reader reader;
     struct heap_entries entries;
-    uint32_t next_group;
     uint32_t hidden_groups;
 };
 
@@ -196,12 +195,6 @@ static int measure(struct keyspace *keyspace, size_t state, struct state_size *s
     return error ? report(&keyspace->subtask, error, &reader) : 0;
 }
 
-static int start_scan(struct keyspace_scan *scan)
-{
-    ((struct heap_scan *)scan)->next_group = scan->request.first_group;
-    return 0;
-}
-
 static int enter_group(struct heap_scan *scan, uint32_t group)
 {
     struct heap *heap = (struct heap *)scan->scan.keyspace;
@@ -260,10 +253,10 @@ static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
             return report_losses(scan);
         if (result > 0 && bytes_start_with(entry->key, base->request.prefix))
             return 1;
-        if (result == 0 && scan->next_group >= base->request.end_group)
+        if (result == 0 && base->group >= base->request.end_group)
             return report_losses(scan);
         if (result == 0)
-            result = enter_group(scan, scan->next_group++);
+            result = enter_group(scan, base->group++);
         if (result < 0)
             return report(&base->keyspace->subtask, result, &scan->reader);
     }
@@ -282,7 +275,6 @@ const struct keyspace_format heap_format = {
     .scan_size = sizeof(struct heap_scan),
     .close = close_heap,
     .measure = measure,
-    .start = start_scan,
     .end = end_scan,
     .next = next_entry,
 };

@@ -110,10 +110,11 @@ int keyspace_start_scan(const struct subtask *subtask, struct scan_request reque
     struct keyspace_scan *started = calloc(1, subtask->format->scan_size);
     if (!started)
         return error_with_errno(-ENOMEM, "cannot read %s", subtask->folder);
-    *started = (struct keyspace_scan){acquire(subtask, &error), .request = request};
+    *started = (struct keyspace_scan){acquire(subtask, &error), .request = request,
+                                      .group = request.first_group};
     if (!started->keyspace)
         free(started);
-    else if ((error = subtask->format->start(started)) < 0)
+    else if (subtask->format->start && (error = subtask->format->start(started)) < 0)
         keyspace_end_scan(started);
     else
         *scan = started;

@@ -58,6 +58,7 @@ struct keyspace {
 struct keyspace_scan {
     struct keyspace *keyspace;
     struct scan_request request;
+    uint32_t group;        /* that it has got to; starts as the request's first */
     size_t held_bytes;     /* as in a state_scan */
     bool has_unsplit_rest; /* of the last entry, as in a row_decoder */
 };
@@ -71,8 +72,8 @@ struct keyspace_format {
     int (*open)(struct keyspace *keyspace);   /* NULL if it needs only its stream opened */
     void (*close)(struct keyspace *keyspace); /* also after a failure to open */
     int (*measure)(struct keyspace *keyspace, size_t state, struct state_size *size);
-    int (*start)(struct keyspace_scan *scan);
-    void (*end)(struct keyspace_scan *scan); /* also after a failure to start */
+    int (*start)(struct keyspace_scan *scan); /* optional */
+    void (*end)(struct keyspace_scan *scan);  /* also after a failure to start */
 
     /* Returns 1 with an entry that lives until the next call, or 0. Groups come in order. */
     int (*next)(struct keyspace_scan *scan, struct raw_entry *entry);

@@ -20,7 +20,6 @@ struct rocks_keyspace {
 struct rocks_scan {
     struct keyspace_scan scan;
     struct rocks_iterator *iterator;
-    uint32_t group; /* that was last sought or read from, and must not be sought again */
     struct builder sought;
 };
 
@@ -138,9 +137,10 @@ static int measure(struct keyspace *base, size_t state, struct state_size *size)
     return 0;
 }
 
+/* The scan's group is the one that was last sought or read from, and is never sought again. */
 static void seek_group(struct rocks_scan *scan, uint32_t group)
 {
-    scan->group = group;
+    scan->scan.group = group;
     scan->sought.size = 0;
     put_big_endian(&scan->sought, group, scan->scan.keyspace->subtask.group_width);
     put_bytes(&scan->sought, scan->scan.request.prefix.start, scan->scan.request.prefix.size);
@@ -185,10 +185,10 @@ static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
         if (entry->key_group >= base->request.end_group)
             return 0;
         if (bytes_start_with(entry->key, base->request.prefix)) {
-            scan->group = entry->key_group;
+            base->group = entry->key_group;
             return 1;
         }
-        uint32_t next_group = entry->key_group > scan->group ? entry->key_group : scan->group + 1;
+        uint32_t next_group = entry->key_group > base->group ? entry->key_group : base->group + 1;
         if (next_group >= base->request.end_group)
             return 0;
         seek_group(scan, next_group);
