@@ -5,13 +5,17 @@
  *     Value             utf class
  *     Enum              utf class, n x (utf constant, [Scala: i32 id])
  *     Pojo, Kryo        utf class, three tables
- *     Avro              class and schema: from version 3 as strings, in 2 as utf; 1: the
- * schema TtlAware          bool, snapshot Decimal           i32 precision, i32 scale TimestampData
- * i32 precision BinaryRowData     i32 count of columns RowData           i32 count, an object for
- * each column's LogicalType, nested RowDataKey        blob, blob, snapshot ArrayData objects: the
- * element's LogicalType, and its serializer MapData           objects: two LogicalTypes, and two
- * serializers SortedMap         an object for the comparator, nested composites        i32 911108,
- * i32 version, an outer part, nested
+ *     Avro              class and schema: strings from version 3, utf in 2; in 1 only the schema
+ *     TtlAware          bool, snapshot
+ *     Decimal           i32 precision, i32 scale
+ *     TimestampData     i32 precision
+ *     BinaryRowData     i32 count of columns
+ *     RowData           i32 count, an object for each column's LogicalType, nested
+ *     RowDataKey        blob, blob, snapshot
+ *     ArrayData         objects: the element's LogicalType, and its serializer
+ *     MapData           objects: two LogicalTypes, and two serializers
+ *     SortedMap         an object for the comparator, nested
+ *     composites        i32 911108, i32 version, an outer part, nested
  *
  *     nested            i32 1333245, i32 1, n x snapshot
  *     table             i64 magic, n x (utf name, bool [blob], bool [blob])
@@ -20,6 +24,7 @@
  *
  * NOLINTBEGIN(misc-no-recursion): TYPE_MAX_DEPTH bounds it.
  */
+#include "base/utf8.h"
 #include "java/kryo_classes.h"
 #include "java/stream.h"
 #include "state/flink_types/avro.h"
@@ -240,7 +245,7 @@ static void take_avro_text(struct type_parser parser, int32_t version, struct bu
     }
     for (uint32_t count = take_var(parser.in); count > 1 && !parser.in->has_failed; count--) {
         uint32_t unit = take_var(parser.in) & UINT16_MAX;
-        put_character(text, unit >= 0xd800 && unit < 0xe000 ? '?' : unit);
+        put_character(text, utf8_is_surrogate(unit) ? '?' : unit);
     }
 }
 
