@@ -60,7 +60,7 @@ static int read_rows(struct row_cursor *cursor, bool waits, struct bytes *rows, 
     int result;
     do {
         if ((result = cancel_check()) == 0)
-            result = row_reader_read(reader, rows, most);
+            result = row_kind_read(reader, rows, most);
     } while ((result == -ENOMEM && raise_limit(cursor, &reader->joined)) ||
              (result == -EAGAIN && waits && (result = decoder_use_wait()) == 0));
     if (result != -EBADMSG)

@@ -290,7 +290,7 @@ Test(sql, rows_are_the_same_however_the_bytes_come)
         struct row_reader reader = {fetch_some, &rest, .block_kind = BFS_KIND_SHUFFLE};
         struct bytes row;
         int result;
-        while ((result = row_reader_read(&reader, &row, 1)) > 0 || result == -EAGAIN) {
+        while ((result = row_kind_read(&reader, &row, 1)) > 0 || result == -EAGAIN) {
             if (result > 0)
                 put_bytes(&copy, row.start - ROW_LENGTH_SIZE, ROW_LENGTH_SIZE + row.size);
             if (dice_between(0, 9) == 0) /* A kind may look ahead by any number of rows. */

@@ -33,7 +33,7 @@ static void read_rows(struct bytes segment, struct row_sample *sample)
     struct row_reader reader = {fetch, decoder_new(), BFS_KIND_SHUFFLE, codec != CODEC_NONE,
                                 .joined.limit = MOST_BYTES};
     decoder_start(reader.context, buffer, codec, 0);
-    for (struct bytes row; reader.offset < MOST_BYTES && row_reader_read(&reader, &row, 1) > 0;)
+    for (struct bytes row; reader.offset < MOST_BYTES && row_kind_read(&reader, &row, 1) > 0;)
         require(row_sample_add(sample, row, 0) == 0);
     builder_free(&reader.joined);
     decoder_free(reader.context);

@@ -23,7 +23,7 @@ static int prefer_cause(struct block_rows *rows, int error)
 {
     struct bytes row;
     bool is_foreign =
-        rows->stream.codec == CODEC_NONE && row_reader_read(&rows->reader, &row, 1) == -EBADMSG;
+        rows->stream.codec == CODEC_NONE && row_kind_read(&rows->reader, &row, 1) == -EBADMSG;
     return is_foreign ? -EBADMSG : error;
 }
 

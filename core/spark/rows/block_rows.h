@@ -25,7 +25,7 @@ struct block_rows {
 
 /*
  * Checks the block against Spark's checksums first, unless it is larger than `most_checked`.
- * Then call row_reader_read() on `reader`. Neither call raises its error.
+ * Then call row_kind_read() on `reader`. Neither call raises its error.
  */
 int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t most_checked);
 

@@ -55,7 +55,7 @@ static int fill_locked(struct job *job, struct batch *batch)
     }
     struct bytes rows[ROWS_AT_ONCE];
     while (result > 0 && batch->rows.size < BATCH_BYTES) {
-        result = row_reader_read(&job->rows.reader, rows, ROWS_AT_ONCE);
+        result = row_kind_read(&job->rows.reader, rows, ROWS_AT_ONCE);
         for (int i = 0; i < result; i++) {
             put_bytes(&batch->rows, &(uint32_t){(uint32_t)rows[i].size}, sizeof(uint32_t));
             put_bytes(&batch->rows, rows[i].start, rows[i].size);

@@ -83,6 +83,17 @@ int row_kind_recognise(struct row_reader *reader)
     return MIN(result, 0);
 }
 
+int row_kind_read(struct row_reader *reader, struct bytes *rows, int most)
+{
+    int error = reader->kind ? 0 : row_kind_recognise(reader);
+    if (error)
+        return error;
+    if (reader->kind->read)
+        return reader->kind->read(reader, rows, most);
+    reader->flaw = reader->kind->refusal ? reader->kind->refusal : reader->kind->name;
+    return -EBADMSG;
+}
+
 int row_kind_put_line(const struct row_kind *kind, const struct row_format *format,
                       struct builder *out, struct bytes row)
 {

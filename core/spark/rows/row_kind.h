@@ -19,7 +19,7 @@ struct row_kind {
     /* Peeks at the first bytes. Returns 1, 0, or the peek's error. NULL if the name is enough. */
     int (*recognise)(struct row_reader *reader);
 
-    /* The rest is NULL for a kind that is only named. This one works as row_reader_read(). */
+    /* The rest is NULL for a kind that is only named. This one works as row_kind_read(). */
     int (*read)(struct row_reader *reader, struct bytes *rows, int most);
 
     /*
@@ -41,6 +41,13 @@ const struct row_kind *row_kind_by_name(enum bfs_block_kind block_kind);
 
 /* Sets the reader's kind from its block's name and first bytes. Fails as row_reader_peek(). */
 int row_kind_recognise(struct row_reader *reader);
+
+/*
+ * Gives up to `most` rows, which last until the next call, and returns their number: zero only at
+ * the end. Fails with -EBADMSG and `flaw`, with -ENOMEM, or as `fetch` does. After the last two, it
+ * may be called again.
+ */
+int row_kind_read(struct row_reader *reader, struct bytes *rows, int most);
 
 /* Appends the row as a line of JSON, or nothing. Raises -EBADMSG, and only returns -ENOMEM. */
 int row_kind_put_line(const struct row_kind *kind, const struct row_format *format,

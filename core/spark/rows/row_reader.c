@@ -1,4 +1,4 @@
-#include "spark/rows/row_kind.h"
+#include "spark/rows/row_reader.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -7,17 +7,6 @@ void row_reader_restart(struct row_reader *reader, uint64_t offset)
 {
     reader->piece.size = reader->joined.size = reader->taken = 0;
     reader->offset = offset;
-}
-
-int row_reader_read(struct row_reader *reader, struct bytes *rows, int most)
-{
-    int error = reader->kind ? 0 : row_kind_recognise(reader);
-    if (error)
-        return error;
-    if (reader->kind->read)
-        return reader->kind->read(reader, rows, most);
-    reader->flaw = reader->kind->refusal ? reader->kind->refusal : reader->kind->name;
-    return -EBADMSG;
 }
 
 static int gather(struct row_reader *reader, size_t size)

@@ -1,5 +1,5 @@
 /*
- * Cuts a block's decoded bytes into rows, as the block's kind says. One thread uses a reader at a
+ * A block's decoded bytes, which its kind cuts into rows. One thread uses a reader at a
  * time. Nothing here raises an error.
  */
 #ifndef BLOCKFS_SPARK_ROWS_ROW_READER_H
@@ -32,13 +32,6 @@ struct row_reader {
 
 /* For when `fetch` has moved. A row starts at `offset`. */
 void row_reader_restart(struct row_reader *reader, uint64_t offset);
-
-/*
- * Gives up to `most` rows, which last until the next call, and returns their number: zero only at
- * the end. Fails with -EBADMSG and `flaw`, with -ENOMEM, or as `fetch` does. After the last two, it
- * may be called again.
- */
-int row_reader_read(struct row_reader *reader, struct bytes *rows, int most);
 
 /*
  * For kinds. Gives the bytes from `offset` on in one piece. Returns 1 if they are at least `size`,

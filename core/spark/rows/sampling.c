@@ -39,7 +39,7 @@ static int sample_block(struct row_sample *sample, struct block_rows *rows, stru
     for (size_t i = 0; result == 0 && i < ROWS_PER_BLOCK && rows->reader.offset < BYTES_PER_BLOCK;
          i++) {
         struct bytes row;
-        if ((result = row_reader_read(&rows->reader, &row, 1)) <= 0)
+        if ((result = row_kind_read(&rows->reader, &row, 1)) <= 0)
             break;
         sample->kind = rows->reader.kind;
         result = row_sample_add(sample, row, (uint32_t)block.id.shuffle.reducer);
@@ -76,7 +76,7 @@ static int survey_series(void *series, row_observer *observe, void *state)
     for (uint64_t i = 0; result == 0 && i < series_count(series); i++) {
         struct bytes read[ROWS_AT_ONCE];
         result = block_rows_open(&rows, series_at(series, i), 0);
-        while (result >= 0 && (result = row_reader_read(&rows.reader, read, ROWS_AT_ONCE)) > 0)
+        while (result >= 0 && (result = row_kind_read(&rows.reader, read, ROWS_AT_ONCE)) > 0)
             for (int row = 0; row < result; row++)
                 observe(state, read[row]);
     }
@@ -125,7 +125,7 @@ struct glance glance_at(struct block_rows *rows, struct row_block segment)
     struct bytes row;
     int result = 0;
     while (glance.is_readable && rows->reader.offset < MOST_BYTES &&
-           (result = row_reader_read(&rows->reader, &row, 1)) > 0) {
+           (result = row_kind_read(&rows->reader, &row, 1)) > 0) {
         glance.rows++;
         glance.digest += XXH3_64bits(row.start, row.size);
     }

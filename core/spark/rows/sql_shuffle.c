@@ -20,7 +20,7 @@ static int refuse(struct row_reader *reader, const char *at_start, const char *l
     return -EBADMSG;
 }
 
-/* Gives the next row with its length in front. Returns as row_reader_read() does. */
+/* Gives the next row with its length in front. Returns as row_kind_read() does. */
 static int peek_row(struct row_reader *reader, struct bytes *bytes)
 {
     int result = row_reader_peek(reader, ROW_LENGTH_SIZE, bytes);

@@ -162,7 +162,7 @@ static void count_segment(struct job *job, struct counts *counts, struct block_r
     struct bytes read[ROWS_AT_ONCE];
     int error = block_rows_open(rows, segment, job->pass == 1 ? UINT64_MAX : 0);
     for (int count = 1; !error && count > 0 && rows->reader.offset < end;) {
-        count = row_reader_read(&rows->reader, read, ROWS_AT_ONCE);
+        count = row_kind_read(&rows->reader, read, ROWS_AT_ONCE);
         error = count < 0 ? count : 0;
         for (int i = 0; i < count; i++) {
             if ((error = count_row(job, counts, read[i])) < 0) {
