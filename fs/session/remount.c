@@ -4,7 +4,7 @@
 #include "fs/session/mount_point.h"
 #include "fs/session/mount_users.h"
 #include "io/scratch.h"
-#include "spark/managers/mount_status.h"
+#include "spark/managers/mount_root.h"
 
 #include <errno.h>
 #include <libmount.h>

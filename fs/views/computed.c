@@ -3,7 +3,6 @@
 #include "fs/session/charge.h"
 #include "fs/views/apps.h"
 #include "fs/views/decoded.h"
-#include "fs/views/fixed_dir.h"
 #include "fs/views/managers.h"
 #include "fs/views/metrics.h"
 #include "fs/views/range.h"
@@ -54,96 +53,114 @@ void computed_stop(struct computed *computed)
     decoding_free(computed->decoding);
 }
 
-static int make_metrics(void *context, const struct caller *caller, struct view_node **node)
-{
-    const struct computed *computed = context;
-    return metrics_make(computed->mount, caller, node);
-}
+/* A name that is always there: a file, a view, or a folder of further such names. */
+struct fixed_name {
+    const char *name; /* NULL ends a table */
+    int (*make_file)(const struct mount_info *mount, const struct caller *caller,
+                     struct view_node **node);
+    int (*make_view)(struct computed *computed, struct stat stat, struct view_node **node);
+    const struct fixed_name *children;
+};
 
-static int make_status(void *context, const struct caller *caller, struct view_node **node)
+static int make_spark_view(struct computed *computed, struct stat stat, struct view_node **node)
 {
-    const struct computed *computed = context;
-    return status_make(computed->mount, caller, node);
-}
-
-static int make_control_folder(void *context, const struct caller *caller, struct view_node **node)
-{
-    (void)caller;
-    static const struct fixed_dir_child children[] = {
-        {"metrics", S_IFREG, make_metrics},
-        {"status.json", S_IFREG, make_status},
-        {0},
-    };
-    struct computed *computed = context;
-    return fixed_dir_make(children, computed, computed->mount->started, node);
-}
-
-static int make_spark_view(void *context, const struct caller *caller, struct view_node **node)
-{
-    (void)caller;
-    const struct computed *computed = context;
     return managers_view_make(computed->mount->store, ALL_BLOCK_TYPES, &spark_manager_view, NULL,
-                              fixed_dir_stat(computed->mount->started), node);
+                              stat, node);
 }
 
-static int make_reducers_view(void *context, const struct caller *caller, struct view_node **node)
+static int make_reducers_view(struct computed *computed, struct stat stat, struct view_node **node)
 {
-    (void)caller;
-    const struct computed *computed = context;
     return managers_view_make(computed->mount->store, 1U << BFS_TYPE_SHUFFLE,
-                              &reducers_manager_view, NULL,
-                              fixed_dir_stat(computed->mount->started), node);
+                              &reducers_manager_view, NULL, stat, node);
 }
 
-static int make_rows_view(void *context, const struct caller *caller, struct view_node **node)
+static int make_rows_view(struct computed *computed, struct stat stat, struct view_node **node)
 {
-    (void)caller;
-    const struct computed *computed = context;
     return managers_view_make(computed->mount->store, 1U << BFS_TYPE_SHUFFLE,
-                              &reducers_manager_view, &computed->rows,
-                              fixed_dir_stat(computed->mount->started), node);
+                              &reducers_manager_view, &computed->rows, stat, node);
 }
 
-static int make_decoded_view(void *context, const struct caller *caller, struct view_node **node)
+static int make_decoded_view(struct computed *computed, struct stat stat, struct view_node **node)
 {
-    (void)caller;
-    const struct computed *computed = context;
-    return decoded_view_make(computed->mount->store, computed->decoding,
-                             fixed_dir_stat(computed->mount->started), node);
+    return decoded_view_make(computed->mount->store, computed->decoding, stat, node);
 }
 
-static int make_apps_view(void *context, const struct caller *caller, struct view_node **node)
+static int make_apps_view(struct computed *computed, struct stat stat, struct view_node **node)
 {
-    (void)caller;
-    const struct computed *computed = context;
-    return apps_view_make(computed->mount->store, &computed->rows,
-                          fixed_dir_stat(computed->mount->started), node);
+    return apps_view_make(computed->mount->store, &computed->rows, stat, node);
 }
 
-static int make_views_folder(void *context, const struct caller *caller, struct view_node **node)
+static const struct fixed_name in_views[] = {
+    {"apps", .make_view = make_apps_view},         {"decoded", .make_view = make_decoded_view},
+    {"reducers", .make_view = make_reducers_view}, {"rows", .make_view = make_rows_view},
+    {"spark", .make_view = make_spark_view},       {0},
+};
+
+static const struct fixed_name in_control_folder[] = {
+    {"metrics", .make_file = metrics_make},
+    {"status.json", .make_file = status_make},
+    {0},
+};
+
+static const struct fixed_name in_root[] = {
+    {CONTROL_FOLDER, .children = in_control_folder},
+    {"views", .children = in_views},
+    {0},
+};
+
+struct fixed_dir {
+    struct view_node node;
+    const struct fixed_name *children;
+    struct computed *computed;
+};
+
+static const struct view fixed_dir_view;
+
+static int look_up_among(const struct fixed_name *child, struct computed *computed,
+                         const char *name, const struct caller *caller, struct view_node **found)
 {
-    (void)caller;
-    static const struct fixed_dir_child children[] = {
-        {"apps", S_IFDIR, make_apps_view},         {"decoded", S_IFDIR, make_decoded_view},
-        {"reducers", S_IFDIR, make_reducers_view}, {"rows", S_IFDIR, make_rows_view},
-        {"spark", S_IFDIR, make_spark_view},       {0},
-    };
-    struct computed *computed = context;
-    return fixed_dir_make(children, computed, computed->mount->started, node);
+    while (child->name && strcmp(child->name, name) != 0)
+        child++;
+    if (!child->name)
+        return -ENOENT;
+    if (child->make_file)
+        return child->make_file(computed->mount, caller, found);
+    struct stat stat = view_stat(S_IFDIR | 0555, 0);
+    stat.st_atim = stat.st_mtim = stat.st_ctim = computed->mount->started;
+    if (child->make_view)
+        return child->make_view(computed, stat, found);
+    struct fixed_dir dir = {{.view = &fixed_dir_view, .stat = stat}, child->children, computed};
+    return node_copy(&dir, sizeof dir, found);
 }
+
+static int look_up(struct view_node *directory, const char *name, struct caller caller,
+                   struct view_node **found)
+{
+    const struct fixed_dir *dir = (struct fixed_dir *)directory;
+    return look_up_among(dir->children, dir->computed, name, &caller, found);
+}
+
+/* The cursor comes from the user's lseek, so it may lie anywhere beyond the array. */
+static int next(struct view_node *directory, void *handle, uint64_t cursor, struct caller caller,
+                struct view_entry *entry)
+{
+    (void)handle;
+    (void)caller;
+    const struct fixed_name *child = ((struct fixed_dir *)directory)->children;
+    for (uint64_t skipped = 0; child->name && skipped < cursor; skipped++)
+        child++;
+    if (!child->name)
+        return -ENOENT;
+    return view_entry_set(entry, child->name, child->make_file ? S_IFREG : S_IFDIR, cursor + 1);
+}
+
+static const struct view fixed_dir_view = {.look_up = look_up, .next = next, .free = view_free};
 
 int computed_look_up(struct computed *computed, struct vfs_name at, struct view_node **found)
 {
-    static const struct fixed_dir_child in_root[] = {
-        {CONTROL_FOLDER, S_IFDIR, make_control_folder},
-        {"views", S_IFDIR, make_views_folder},
-        {0},
-    };
     /* A container that has only local/ bind-mounted needs a way to read the status too. */
-    if (at.parent == VFS_LOCAL && strcmp(at.name, CONTROL_FOLDER) == 0)
-        return make_control_folder(computed, at.caller, found);
-    if (at.parent == VFS_ROOT)
-        return fixed_dir_look_up(in_root, computed, at.name, at.caller, found);
+    if (at.parent == VFS_ROOT || (at.parent == VFS_LOCAL && strcmp(at.name, CONTROL_FOLDER) == 0))
+        return look_up_among(in_root, computed, at.name, at.caller, found);
     return range_look_up(computed->mount->store, at, found);
 }
 

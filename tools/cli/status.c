@@ -1,7 +1,7 @@
 /* blockfs status: a mount's .blockfs/status.json, as it is or on one screen. */
 #include "base/size_text.h"
 #include "base/text.h"
-#include "spark/managers/mount_status.h"
+#include "spark/managers/mount_root.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
 

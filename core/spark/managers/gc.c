@@ -4,8 +4,7 @@
 #include "base/file_io.h"
 #include "base/kept_folder.h"
 #include "base/log.h"
-#include "spark/managers/kept_links.h"
-#include "spark/managers/mount_status.h"
+#include "spark/managers/mount_root.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,5 @@
-#include "spark/managers/kept_links.h"
+/* Removing the links that keep= has left in a watched directory, for `blockfs gc --kept`. */
+#include "spark/managers/sweep.h"
 
 #include "base/error.h"
 #include "base/file_io.h"

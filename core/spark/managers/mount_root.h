@@ -1,7 +1,8 @@
-/* Finds the blockfs mount that holds a path. */
+/* Finds the blockfs mount that holds a path, and reads what it tells of its daemon and files. */
 #ifndef BLOCKFS_SPARK_MANAGERS_MOUNT_ROOT_H
 #define BLOCKFS_SPARK_MANAGERS_MOUNT_ROOT_H
 
+#include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -38,5 +39,16 @@ int mount_root_find(const char *path, struct mount_root *root);
  * false, and changes nothing, if this process can see no such mount.
  */
 bool mount_root_widen(struct mount_root *root);
+
+/* Returns a new reference to the mount's .blockfs/status.json, or NULL after raising an error. */
+json_t *mount_status_read(const struct mount_root *root);
+
+#define WRITER_ATTRIBUTE "user.blockfs.writer" /* the file is open for writing on the mount */
+#define KEPT_ATTRIBUTE                                                         \
+    "user.blockfs.kept" /* Spark has deleted the block, and the mount keeps it \
+                         */
+
+/* Whether the file has one of those attributes, and it is "true". */
+bool file_has_flag(const char *path, const char *attribute);
 
 #endif

@@ -14,7 +14,7 @@ enum {
 
 extern const struct source mount_source, directory_source;
 
-/* The first that recognises an operand gets it. The last recognises all. */
+/* The first that recognises an operand gets it. The last gets all others, and is not asked. */
 static const struct source *const sources[] = {
     &mount_source,
     &directory_source,
@@ -22,10 +22,10 @@ static const struct source *const sources[] = {
 
 const struct source *source_of(const char *operand)
 {
-    const struct source *const *source = sources;
-    while (!(*source)->recognises(operand))
-        source++;
-    return *source;
+    size_t i = 0;
+    while (i + 1 < sizeof sources / sizeof(struct source *) && !sources[i]->recognises(operand))
+        i++;
+    return sources[i];
 }
 
 /* The application's id in the name of a merged file may have a dot. */

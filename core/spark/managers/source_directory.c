@@ -13,7 +13,7 @@
 #include "base/progress.h"
 #include "base/store_folder.h"
 #include "block/buffer_kinds.h"
-#include "spark/managers/mount_status.h"
+#include "spark/managers/mount_root.h"
 #include "spark/managers/rules.h"
 
 #include <blockfs/block_info.h>
@@ -355,14 +355,7 @@ static int find_aside(const struct found_block *block, struct aside *aside)
     return directory_aside_in(block->dir->path, block, aside);
 }
 
-static bool recognises(const char *operand)
-{
-    (void)operand;
-    return true;
-}
-
 const struct source directory_source = {
-    .recognises = recognises,
     .list = directory_list,
     .open = directory_open,
     .stat = directory_stat,

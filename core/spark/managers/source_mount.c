@@ -8,7 +8,7 @@
 #include "base/file_io.h"
 #include "base/text.h"
 #include "block/ino.h"
-#include "spark/managers/mount_status.h"
+#include "spark/managers/mount_root.h"
 
 #include <blockfs/block_info.h>
 #include <bsd/string.h>

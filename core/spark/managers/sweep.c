@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/kept_folder.h"
-#include "spark/managers/mount_status.h"
+#include "spark/managers/mount_root.h"
 
 #include <blockfs/block_id.h>
 #include <errno.h>

@@ -4,8 +4,19 @@
 
 #include "spark/formats/checksum.h"
 #include "spark/formats/decoder.h"
-#include "spark/verify/verifier.h"
+#include "spark/verify/kin.h"
+#include "spark/verify/recheck.h"
+#include "spark/verify/verdict.h"
 
+/* What all verifiers of one scan borrow. */
+struct verify_context {
+    const struct block_scan *scan;
+    struct recheck *recheck;
+    struct kin *kin;
+    bool trusts_checksums; /* a segment that fails Spark's is damaged, even if it decodes */
+};
+
+/* Each thread has one. */
 struct verifier {
     struct verify_context context;
     struct decoder *decoder;

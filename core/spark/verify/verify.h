@@ -2,7 +2,8 @@
 #ifndef BLOCKFS_SPARK_VERIFY_VERIFY_H
 #define BLOCKFS_SPARK_VERIFY_VERIFY_H
 
-#include "spark/verify/verifier.h"
+#include "spark/managers/block_scan.h"
+#include "spark/verify/verdict.h"
 
 /*
  * Sets `*verdicts` to an array with one verdict for each set. The caller frees the array, after a
