@@ -1,6 +1,6 @@
-#include "fs/driver/attributes.h"
-
+/* The handlers of the requests that read and change a node's attributes, extended ones included. */
 #include "fs/driver/driver.h"
+
 #include "fs/session/reply.h"
 
 #include <errno.h>

@@ -53,4 +53,13 @@ static inline bool keeps_set_id(fuse_req_t req)
     return fuse_req_ctx(req)->uid == 0;
 }
 
+/* Each sets the handlers that its file has. */
+void names_install(struct fuse_lowlevel_ops *ops);
+void attributes_install(struct fuse_lowlevel_ops *ops);
+void files_install(struct fuse_lowlevel_ops *ops);
+void listing_install(struct fuse_lowlevel_ops *ops);
+
+/* Describes a stored node to the kernel, with how long it may cache the name and attributes. */
+struct fuse_entry_param attributes_entry(const struct vfs_attr *attr);
+
 #endif

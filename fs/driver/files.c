@@ -1,4 +1,6 @@
 /*
+ * The handlers of the requests that open a file, or work on an open one.
+ *
  * A stored file is opened in one of two ways. All files that are open on one inode use the same:
  *
  *   passthrough  the kernel uses the backing file itself
@@ -12,10 +14,8 @@
  * not kept between opens, and an alias uses direct I/O if the kernel can still map it then.
  * aliases.h deals with the pages that it gets all the same.
  */
-#include "fs/driver/files.h"
-
-#include "fs/driver/attributes.h"
 #include "fs/driver/driver.h"
+
 #include "fs/session/reply.h"
 
 #include <errno.h>

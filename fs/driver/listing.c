@@ -1,11 +1,10 @@
 /*
- * An open stored directory has no state of its own. The offset in each READDIR is the store's
- * cursor, which says where the listing goes on.
+ * The handlers of the requests that open and list a directory. An open stored directory has no
+ * state of its own. The offset in each READDIR is the store's cursor, which says where the listing
+ * goes on.
  */
-#include "fs/driver/listing.h"
-
-#include "fs/driver/attributes.h"
 #include "fs/driver/driver.h"
+
 #include "fs/session/reply.h"
 #include "fs/views/computed.h"
 

@@ -1,7 +1,6 @@
-#include "fs/driver/names.h"
-
-#include "fs/driver/attributes.h"
+/* The handlers of the requests that find, make, move and remove names. */
 #include "fs/driver/driver.h"
+
 #include "fs/session/reply.h"
 #include "fs/views/computed.h"
 #include "spark/formats/index.h"

@@ -2,15 +2,11 @@
 
 #include "base/error.h"
 #include "base/store_folder.h"
-#include "fs/driver/attributes.h"
 #include "fs/driver/driver.h"
-#include "fs/driver/files.h"
-#include "fs/driver/listing.h"
-#include "fs/driver/names.h"
-#include "fs/session/auto_unmount.h"
 #include "fs/session/mount_point.h"
 #include "fs/session/pin.h"
 #include "fs/session/session.h"
+#include "fs/session/unmount.h"
 #include "fs/views/computed.h"
 #include "store/disk/disk.h"
 

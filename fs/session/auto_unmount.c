@@ -1,4 +1,4 @@
-#include "fs/session/auto_unmount.h"
+#include "fs/session/unmount.h"
 
 #include "base/error.h"
 #include "fs/session/mount_point.h"

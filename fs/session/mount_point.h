@@ -3,6 +3,7 @@
 #define BLOCKFS_FS_SESSION_MOUNT_POINT_H
 
 #include "base/text.h"
+#include "fs/session/options.h"
 #include "spark/managers/mount_root.h"
 
 #include <limits.h>
@@ -53,5 +54,22 @@ int mount_point_check_outside(const char *mount_point, const char *what, const c
 
 /* Resolves `given`, clears a dead blockfs mount from it, and checks that it can be mounted on. */
 int mount_point_prepare(const char *given, char path[PATH_MAX]);
+
+/* ---- mount_users.c: what keeps a mount busy ---- */
+
+/*
+ * Tells the user which mounts lie inside the mount on `path`, and which processes use it. It asks
+ * nothing of any daemon, so a mount that hangs cannot stop it.
+ */
+void mount_users_report(const char *path);
+
+/* ---- remount.c: -o remount: changes the kernel's flags on a mount that is serving ---- */
+
+/*
+ * The paths are as the user gave them. Of the flags that are set now, those that `options` do not
+ * name stay only if they are in `kept_flags`, a mask of MS_ values. Raises its errors.
+ */
+int remount(const char *store, const char *mount_point, struct mount_options *options,
+            unsigned long kept_flags);
 
 #endif

@@ -1,7 +1,6 @@
-#include "fs/session/mount_users.h"
+#include "fs/session/mount_point.h"
 
 #include "base/log.h"
-#include "fs/session/mount_point.h"
 
 #include <fcntl.h>
 #include <glob.h>

@@ -1,8 +1,6 @@
-#include "fs/session/remount.h"
+#include "fs/session/mount_point.h"
 
 #include "base/error.h"
-#include "fs/session/mount_point.h"
-#include "fs/session/mount_users.h"
 #include "io/scratch.h"
 #include "spark/managers/mount_root.h"
 

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "fs/session/mount_point.h"
-#include "fs/session/mount_users.h"
 #include "io/scratch.h"
 #include "store/disk/disk.h"
 

@@ -9,4 +9,15 @@
  */
 int unmount_and_wait(const char *given);
 
+/*
+ * auto_unmount.c: -o auto_unmount. libfuse has its own, but that needs a fusermount3 of the
+ * library's version, and does nothing with an older one.
+ */
+
+/*
+ * Starts a process that waits for this one to end, and then removes the mount of `source` from
+ * `mount_point`, if it is there and dead. Call it before any thread starts. Failures are logged.
+ */
+int auto_unmount_start(const char *source, const char *mount_point);
+
 #endif

@@ -6,12 +6,12 @@
 #include "fs/state/serve.h"
 
 #include "base/error.h"
-#include "fs/session/auto_unmount.h"
 #include "fs/session/charge.h"
 #include "fs/session/mount_point.h"
 #include "fs/session/reply.h"
 #include "fs/session/requests.h"
 #include "fs/session/session.h"
+#include "fs/session/unmount.h"
 #include "fs/state/job.h"
 #include "fs/state/key_cache.h"
 #include "fs/state/tree.h"

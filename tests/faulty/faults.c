@@ -11,8 +11,8 @@
  * "fault: struck" on standard error says that the Nth call came. The build renames the library
  * calls in `renamed` to their faulty_ forms, so only blockfs's own calls pass through those.
  */
-#include "store/data/spill.h"
-#include "store/ops/rename.h"
+#include "store/data/tiers.h"
+#include "store/ops/names.h"
 
 #include <dlfcn.h>
 #include <errno.h>

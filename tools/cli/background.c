@@ -1,4 +1,4 @@
-#include "tools/cli/background.h"
+#include "tools/cli/mount.h"
 
 #include "base/log.h"
 #include "tools/cli/cli.h"

@@ -1,4 +1,4 @@
-#include "tools/cli/help.h"
+#include "tools/cli/options.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The blockfs program: picks a command and runs it. */
-#include "tools/cli/help.h"
 #include "tools/cli/mount.h"
+#include "tools/cli/options.h"
 
 #include <errno.h>
 #include <string.h>

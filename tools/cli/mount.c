@@ -3,8 +3,7 @@
 
 #include "base/error.h"
 #include "fs/driver/serve.h"
-#include "fs/session/remount.h"
-#include "tools/cli/background.h"
+#include "fs/session/mount_point.h"
 
 #include <errno.h>
 #include <libmount.h>

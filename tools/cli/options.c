@@ -1,7 +1,6 @@
 #include "tools/cli/options.h"
 
 #include "base/text.h"
-#include "tools/cli/help.h"
 
 #include <assert.h>
 #include <bsd/stdlib.h>
@@ -135,7 +134,8 @@ static int parse(struct parser *parser, int argc, char **argv)
     for (int code; status == CLI_PROCEED &&
                    (code = getopt_long(argc, argv, parser->letters, parser->names, NULL)) != -1;) {
         size_t row = 0;
-        while (row < parser->row_count && code_of(row) != code)
+        while (row < parser->row_count &&
+               (code_of(row) != code || !option_is_for(&running->options[row], parser->subcommand)))
             row++;
         if (row < parser->row_count)
             status = take(&running->options[row], &parser->was_given[row], optarg);

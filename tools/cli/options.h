@@ -81,4 +81,17 @@ static inline bool option_is_for(const struct command_option *option, const char
 /* Prints as cli_fail() does, points to the running command's help, and returns STATUS_USAGE. */
 int wrong_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/*
+ * help.c: prints what a command's table says, for people and for scripts. Both return an exit
+ * status.
+ */
+
+int help_print(const struct command *command);
+
+/*
+ * For completion.bash and make-manuals: one line for each subcommand, option and choice, with that
+ * kind, its label and its help between tabs. `subcommand` may be NULL, or narrows the options.
+ */
+int help_print_table(const struct command *command, const char *subcommand);
+
 #endif

@@ -5,7 +5,6 @@
 #include "fs/state/serve.h"
 #include "io/scratch.h"
 #include "state/queries/answers.h"
-#include "tools/cli/background.h"
 #include "tools/cli/mount.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"

@@ -1,12 +1,28 @@
-#include "store/data/change.h"
+#include "store/data/committer.h"
 
+#include "store/data/payload.h"
 #include "store/index/index.h"
 #include "store/tree/xattr.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static struct node_row row_of(const struct node *node, row_epoch_finder *row_epoch)
+/* The epoch and the guard that rule 3 of durability.c lets a row have, given who has it open. */
+static sync_epoch row_epoch(const struct node *node, struct guard *guard)
+{
+    const struct payload *payload = payload_of(node);
+    *guard = (struct guard){.exposure = EXPOSED_TO_NONE};
+    if (!payload || (payload->writers == 0 && payload->guard.exposure == EXPOSED_TO_NONE))
+        return node->epoch;
+    if (node->epoch == EPOCH_NONE || !index_block_entry(node))
+        return EPOCH_NONE;
+    if (payload->guard.exposure == EXPOSED_TO_OVERWRITE && !payload->guard.has_digest)
+        return EPOCH_NONE;
+    *guard = payload->guard;
+    return node->epoch;
+}
+
+static struct node_row row_of(const struct node *node)
 {
     struct node_row row = {
         .ino = node->ino,
@@ -64,7 +80,7 @@ static bool copy_xattrs(const struct node *node, struct xattr_row **rows)
     return true;
 }
 
-struct change *change_of(struct node *node, row_epoch_finder *row_epoch)
+struct change *change_of(struct node *node)
 {
     struct change *change = malloc(sizeof *change);
     if (!change)
@@ -76,7 +92,7 @@ struct change *change_of(struct node *node, row_epoch_finder *row_epoch)
         .had_rows = node->is_cataloged,
         .replaces_names = node->dirty & DIRTY_NAMES,
         .replaces_xattrs = node->dirty & DIRTY_XATTRS,
-        .node = row_of(node, row_epoch),
+        .node = row_of(node),
     };
     if ((rows->replaces_names && !copy_names(node, &rows->names)) ||
         (rows->replaces_xattrs && !copy_xattrs(node, &rows->xattrs))) {

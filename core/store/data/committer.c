@@ -84,7 +84,7 @@ static int take_next_change(struct committer *committer, struct transaction *tra
         node_free(node_pop_dirty(tree));
         return 0;
     }
-    struct change *change = change_of(node, committer->row_epoch);
+    struct change *change = change_of(node);
     if (!change)
         return -ENOMEM;
     node_pop_dirty(tree);
@@ -214,11 +214,10 @@ static void run(void *context)
         commit_once(committer);
 }
 
-void committer_init(struct committer *committer, struct tree *tree, struct disk *disk,
-                    row_epoch_finder *row_epoch)
+void committer_init(struct committer *committer, struct tree *tree, struct disk *disk)
 {
-    *committer = (struct committer){
-        .tree = tree, .disk = disk, .row_epoch = row_epoch, .has_ended = PTHREAD_COND_INITIALIZER};
+    *committer =
+        (struct committer){.tree = tree, .disk = disk, .has_ended = PTHREAD_COND_INITIALIZER};
     STAILQ_INIT(&committer->dead);
     worker_init(&committer->worker, &tree->lock, run, committer);
     reaper_init(&committer->reaper, tree, disk);

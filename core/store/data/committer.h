@@ -5,7 +5,6 @@
 #ifndef BLOCKFS_STORE_DATA_COMMITTER_H
 #define BLOCKFS_STORE_DATA_COMMITTER_H
 
-#include "store/data/change.h"
 #include "store/data/reaper.h"
 #include "store/disk/catalog.h"
 
@@ -13,7 +12,6 @@ struct committer {
     struct tree *tree;
     struct disk *disk;
     struct catalog *catalog; /* the thread's alone, once it runs */
-    row_epoch_finder *row_epoch;
     struct worker worker;
     struct reaper reaper;
 
@@ -32,8 +30,7 @@ struct committer {
 };
 
 /* These four need no lock. Failures are logged. */
-void committer_init(struct committer *committer, struct tree *tree, struct disk *disk,
-                    row_epoch_finder *row_epoch);
+void committer_init(struct committer *committer, struct tree *tree, struct disk *disk);
 int committer_open_catalog(struct committer *committer);
 
 /* Starts the thread, and commits what has changed so far, with the store's own row. */
@@ -60,5 +57,20 @@ int committer_wait(struct committer *committer);
 
 /* Returns once the backing files of all dead nodes have left the disk. Drops the lock meanwhile. */
 void committer_remove_dead(struct committer *committer);
+
+/* change.c: a node's rows, copied out of the tree so that they can be written without its lock. */
+
+struct change {
+    struct change *next;
+    struct node *node; /* stays allocated, since only the committer frees a stored node */
+    unsigned dirty;    /* its DIRTY_ flags */
+    struct inode_rows rows;
+};
+
+/* Copies what is dirty of a node. NULL if memory is short. */
+struct change *change_of(struct node *node);
+
+/* Frees a list of changes. Needs no lock. */
+void change_free_all(struct change *changes);
 
 #endif

@@ -1,4 +1,4 @@
-#include "store/data/descriptors.h"
+#include "store/data/payload.h"
 
 #include "store/disk/backing.h"
 
@@ -78,7 +78,7 @@ struct vfs_descriptor payload_lend_reader(struct payload *payload)
     return (struct vfs_descriptor){fd, is_own};
 }
 
-void payload_return_reader(struct vfs_descriptor descriptor)
+void vfs_return_descriptor(struct vfs_descriptor descriptor)
 {
     if (descriptor.is_own)
         close(descriptor.fd);

@@ -33,24 +33,10 @@
  *     reserve file is durably gone, which tells recovery to look for every backing file.
  *  8. Every backing file numbered below settled_ino has a row, so those without one are found fast.
  *
- * This file keeps rule 2, guard.c rule 3, sync.c and checkpoint.c rules 1, 5 and 8,
+ * This file keeps rule 2, guard.c and change.c rule 3, sync.c and checkpoint.c rules 1, 5 and 8,
  * committer.c rule 6, reaper.c rule 7, and ops/recovery.c rule 4.
  */
 #include "store/data/durability.h"
-
-sync_epoch durability_row_epoch(const struct node *node, struct guard *guard)
-{
-    const struct payload *payload = payload_of(node);
-    *guard = (struct guard){.exposure = EXPOSED_TO_NONE};
-    if (!payload || (payload->writers == 0 && payload->guard.exposure == EXPOSED_TO_NONE))
-        return node->epoch;
-    if (node->epoch == EPOCH_NONE || !index_block_entry(node))
-        return EPOCH_NONE;
-    if (payload->guard.exposure == EXPOSED_TO_OVERWRITE && !payload->guard.has_digest)
-        return EPOCH_NONE;
-    *guard = payload->guard;
-    return node->epoch;
-}
 
 void durability_note_change(struct payload *payload)
 {

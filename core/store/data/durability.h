@@ -16,7 +16,12 @@ int durability_replace_row(struct payload *payload);
 /* The last writer has gone, and the backing file has all of the bytes. */
 void durability_closed(struct payload *payload);
 
-/* For the committer, who holds the tree's lock alone. */
-sync_epoch durability_row_epoch(const struct node *node, struct guard *guard);
+/* ---- sync.c: fsync(2). The caller holds no lock, and failures are logged. ---- */
+
+/* vfs_sync(), for one of the store's own files. */
+int payload_sync(struct payload *payload);
+
+/* The same for names and attributes alone. */
+int sync_names(struct data *data);
 
 #endif

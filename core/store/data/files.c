@@ -1,11 +1,10 @@
 #include "store/data/files.h"
 
-#include "store/data/descriptors.h"
-#include "store/data/io_mode.h"
+#include "store/data/open_file.h"
 #include "store/data/passthrough.h"
-#include "store/data/promote.h"
+#include "store/data/payload.h"
 #include "store/data/queues.h"
-#include "store/data/write.h"
+#include "store/data/tiers.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -33,7 +32,6 @@ static void count_open(struct vfs_file *file)
     tree_lock(data->tree);
     payload_use(data, node);
     LIST_INSERT_HEAD(&data->files, file, among_open);
-    keeper_count_open_file(data->keeper, 1);
     payload->readers += flags_read(file->flags);
     payload->writers += flags_write(file->flags);
     node->version += flags_write(file->flags);
@@ -55,7 +53,6 @@ static void count_close(struct vfs_file *file)
     payload->files--;
     tree_lock(payload->tree);
     LIST_REMOVE(file, among_open);
-    keeper_count_open_file(payload->data->keeper, -1);
     payload->readers -= flags_read(file->flags);
     payload->writers -= flags_write(file->flags);
     tree_unlock(payload->tree);

@@ -1,8 +1,7 @@
-#include "store/data/guard.h"
-
-#include "store/data/descriptors.h"
-#include "store/data/durability.h"
 #include "store/data/passthrough.h"
+
+#include "store/data/durability.h"
+#include "store/data/payload.h"
 #include "store/disk/backing.h"
 
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 #include "store/data/io.h"
 
-#include "store/data/descriptors.h"
 #include "store/data/open_file.h"
 #include "store/data/passthrough.h"
-#include "store/data/write.h"
+#include "store/data/payload.h"
+#include "store/data/tiers.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -39,11 +39,6 @@ struct vfs_descriptor vfs_borrow_descriptor(struct vfs_file *file)
     return descriptor;
 }
 
-void vfs_return_descriptor(struct vfs_descriptor descriptor)
-{
-    payload_return_reader(descriptor);
-}
-
 /* The disk is read without the lock, so that readers of one file do not wait for each other. */
 ssize_t vfs_read(struct vfs_file *file, void *bytes, size_t size, uint64_t offset)
 {
@@ -63,7 +58,7 @@ ssize_t vfs_read(struct vfs_file *file, void *bytes, size_t size, uint64_t offse
     ssize_t done = pread(backing.fd, bytes, span.end - span.start, (off_t)offset);
     if (done < 0)
         done = payload_failure(payload, -errno, "read");
-    payload_return_reader(backing);
+    vfs_return_descriptor(backing);
     return done;
 }
 

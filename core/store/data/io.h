@@ -11,6 +11,9 @@ ssize_t vfs_read(struct vfs_file *file, void *bytes, size_t size, uint64_t offse
 int vfs_write(struct vfs_file *file, const void *bytes, size_t size, uint64_t offset);
 int vfs_allocate(struct vfs_file *file, int mode, uint64_t offset, uint64_t size);
 
+/* Makes the file's bytes, and all names and attributes in the store, survive a power cut. */
+int vfs_sync(struct vfs_file *file);
+
 /* `whence` is SEEK_DATA or SEEK_HOLE. */
 off_t vfs_seek(struct vfs_file *file, uint64_t offset, int whence);
 

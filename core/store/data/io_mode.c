@@ -1,8 +1,7 @@
-#include "store/data/io_mode.h"
+#include "store/data/open_file.h"
 
-#include "store/data/descriptors.h"
-#include "store/data/guard.h"
 #include "store/data/passthrough.h"
+#include "store/data/payload.h"
 #include "store/data/queues.h"
 
 #include <errno.h>

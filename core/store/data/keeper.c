@@ -1,6 +1,7 @@
 #include "store/data/keeper.h"
 
-#include "store/data/room.h"
+#include "store/data/data.h"
+#include "store/data/space.h"
 #include "store/index/kept.h"
 #include "store/tree/life.h"
 
@@ -9,8 +10,7 @@
 /* Nothing announces that another program has filled the disk, so its free space is polled. */
 enum {
     BUSY_POLL_MS = 100,
-    IDLE_POLL_MS = 500,
-    REMOVAL_BATCH = 1024 /* after which others may have the lock */
+    IDLE_POLL_MS = 500
 };
 
 /* More than a disk takes between two polls. */
@@ -22,29 +22,10 @@ void keeper_note_kept(struct keeper *keeper)
     worker_wake(&keeper->worker);
 }
 
-void keeper_note_lingering(struct keeper *keeper)
-{
-    worker_wake(&keeper->worker);
-}
-
-void keeper_count_open_file(struct keeper *keeper, int change)
-{
-    keeper->open_files += (uint64_t)change;
-}
-
 bool keeper_may_be_outrun(const struct keeper *keeper)
 {
     return index_own_kept(keeper->space->index)->bytes[BFS_TIER_DISK] > 0 &&
            keeper->free_bytes < AMPLE_BYTES;
-}
-
-static int remove_expired(struct block_index *index)
-{
-    time_t now = time(NULL);
-    int removed = 0;
-    while (removed < REMOVAL_BATCH && kept_remove_expired(index, index_own_kept(index), now))
-        removed++;
-    return removed;
 }
 
 static int restore_reserve(struct keeper *keeper)
@@ -58,7 +39,7 @@ static int restore_reserve(struct keeper *keeper)
     const uint64_t *kept = &index_own_kept(index)->bytes[BFS_TIER_DISK];
     uint64_t allowed = *kept - MIN(*kept, shortfall);
     int removed = 0;
-    while (removed<REMOVAL_BATCH && * kept> allowed && kept_give_way(index, BFS_TIER_DISK))
+    while (*kept > allowed && removed != KEPT_BATCH && kept_give_way(index, BFS_TIER_DISK))
         removed++;
     return removed;
 }
@@ -70,18 +51,19 @@ static void run(void *context)
 {
     struct keeper *keeper = context;
     struct block_index *index = keeper->space->index;
-    int expired = remove_expired(index);
+    bool has_more = kept_remove_expired(index, index_own_kept(index));
     int evicted = restore_reserve(keeper);
     int64_t due_ms = linger_end_due(index->tree);
+    bool is_busy = !LIST_EMPTY(&keeper->data->files); /* so space may go fast */
     if (index_own_kept(index)->count > 0)
-        due_ms = MIN(due_ms, monotonic_ms() + (keeper->open_files ? BUSY_POLL_MS : IDLE_POLL_MS));
-    if (expired < REMOVAL_BATCH && evicted < REMOVAL_BATCH && !index->tree->invalidated)
+        due_ms = MIN(due_ms, monotonic_ms() + (is_busy ? BUSY_POLL_MS : IDLE_POLL_MS));
+    if (!has_more && evicted < KEPT_BATCH && !index->tree->invalidated)
         worker_sleep(&keeper->worker, due_ms);
 }
 
-void keeper_init(struct keeper *keeper, struct space *space)
+void keeper_init(struct keeper *keeper, struct space *space, const struct data *data)
 {
-    *keeper = (struct keeper){.space = space};
+    *keeper = (struct keeper){.space = space, .data = data};
     worker_init(&keeper->worker, &space->tree->lock, run, keeper);
 }
 

@@ -6,21 +6,17 @@
 
 struct keeper {
     struct space *space;
+    const struct data *data;
     struct worker worker;
     uint64_t free_bytes; /* on the disk when it was last measured; zero if it has not been */
-    uint64_t open_files;
 };
 
 /* These two need no lock. Once the thread is stopped, no file lingers any more. */
-void keeper_init(struct keeper *keeper, struct space *space);
+void keeper_init(struct keeper *keeper, struct space *space, const struct data *data);
 void keeper_stop(struct keeper *keeper);
 
-/* For the hooks: the first block has been kept, or the first file lingers. */
+/* For the hook: the first block has been kept. */
 void keeper_note_kept(struct keeper *keeper);
-void keeper_note_lingering(struct keeper *keeper);
-
-/* While any file is open, space may go fast, and the disk is measured more often. */
-void keeper_count_open_file(struct keeper *keeper, int change);
 
 /* Whether a passthrough writer could fill the disk before the thread has removed any kept block. */
 bool keeper_may_be_outrun(const struct keeper *keeper);

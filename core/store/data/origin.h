@@ -1,7 +1,7 @@
 /*
  * An origin is a source of blocks as a mount has it: it puts managers and their files into the
  * tree, keeps them up to date, and opens the files' bytes. There are two, the store's own files
- * (own_files.h) and the watched directories (watch/watch.h). The table is in ops/origins.c.
+ * (own_files.c) and the watched directories (watch/watch.h). The table is in ops/origins.c.
  *
  * Each node has the number of a slot, and each slot belongs to one origin. Code above this header
  * calls the node's origin, and never asks which one that is.
@@ -69,5 +69,8 @@ struct origin_kind {
     /* Needs the tree's lock. The node has lost its last name and its last pin. */
     void (*died)(struct origin *origin, const struct node *node);
 };
+
+/* The origin of the files that the store holds itself, in memory or in backing files. */
+extern const struct origin_kind own_files;
 
 #endif

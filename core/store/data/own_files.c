@@ -1,8 +1,8 @@
-#include "store/data/own_files.h"
+#include "store/data/origin.h"
 
-#include "store/data/descriptors.h"
-#include "store/data/settle.h"
-#include "store/data/sync.h"
+#include "store/data/durability.h"
+#include "store/data/payload.h"
+#include "store/data/tiers.h"
 
 /* All of this origin's state is in struct data, so every store can share one struct origin. */
 static int load(struct data *data, struct origin **origin)

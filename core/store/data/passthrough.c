@@ -1,8 +1,8 @@
 #include "store/data/passthrough.h"
 
 #include "base/lease.h"
-#include "store/data/descriptors.h"
 #include "store/data/durability.h"
+#include "store/data/payload.h"
 #include "store/disk/backing.h"
 #include "store/index/blocks.h"
 

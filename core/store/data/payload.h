@@ -13,6 +13,7 @@
 #define BLOCKFS_STORE_DATA_PAYLOAD_H
 
 #include "store/data/data.h"
+#include "store/data/io.h"
 #include "store/disk/pages.h"
 #include "store/tree/path.h"
 
@@ -134,5 +135,20 @@ int payload_failure(struct payload *payload, int error, const char *action);
 int payload_refuse_space(struct payload *payload);
 
 struct path_text payload_path(struct payload *payload);
+
+/* ---- descriptors.c: its descriptors of the backing file. Failures are logged. ---- */
+
+/* The payload owns them, and they last until its lock is dropped. Both make the file if need be. */
+int payload_reader(struct payload *payload);
+int payload_writer(struct payload *payload);
+
+/* For the store's own files: a new descriptor of the backing file, which is made if need be. */
+int payload_open_backing(struct payload *payload, int access);
+
+/* As payload_reader(), for use without the lock while the file is open. Return it when done. */
+struct vfs_descriptor payload_lend_reader(struct payload *payload);
+
+/* Writes to the backing file. On a full disk it frees what can be freed, and tries again. */
+int payload_write(struct payload *payload, struct span span, const void *bytes);
 
 #endif

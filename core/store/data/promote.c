@@ -1,11 +1,9 @@
-#include "store/data/promote.h"
+#include "store/data/tiers.h"
 
-#include "store/data/descriptors.h"
 #include "store/data/durability.h"
 #include "store/data/passthrough.h"
+#include "store/data/payload.h"
 #include "store/data/queues.h"
-#include "store/data/save.h"
-#include "store/data/spill.h"
 #include "store/disk/backing.h"
 
 #include <errno.h>

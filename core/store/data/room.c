@@ -1,6 +1,6 @@
-#include "store/data/room.h"
+#include "store/data/space.h"
 
-#include "store/tree/level.h"
+#include "store/tree/node.h"
 
 #include <errno.h>
 #include <sys/param.h>

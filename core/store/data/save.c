@@ -1,7 +1,7 @@
-#include "store/data/save.h"
+#include "store/data/tiers.h"
 
-#include "store/data/descriptors.h"
 #include "store/data/durability.h"
+#include "store/data/payload.h"
 #include "store/data/queues.h"
 
 #include <errno.h>

@@ -1,17 +1,14 @@
-#include "store/data/settle.h"
+#include "store/data/tiers.h"
 
 #include "base/lease.h"
 #include "base/log.h"
-#include "store/data/descriptors.h"
 #include "store/data/durability.h"
 #include "store/data/passthrough.h"
-#include "store/data/promote.h"
+#include "store/data/payload.h"
 #include "store/data/queues.h"
-#include "store/data/save.h"
-#include "store/data/spill.h"
 #include "store/disk/backing.h"
 #include "store/index/blocks.h"
-#include "store/tree/level.h"
+#include "store/tree/node.h"
 
 #include <errno.h>
 

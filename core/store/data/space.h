@@ -58,4 +58,18 @@ void space_free_deleted(struct space *space);
 /* Whether a writer could fill the disk in the half second for which deleted files stay on it. */
 bool space_is_nearly_full(const struct statvfs *disk);
 
+/*
+ * room.c: how much room is left. These measure the disk, so the caller does not hold the tree's
+ * lock.
+ */
+
+/* What df shows for files at or below `ino`. Kept blocks and deleted files count as free. */
+int room_report(struct space *space, vfs_ino ino, struct statvfs *report);
+
+/* How far free space is below the reserve, and what the disk has free. Zero if it does not say. */
+uint64_t room_shortfall(struct space *space, uint64_t *free_bytes);
+
+/* Counts the temporary file of a view against disk=. -ENOSPC if that would eat into the reserve. */
+int room_claim_scratch(struct space *space, uint64_t bytes);
+
 #endif

@@ -1,8 +1,7 @@
-#include "store/data/spill.h"
+#include "store/data/tiers.h"
 
 #include "base/error.h"
 #include "store/data/queues.h"
-#include "store/data/save.h"
 #include "store/index/blocks.h"
 #include "store/index/kept.h"
 

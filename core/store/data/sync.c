@@ -1,12 +1,11 @@
 /* Keeps rules 1 and 5 of durability.c. */
-#include "store/data/sync.h"
+#include "store/data/durability.h"
 
 #include "base/error.h"
-#include "store/data/descriptors.h"
-#include "store/data/guard.h"
 #include "store/data/open_file.h"
 #include "store/data/passthrough.h"
-#include "store/data/save.h"
+#include "store/data/payload.h"
+#include "store/data/tiers.h"
 #include "store/disk/backing.h"
 
 #include <errno.h>
@@ -36,7 +35,7 @@ static int sync_backing(struct payload *payload)
     struct vfs_descriptor backing = payload_lend_reader(payload);
     payload_unlock(payload);
     int error = fdatasync(backing.fd) < 0 ? -errno : 0;
-    payload_return_reader(backing);
+    vfs_return_descriptor(backing);
     if (!error && needs_name)
         error = sync_name(payload->data, payload->node->ino);
     payload_lock(payload, TO_CHANGE);

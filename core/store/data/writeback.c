@@ -1,9 +1,8 @@
-#include "store/data/writeback.h"
+#include "store/data/data.h"
 
 #include "store/data/open_file.h"
 #include "store/data/queues.h"
-#include "store/data/save.h"
-#include "store/data/settle.h"
+#include "store/data/tiers.h"
 #include "store/tree/life.h"
 
 #include <stdlib.h>

@@ -1,5 +1,3 @@
-#include "store/disk/blocks_view.h"
-
 #include "store/disk/database.h"
 
 #include <errno.h>

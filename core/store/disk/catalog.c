@@ -1,7 +1,6 @@
 /* Rows in and out of SQLite. */
 #include "store/disk/catalog.h"
 
-#include "store/disk/blocks_view.h"
 #include "store/disk/database.h"
 #include "store/disk/lock.h"
 

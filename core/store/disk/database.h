@@ -18,4 +18,12 @@ int database_run(sqlite3 *db, const char *statements);
 /* Runs a query that gives one number. */
 int database_number(sqlite3 *db, const char *query, int64_t *number);
 
+/*
+ * blocks_view.c: the view `blocks`, which users query. It holds no data and blockfs never reads it,
+ * so it can change with no new format, and an older release still opens the store.
+ */
+
+/* Gives a catalog of the present format this build's view. A failure changes nothing. */
+int blocks_view_renew(sqlite3 *db);
+
 #endif

@@ -1,6 +1,6 @@
 /* Copies the rows of a catalog that may be damaged, and changes nothing in the store. */
 #include "base/error.h"
-#include "store/disk/blocks_view.h"
+#include "store/disk/database.h"
 #include "store/disk/format.h"
 #include "store/fsck/draft.h"
 

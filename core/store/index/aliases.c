@@ -1,4 +1,4 @@
-#include "store/index/aliases.h"
+#include "store/index/managers.h"
 
 #include "base/error.h"
 #include "store/index/apps.h"

@@ -3,7 +3,6 @@
 #include "base/order.h"
 #include "store/index/apps.h"
 #include "store/index/groups.h"
-#include "store/index/shuffles.h"
 
 #include <string.h>
 #include <sys/param.h>

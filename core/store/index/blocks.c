@@ -1,11 +1,10 @@
 #include "store/index/blocks.h"
 
-#include "store/index/aliases.h"
 #include "store/index/app_files.h"
 #include "store/index/block_dirs.h"
 #include "store/index/groups.h"
-#include "store/index/kept_queue.h"
-#include "store/index/shuffles.h"
+#include "store/index/kept.h"
+#include "store/index/managers.h"
 
 /* Where the block is seen. NULL if its alias could not be made. */
 static struct dir_info *block_dir_of(const struct entry *block)

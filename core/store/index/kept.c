@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "store/index/access.h"
-#include "store/index/aliases.h"
 #include "store/index/groups.h"
+#include "store/index/managers.h"
 #include "store/index/names.h"
 #include "store/tree/life.h"
 #include "store/tree/path.h"
@@ -121,7 +121,8 @@ bool kept_give_inode(struct block_index *index)
     return linger_end_all(index->tree) || evict(index, kept_oldest(index_own_kept(index)));
 }
 
-bool kept_remove_expired(struct block_index *index, const struct kept_blocks *kept, time_t now)
+static bool remove_one_expired(struct block_index *index, const struct kept_blocks *kept,
+                               time_t now)
 {
     for (int queue = 0; queue < KEPT_QUEUES; queue++) {
         const struct entry *alias = TAILQ_FIRST(&kept->queues[queue]);
@@ -131,4 +132,13 @@ bool kept_remove_expired(struct block_index *index, const struct kept_blocks *ke
         }
     }
     return false;
+}
+
+bool kept_remove_expired(struct block_index *index, const struct kept_blocks *kept)
+{
+    time_t now = time(NULL);
+    int removed = 0;
+    while (removed < KEPT_BATCH && remove_one_expired(index, kept, now))
+        removed++;
+    return removed == KEPT_BATCH;
 }

@@ -30,10 +30,22 @@ const struct entry *kept_oldest(const struct kept_blocks *kept);
 /* Removes a kept block before its time, and counts that. */
 void kept_evict(struct block_index *index, struct entry *block);
 
-/* Removes one of these whose time was up at `now`. False if there is none. */
-bool kept_remove_expired(struct block_index *index, const struct kept_blocks *kept, time_t now);
+/* After removing this many kept blocks, a thread lets others have the lock. */
+#define KEPT_BATCH 1024
+
+/* Removes a batch of these whose time is up. Returns whether there may be more. */
+bool kept_remove_expired(struct block_index *index, const struct kept_blocks *kept);
 
 /* The earliest among these; UINT32_MAX if there are none. */
 uint32_t kept_first_deadline(const struct kept_blocks *kept);
+
+/* ---- kept_queue.c: the kept blocks, oldest first ---- */
+
+/* For a kept block that has an alias. */
+void kept_queue_add(struct block_index *index, struct entry *block);
+void kept_queue_remove(struct block_index *index, struct entry *block);
+
+/* Puts the blocks that were loaded in order of age. -ENOMEM. */
+int kept_queue_sort(struct block_index *index);
 
 #endif

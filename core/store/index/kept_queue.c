@@ -1,4 +1,4 @@
-#include "store/index/kept_queue.h"
+#include "store/index/kept.h"
 
 #include <errno.h>
 #include <stdlib.h>

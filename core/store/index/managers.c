@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "store/index/aliases.h"
 #include "store/index/apps.h"
 #include "store/index/blocks.h"
 #include "store/index/owner.h"

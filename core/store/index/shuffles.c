@@ -1,4 +1,4 @@
-#include "store/index/shuffles.h"
+#include "store/index/block_dirs.h"
 
 #include "base/order.h"
 #include "base/text.h"

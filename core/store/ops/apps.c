@@ -128,8 +128,12 @@ int vfs_find_app_dir(struct bfs_store *store, const struct vfs_app *wanted, cons
 
 /* ---- Maps ---- */
 
-static int find_with_files(struct bfs_store *store, const struct vfs_app *wanted, struct app **app)
+/* Takes the tree's lock, whatever the result. */
+static int lock_with_files(struct bfs_store *store, const struct vfs_app *wanted,
+                           const struct caller *caller, struct app **app)
 {
+    refresh_app(store, wanted, caller);
+    access_lock(&store->index, caller);
     *app = find(store, wanted);
     return *app ? apps_gather_files(&store->index, *app) : -ENOENT;
 }
@@ -157,9 +161,7 @@ int vfs_next_app_map(struct bfs_store *store, const struct vfs_app *wanted,
                      const struct caller *caller, struct vfs_app_map *map)
 {
     struct app *app;
-    refresh_app(store, wanted, caller);
-    access_lock(&store->index, caller);
-    int error = find_with_files(store, wanted, &app);
+    int error = lock_with_files(store, wanted, caller, &app);
     if (!error)
         error = next_map(app, caller, map);
     tree_unlock(&store->tree);
@@ -189,9 +191,7 @@ int vfs_find_app_map(struct bfs_store *store, const struct vfs_app *wanted, cons
                      const struct caller *caller, vfs_ino *block_dir)
 {
     struct app *app;
-    refresh_app(store, wanted, caller);
-    access_lock(&store->index, caller);
-    int error = find_with_files(store, wanted, &app);
+    int error = lock_with_files(store, wanted, caller, &app);
     if (!error)
         error = find_map(store, app, index_name, caller, block_dir);
     tree_unlock(&store->tree);

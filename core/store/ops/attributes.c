@@ -2,8 +2,7 @@
 
 #include "store/data/open_file.h"
 #include "store/data/passthrough.h"
-#include "store/data/settle.h"
-#include "store/data/write.h"
+#include "store/data/tiers.h"
 #include "store/index/access.h"
 #include "store/index/rights.h"
 #include "store/ops/refresh.h"

@@ -3,6 +3,7 @@
 #define BLOCKFS_STORE_OPS_ATTRIBUTES_H
 
 #include "store/data/files.h"
+#include "store/disk/rows.h"
 #include "store/ops/types.h"
 
 /* The caller, who may be NULL, matters only to the mode of an alias whose original has an ACL. */
@@ -35,5 +36,17 @@ void vfs_drop_set_id(struct vfs_file *file, const struct caller *caller);
  * from a node that the kernel has not checked.
  */
 int vfs_check_readable(struct bfs_store *store, vfs_ino ino, const struct caller *caller);
+
+/*
+ * xattrs.c: extended attributes as users see them: what a node stores, and BlockInfo under
+ * user.blockfs.
+ */
+
+/* As the system calls, for user.* only. A size of zero asks for the size. */
+ssize_t vfs_getxattr(struct bfs_store *store, vfs_ino ino, const char *name, char *value,
+                     size_t size);
+ssize_t vfs_listxattr(struct bfs_store *store, vfs_ino ino, char *names, size_t size);
+int vfs_setxattr(struct bfs_store *store, vfs_ino ino, struct vfs_xattr xattr, int flags);
+int vfs_removexattr(struct bfs_store *store, vfs_ino ino, const char *name);
 
 #endif

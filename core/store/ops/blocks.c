@@ -1,9 +1,7 @@
 /* Put, get, list and remove, as any other user of vfs.h could write them. */
-#include "store/ops/blocks.h"
+#include "store/ops/store.h"
 
 #include "block/lock_table.h"
-#include "store/ops/info.h"
-#include "store/ops/store.h"
 #include "store/ops/vfs.h"
 #include "store/tree/xattr.h"
 

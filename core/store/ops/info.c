@@ -1,4 +1,4 @@
-#include "store/ops/info.h"
+#include "store/ops/store.h"
 
 #include "block/lock_table.h"
 #include "store/data/payload.h"

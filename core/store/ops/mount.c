@@ -1,6 +1,6 @@
 #include "store/ops/mount.h"
 
-#include "store/data/sync.h"
+#include "store/data/durability.h"
 #include "store/ops/store.h"
 
 #include <unistd.h>

@@ -1,16 +1,15 @@
 #include "store/ops/names.h"
 
-#include "store/data/guard.h"
-#include "store/data/settle.h"
-#include "store/data/spill.h"
+#include "store/data/passthrough.h"
+#include "store/data/tiers.h"
 #include "store/index/access.h"
 #include "store/index/kept.h"
 #include "store/index/names.h"
 #include "store/index/owner.h"
 #include "store/ops/lookup.h"
 #include "store/ops/resolve.h"
-#include "store/tree/level.h"
 #include "store/tree/life.h"
+#include "store/tree/node.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /*
- * Making, linking and removing. A new name gives -EPERM in the root, and for a block in the
- * directory of another type.
+ * Making, linking, renaming and removing. A new name gives -EPERM in the root, and for a block in
+ * the directory of another type.
  */
 #ifndef BLOCKFS_STORE_OPS_NAMES_H
 #define BLOCKFS_STORE_OPS_NAMES_H
@@ -32,5 +32,9 @@ int vfs_link(struct bfs_store *store, vfs_ino ino, struct vfs_name at, enum vfs_
 
 int vfs_unlink(struct bfs_store *store, struct vfs_name at);
 int vfs_rmdir(struct bfs_store *store, struct vfs_name at);
+
+/* As renameat2(2). It happens whole or not at all. */
+int vfs_rename(struct bfs_store *store, struct vfs_name from, struct vfs_name to,
+               enum vfs_clash clash);
 
 #endif

@@ -1,6 +1,6 @@
-#include "store/ops/origins.h"
+#include "store/ops/store.h"
 
-#include "store/data/own_files.h"
+#include "store/data/origin.h"
 #include "store/ops/mount.h"
 #include "store/ops/refresh.h"
 #include "store/watch/watch.h"

@@ -2,7 +2,7 @@
  * Keeps rule 4 of durability.c. It touches the disk only for files that were in flight, and changes
  * no byte that a row names, so a crash in the middle of it just starts it again.
  */
-#include "store/ops/recovery.h"
+#include "store/ops/store.h"
 
 #include "base/error.h"
 #include "base/lease.h"

@@ -1,7 +1,7 @@
 /* All that can fail comes first, so that a rename happens whole or not at all. */
-#include "store/ops/rename.h"
+#include "store/ops/names.h"
 
-#include "store/data/guard.h"
+#include "store/data/passthrough.h"
 #include "store/index/access.h"
 #include "store/index/managers.h"
 #include "store/index/names.h"

@@ -4,15 +4,12 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "block/lock_table.h"
-#include "store/data/durability.h"
-#include "store/data/writeback.h"
+#include "store/data/data.h"
+#include "store/data/payload.h"
 #include "store/index/apps.h"
 #include "store/index/block_dirs.h"
 #include "store/index/managers.h"
 #include "store/index/names.h"
-#include "store/ops/blocks.h"
-#include "store/ops/load.h"
-#include "store/ops/origins.h"
 #include "store/tree/life.h"
 
 #include <errno.h>
@@ -45,7 +42,7 @@ static void on_died(void *context, struct node *node)
 static void on_lingering(void *context)
 {
     struct bfs_store *store = context;
-    keeper_note_lingering(&store->keeper);
+    worker_wake(&store->keeper.worker);
 }
 
 static void on_invalidate(void *context, vfs_ino ino)
@@ -68,10 +65,10 @@ static void assemble(struct bfs_store *store, const struct bfs_store_options *op
                                on_lingering, on_invalidate,        store};
     tree_init(&store->tree, hooks, sizeof(struct dir_info));
     index_init(&store->index, &store->tree, options->keep_seconds, on_first_kept, store);
-    committer_init(&store->committer, &store->tree, &store->disk, durability_row_epoch);
+    committer_init(&store->committer, &store->tree, &store->disk);
     checkpointer_init(&store->checkpointer, &store->committer);
     space_init(&store->space, &store->index, &store->committer, options);
-    keeper_init(&store->keeper, &store->space);
+    keeper_init(&store->keeper, &store->space, &store->data);
     data_init(&store->data, &store->checkpointer, &store->keeper);
 }
 

@@ -1,7 +1,7 @@
 #include "store/ops/usage.h"
 
-#include "store/data/room.h"
-#include "store/data/spill.h"
+#include "store/data/space.h"
+#include "store/data/tiers.h"
 #include "store/ops/store.h"
 
 #include <errno.h>

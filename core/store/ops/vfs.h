@@ -14,7 +14,6 @@
 #define BLOCKFS_STORE_OPS_VFS_H
 
 #include "store/data/io.h"
-#include "store/data/sync.h"
 #include "store/ops/apps.h"
 #include "store/ops/attributes.h"
 #include "store/ops/listing.h"
@@ -22,8 +21,6 @@
 #include "store/ops/mount.h"
 #include "store/ops/names.h"
 #include "store/ops/ranges.h"
-#include "store/ops/rename.h"
 #include "store/ops/usage.h"
-#include "store/ops/xattrs.h"
 
 #endif

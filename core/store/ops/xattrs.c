@@ -1,14 +1,12 @@
-#include "store/ops/xattrs.h"
+#include "store/ops/attributes.h"
 
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/xattr_value.h"
-#include "store/data/settle.h"
-#include "store/data/spill.h"
-#include "store/ops/info.h"
+#include "store/data/tiers.h"
 #include "store/ops/store.h"
-#include "store/tree/level.h"
+#include "store/tree/node.h"
 #include "store/tree/xattr.h"
 
 #include <errno.h>

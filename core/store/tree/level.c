@@ -1,4 +1,4 @@
-#include "store/tree/level.h"
+#include "store/tree/node.h"
 
 /* BFS_LEVEL_INHERIT if that depends on the directories above. */
 static enum bfs_level known_level(const struct tree *tree, const struct node *node)

@@ -178,4 +178,15 @@ void node_set_place(struct tree *tree, struct node *file, enum bfs_level level, 
 
 void node_hide(struct node *directory);
 
+/* ---- level.c: storage levels, as new files inherit them from the directories above ---- */
+
+/* A file's own level, or the one that a directory gives to new files. */
+enum bfs_level level_of(const struct tree *tree, const struct node *node);
+
+/* BFS_LEVEL_INHERIT takes a directory's own level away. */
+void level_set_for_directory(struct tree *tree, struct node *directory, enum bfs_level level);
+
+/* Notes whether a user has chosen the level that a file now has. */
+void level_note_choice(struct tree *tree, struct node *file, bool is_chosen);
+
 #endif

@@ -1,7 +1,6 @@
-#include "store/watch/ancestors.h"
+#include "store/watch/paths.h"
 
 #include "store/watch/nodes.h"
-#include "store/watch/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,13 +1,12 @@
 #include "store/watch/follow.h"
 
 #include "base/text.h"
-#include "store/watch/ancestors.h"
 #include "store/watch/link_limits.h"
 #include "store/watch/links.h"
-#include "store/watch/losses.h"
 #include "store/watch/nodes.h"
+#include "store/watch/paths.h"
 #include "store/watch/reconcile.h"
-#include "store/watch/sort_out.h"
+#include "store/watch/watched.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #include "base/order.h"
 #include "store/index/apps.h"
-#include "store/watch/losses.h"
+#include "store/watch/watched.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "store/watch/linking.h"
+#include "store/watch/pass.h"
 
 #include "base/lease.h"
 #include "store/disk/backing.h"

@@ -1,4 +1,4 @@
-#include "store/watch/losses.h"
+#include "store/watch/watched.h"
 
 #include "store/index/kept.h"
 #include "store/tree/xattr.h"

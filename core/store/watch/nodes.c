@@ -8,7 +8,7 @@
 #include "store/tree/life.h"
 #include "store/tree/xattr.h"
 #include "store/watch/ledger.h"
-#include "store/watch/losses.h"
+#include "store/watch/watched.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>

@@ -52,4 +52,24 @@ bool pass_error_means_gone(int error);
 /* Notes a failure, unless it only means that the file has gone. */
 void pass_note_error(struct pass *pass, int error);
 
+/*
+ * linking.c: when a live block gets its link.
+ *
+ * Only a finished block has one. A file that is still open for writing could grow past keep_max=
+ * while the daemon is dead, and would be kept half written.
+ */
+
+/* A block as a pass has just found it. */
+struct sighting {
+    const struct event *event;
+    int directory; /* open */
+    struct node *block;
+    enum bfs_block_type type;
+    const struct stat *file;
+    bool has_changed; /* its size or its mtime, since its node last saw them; or the node is new */
+};
+
+/* Gives the block a link or takes its link away. If it has none, its `miss` says why. */
+void linking_follow(struct pass *pass, const struct sighting *sighting);
+
 #endif

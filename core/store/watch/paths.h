@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "store/watch/watched.h"
+
 /* Whether one of the names in an absolute path is this one. */
 bool watch_path_has_part(const char *path, const char *name);
 
@@ -16,5 +18,20 @@ int watch_path_resolve(const char *given, const char *store, bool was_watched, c
 
 /* For two different paths: fails if a scan of one would reach the other. */
 int watch_paths_check_apart(const char *a, const char *b);
+
+/*
+ * ancestors.c: the directories on the way to a watched one. Their rights protect its blocks too,
+ * and it can be renamed, removed or replaced through any of them. For the watcher thread, without
+ * the tree's lock.
+ */
+
+/*
+ * Copies their rights into the tree, and has `inotify` report their changes. One that cannot be
+ * opened admits only its owner from then on. Fails if the kernel has no watch to spare.
+ */
+int ancestors_refresh(struct watched *watched, int inotify);
+
+/* Reads what `inotify` has. Returns whether any of it was about one of them. */
+bool ancestors_have_changed(const struct watched *watched, int inotify);
 
 #endif

@@ -1,7 +1,6 @@
 #include "store/watch/recheck.h"
 
 #include "store/watch/nodes.h"
-#include "store/watch/reread.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -31,4 +31,19 @@ void rechecks_add_managers(struct watch *watch);
  */
 void rechecker_await(struct watched *watched);
 
+/*
+ * reread.c: reading one watched node's rights from its disk again. The caller holds the tree's
+ * lock.
+ */
+
+/* NULL if the node has lost its name, or is a kept block: the disk has no path to those. */
+struct node *reread_find(const struct tree *tree, vfs_ino ino);
+
+/*
+ * Gives the node the owners, the mode and the ACL that the real file has now. One whose rights
+ * cannot be read is closed, until a scan or another call can. This drops the lock, and waits for
+ * the disk.
+ */
+void reread_rights(struct watched *watched, const struct node *node);
+
 #endif

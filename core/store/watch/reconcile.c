@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "spark/managers/maker.h"
 #include "store/index/managers.h"
-#include "store/watch/linking.h"
-#include "store/watch/losses.h"
 #include "store/watch/nodes.h"
+#include "store/watch/pass.h"
 #include "store/watch/removal.h"
+#include "store/watch/watched.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -5,9 +5,9 @@
 #include "store/tree/life.h"
 #include "store/watch/ledger.h"
 #include "store/watch/links.h"
-#include "store/watch/losses.h"
 #include "store/watch/nodes.h"
 #include "store/watch/retention.h"
+#include "store/watch/watched.h"
 
 #include <unistd.h>
 

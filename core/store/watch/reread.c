@@ -1,4 +1,4 @@
-#include "store/watch/reread.h"
+#include "store/watch/recheck.h"
 
 #include "spark/managers/maker.h"
 #include "store/tree/path.h"

@@ -6,7 +6,7 @@
 #include "store/tree/xattr.h"
 #include "store/watch/link_limits.h"
 #include "store/watch/links.h"
-#include "store/watch/losses.h"
+#include "store/watch/watched.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,8 +20,7 @@ enum {
      * anyway.
      */
     SYNC_DELAY_MS = 40 * 1000,
-    REMOVAL_BATCH = 1024, /* after which others may have the lock */
-    SYNC_BATCH = 64       /* after which the disk's space is looked at again */
+    SYNC_BATCH = 64 /* after which the disk's space is looked at again */
 };
 
 static size_t count_of(const struct builder *numbers)
@@ -106,16 +105,6 @@ static void sync_some(struct watched *watched)
 
 /* ---- The thread ---- */
 
-/* Returns whether it stopped only to let others have the lock. */
-static bool remove_expired(struct watched *watched)
-{
-    time_t now = time(NULL);
-    for (int removed = 0; removed < REMOVAL_BATCH; removed++)
-        if (!kept_remove_expired(watched->index, watched_kept(watched), now))
-            return false;
-    return true;
-}
-
 static bool has_links(const struct watched *watched)
 {
     return watched->ledger && watched->ledger->held.inodes > 0;
@@ -139,7 +128,7 @@ static int64_t next_due_ms(const struct watched *watched)
 static void run(void *context)
 {
     struct watched *watched = context;
-    bool has_more = remove_expired(watched);
+    bool has_more = kept_remove_expired(watched->index, watched_kept(watched));
     if (has_links(watched))
         link_limits_check(watched);
     if (link_limits_remove_dropped(watched))

@@ -1,10 +1,9 @@
-#include "store/watch/slots.h"
+#include "store/watch/watched.h"
 
 #include "base/error.h"
 #include "store/index/managers.h"
 #include "store/index/names.h"
 #include "store/tree/xattr.h"
-#include "store/watch/losses.h"
 #include "store/watch/nodes.h"
 #include "store/watch/retention.h"
 

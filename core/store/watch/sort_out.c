@@ -1,14 +1,13 @@
-#include "store/watch/sort_out.h"
+#include "store/watch/links.h"
 
 #include "base/log.h"
 #include "store/index/names.h"
 #include "store/tree/life.h"
 #include "store/tree/xattr.h"
 #include "store/watch/link_limits.h"
-#include "store/watch/links.h"
-#include "store/watch/losses.h"
 #include "store/watch/retention.h"
 #include "store/watch/untrusted.h"
+#include "store/watch/watched.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -9,9 +9,8 @@
 #include "store/watch/recheck.h"
 #include "store/watch/reconcile.h"
 #include "store/watch/retention.h"
-#include "store/watch/slots.h"
-#include "store/watch/sort_out.h"
 #include "store/watch/untrusted.h"
+#include "store/watch/watched.h"
 #include "store/watch/watcher.h"
 
 #include <errno.h>

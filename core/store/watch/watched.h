@@ -79,10 +79,10 @@ struct watched {
     char problem[PROBLEM_SIZE];
     char keep_problem[PROBLEM_SIZE];
     uint64_t scans;                  /* of all of it, the first included */
-    uint64_t missed[VFS_MISS_COUNT]; /* this and the next are for losses.h */
+    uint64_t missed[VFS_MISS_COUNT]; /* this and the next are for losses.c */
     uint64_t gaps;
 
-    /* Set by sort_out.h. */
+    /* Set by sort_out.c. */
     bool has_used_disk;
     struct ledger *ledger; /* of its disk, or NULL */
     struct abandoned_links abandoned;
@@ -120,5 +120,41 @@ int watched_depth(const struct watched *watched, const struct node *directory);
 
 /* A node's path from the watched directory, which is "." itself. Needs the lock. -ENAMETOOLONG. */
 int watched_path_of(const struct watched *watched, const struct node *node, char path[PATH_MAX]);
+
+/*
+ * slots.c: each watched directory's place in the tree and in the catalog. The caller holds the
+ * tree's lock.
+ */
+
+/* Fills watch->slots from the loaded tree. -EUCLEAN, with a line in the log, or -ENOMEM. */
+int slots_load(struct watch *watch);
+
+/* NULL if there is none with that path. */
+struct watched *slots_find(const struct watch *watch, const char *path);
+
+/* Adds one, with nodes for the directories of its path. A failure is logged. */
+int slots_add(struct watch *watch, const char *path, struct watched **watched);
+
+/* Removes the nodes of one that has nothing below it and no kept block, and frees it. */
+void slots_remove(struct watched *watched);
+
+/* Frees it alone. Needs no lock, and accepts NULL. */
+void slots_free(struct watched *watched);
+
+/*
+ * losses.c: counting the blocks that keep= has not kept for their whole time. The counts are stored
+ * with the watched directory, so they last as the kept blocks do. The caller holds the tree's lock.
+ */
+
+void losses_load(struct watched *watched);
+
+/* A block has been deleted, and is not kept. */
+void losses_count_miss(struct watched *watched, enum vfs_miss reason);
+
+/* Blocks may have come and gone unseen, so that their number is not known. */
+void losses_count_gap(struct watched *watched);
+
+/* Removes a kept block before its time. The node may be gone afterwards. */
+void losses_evict(struct watched *watched, struct node *block);
 
 #endif
