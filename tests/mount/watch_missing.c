@@ -215,6 +215,16 @@ EventsTest(watch_missing, so_does_a_new_folder_that_a_stopped_daemon_did_not_mar
     assert_text(watch_field("gaps"), "1");
 }
 
+MountTest(watch_missing, and_a_folder_that_has_changed_between_two_scans_on_a_timer)
+{
+    struct mount *mount = watch_empty_manager("none", "keep=1h");
+    assert_text(watch_field("gaps"), "0");
+    mount_pause(mount);
+    sh("touch " SUBDIR "/rdd_0_0; rm " SUBDIR "/rdd_0_0");
+    mount_resume(mount);
+    sh_eventually("jq -e '.watched[0].gaps == 1' mnt/.blockfs/status.json");
+}
+
 EventsTest(watch_missing, a_block_without_a_link_that_moves_is_not_missed)
 {
     watch_empty_manager(events, "keep=1h");

@@ -227,6 +227,9 @@ static void reconcile_itself(struct pass *pass, struct open_directory directory,
 {
     struct stat found;
     if (directory.fd >= 0 && untrusted_stat(directory.fd, "", pass->may_be_remote, &found) == 0) {
+        /* With no events, a change in a manager's folder may hide whole lives of blocks. */
+        pass->has_gap |= pass->events->kind == VFS_EVENTS_NONE && manager_dir_of(directory.node) &&
+                         nodes_was_written(directory.node, &found);
         take_in(pass, NULL, directory.node, event, directory.fd, "", &found);
         if (dir_info(directory.node)->role == ROLE_MANAGER_DIR)
             owners_read_attributes(pass->watched, directory.node, directory.fd);
