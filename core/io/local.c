@@ -70,10 +70,11 @@ static int list(const char *folder, struct builder *names)
     DIR *listing = opendir(folder);
     if (!listing)
         return -errno;
-    for (const struct dirent *entry; (entry = readdir(listing));)
+    for (const struct dirent *entry; (errno = 0, entry = readdir(listing));)
         put_bytes(names, entry->d_name, strlen(entry->d_name) + 1);
+    int error = -errno; /* a listing that broke off must not pass for a whole one */
     closedir(listing);
-    return 0;
+    return error;
 }
 
 /* The mapping keeps the inode alive, so no other file can be given its number. */

@@ -1,7 +1,6 @@
 /* Replaying a streaming store's changes, against a plain array that has the same done to it. */
 #include "io/scratch.h"
-#include "state/spark/replay.h"
-#include "state/spark/spool.h"
+#include "state/spark/records.h"
 #include "tests/support/dice.h"
 
 #include <stdio.h>

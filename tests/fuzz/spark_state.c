@@ -3,8 +3,7 @@
  * decode the input as a key and as a value, and as a file of records, which is replayed.
  */
 #include "state/spark/entry.h"
-#include "state/spark/record_file.h"
-#include "state/spark/replay.h"
+#include "state/spark/records.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <blockfs/log.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_FLINK_WALK_H
 #define TESTS_SUPPORT_FLINK_WALK_H
 
-#include "state/flink/raw_timers.h"
+#include "state/flink/heap_entries.h"
 #include "state/interface/reader.h"
 #include "state/queries/engines.h"
 

@@ -5,7 +5,6 @@
 #include "base/order.h"
 #include "base/progress.h"
 #include "spark/events/passes.h"
-#include "spark/events/shortlist.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* The passes over a log that fill in a history: first its tasks, and then its plans. */
+/* The passes that fill in a history: over all logs for a shortlist, then for tasks and plans. */
 #ifndef BLOCKFS_SPARK_EVENTS_PASSES_H
 #define BLOCKFS_SPARK_EVENTS_PASSES_H
 
@@ -28,5 +28,12 @@ int survey_tasks(struct history *history, struct log_reading *reading, struct ta
  * `exchange` and `query` where the log has them. Fails as log_read() does.
  */
 int read_plans(struct history *history, struct log_reading *reading);
+
+/*
+ * Returns the first of the logs that could be the application's, or NULL. They are linked by
+ * `next_listed` until the next call. A log that cannot be read is not listed, and gets a `failure`.
+ * A lack of memory is left in the logs' arena.
+ */
+const struct event_log *shortlist_logs(struct event_logs *logs, const struct history *history);
 
 #endif

@@ -1,4 +1,8 @@
-#include "spark/events/shortlist.h"
+/*
+ * Narrows a folder of logs to those that could be one application's. Reading every log for every
+ * application would cost their product, so the logs are read once into sorted tables.
+ */
+#include "spark/events/passes.h"
 
 #include "base/error.h"
 #include "base/order.h"

@@ -1,4 +1,4 @@
-#include "state/flink/backend.h"
+#include "state/flink/snapshot.h"
 
 /* NULL if the operator has no keyed state, or only timers on the heap. */
 static const struct subtask *first_backend(const struct state_operator *op)
@@ -62,7 +62,7 @@ unsigned backends_of(const struct state_operator *op)
         return BACKEND_HEAP | (subtask->format == &canonical_format ? BACKEND_ROCKSDB : 0);
     if (has_async_state(op))
         return BACKEND_FORST_ASYNC;
-    if (!((const struct flink_snapshot *)op->snapshot)->types.is_flink_2)
+    if (!snapshot_of(op)->types.is_flink_2)
         return BACKEND_ROCKSDB;
     struct builder options = {.start = NULL};
     read_options(subtask, &options);
@@ -75,7 +75,7 @@ unsigned backends_restoring(const struct state_operator *op)
 {
     const struct subtask *subtask = first_backend(op);
     if (!subtask)
-        return BACKEND_HEAP | BACKEND_ROCKSDB | BACKENDS_FORST;
+        return ALL_BACKENDS;
     if (subtask->format != &rocks_format)
         return backends_of(op);
     return BACKENDS_FORST | (has_async_state(op) ? 0 : BACKEND_ROCKSDB);

@@ -5,7 +5,6 @@
  * key reads only the sections whose bounds allow it.
  */
 #include "state/flink/group_reader.h"
-#include "state/flink/handle.h"
 #include "state/flink/keyspace.h"
 
 #include <bsd/sys/endian.h>
@@ -63,12 +62,6 @@ uint64_t stream_header_size(const struct keyed_handle *keyed)
     return next_offset(keyed, 0);
 }
 
-static int report(const struct canonical *canonical, int error, const char *damage)
-{
-    return handle_report(canonical->keyspace.subtask.folder, &keyed_of(canonical)->stream, error,
-                         damage);
-}
-
 /* Returns 0 for a group that is empty. */
 static int start_group(const struct canonical *canonical, uint32_t group,
                        struct group_reader *reader)
@@ -83,8 +76,7 @@ static int start_group(const struct canonical *canonical, uint32_t group,
                        canonical->keyspace.subtask.header->is_compressed, start, end);
     if (start <= end && end <= keyed->stream.size)
         return start < end;
-    reader->damage = "its key groups are out of order";
-    return -EIO;
+    return group_reader_refuse(reader, "its key groups are out of order");
 }
 
 static struct section *sections_of(const struct group_index *group, size_t *count)
@@ -130,10 +122,8 @@ static int find_sections(const struct canonical *canonical, uint32_t number,
     struct group_entry entry;
     int result = start_group(canonical, number, reader);
     while (result > 0 && (result = group_reader_next(reader, &entry)) > 0) {
-        if (!is_in_place(&canonical->keyspace.subtask, &entry, number)) {
-            reader->damage = "an entry is of no such state or key group";
-            return -EIO;
-        }
+        if (!is_in_place(&canonical->keyspace.subtask, &entry, number))
+            return group_reader_refuse(reader, "an entry is of no such state or key group");
         if (section.entries % MAX_SECTION_ENTRIES == 0 ||
             entry.position.state != section.start.state) {
             put_bytes(&group->sections, &section, section.entries > 0 ? sizeof section : 0);
@@ -202,7 +192,7 @@ static int measure(struct keyspace *keyspace, size_t state, struct state_size *s
             measure_group(canonical, i, state, size);
     }
     group_reader_free(&reader);
-    return error ? report(canonical, error, reader.damage) : 0;
+    return error ? keyspace_report(keyspace, error, reader.damage) : 0;
 }
 
 /* Moves to the next section that can hold wanted entries. Returns 0 if there is none. */
@@ -245,7 +235,7 @@ static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
         if (bytes_start_with(entry->key, base->request.prefix))
             return 1;
     }
-    return result < 0 ? report((struct canonical *)base->keyspace, result, scan->reader.damage) : 0;
+    return result < 0 ? keyspace_report(base->keyspace, result, scan->reader.damage) : 0;
 }
 
 static void end_scan(struct keyspace_scan *scan)

@@ -16,13 +16,13 @@ static int visit_handle(const struct state_operator *op, const struct stream_han
     if (handle->kind <= HANDLE_INLINE)
         return 0;
     struct path path;
-    int error = handle_locate(((struct flink_snapshot *)op->snapshot)->folder, handle, &path);
+    int error = handle_locate(snapshot_of(op)->folder, handle, &path);
     return error ? error : visitor.visit(path.text, visitor.context);
 }
 
 static int visit_operator(const struct state_operator *op, struct file_visitor visitor)
 {
-    const struct operator_metadata *metadata = ((struct flink_operator *)op->engine_data)->metadata;
+    const struct operator_metadata *metadata = metadata_of(op);
     int error = visit_handle(op, &metadata->coordinator, visitor);
     for (size_t i = 0; i < metadata->subtask_count && !error; i++) {
         const struct subtask_metadata *subtask = &metadata->subtasks[i];

@@ -39,4 +39,8 @@ void flink_verify(struct snapshot *snapshot, struct findings *findings);
 void flink_compare(const struct state_operator *before, const struct state_operator *after,
                    struct findings *findings);
 
+/* restore_source.c, for flink_compare(). Adds nothing unless both operators are sources. */
+void compare_sources(const struct state_operator *before, const struct state_operator *after,
+                     struct findings *findings);
+
 #endif

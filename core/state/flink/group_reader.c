@@ -40,22 +40,22 @@ void group_reader_free(struct group_reader *reader)
     builder_free(&reader->entry);
 }
 
-static int damaged(struct group_reader *reader, const char *phrase)
+int group_reader_refuse(struct group_reader *reader, const char *phrase)
 {
     reader->damage = phrase;
-    return -EIO;
+    return phrase ? -EIO : 0;
 }
 
 static int read_stored(struct group_reader *reader, size_t size, struct builder *into)
 {
     if (size > reader->end - reader->next_chunk || reader->next_chunk == reader->end)
-        return damaged(reader, cut_short);
+        return group_reader_refuse(reader, cut_short);
     into->size = 0;
     if (!builder_grow(into, size))
         return -ENOMEM;
     ssize_t count = bfs_buffer_read(reader->stream, into->start, size, reader->next_chunk);
     if (count != (ssize_t)size)
-        return count < 0 ? (int)count : damaged(reader, cut_short);
+        return count < 0 ? (int)count : group_reader_refuse(reader, cut_short);
     into->size = size;
     reader->next_chunk += size;
     return 0;
@@ -71,7 +71,7 @@ static int unpack_chunk(struct group_reader *reader, uint8_t type)
 {
     const struct builder *stored = &reader->stored;
     if (type > CHUNK_PLAIN || stored->size < CHUNK_CRC)
-        return damaged(reader, "a Snappy chunk has a damaged header");
+        return group_reader_refuse(reader, "a Snappy chunk has a damaged header");
     if (!builder_grow(&reader->chunk, CHUNK_SIZE))
         return -ENOMEM;
     const char *body = (const char *)stored->start + CHUNK_CRC;
@@ -82,7 +82,7 @@ static int unpack_chunk(struct group_reader *reader, uint8_t type)
                                &size) == SNAPPY_OK)
         reader->chunk.size = size;
     bool is_sound = masked_crc(&reader->chunk) == le32dec(stored->start);
-    return is_sound ? 0 : damaged(reader, "a Snappy chunk fails its checksum");
+    return is_sound ? 0 : group_reader_refuse(reader, "a Snappy chunk fails its checksum");
 }
 
 static int load_chunk(struct group_reader *reader)
@@ -147,7 +147,7 @@ static int take_blob(struct group_reader *reader, size_t *size)
     uint64_t left = (reader->end - reader->this_chunk) * (reader->is_compressed ? MAX_RATIO : 1);
     *size = length;
     if (length > INT32_MAX || length > left)
-        return damaged(reader, "an entry has an impossible length");
+        return group_reader_refuse(reader, "an entry has an impossible length");
     int result = chunks_copy(&reader->plain, length, &reader->entry);
     return MIN(result, 0);
 }
@@ -167,7 +167,7 @@ int group_reader_seek(struct group_reader *reader, struct group_position positio
     reader->next_chunk = position.chunk;
     int error = load_chunk(reader);
     if (error || position.skip > reader->chunk.size)
-        return error ? error : damaged(reader, cut_short);
+        return error ? error : group_reader_refuse(reader, cut_short);
     reader->plain.ready = built(&reader->chunk);
     reader->plain.rest.size = 0;
     chunks_take(&reader->plain, position.skip);
@@ -191,9 +191,11 @@ static int read_snappy_stream(struct group_reader *reader)
     return reader->entry.has_failed ? -ENOMEM : 0;
 }
 
-int group_reader_read_all(struct group_reader *reader, struct bytes *bytes)
+int group_reader_read_all(struct group_reader *reader, const struct bfs_buffer *stream,
+                          bool is_compressed, uint64_t start, uint64_t end, struct bytes *bytes)
 {
     int error = 0;
+    group_reader_start(reader, stream, is_compressed, start, end);
     reader->entry.size = 0;
     if (reader->is_compressed)
         error = read_snappy_stream(reader);
@@ -214,7 +216,7 @@ int group_reader_next(struct group_reader *reader, struct group_entry *entry)
     error = take_blob(reader, &entry->key.size);
     if (!error)
         error = entry->key.size > 0 ? take_blob(reader, &entry->value.size)
-                                    : damaged(reader, "a key is empty");
+                                    : group_reader_refuse(reader, "a key is empty");
     if (!error && reader->entry.start[0] & STATE_FOLLOWS) {
         reader->entry.start[0] &= ~STATE_FOLLOWS;
         error = take_state(reader);

@@ -55,10 +55,14 @@ int group_reader_seek(struct group_reader *reader, struct group_position positio
 int group_reader_next(struct group_reader *reader, struct group_entry *entry);
 
 /*
- * Instead of entries, gives all uncompressed bytes, which live until the next call. It stops early
+ * Starts as above, and gives all uncompressed bytes, which live until the next call. It stops early
  * where a second Snappy stream opens, and leaves `next_chunk` there.
  */
-int group_reader_read_all(struct group_reader *reader, struct bytes *bytes);
+int group_reader_read_all(struct group_reader *reader, const struct bfs_buffer *stream,
+                          bool is_compressed, uint64_t start, uint64_t end, struct bytes *bytes);
+
+/* Notes damage that a caller has found, and returns -EIO. For NULL it returns 0. */
+int group_reader_refuse(struct group_reader *reader, const char *phrase);
 
 void group_reader_free(struct group_reader *reader);
 

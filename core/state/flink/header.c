@@ -28,7 +28,6 @@ enum {
 #define MAP_KEY_ROLE "\0\x13USER_KEY_SERIALIZER\0\0\0\2"
 #define KIND_OPTION "\0\0\0\1\0\x10KEYED_STATE_TYPE"
 #define TTL_CLASS "\0\x48org.apache.flink.runtime.state.ttl.TtlStateFactory$TtlSerializerSnapshot"
-#define MARK(literal) ((struct bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 
 static const char damaged[] = "its state header is damaged";
 const char newer_header[] = "its state header has a newer format";

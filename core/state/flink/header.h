@@ -34,6 +34,9 @@ struct state_header {
     struct state_schema *states;
 };
 
+/* The bytes of a string literal, which may hold zeros, to be sought in a header. */
+#define MARK(literal) ((struct bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
+
 /* The one refusal of a header, keyed or not, that does not blame it. */
 extern const char newer_header[];
 

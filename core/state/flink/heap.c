@@ -7,9 +7,8 @@
  */
 #include "base/error.h"
 #include "state/flink/group_reader.h"
-#include "state/flink/handle.h"
+#include "state/flink/heap_entries.h"
 #include "state/flink/keyspace.h"
-#include "state/flink/raw_timers.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,15 +19,10 @@ enum {
     COUNT_SIZE = 4
 };
 
-/* Fixed once it is set. The sections' offsets are in the stream. */
-struct heap_index {
-    struct heap_section *sections;
-    uint64_t *plain_sizes;
-};
-
 struct heap {
     struct keyspace keyspace;
-    struct heap_index groups[];
+    /* Each group's sections, by state, with offsets in the stream. Fixed once they are set. */
+    struct heap_section *groups[];
 };
 
 struct heap_scan {
@@ -54,26 +48,13 @@ static struct heap_layout layout_of(const struct subtask *subtask, uint32_t grou
         .is_raw = is_raw(subtask), .group = group, .group_count = subtask->group_count};
 }
 
-static int damaged(struct group_reader *reader, const char *phrase)
-{
-    reader->damage = phrase;
-    return phrase ? -EIO : 0;
-}
-
-static int read_plain(const struct heap *heap, struct group_reader *reader, uint64_t start,
-                      uint64_t end, struct bytes *bytes)
-{
-    group_reader_start(reader, heap->keyspace.stream, false, start, end);
-    return group_reader_read_all(reader, bytes);
-}
-
 static int split_plain(const struct heap *heap, uint32_t group, struct group_reader *reader,
-                       struct stream_range range, struct heap_index *index)
+                       struct stream_range range, struct heap_section *sections)
 {
     const struct subtask *subtask = &heap->keyspace.subtask;
-    struct heap_section *sections = index->sections;
     struct bytes bytes;
-    int error = read_plain(heap, reader, range.start, range.end, &bytes);
+    int error =
+        group_reader_read_all(reader, heap->keyspace.stream, false, range.start, range.end, &bytes);
     if (error)
         return error;
     const char *damage =
@@ -81,95 +62,84 @@ static int split_plain(const struct heap *heap, uint32_t group, struct group_rea
             ? raw_timers_split(bytes, (const struct timer_header *)subtask->header, sections)
             : heap_group_split(bytes, subtask->header, layout_of(subtask, group), sections);
     for (size_t i = 0; i < subtask->header->count; i++) {
-        index->plain_sizes[i] = sections[i].end - sections[i].start;
+        sections[i].plain_size = sections[i].end - sections[i].start;
         sections[i].start += range.start;
         sections[i].end += range.start;
     }
-    return damaged(reader, damage);
+    return group_reader_refuse(reader, damage);
 }
 
 static int split_compressed(const struct heap *heap, struct group_reader *reader,
-                            struct stream_range range, struct heap_index *index)
+                            struct stream_range range, struct heap_section *sections)
 {
     size_t count = heap->keyspace.subtask.header->count;
     for (size_t i = 0; i < count; i++) {
         struct bytes bytes;
-        group_reader_start(reader, heap->keyspace.stream, true, range.start, range.end);
-        int error = group_reader_read_all(reader, &bytes);
+        int error = group_reader_read_all(reader, heap->keyspace.stream, true, range.start,
+                                          range.end, &bytes);
         if (error)
             return error;
         struct cursor in = cursor_over(bytes);
         size_t id = take_unsigned(&in, HEAP_STATE_ID_SIZE);
-        if (in.rest.size < COUNT_SIZE || id >= count || index->sections[id].end > 0)
-            return damaged(reader, "a key group lacks a state");
-        index->sections[id] =
-            (struct heap_section){.start = range.start, .end = reader->next_chunk};
-        index->plain_sizes[id] = bytes.size;
+        if (in.rest.size < COUNT_SIZE || id >= count || sections[id].end > 0)
+            return group_reader_refuse(reader, "a key group lacks a state");
+        sections[id] = (struct heap_section){
+            .start = range.start, .end = reader->next_chunk, .plain_size = bytes.size};
         range.start = reader->next_chunk;
     }
-    return damaged(reader, range.start < range.end ? "a key group goes on after its states" : NULL);
+    return group_reader_refuse(
+        reader, range.start < range.end ? "a key group goes on after its states" : NULL);
 }
 
 static int split_group(const struct heap *heap, uint32_t group, struct group_reader *reader,
-                       struct heap_index *index)
+                       struct heap_section *sections)
 {
     const struct subtask *subtask = &heap->keyspace.subtask;
     size_t number_size = is_raw(subtask) ? 0 : GROUP_NUMBER_SIZE;
     struct stream_range range;
     struct bytes number;
     if (!keyed_group_range(subtask->keyed, group, &range) || range.end - range.start < number_size)
-        return damaged(reader, "its key groups are out of order");
-    int error = read_plain(heap, reader, range.start, range.start + number_size, &number);
+        return group_reader_refuse(reader, "its key groups are out of order");
+    int error = group_reader_read_all(reader, heap->keyspace.stream, false, range.start,
+                                      range.start + number_size, &number);
     struct cursor in = cursor_over(number);
     if (error || (number_size > 0 && take_unsigned(&in, number_size) != group))
-        return error ? error : damaged(reader, "a key group has another's number");
+        return error ? error : group_reader_refuse(reader, "a key group has another's number");
     range.start += number_size;
-    return subtask->header->is_compressed ? split_compressed(heap, reader, range, index)
-                                          : split_plain(heap, group, reader, range, index);
+    return subtask->header->is_compressed ? split_compressed(heap, reader, range, sections)
+                                          : split_plain(heap, group, reader, range, sections);
 }
 
-static void free_index(struct heap_index *index)
-{
-    free(index->sections);
-    free(index->plain_sizes);
-    *index = (struct heap_index){NULL, NULL};
-}
-
-static int index_group(struct heap *heap, uint32_t group, struct group_reader *reader,
-                       const struct heap_index **found)
+static int find_section(struct heap *heap, uint32_t group, size_t state,
+                        struct group_reader *reader, struct heap_section *section)
 {
     const struct subtask *subtask = &heap->keyspace.subtask;
-    struct heap_index *index = &heap->groups[group - subtask->keyed->first_group];
+    struct heap_section **sections = &heap->groups[group - subtask->keyed->first_group];
     int error = 0;
     pthread_mutex_lock(&heap->keyspace.lock);
-    if (!index->sections) {
-        index->sections = calloc(subtask->header->count, sizeof *index->sections);
-        index->plain_sizes = calloc(subtask->header->count, sizeof *index->plain_sizes);
-        error = index->sections && index->plain_sizes ? split_group(heap, group, reader, index)
-                                                      : -ENOMEM;
+    if (!*sections) {
+        *sections = calloc(subtask->header->count, sizeof **sections);
+        error = *sections ? split_group(heap, group, reader, *sections) : -ENOMEM;
     }
-    if (error)
-        free_index(index);
+    if (error) {
+        free(*sections);
+        *sections = NULL;
+    }
+    *section = error ? (struct heap_section){.end = 0} : (*sections)[state];
     pthread_mutex_unlock(&heap->keyspace.lock);
-    *found = index;
     return error;
 }
 
-static bool is_empty(const struct heap *heap, const struct heap_index *index, size_t state)
+static bool has_entries(const struct subtask *subtask, const struct heap_section *section)
 {
-    return index->plain_sizes[state] <= id_size(&heap->keyspace.subtask) + COUNT_SIZE;
+    return !section->is_hidden && section->plain_size > id_size(subtask) + COUNT_SIZE;
 }
 
 static void close_heap(struct keyspace *keyspace)
 {
     struct heap *heap = (struct heap *)keyspace;
     for (uint32_t i = 0; i < keyspace->subtask.keyed->group_count; i++)
-        free_index(&heap->groups[i]);
-}
-
-static int report(const struct subtask *subtask, int error, const struct group_reader *reader)
-{
-    return handle_report(subtask->folder, &subtask->keyed->stream, error, reader->damage);
+        free(heap->groups[i]);
 }
 
 static int measure(struct keyspace *keyspace, size_t state, struct state_size *size)
@@ -181,37 +151,33 @@ static int measure(struct keyspace *keyspace, size_t state, struct state_size *s
     uint64_t stored = 0;
     int error = 0;
     for (uint32_t i = 0; i < keyed->group_count && !error; i++) {
-        const struct heap_index *index;
-        error = index_group(heap, keyed->first_group + i, &reader, &index);
-        size->is_inexact |= !error && index->sections[state].is_hidden;
-        if (error || index->sections[state].is_hidden || is_empty(heap, index, state))
+        struct heap_section section;
+        error = find_section(heap, keyed->first_group + i, state, &reader, &section);
+        size->is_inexact |= section.is_hidden;
+        if (!has_entries(&keyspace->subtask, &section))
             continue;
-        plain += index->plain_sizes[state];
-        stored += index->sections[state].end - index->sections[state].start;
+        plain += section.plain_size;
+        stored += section.end - section.start;
     }
     size->bytes += plain;
     size->bytes_saved += plain > stored ? plain - stored : 0;
     group_reader_free(&reader);
-    return error ? report(&keyspace->subtask, error, &reader) : 0;
+    return error ? keyspace_report(keyspace, error, reader.damage) : 0;
 }
 
 static int enter_group(struct heap_scan *scan, uint32_t group)
 {
     struct heap *heap = (struct heap *)scan->scan.keyspace;
     const struct subtask *subtask = &heap->keyspace.subtask;
-    size_t state = scan->scan.request.state;
-    const struct heap_index *index;
-    int error = index_group(heap, group, &scan->reader, &index);
-    if (error)
+    struct heap_section section;
+    int error = find_section(heap, group, scan->scan.request.state, &scan->reader, &section);
+    scan->hidden_groups += section.is_hidden;
+    if (!has_entries(subtask, &section))
         return error;
-    const struct heap_section *section = &index->sections[state];
-    scan->hidden_groups += section->is_hidden;
-    if (section->is_hidden || is_empty(heap, index, state))
-        return 0;
     struct bytes bytes;
-    group_reader_start(&scan->reader, heap->keyspace.stream, subtask->header->is_compressed,
-                       section->start, section->end);
-    error = group_reader_read_all(&scan->reader, &bytes);
+    error =
+        group_reader_read_all(&scan->reader, heap->keyspace.stream, subtask->header->is_compressed,
+                              section.start, section.end, &bytes);
     if (error)
         return error;
     struct cursor in = cursor_over(bytes);
@@ -258,7 +224,7 @@ static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
         if (result == 0)
             result = enter_group(scan, base->group++);
         if (result < 0)
-            return report(&base->keyspace->subtask, result, &scan->reader);
+            return keyspace_report(base->keyspace, result, scan->reader.damage);
     }
 }
 
@@ -271,7 +237,7 @@ static void end_scan(struct keyspace_scan *base)
 
 const struct keyspace_format heap_format = {
     .size = sizeof(struct heap),
-    .group_size = sizeof(struct heap_index),
+    .group_size = sizeof(struct heap_section *),
     .scan_size = sizeof(struct heap_scan),
     .close = close_heap,
     .measure = measure,

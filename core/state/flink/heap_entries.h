@@ -58,4 +58,43 @@ int heap_entries_next(struct heap_entries *entries, struct raw_entry *entry);
 
 void heap_entries_free(struct heap_entries *entries);
 
+/* ---- heap_group.c: splits a key group into the sections of its states ---- */
+
+/* Each section comes after its state's position in the header, as a u16. */
+#define HEAP_STATE_ID_SIZE 2
+
+struct heap_section {
+    uint64_t start;
+    uint64_t end;        /* zero if the section was not found */
+    uint64_t plain_size; /* uncompressed; heap.c sets it */
+    bool is_unsure;      /* its end was found by a search, and not by stepping over its entries */
+    bool is_hidden;      /* by a state that cannot be stepped over, so that it cannot be read */
+};
+
+/*
+ * Fills in a zeroed section for each state of the header, with offsets into `bytes`, which lacks
+ * the number that opens the group. A section's start is that of its state's id. Of `layout`, only
+ * the group is used. Returns NULL, or a static phrase that says what is damaged.
+ */
+const char *heap_group_split(struct bytes bytes, const struct state_header *header,
+                             struct heap_layout layout, struct heap_section *sections);
+
+/* ---- raw_timers.c: the same for timers that are kept on the heap beside a database ---- */
+
+struct timer_header {
+    struct state_header base; /* two states for each timer service, named as RocksDB names them */
+    struct bytes *preambles;  /* for each service, the bytes before its timers */
+};
+
+/*
+ * Learns the services from any one key group. False if it does not hold timers that we can step
+ * through. The header lives in the arena, and does not point into `group`.
+ */
+bool raw_timers_parse(struct bytes group, const struct type_context *context,
+                      struct timer_header *header);
+
+/* As heap_group_split(), but no id comes before a section. */
+const char *raw_timers_split(struct bytes group, const struct timer_header *header,
+                             struct heap_section *sections);
+
 #endif

@@ -12,7 +12,7 @@
  * A section that was not stepped through ends where the next starts. So unless every state has been
  * found, such sections are hidden.
  */
-#include "state/flink/heap_group.h"
+#include "state/flink/heap_entries.h"
 
 #include <stdlib.h>
 

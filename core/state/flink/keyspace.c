@@ -128,6 +128,11 @@ void keyspace_end_scan(struct keyspace_scan *scan)
     free(scan);
 }
 
+int keyspace_report(const struct keyspace *keyspace, int error, const char *damage)
+{
+    return handle_report(keyspace->subtask.folder, &keyspace->subtask.keyed->stream, error, damage);
+}
+
 void keyspace_pool_close(struct keyspace_pool *pool)
 {
     close_idle_beyond(pool, 0);

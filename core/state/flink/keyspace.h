@@ -90,6 +90,9 @@ int keyspace_start_scan(const struct subtask *subtask, struct scan_request reque
                         struct keyspace_scan **scan);
 void keyspace_end_scan(struct keyspace_scan *scan);
 
+/* As handle_report(), for its stream. */
+int keyspace_report(const struct keyspace *keyspace, int error, const char *damage);
+
 /* No keyspace may be in use. */
 void keyspace_pool_close(struct keyspace_pool *pool);
 

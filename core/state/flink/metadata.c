@@ -342,7 +342,7 @@ static void take_subtask(struct metadata_parser *parser, uint32_t groups,
 static void take_operator(struct metadata_parser *parser, struct operator_metadata *op)
 {
     struct cursor *in = &parser->in;
-    op->name = op->uid = (struct name){bytes_of(""), "\"\""};
+    op->name = op->uid = EMPTY_NAME;
     if (parser->version >= NAMED_VERSION) {
         op->name = take_name(in, parser->arena);
         op->uid = take_name(in, parser->arena);
@@ -403,7 +403,7 @@ const char *metadata_parse(struct bytes bytes, struct arena *arena, struct metad
                "2.2)";
     if (metadata->version < OLDEST_VERSION && !in->has_failed)
         return "it has a format version from before Flink 1.11";
-    metadata->checkpoint = take_i64(in);
+    take_i64(in);
     for (size_t hooks = take_count(in, 8); hooks > 0; hooks--) {
         take_i32(in);
         take_blob(in);

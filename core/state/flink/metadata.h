@@ -100,7 +100,6 @@ struct operator_metadata {
 
 struct metadata {
     int32_t version;
-    int64_t checkpoint;
     size_t operator_count;
     struct operator_metadata *operators;
     bool lacks_trailer; /* all of the state can be read without it, but Flink refuses the file */
@@ -130,11 +129,5 @@ const char *unkeyed_mode_name(enum unkeyed_mode mode);
 
 /* All bytes of the operator's state, as Flink counts them. */
 uint64_t operator_size(const struct operator_metadata *op);
-
-/* Flink 2.0 brought both version 5 and a new Kryo. */
-static inline bool metadata_is_of_flink_2(const struct metadata *metadata)
-{
-    return metadata->version >= 5;
-}
 
 #endif

@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "base/order.h"
 #include "state/flink/engine.h"
-#include "state/flink/raw_timers.h"
-#include "state/flink/unkeyed_states.h"
+#include "state/flink/heap_entries.h"
+#include "state/flink/unkeyed.h"
 #include "state/flink_types/key.h"
 
 #include <bsd/sys/endian.h>
@@ -232,7 +232,7 @@ static bool list_states(struct flink_snapshot *snapshot, struct state_operator *
 
 int flink_load_operator(struct state_operator *op)
 {
-    struct flink_snapshot *snapshot = (struct flink_snapshot *)op->snapshot;
+    struct flink_snapshot *snapshot = snapshot_of(op);
     const struct flink_operator *own = op->engine_data;
     if (!list_partitions(snapshot, op))
         return error_with_errno(-ENOMEM, "cannot read %s", snapshot->path);

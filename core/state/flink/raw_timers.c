@@ -1,9 +1,12 @@
 /*
+ * Timers that a job keeps on the heap beside RocksDB or ForSt. A checkpoint has them in the raw
+ * keyed state, where an operator may also write bytes of its own instead.
+ *
  *     group     i32 magic, i32 2, n x service
  *     service   utf name, snapshot of the key, snapshot of the namespace, then two sections:
  *               the timers of event time, and those of processing time
  */
-#include "state/flink/raw_timers.h"
+#include "state/flink/heap_entries.h"
 
 #define MAGIC 0xf1cd859f
 

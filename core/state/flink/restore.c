@@ -1,9 +1,8 @@
 /* The tests with real Flink restore a job after each of these changes, and compare the outcome. */
 #include "base/log.h"
-#include "state/flink/backend.h"
 #include "state/flink/engine.h"
-#include "state/flink/restore_source.h"
-#include "state/flink/unkeyed_states.h"
+#include "state/flink/snapshot.h"
+#include "state/flink/unkeyed.h"
 #include "state/flink_types/compatibility.h"
 
 #include <inttypes.h>
@@ -24,45 +23,26 @@ struct restore {
 struct part {
     const char *problem;
     const char *noun;
-    struct restore_rules (*rules)(enum backend backend);
+    unsigned value_in; /* the backends that treat it as a value; to the others it is a key */
 };
-
-static const struct operator_metadata *metadata_of(const struct state_operator *op)
-{
-    return ((const struct flink_operator *)op->engine_data)->metadata;
-}
-
-static const struct flink_snapshot *snapshot_of(const struct state_operator *op)
-{
-    return (const struct flink_snapshot *)op->snapshot;
-}
 
 /* ---- Types ---- */
 
-static struct restore_rules key_rules(enum backend backend)
-{
-    (void)backend;
-    return KEY_RULES;
-}
+/* A database has a map's keys inside its own, where they cannot be migrated. */
+static const struct part keys = {"key_type_changed", "keys", 0};
+static const struct part namespaces = {"namespace_type_changed", "namespaces", 0};
+static const struct part items = {"item_type_changed", "map keys", BACKEND_HEAP};
+static const struct part values = {"value_type_changed", "values", ALL_BACKENDS};
 
-static struct restore_rules value_rules(enum backend backend)
+static struct restore_rules rules_for(const struct part *part, enum backend backend)
 {
+    if (!(part->value_in & backend))
+        return KEY_RULES;
     return (struct restore_rules){.no_migration = backend == BACKEND_FORST_ASYNC
                                                       ? "ForSt does not migrate asynchronous state"
                                                       : NULL,
                                   .keeps_objects = backend == BACKEND_HEAP};
 }
-
-/* A database has a map's keys inside its own, where they cannot be migrated. */
-static struct restore_rules item_rules(enum backend backend)
-{
-    return backend == BACKEND_HEAP ? value_rules(backend) : KEY_RULES;
-}
-
-static const struct part keys = {"key_type_changed", "keys", key_rules};
-static const struct part namespaces = {"namespace_type_changed", "namespaces", key_rules};
-static const struct part items = {"item_type_changed", "map keys", item_rules};
-static const struct part values = {"value_type_changed", "values", value_rules};
 
 /* What each of the backends that the new job may have makes of one change. Starts as all zeros. */
 struct outcomes {
@@ -112,7 +92,8 @@ static void compare_types(const struct restore *restore, const struct part *part
         if (!(restore->backends & backend))
             continue;
         struct builder why = {.start = NULL};
-        enum compatibility outcome = compatibility_under(part->rules(backend), before, after, &why);
+        enum compatibility outcome =
+            compatibility_under(rules_for(part, backend), before, after, &why);
         add_outcome(&outcomes, backend, outcome, builder_string(&why));
         builder_free(&why);
     }

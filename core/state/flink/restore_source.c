@@ -1,8 +1,9 @@
 /*
+ * Whether a changed job's source can read the splits and the enumerator of the old one.
  * Flink hands a source's bytes to whichever connector has its uid now, and checks nothing. So all
  * that there is to go by is the layout of the bytes that each job wrote.
  */
-#include "state/flink/restore_source.h"
+#include "state/flink/engine.h"
 
 #include "state/flink_types/connectors.h"
 
@@ -47,28 +48,27 @@ static const char *connector_of(const struct source_state *source)
 }
 
 /* What the new job wrote itself, it can read. */
-static bool writes_the_same(const struct source_state *old, const struct source_state *new)
+static bool writes_the_same(const struct source_state *old, const struct source_state *now)
 {
-    return !connector_of(old) && !connector_of(new) &&
-           old->split.version == new->split.version &&bytes_equal(built(&old->enumerator_bytes),
-                                                                  built(&new->enumerator_bytes));
+    return !connector_of(old) && !connector_of(now) && old->split.version == now->split.version &&
+           bytes_equal(built(&old->enumerator_bytes), built(&now->enumerator_bytes));
 }
 
-static void judge(const struct source_state *old, const struct source_state *new,
+static void judge(const struct source_state *old, const struct source_state *now,
                   struct findings *findings)
 {
     const char *before = connector_of(old);
-    const char *after = connector_of(new);
+    const char *after = connector_of(now);
     if (before && after && strcmp(before, after) != 0)
         findings_add(
             findings, SEVERITY_ERROR, PROBLEM,
             "it was %s, and is now %s, which cannot read those splits; give it another uid", before,
             after);
-    else if (old->enumerator.name && new->enumerator.name &&
-             old->enumerator.version > new->enumerator.version)
+    else if (old->enumerator.name && now->enumerator.name &&
+             old->enumerator.version > now->enumerator.version)
         findings_add(findings, SEVERITY_ERROR, PROBLEM,
                      "it is %s, but of an older release that cannot read its enumerator", after);
-    else if (!(before && after) && !writes_the_same(old, new))
+    else if (!(before && after) && !writes_the_same(old, now))
         findings_add(findings, SEVERITY_WARNING, PROBLEM,
                      "it was %s, and is now %s; the restore fails unless they are one connector",
                      before ? before : "a source that blockfs does not know",
@@ -82,9 +82,9 @@ void compare_sources(const struct state_operator *before, const struct state_ope
         !operator_unkeyed_state(after, bytes_of(SPLITS_STATE)))
         return;
     struct source_state old = {.split.name = NULL};
-    struct source_state new = old;
-    if (read_source(before, &old) == 0 && read_source(after, &new) == 0)
-        judge(&old, &new, findings);
+    struct source_state now = old;
+    if (read_source(before, &old) == 0 && read_source(after, &now) == 0)
+        judge(&old, &now, findings);
     builder_free(&old.enumerator_bytes);
-    builder_free(&new.enumerator_bytes);
+    builder_free(&now.enumerator_bytes);
 }

@@ -61,7 +61,7 @@ static int place_file(const struct rocks_keyspace *keyspace, const struct databa
 
 /* Finds the file that a failure of RocksDB's is about, or else the MANIFEST. */
 static const struct database_file *file_named_in(const struct keyed_handle *keyed,
-                                                 const struct rocks_error *cause)
+                                                 const char *cause)
 {
     const struct database_file *manifest = NULL;
     for (const struct database_file *file = keyed->files; file < keyed->files + keyed->file_count;
@@ -75,15 +75,15 @@ static const struct database_file *file_named_in(const struct keyed_handle *keye
     return manifest;
 }
 
-static int report(const struct rocks_keyspace *keyspace, int error, const struct rocks_error *cause)
+static int report(const void *context, int error, const char *cause)
 {
-    const struct subtask *subtask = &keyspace->base.subtask;
+    const struct subtask *subtask = context;
     const struct database_file *file = error == -EIO ? file_named_in(subtask->keyed, cause) : NULL;
     if (!file)
-        return error_explain(error, "cannot read %s: %s", subtask->folder, cause->text);
+        return error_explain(error, "cannot read %s: %s", subtask->folder, cause);
     return error_explain(error, "cannot read %s, which holds RocksDB's %s: %s",
                          handle_label(subtask->folder, &file->handle).text,
-                         (const char *)file->name.text.start, cause->text);
+                         (const char *)file->name.text.start, cause);
 }
 
 static void close_database(struct keyspace *base)
@@ -100,11 +100,8 @@ static int open_database(struct keyspace *base)
     int error = scratch_make(keyspace->scratch);
     for (size_t i = 0; i < keyed->file_count && !error; i++)
         error = place_file(keyspace, &keyed->files[i]);
-    if (error)
-        return error;
-    struct rocks_error cause;
-    error = rocks_open(keyspace->scratch, ROCKS_FEW_FILES, &keyspace->rocks, &cause);
-    return error ? report(keyspace, error, &cause) : 0;
+    struct rocks_owner owner = {report, &base->subtask};
+    return error ? error : rocks_open(keyspace->scratch, ROCKS_FEW_FILES, owner, &keyspace->rocks);
 }
 
 static int find_family(const struct rocks_keyspace *keyspace, size_t state, size_t *family)
@@ -176,11 +173,10 @@ static int start_scan(struct keyspace_scan *base)
 static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
 {
     struct rocks_scan *scan = (struct rocks_scan *)base;
-    struct rocks_error cause;
     struct bytes key;
     struct bytes value;
     int result;
-    while ((result = rocks_step(scan->iterator, &key, &value, &cause)) > 0) {
+    while ((result = rocks_step(scan->iterator, &key, &value)) > 0) {
         *entry = raw_entry_of(&base->keyspace->subtask, key, value);
         if (entry->key_group >= base->request.end_group)
             return 0;
@@ -193,7 +189,7 @@ static int next_entry(struct keyspace_scan *base, struct raw_entry *entry)
             return 0;
         seek_group(scan, next_group);
     }
-    return result < 0 ? report((struct rocks_keyspace *)base->keyspace, result, &cause) : 0;
+    return result;
 }
 
 const struct keyspace_format rocks_format = {

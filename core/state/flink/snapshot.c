@@ -64,8 +64,9 @@ static int read_metadata(struct flink_snapshot *snapshot)
     if (refusal && !snapshot->arena.has_failed)
         return error_explain(metadata->is_foreign ? -ENOTSUP : -EIO, "cannot read %s: %s",
                              snapshot->path, refusal);
-    snapshot->types = (struct type_context){.arena = &snapshot->arena,
-                                            .is_flink_2 = metadata_is_of_flink_2(metadata)};
+    /* Flink 2.0 brought both version 5 and a new Kryo. */
+    snapshot->types =
+        (struct type_context){.arena = &snapshot->arena, .is_flink_2 = metadata->version >= 5};
     size_t count = metadata->operator_count;
     struct flink_operator *own = arena_array(&snapshot->arena, count, sizeof *own);
     snapshot->base.operators =

@@ -32,6 +32,16 @@ struct flink_operator {
     struct keyed_subtask *subtasks; /* one for each partition, in the same order */
 };
 
+static inline struct flink_snapshot *snapshot_of(const struct state_operator *op)
+{
+    return (struct flink_snapshot *)op->snapshot;
+}
+
+static inline const struct operator_metadata *metadata_of(const struct state_operator *op)
+{
+    return ((const struct flink_operator *)op->engine_data)->metadata;
+}
+
 int flink_open(const char *folder, struct snapshot **snapshot);
 int flink_open_checkpoint(const char *job, int64_t number, struct snapshot **snapshot);
 void flink_close(struct snapshot *base);
@@ -46,5 +56,26 @@ void *flink_keep_array(struct flink_snapshot *snapshot, struct builder *array);
 /* After a header of `stream` was parsed, raises its `refusal` or a lack of memory, if any. */
 int flink_report_header(const struct flink_snapshot *snapshot, const struct stream_handle *stream,
                         const char *refusal);
+
+/* ---- backend.c: no snapshot names its state backend, so this goes by what each writes ---- */
+
+/* Bits of a set. */
+enum backend {
+    BACKEND_HEAP = 1,
+    BACKEND_ROCKSDB = 2,
+    BACKEND_FORST = 4,
+    BACKEND_FORST_ASYNC = 8,
+    BACKENDS_FORST = BACKEND_FORST | BACKEND_FORST_ASYNC,
+    ALL_BACKENDS = BACKEND_HEAP | BACKEND_ROCKSDB | BACKENDS_FORST,
+};
+
+/* The set of those that can have written a loaded operator. Empty if it has no keyed state. */
+unsigned backends_of(const struct state_operator *op);
+
+/* The set of those that can restore its keyed state. */
+unsigned backends_restoring(const struct state_operator *op);
+
+/* Such as "RocksDB", for the first of a set. The string is static. */
+const char *backend_name(unsigned backends);
 
 #endif

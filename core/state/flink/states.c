@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "state/flink/engine.h"
 #include "state/flink/keys.h"
-#include "state/flink/unkeyed_states.h"
+#include "state/flink/unkeyed.h"
 #include "state/flink_types/key.h"
 #include "state/flink_types/subclasses.h"
 
@@ -11,7 +11,7 @@
 
 struct flink_scan {
     struct state_scan base;
-    struct unkeyed_scan *unkeyed; /* for an unkeyed state, which needs none of the rest */
+    struct unkeyed_scan unkeyed; /* for an unkeyed state, which needs none of the rest */
     struct keyspace_scan *entries;
     const struct state_schema *schema; /* as this subtask has it */
     struct arena types;                /* for a schema that was completed from a counterpart */
@@ -80,7 +80,7 @@ json_t *flink_describe(const struct state *state)
     if (state->is_unkeyed)
         return describe_unkeyed(state->engine_data);
     const struct state_schema *schema = state->engine_data;
-    const struct flink_operator *own = state->owner->engine_data;
+    const struct operator_metadata *metadata = metadata_of(state->owner);
     /* clang-format off */
     return json_pack("{ss so so so so sb si si}",
         "kind", state_kind_name(schema->kind),
@@ -89,8 +89,8 @@ json_t *flink_describe(const struct state *state)
         "item_type", type_json(schema->item, schema->kind == STATE_MAP),
         "value_type", type_json(schema->value, schema->kind != STATE_TIMER),
         "ttl", (int)schema->has_ttl,
-        "parallelism", (int)own->metadata->parallelism,
-        "max_parallelism", (int)own->metadata->max_parallelism);
+        "parallelism", (int)metadata->parallelism,
+        "max_parallelism", (int)metadata->max_parallelism);
     /* clang-format on */
 }
 
@@ -174,8 +174,9 @@ static int start_unkeyed(struct flink_scan *scan, const struct state *state)
     const struct unkeyed_part *part = state->counterpart
                                           ? completed_part(state, partition, &scan->types)
                                           : part_of(state, partition);
+    scan->unkeyed.part = part;
     return scan->types.has_failed ? error_with_errno(-ENOMEM, "cannot read %s", part->folder)
-                                  : unkeyed_scan_start(part, &scan->unkeyed);
+                                  : handle_open(part->folder, part->stream, &scan->unkeyed.stream);
 }
 
 static int start_keyed(struct flink_scan *scan, const struct state *state,
@@ -223,8 +224,7 @@ int flink_start_scan(const struct state *state, const struct partition *partitio
 void flink_end_scan(struct state_scan *base)
 {
     struct flink_scan *scan = (struct flink_scan *)base;
-    if (scan->unkeyed)
-        unkeyed_scan_end(scan->unkeyed);
+    unkeyed_scan_end(&scan->unkeyed);
     if (scan->entries)
         keyspace_end_scan(scan->entries);
     arena_free(&scan->types);
@@ -236,10 +236,10 @@ void flink_end_scan(struct state_scan *base)
 int flink_next_entry(struct state_scan *base, struct raw_entry *entry)
 {
     struct flink_scan *scan = (struct flink_scan *)base;
-    if (!scan->unkeyed)
+    if (scan->entries)
         return scan->entries->keyspace->subtask.format->next(scan->entries, entry);
     entry->key_group = base->partition->first_group;
-    return unkeyed_scan_next(scan->unkeyed, entry);
+    return unkeyed_scan_next(&scan->unkeyed, entry);
 }
 
 /* Keys that a dump shows alike are one key, in the form that a typed one gets. */
@@ -263,9 +263,10 @@ bool flink_key_matches(struct state_scan *base, const struct raw_entry *entry,
 void flink_start_rows(struct state_scan *base, const struct raw_entry *entry, struct row *row)
 {
     struct flink_scan *scan = (struct flink_scan *)base;
-    base->held_bytes =
-        scan->unkeyed ? unkeyed_scan_held_bytes(scan->unkeyed) : scan->entries->held_bytes;
-    if (scan->unkeyed)
+    base->held_bytes = scan->entries
+                           ? scan->entries->held_bytes
+                           : scan->unkeyed.reader.entry.capacity + scan->unkeyed.value.capacity;
+    if (!scan->entries)
         return;
     scan->decoder.has_unsplit_rest = scan->entries->has_unsplit_rest;
     row_start(&scan->decoder, scan->schema, entry, row);
@@ -274,5 +275,5 @@ void flink_start_rows(struct state_scan *base, const struct raw_entry *entry, st
 bool flink_next_row(struct state_scan *base, struct row *row)
 {
     struct flink_scan *scan = (struct flink_scan *)base;
-    return scan->unkeyed ? unkeyed_scan_row(scan->unkeyed, row) : row_next(&scan->decoder, row);
+    return scan->entries ? row_next(&scan->decoder, row) : unkeyed_scan_row(&scan->unkeyed, row);
 }

@@ -6,41 +6,9 @@
 #include "state/flink/unkeyed.h"
 
 #include "base/error.h"
-#include "state/flink/group_reader.h"
-#include "state/flink/handle.h"
 #include "state/flink_types/connectors.h"
-#include "state/flink_types/value.h"
 
 #include <errno.h>
-#include <stdlib.h>
-
-struct unkeyed_scan {
-    const struct unkeyed_part *part;
-    struct bfs_buffer *stream;
-    struct group_reader reader;
-    size_t ranges_read;
-    struct cursor map;
-    size_t left_in_map;
-
-    /* Of the last entry. */
-    bool has_row;
-    struct builder identity;
-    struct builder item;
-    struct builder value;
-    struct builder row_kinds;
-    struct bytes hex;
-    enum value_outcome outcome;
-    bool is_rest_of_map;
-};
-
-int unkeyed_scan_start(const struct unkeyed_part *part, struct unkeyed_scan **scan)
-{
-    *scan = malloc(sizeof **scan);
-    if (!*scan)
-        return error_with_errno(-ENOMEM, "cannot read %s", part->folder);
-    **scan = (struct unkeyed_scan){.part = part};
-    return handle_open(part->folder, part->stream, &(*scan)->stream);
-}
 
 void unkeyed_scan_end(struct unkeyed_scan *scan)
 {
@@ -50,7 +18,6 @@ void unkeyed_scan_end(struct unkeyed_scan *scan)
     builder_free(&scan->item);
     builder_free(&scan->value);
     builder_free(&scan->row_kinds);
-    free(scan);
 }
 
 /* Reads from the next offset to the one after it. Returns 0 if there is none. */
@@ -65,8 +32,8 @@ static int read_range(struct unkeyed_scan *scan, struct bytes *bytes)
     uint64_t end = offsets.rest.size > 0 ? take_unsigned(&offsets, 8) : part->end;
     if (start > end || end > part->stream->size)
         return handle_report(part->folder, part->stream, -EIO, "its offsets are out of order");
-    group_reader_start(&scan->reader, scan->stream, part->is_compressed, start, end);
-    int error = group_reader_read_all(&scan->reader, bytes);
+    int error =
+        group_reader_read_all(&scan->reader, scan->stream, part->is_compressed, start, end, bytes);
     return error ? handle_report(part->folder, part->stream, error, scan->reader.damage) : 1;
 }
 
@@ -156,11 +123,6 @@ int unkeyed_scan_next(struct unkeyed_scan *scan, struct raw_entry *entry)
     entry->key = built(&scan->identity);
     scan->has_row = result > 0;
     return result;
-}
-
-size_t unkeyed_scan_held_bytes(const struct unkeyed_scan *scan)
-{
-    return scan->reader.entry.capacity + scan->value.capacity;
 }
 
 static void set_field(struct builder *field, struct bytes json)

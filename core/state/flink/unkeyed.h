@@ -5,8 +5,23 @@
 #ifndef BLOCKFS_STATE_FLINK_UNKEYED_H
 #define BLOCKFS_STATE_FLINK_UNKEYED_H
 
-#include "state/flink/unkeyed_header.h"
-#include "state/interface/row.h"
+#include "state/flink/group_reader.h"
+#include "state/flink/snapshot.h"
+#include "state/flink_types/value.h"
+
+struct unkeyed_schema {
+    struct type item;  /* the key of a broadcast state */
+    struct type value; /* of that, or one element of a list */
+};
+
+struct unkeyed_header {
+    bool is_compressed;
+    struct unkeyed_schema *states; /* in the order of the handle's */
+};
+
+/* As header_parse(), for the states that `handle` lists. */
+const char *unkeyed_header_parse(struct bytes bytes, const struct unkeyed_handle *handle,
+                                 const struct type_context *context, struct unkeyed_header *header);
 
 /* All that it points to must outlive a scan. */
 struct unkeyed_part {
@@ -24,10 +39,26 @@ struct unkeyed_part {
     uint64_t end; /* of its last element in the stream */
 };
 
-struct unkeyed_scan;
+/* To start one, set `part`, open its stream, and zero the rest. All zeros can be ended too. */
+struct unkeyed_scan {
+    const struct unkeyed_part *part;
+    struct bfs_buffer *stream;
+    struct group_reader reader;
+    size_t ranges_read;
+    struct cursor map;
+    size_t left_in_map;
 
-/* End the scan even after a failure, unless that has left it NULL. */
-int unkeyed_scan_start(const struct unkeyed_part *part, struct unkeyed_scan **scan);
+    /* Of the last entry. */
+    bool has_row;
+    struct builder identity;
+    struct builder item;
+    struct builder value;
+    struct builder row_kinds;
+    struct bytes hex;
+    enum value_outcome outcome;
+    bool is_rest_of_map;
+};
+
 void unkeyed_scan_end(struct unkeyed_scan *scan);
 
 /*
@@ -36,10 +67,17 @@ void unkeyed_scan_end(struct unkeyed_scan *scan);
  */
 int unkeyed_scan_next(struct unkeyed_scan *scan, struct raw_entry *entry);
 
-/* The memory that it holds for the largest element or map so far. */
-size_t unkeyed_scan_held_bytes(const struct unkeyed_scan *scan);
-
 /* Gives the row of the last entry, once. */
 bool unkeyed_scan_row(struct unkeyed_scan *scan, struct row *row);
+
+/* Lists the operator's unkeyed states, once its keyed subtasks are loaded. */
+int flink_load_unkeyed(struct state_operator *op);
+
+/* The `engine_data` of an unkeyed state is an array with a part for each of its partitions. */
+static inline const struct unkeyed_part *part_of(const struct state *state,
+                                                 const struct partition *partition)
+{
+    return (const struct unkeyed_part *)state->engine_data + (partition - state->partitions);
+}
 
 #endif

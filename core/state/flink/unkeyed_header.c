@@ -1,13 +1,14 @@
 /*
+ * The start of a subtask's stream of operator and broadcast state, which has their serializers.
+ * Flink calls it OperatorBackendSerializationProxy.
+ *
  *     header   i32 5 or 6, [6: bool snappy], u16 count and the lists, u16 count and the broadcasts
  *     state    utf name, i32 type, i32 1, utf option, utf mode, n x (utf role, i32 2, snapshot)
  *
  * A snapshot of an unknown class cannot be skipped. But _metadata has the states' names, so each
  * state is found by its name and the option that follows it.
  */
-#include "state/flink/unkeyed_header.h"
-
-#include "state/flink/header.h"
+#include "state/flink/unkeyed.h"
 
 enum {
     OLDEST_VERSION = 5,
@@ -15,7 +16,6 @@ enum {
     TYPE_SIZE = 4
 };
 
-#define MARK(literal) ((struct bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 #define OPTION MARK("\0\0\0\1\0\x20OPERATOR_STATE_DISTRIBUTION_MODE")
 #define KEY_ROLE MARK("\0\x0eKEY_SERIALIZER\0\0\0\2")
 #define VALUE_ROLE MARK("\0\x10VALUE_SERIALIZER\0\0\0\2")

@@ -1,4 +1,5 @@
-#include "state/flink/unkeyed_states.h"
+/* Lists all that an operator has beside its keyed states, so that every byte belongs somewhere. */
+#include "state/flink/unkeyed.h"
 
 #include "base/error.h"
 #include "base/order.h"
@@ -166,8 +167,8 @@ static bool gather_states(struct flink_snapshot *snapshot, struct state_operator
 
 int flink_load_unkeyed(struct state_operator *op)
 {
-    const struct operator_metadata *metadata = ((struct flink_operator *)op->engine_data)->metadata;
-    struct part_list list = {.snapshot = (struct flink_snapshot *)op->snapshot};
+    const struct operator_metadata *metadata = metadata_of(op);
+    struct part_list list = {.snapshot = snapshot_of(op)};
     int error = 0;
     add_coordinator(&list, &metadata->coordinator);
     add_raw_keyed(&list, op);

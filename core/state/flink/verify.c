@@ -68,7 +68,7 @@ void flink_verify(struct snapshot *snapshot, struct findings *findings)
     for (size_t i = 0; i < snapshot->operator_count; i++) {
         struct state_operator *op = &snapshot->operators[i];
         findings->op = op;
-        check_files(own->folder, ((struct flink_operator *)op->engine_data)->metadata);
+        check_files(own->folder, metadata_of(op));
         if (op->refusal)
             findings_add(findings, SEVERITY_ERROR, "not_read",
                          "only the sizes of its files were checked: %s", op->refusal);

@@ -35,7 +35,7 @@ static struct {
     FUNCTIONS(DECLARE)
 } api;
 
-static struct rocks_error load_error;
+static char load_error[1024];
 
 enum {
     NEWEST_MAJOR = 14,
@@ -79,11 +79,12 @@ static void load_library(void)
         FUNCTIONS(RESOLVE)
     }
     if (!is_whole)
-        snprintf(load_error.text, sizeof load_error.text,
+        snprintf(load_error, sizeof load_error,
                  "RocksDB's files cannot be read without librocksdb: %s", dlerror());
 }
 
 struct rocks {
+    struct rocks_owner owner;
     struct arena arena;
     rocksdb_options_t *options;
     rocksdb_readoptions_t *read_options;
@@ -94,6 +95,7 @@ struct rocks {
 };
 
 struct rocks_iterator {
+    const struct rocks *rocks;
     rocksdb_iterator_t *inner;
     bool is_fresh; /* it stands on an entry that has not been given yet */
 };
@@ -127,30 +129,30 @@ static int error_in(const char *message)
     return is_unknown ? -ENOTSUP : -EIO;
 }
 
-/* If RocksDB has reported an error, copies its message to `error` and frees it. */
-static int check(char *message, struct rocks_error *error)
+/* If RocksDB has reported an error, raises it and frees its message. */
+static int check(const struct rocks *rocks, char *message)
 {
     if (!message)
         return 0;
     const char *needed = release_needed(message);
+    char advice[256];
     if (needed)
-        snprintf(error->text, sizeof error->text,
+        snprintf(advice, sizeof advice,
                  "%s or later, and the newest here is %s; install one, or add its folder to "
                  "LD_LIBRARY_PATH",
                  needed, library_name);
-    else
-        snprintf(error->text, sizeof error->text, "%s", message);
-    int result = needed ? -ENOTSUP : error_in(message);
+    int error = rocks->owner.raise(rocks->owner.context, needed ? -ENOTSUP : error_in(message),
+                                   needed ? advice : message);
     free(message);
-    return result;
+    return error;
 }
 
-bool rocks_blames(const struct rocks_error *error, const char *name)
+bool rocks_blames(const char *cause, const char *name)
 {
-    return strstr(error->text, path_of("/%.*s", (int)strcspn(name, ".") + 1, name).text) != NULL;
+    return strstr(cause, path_of("/%.*s", (int)strcspn(name, ".") + 1, name).text) != NULL;
 }
 
-static int make_options(struct rocks *rocks, enum rocks_files files, struct rocks_error *error)
+static int make_options(struct rocks *rocks, enum rocks_files files)
 {
     char *message = NULL;
     rocks->options = api.options_create();
@@ -160,7 +162,7 @@ static int make_options(struct rocks *rocks, enum rocks_files files, struct rock
                                 rocks->options, &message);
     rocks->read_options = api.readoptions_create();
     api.readoptions_set_fill_cache(rocks->read_options, false);
-    return check(message, error);
+    return check(rocks, message);
 }
 
 static bool has_family(const struct rocks *rocks, const char *name)
@@ -171,7 +173,7 @@ static bool has_family(const struct rocks *rocks, const char *name)
     return false;
 }
 
-static int list_families(struct rocks *rocks, const char *path, struct rocks_error *error)
+static int list_families(struct rocks *rocks, const char *path)
 {
     char *message = NULL;
     size_t count = 0;
@@ -182,34 +184,17 @@ static int list_families(struct rocks *rocks, const char *path, struct rocks_err
             rocks->families[rocks->count++].name =
                 arena_copy(&rocks->arena, names[i], strlen(names[i]));
     api.list_column_families_destroy(names, count);
-    return check(message, error);
-}
-
-static int try_open(struct rocks *rocks, const char *path, struct rocks_error *error)
-{
-    const char **names = arena_array(&rocks->arena, rocks->count, sizeof *names);
-    const rocksdb_options_t **options = arena_array(&rocks->arena, rocks->count, sizeof(void *));
-    rocks->handles = arena_array(&rocks->arena, rocks->count, sizeof(void *));
-    if (rocks->arena.has_failed)
-        return -ENOMEM;
-    for (size_t i = 0; i < rocks->count; i++) {
-        names[i] = rocks->families[i].name;
-        options[i] = rocks->options;
-    }
-    char *message = NULL;
-    rocks->db = api.open_for_read_only_column_families(
-        rocks->options, path, (int)rocks->count, names, options, rocks->handles, false, &message);
-    return check(message, error);
+    return check(rocks, message);
 }
 
 /*
  * RocksDB's list of column families cuts a name short at a NUL, and the open then fails because no
  * family has the shortened name. This removes that family, so that the others can be opened.
  */
-static bool drop_unknown_family(struct rocks *rocks, const struct rocks_error *error)
+static bool drop_unknown_family(struct rocks *rocks, const char *message)
 {
     static const char complaint[] = "Column family not found: ";
-    const char *found = strstr(error->text, complaint);
+    const char *found = message ? strstr(message, complaint) : NULL;
     for (size_t i = 0; found && i < rocks->count; i++) {
         if (strcmp(found + strlen(complaint), rocks->families[i].name) == 0) {
             rocks->families[i] = rocks->families[--rocks->count];
@@ -239,36 +224,52 @@ static void list_tables(struct rocks *rocks)
     api.livefiles_destroy(files);
 }
 
-static int open_database(struct rocks *rocks, const char *path, enum rocks_files files,
-                         struct rocks_error *error)
+/* A lack of memory only shows in the arena. */
+static int open_families(struct rocks *rocks, const char *path)
 {
-    int result = make_options(rocks, files, error);
-    if (result == 0)
-        result = list_families(rocks, path, error);
-    if (result < 0)
-        return result;
-    while ((result = try_open(rocks, path, error)) == -EIO && drop_unknown_family(rocks, error))
-        continue;
-    if (result == 0)
+    const char **names = arena_array(&rocks->arena, rocks->count, sizeof *names);
+    const rocksdb_options_t **options = arena_array(&rocks->arena, rocks->count, sizeof(void *));
+    rocks->handles = arena_array(&rocks->arena, rocks->count, sizeof(void *));
+    if (rocks->arena.has_failed)
+        return 0;
+    char *message = NULL;
+    do {
+        free(message);
+        message = NULL;
+        for (size_t i = 0; i < rocks->count; i++) {
+            names[i] = rocks->families[i].name;
+            options[i] = rocks->options;
+        }
+        rocks->db =
+            api.open_for_read_only_column_families(rocks->options, path, (int)rocks->count, names,
+                                                   options, rocks->handles, false, &message);
+    } while (drop_unknown_family(rocks, message));
+    if (!message)
         list_tables(rocks);
-    return rocks->arena.has_failed ? -ENOMEM : result;
+    return check(rocks, message);
 }
 
-int rocks_open(const char *path, enum rocks_files files, struct rocks **rocks,
-               struct rocks_error *error)
+int rocks_open(const char *path, enum rocks_files files, struct rocks_owner owner,
+               struct rocks **rocks)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_library);
-    *error = load_error.text[0] ? load_error : (struct rocks_error){"out of memory"};
-    if (load_error.text[0])
-        return -ENOTSUP;
+    if (load_error[0])
+        return owner.raise(owner.context, -ENOTSUP, load_error);
     struct rocks *opened = calloc(1, sizeof *opened);
-    int result = opened ? open_database(opened, path, files, error) : -ENOMEM;
-    if (result < 0)
+    if (!opened)
+        return owner.raise(owner.context, -ENOMEM, "out of memory");
+    opened->owner = owner;
+    int error = make_options(opened, files);
+    if (!error && (error = list_families(opened, path)) == 0)
+        error = open_families(opened, path);
+    if (!error && opened->arena.has_failed)
+        error = owner.raise(owner.context, -ENOMEM, "out of memory");
+    if (error)
         rocks_close(opened);
     else
         *rocks = opened;
-    return result;
+    return error;
 }
 
 void rocks_close(struct rocks *rocks)
@@ -300,7 +301,8 @@ struct rocks_iterator *rocks_iterate(struct rocks *rocks, size_t family)
     struct rocks_iterator *iterator = malloc(sizeof *iterator);
     if (iterator)
         *iterator = (struct rocks_iterator){
-            api.create_iterator_cf(rocks->db, rocks->read_options, rocks->handles[family]), true};
+            rocks, api.create_iterator_cf(rocks->db, rocks->read_options, rocks->handles[family]),
+            true};
     return iterator;
 }
 
@@ -317,8 +319,7 @@ void rocks_seek(struct rocks_iterator *iterator, struct bytes key)
     iterator->is_fresh = true;
 }
 
-int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value,
-               struct rocks_error *error)
+int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value)
 {
     if (!iterator->is_fresh)
         api.iter_next(iterator->inner);
@@ -326,7 +327,7 @@ int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes 
     if (iterator->is_fresh) {
         char *message = NULL;
         api.iter_get_error(iterator->inner, &message);
-        return check(message, error);
+        return check(iterator->rocks, message);
     }
     key->start = (const uint8_t *)api.iter_key(iterator->inner, &key->size);
     value->start = (const uint8_t *)api.iter_value(iterator->inner, &value->size);

@@ -11,11 +11,13 @@ struct rocks;
 struct rocks_iterator;
 
 /*
- * A failure raises no error, and has RocksDB's own words here. It is -EIO if the database is
- * damaged or lacks a file. Otherwise it is -ENOTSUP, -ENOMEM, -EACCES, -EMFILE or the like.
+ * Only the owner of a database knows which files it was made from, so `raise` words each failure,
+ * and returns `error`. That is -EIO if the database is damaged or lacks a file. Otherwise it is
+ * -ENOTSUP, -ENOMEM, -EACCES, -EMFILE or the like. `cause` has RocksDB's own words.
  */
-struct rocks_error {
-    char text[1024];
+struct rocks_owner {
+    int (*raise)(const void *context, int error, const char *cause);
+    const void *context;
 };
 
 enum rocks_files {
@@ -24,12 +26,12 @@ enum rocks_files {
 };
 
 /* Opens every column family whose name has no NUL, which the C API cannot pass. */
-int rocks_open(const char *path, enum rocks_files files, struct rocks **rocks,
-               struct rocks_error *error);
+int rocks_open(const char *path, enum rocks_files files, struct rocks_owner owner,
+               struct rocks **rocks);
 void rocks_close(struct rocks *rocks);
 
-/* Whether the failure names this file of the database. RocksDB sometimes says .ldb for .sst. */
-bool rocks_blames(const struct rocks_error *error, const char *name);
+/* Whether the cause names this file of the database. RocksDB sometimes says .ldb for .sst. */
+bool rocks_blames(const char *cause, const char *name);
 
 struct rocks_table {
     const char *name; /* such as 000042.sst */
@@ -54,7 +56,6 @@ void rocks_iterator_free(struct rocks_iterator *iterator);
 void rocks_seek(struct rocks_iterator *iterator, struct bytes key);
 
 /* Returns 1 with an entry that lives until the next call, or 0 at the end. */
-int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value,
-               struct rocks_error *error);
+int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value);
 
 #endif

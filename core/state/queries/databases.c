@@ -28,18 +28,26 @@ struct visit {
 
 /* ---- Finding them ---- */
 
+static int report(const void *path, int error, const char *cause)
+{
+    return error_explain(error, "cannot read %s: %s", (const char *)path, cause);
+}
+
 /*
  * A running job's compaction can delete a file while we open the database, so we try again. The
  * last try holds fewer files open, in case descriptors ran out.
  */
 static int open_database(struct database *database)
 {
-    static const enum rocks_files tries[] = {ROCKS_ALL_FILES, ROCKS_ALL_FILES, ROCKS_FEW_FILES};
-    struct rocks_error cause;
+    const char *path = database->place.path;
+    struct rocks_owner owner = {report, path};
+    struct error_catch ignored = {.visit = NULL};
     int error = -EAGAIN;
-    for (size_t i = 0; i < sizeof tries / sizeof *tries && error; i++)
-        error = rocks_open(database->place.path, tries[i], &database->rocks, &cause);
-    return error ? error_explain(error, "cannot read %s: %s", database->place.path, cause.text) : 0;
+    error_catch(&ignored);
+    for (int try = 0; try < 2 && error; try++)
+        error = rocks_open(path, ROCKS_ALL_FILES, owner, &database->rocks);
+    error_release(&ignored);
+    return error ? rocks_open(path, ROCKS_FEW_FILES, owner, &database->rocks) : 0;
 }
 
 static int visit_database(struct visit *visit, struct database *database)
@@ -176,17 +184,16 @@ int databases_list(const struct query *query)
 }
 
 /* `opening` is the start of each line. */
-static int dump_entries(const struct query *query, const struct database *database,
-                        struct rocks_iterator *iterator, const char *opening)
+static int dump_entries(const struct query *query, struct rocks_iterator *iterator,
+                        const char *opening)
 {
     struct builder lines = {.start = NULL};
-    struct rocks_error cause;
     struct bytes key;
     struct bytes value;
     int result = 0;
     int error = 0;
     rocks_seek(iterator, bytes_of(""));
-    while (!error && (result = rocks_step(iterator, &key, &value, &cause)) > 0) {
+    while (!error && (result = rocks_step(iterator, &key, &value)) > 0) {
         put_byte(&lines, '{');
         put_string(&lines, opening);
         put_string(&lines, ",\"key_hex\":");
@@ -200,9 +207,7 @@ static int dump_entries(const struct query *query, const struct database *databa
     if (result == 0)
         error = query_flush(query, &lines);
     builder_free(&lines);
-    if (result < 0)
-        return error_explain(result, "cannot read %s: %s", database->place.path, cause.text);
-    return error;
+    return result < 0 ? result : error;
 }
 
 static int dump_family(const struct query *query, const struct database *database, size_t index)
@@ -210,7 +215,7 @@ static int dump_family(const struct query *query, const struct database *databas
     json_auto_t *row = row_of(database, rocks_family(database->rocks, index)->name);
     char *opening = json_dumps(row, JSON_COMPACT | JSON_EMBED);
     struct rocks_iterator *iterator = rocks_iterate(database->rocks, index);
-    int error = opening && iterator ? dump_entries(query, database, iterator, opening)
+    int error = opening && iterator ? dump_entries(query, iterator, opening)
                                     : error_explain(-ENOMEM, "out of memory");
     rocks_iterator_free(iterator);
     free(opening);

@@ -67,12 +67,6 @@ int batch_open(const char *folder, int64_t number, struct batch *batch)
     return error;
 }
 
-void batch_close(struct batch *batch)
-{
-    json_decref(batch->commit);
-    batch->commit = NULL;
-}
-
 static const json_t *ids_of(const struct batch *batch)
 {
     return json_object_get(batch->commit, "stateUniqueIds");

@@ -27,9 +27,8 @@ int64_t batch_last(const char *folder);
 /* The caller owns the result, which is NULL if the file has only its version. */
 int commit_read(const char *path, json_t **commit);
 
-/* -ENOENT unless the batch is finished and retained. Call batch_close() whatever the result. */
+/* -ENOENT unless the batch is finished and retained. Release `commit` whatever the result. */
 int batch_open(const char *folder, int64_t number, struct batch *batch);
-void batch_close(struct batch *batch);
 
 /*
  * In the newer checkpoint format, the id that is in the names of a store's files. `store` counts

@@ -1,8 +1,7 @@
 #include "state/spark/engine.h"
 
 #include "state/spark/key.h"
-#include "state/spark/restart.h"
-#include "state/spark/rocks_zip.h"
+#include "state/spark/records.h"
 #include "state/spark/snapshot.h"
 
 /* ---- The files behind a snapshot ---- */
@@ -53,7 +52,7 @@ static int visit_partition(const struct state_operator *op, size_t index,
     int error = 0;
     for (size_t store = 0; store < stored->store_count && !error; store++) {
         struct version version;
-        error = spark_find_version(op, op->partitions[index].number, store, &version);
+        error = version_find(&version, batch_of(op), stored, op->partitions[index].number, store);
         if (!error)
             error = visit_version(&version, visitor);
         version_free(&version);

@@ -1,9 +1,13 @@
-#include "state/spark/file_source.h"
+/*
+ * The log in which a source of files notes which files each batch took.
+ *
+ *     sources/SOURCE/N            v1, then a line {"path":…} for each file
+ *     sources/SOURCE/N.compact    the same, with the files of all batches up to N
+ */
 
 #include "base/cancel.h"
 #include "io/chunks.h"
 #include "state/spark/files.h"
-#include "state/spark/sums.h"
 
 #include <inttypes.h>
 

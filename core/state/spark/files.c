@@ -42,6 +42,12 @@ int file_read(const char *path, struct builder *bytes)
     return file_failure(path, error);
 }
 
+int file_read_verified(const char *path, struct builder *bytes)
+{
+    int error = sums_verify(path);
+    return error ? error : file_read(path, bytes);
+}
+
 struct bytes take_line(struct bytes *text)
 {
     const uint8_t *end = text->size > 0 ? memchr(text->start, '\n', text->size) : NULL;
@@ -96,25 +102,27 @@ int versioned_json_parse(const char *path, struct bytes text, json_t **object)
 int versioned_json_read(const char *path, json_t **object)
 {
     struct builder text = {.start = NULL};
-    int error = file_read(path, &text);
+    int error = file_read_verified(path, &text);
     if (!error)
         error = versioned_json_parse(path, built(&text), object);
     builder_free(&text);
     return error;
 }
 
-int numbers_in(const char *folder, struct numbers *numbers)
+int find_newest(const char *folder, int64_t at_most, int64_t *newest)
 {
-    return file_failure(folder, folder_numbers(folder, "", numbers));
+    struct numbers numbers;
+    int error = folder_numbers(folder, "", &numbers);
+    *newest = -1;
+    for (size_t i = 0; i < numbers.count && numbers.values[i] <= at_most; i++)
+        *newest = numbers.values[i];
+    free(numbers.values);
+    return file_failure(folder, error);
 }
 
 int64_t newest_in(const char *folder, int64_t at_most)
 {
-    struct numbers numbers;
-    int64_t newest = -1;
-    numbers_in(folder, &numbers);
-    for (size_t i = 0; i < numbers.count && numbers.values[i] <= at_most; i++)
-        newest = numbers.values[i];
-    free(numbers.values);
+    int64_t newest;
+    find_newest(folder, at_most, &newest);
     return newest;
 }

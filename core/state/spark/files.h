@@ -20,6 +20,7 @@ int file_open(const char *path, struct bfs_buffer **buffer);
 
 /* Appends all of a file of at most 64 MiB. */
 int file_read(const char *path, struct builder *bytes);
+int file_read_verified(const char *path, struct builder *bytes); /* after sums_verify() */
 
 /* Takes a line from the text, and gives it without its end, which may be CR LF. */
 struct bytes take_line(struct bytes *text);
@@ -30,14 +31,18 @@ int take_version(const char *path, struct bytes *text, unsigned newest);
 /* Like Spark, ignores what follows the object. The caller owns it. */
 int json_object_parse(const char *path, struct bytes text, json_t **object);
 
-/* A version and then a JSON object, as Spark's metadata is written. */
+/* A version and then a JSON object, as Spark's metadata is written. A file is verified first. */
 int versioned_json_parse(const char *path, struct bytes text, json_t **object);
 int versioned_json_read(const char *path, json_t **object);
 
-/* The names in a folder that are numbers. A folder that is missing has none. */
-int numbers_in(const char *folder, struct numbers *numbers);
+/* Finds the highest name in a folder that is a number not above `at_most`, or else gives -1. */
+int find_newest(const char *folder, int64_t at_most, int64_t *newest);
+int64_t newest_in(const char *folder, int64_t at_most); /* the same; -1 after a failure too */
 
-/* The highest of them that is not above `at_most`, or -1. */
-int64_t newest_in(const char *folder, int64_t at_most);
+/* Compares a file with any checksum beside it. -ENOENT if it is missing, -EIO if they differ. */
+int sums_verify(const char *path);
+
+/* Reads what a restart reads of the log of a source of files, which must reach to `number`. */
+int file_source_verify(const char *folder, int64_t number);
 
 #endif

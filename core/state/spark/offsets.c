@@ -1,7 +1,7 @@
 #include "state/spark/offsets.h"
 
 #include "base/error.h"
-#include "state/spark/sums.h"
+#include "state/spark/files.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -15,8 +15,8 @@ int offsets_read(const char *checkpoint, int64_t batch, struct offsets *offsets)
 {
     *offsets = (struct offsets){.path = log_path_of(checkpoint, "offsets", batch)};
     const char *path = offsets->path.text;
-    int error = sums_verify(path);
-    if (error || (error = file_read(path, &offsets->text)))
+    int error = file_read_verified(path, &offsets->text);
+    if (error)
         return error;
     offsets->sources = built(&offsets->text);
     error = take_version(path, &offsets->sources, 1);

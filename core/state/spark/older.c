@@ -1,5 +1,4 @@
-#include "state/spark/older.h"
-
+/* What the files of an older Spark leave open about an operator, and its entries tell. */
 #include "state/spark/version.h"
 
 static const uint8_t null_row[16] = {1}; /* one field, which is null */
@@ -30,9 +29,7 @@ static int take_sample(const struct batch *batch, const struct stored_operator *
     struct version version;
     struct records *entries = NULL;
     struct record entry = {.kind = RECORD_PUT};
-    int result = version_find(&version, operator_store_folder(op, partition, 0).text,
-                              batch->settings.provider, batch->number + 1,
-                              batch_store_id(batch, op->id, partition, 0));
+    int result = version_find(&version, batch, op, partition, 0);
     if (result == 0 && (result = version_open(&version, bytes_of(""), &entries)) == 0)
         while ((result = records_next(entries, &entry)) > 0 && bytes_equal(entry.key, entry.value))
             continue;

@@ -13,11 +13,10 @@
 #include "base/json_bounded.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "state/spark/sums.h"
+#include "state/spark/files.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define NAME(text)                                                  \
     {                                                               \
@@ -254,13 +253,8 @@ static int read_families(struct stored_operator *op, const char *path, const jso
 /* Leaves `declared_in` negative for an operator without column families. */
 static int find_metadata(const struct batch *batch, struct stored_operator *op, struct path *path)
 {
-    struct numbers starts;
     *path = path_of("%s/_metadata/v2", op->folder.text);
-    int error = numbers_in(path->text, &starts);
-    op->declared_in = -1;
-    for (size_t i = 0; i < starts.count && starts.values[i] <= batch->number; i++)
-        op->declared_in = starts.values[i];
-    free(starts.values);
+    int error = find_newest(path->text, batch->number, &op->declared_in);
     if (op->declared_in >= 0)
         *path = path_of("%s/_metadata/v2/%" PRId64, op->folder.text, op->declared_in);
     else if (!error && io_exists(path_of("%s/_stateSchema", op->folder.text).text))
@@ -303,8 +297,8 @@ static int read_metadata(struct stored_operator *op, const char *path, struct ar
     json_auto_t *metadata = NULL;
     const char *name;
     int count;
-    int error = sums_verify(note_file(op, path, arena));
-    if (error || (error = versioned_json_read(path, &metadata)))
+    int error = versioned_json_read(note_file(op, path, arena), &metadata);
+    if (error)
         return error;
     if (!unpack_metadata(metadata, &name, &count))
         return file_is_damaged(path, "it names no operator, or no store");

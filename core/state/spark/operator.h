@@ -60,4 +60,10 @@ int operator_read(const struct batch *batch, const char *id, struct arena *arena
 struct path operator_store_folder(const struct stored_operator *op, uint32_t partition,
                                   size_t store);
 
+/*
+ * Corrects the name, the value's schema or the number of partitions, which an older Spark leaves
+ * open. It reads an entry only if one is in doubt. A failure is raised, and comes again in a scan.
+ */
+void older_operator_settle(const struct batch *batch, struct stored_operator *op);
+
 #endif

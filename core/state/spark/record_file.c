@@ -7,7 +7,7 @@
  *                         of 0 ends them
  *     changelogs 3, 4     utf "v3" or "v4", utf lineage, then the records of 1 or of 2
  */
-#include "state/spark/record_file.h"
+#include "state/spark/records.h"
 
 #include "base/cursor.h"
 #include "base/error.h"
@@ -15,7 +15,6 @@
 #include "io/chunks.h"
 #include "spark/formats/decoder.h"
 #include "state/spark/files.h"
-#include "state/spark/sums.h"
 
 #include <errno.h>
 #include <stddef.h>

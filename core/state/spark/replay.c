@@ -1,9 +1,8 @@
-#include "state/spark/replay.h"
+#include "state/spark/records.h"
 
 #include "base/cancel.h"
 #include "base/error.h"
 #include "state/spark/overlay.h"
-#include "state/spark/spool.h"
 
 #include <errno.h>
 #include <stdlib.h>

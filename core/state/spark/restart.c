@@ -2,11 +2,10 @@
  * Spark restarts from its newest offsets and the ones before them. It reads its newest commit to
  * see whether that batch finished, and if not, runs it again.
  */
-#include "state/spark/restart.h"
+#include "state/spark/snapshot.h"
 
 #include "base/error.h"
-#include "state/spark/file_source.h"
-#include "state/spark/sums.h"
+#include "state/spark/files.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -27,7 +26,7 @@ static void verify_identity(const char *folder, struct findings *findings)
     }
     struct builder text = {.start = NULL};
     json_auto_t *identity = NULL;
-    if (sums_verify(path.text) == 0 && file_read(path.text, &text) == 0 &&
+    if (file_read_verified(path.text, &text) == 0 &&
         json_object_parse(path.text, built(&text), &identity) == 0) {
         const char *id = json_string_value(json_object_get(identity, "id"));
         if (!id || strlen(id) > strlen("01234567-0123-0123-0123-0123456789ab") ||

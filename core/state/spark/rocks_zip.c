@@ -1,11 +1,13 @@
 /*
- * The zip holds CURRENT, MANIFEST-N, OPTIONS-N, an empty N.log, and `metadata`:
+ * V.zip is a database without its table files, which lie in SSTs/ beside it. It is put together
+ * again in the scratch folder. The zip holds CURRENT, MANIFEST-N, OPTIONS-N, an empty N.log, and
+ * `metadata`:
  *
  *     v1
  *     {"sstFiles":[{"localFileName":"000008.sst","dfsSstFileName":"000008-UUID.sst","sizeBytes":N}],
  *      "columnFamilyMapping":{NAME:ID},…}
  */
-#include "state/spark/rocks_zip.h"
+#include "state/spark/records.h"
 
 #include "base/cancel.h"
 #include "base/error.h"
@@ -13,7 +15,6 @@
 #include "io/scratch.h"
 #include "state/interface/rocks.h"
 #include "state/spark/files.h"
-#include "state/spark/sums.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -201,10 +202,10 @@ static int link_table(const char *path, const json_t *table, void *context)
 
 static int blame_table(const char *path, const json_t *table, void *context)
 {
-    const struct rocks_error *cause = context;
+    const char *cause = context;
     if (!rocks_blames(cause, plain_name_in(table, "localFileName")))
         return 0;
-    return error_explain(-EIO, "cannot read %s: %s", path, cause->text);
+    return error_explain(-EIO, "cannot read %s: %s", path, cause);
 }
 
 static int blame_by_checksum(const char *path, const json_t *table, void *context)
@@ -214,15 +215,16 @@ static int blame_by_checksum(const char *path, const json_t *table, void *contex
 }
 
 /* Some of RocksDB's messages name no table, and then only a checksum can tell which is at fault. */
-static int report(const struct database *database, int error, struct rocks_error *cause)
+static int report(const void *context, int error, const char *cause)
 {
+    const struct database *database = context;
     const char *zip = database->zip.text;
     if (error != -EIO)
-        return error_explain(error, "cannot read %s: %s", zip, cause->text);
-    if (rocks_zip_visit_tables(zip, database->metadata, blame_table, cause) ||
+        return error_explain(error, "cannot read %s: %s", zip, cause);
+    if (rocks_zip_visit_tables(zip, database->metadata, blame_table, (void *)cause) ||
         rocks_zip_visit_tables(zip, database->metadata, blame_by_checksum, NULL))
         return error;
-    return error_explain(error, "cannot read %s, or a table that it lists: %s", zip, cause->text);
+    return error_explain(error, "cannot read %s, or a table that it lists: %s", zip, cause);
 }
 
 /* ---- The database ---- */
@@ -230,12 +232,9 @@ static int report(const struct database *database, int error, struct rocks_error
 static int next_entry(struct records *records, struct record *entry)
 {
     struct database *database = (struct database *)records;
-    struct rocks_error cause;
     entry->kind = RECORD_PUT;
-    int result = rocks_step(database->iterator, &entry->key, &entry->value, &cause);
-    if (result < 0)
-        return report(database, result, &cause);
-    return result > 0 && bytes_start_with(entry->key, database->prefix);
+    int result = rocks_step(database->iterator, &entry->key, &entry->value);
+    return result > 0 ? bytes_start_with(entry->key, database->prefix) : result;
 }
 
 static void close_database(struct records *records)
@@ -251,18 +250,17 @@ static void close_database(struct records *records)
 /* Spark's column families are a prefix of the key. To RocksDB there is only the default one. */
 static int open_database(struct database *database)
 {
-    struct rocks_error cause;
     int error = scratch_make(database->scratch);
     if (!error)
         error = unpack_all(database);
     if (!error)
         error =
             rocks_zip_visit_tables(database->zip.text, database->metadata, link_table, database);
+    if (!error)
+        error = rocks_open(database->scratch, ROCKS_FEW_FILES,
+                           (struct rocks_owner){report, database}, &database->rocks);
     if (error)
         return error;
-    error = rocks_open(database->scratch, ROCKS_FEW_FILES, &database->rocks, &cause);
-    if (error)
-        return report(database, error, &cause);
     if (rocks_family_count(database->rocks) != 1)
         return error_explain(-ENOTSUP,
                              "%s has RocksDB's own column families, which no release of "

@@ -53,8 +53,8 @@ static int open_entries(struct spark_scan *scan, const struct state *state,
                         struct selection selection)
 {
     const struct stored_state *stored = scan->codec->state;
-    int result = spark_find_version(state->owner, scan->base.partition->number, stored->store,
-                                    &scan->version);
+    int result = version_find(&scan->version, batch_of(state->owner), state->owner->engine_data,
+                              scan->base.partition->number, stored->store);
     if (result < 0 || (stored->is_column_family && (result = put_family(scan, state)) <= 0))
         return result;
     if (selection.has_key && selection.is_matched_by_engine)

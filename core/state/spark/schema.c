@@ -13,7 +13,6 @@
 #include "java/utf.h"
 #include "spark/sql/schema_json.h"
 #include "state/spark/files.h"
-#include "state/spark/sums.h"
 
 #include <errno.h>
 
@@ -130,9 +129,7 @@ int schema_file_read(const char *path, struct arena *arena, struct stored_schema
                      size_t *count)
 {
     struct builder bytes = {.start = NULL};
-    int error = sums_verify(path);
-    if (!error)
-        error = file_read(path, &bytes);
+    int error = file_read_verified(path, &bytes);
     struct schema_file file = {path, arena, .in = cursor_over(built(&bytes))};
     if (!error)
         error = parse(&file, schemas, count);

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "spark/sql/ddl.h"
 #include "state/spark/key.h"
-#include "state/spark/older.h"
+#include "state/spark/operator.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>
@@ -21,10 +21,8 @@ enum {
 /* Spark numbers the operators from zero, so one below the highest that has no folder is missing. */
 static int count_operators(const struct batch *batch, size_t *count)
 {
-    struct numbers ids;
-    int error = numbers_in(path_of("%s/state", batch->folder.text).text, &ids);
-    int64_t highest = ids.count > 0 ? ids.values[ids.count - 1] : -1;
-    free(ids.values);
+    int64_t highest;
+    int error = find_newest(path_of("%s/state", batch->folder.text).text, INT64_MAX, &highest);
     *count = MAX((size_t)(highest + 1), batch_operator_count(batch));
     if (*count > MAX_OPERATORS)
         return error_explain(-EFBIG, "%s/state has more operators than the limit of %d",
@@ -95,7 +93,7 @@ int spark_open_batch(const char *folder, int64_t number, struct snapshot **snaps
 void spark_close(struct snapshot *snapshot)
 {
     struct spark_snapshot *own = (struct spark_snapshot *)snapshot;
-    batch_close(&own->batch);
+    json_decref(own->batch.commit);
     arena_free(&own->arena);
     free(own);
 }
@@ -137,15 +135,6 @@ int spark_load_operator(struct state_operator *op)
     }
     qsort(op->states, op->state_count, sizeof *op->states, state_order);
     return 0;
-}
-
-int spark_find_version(const struct state_operator *op, uint32_t partition, size_t store,
-                       struct version *version)
-{
-    const struct batch *batch = batch_of(op);
-    return version_find(version, operator_store_folder(op->engine_data, partition, store).text,
-                        batch->settings.provider, batch->number + 1,
-                        batch_store_id(batch, op->id, partition, store));
 }
 
 const char *state_kind_word(enum state_kind kind)

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_STATE_SPARK_SNAPSHOT_H
 #define BLOCKFS_STATE_SPARK_SNAPSHOT_H
 
-#include "state/interface/snapshot.h"
+#include "state/interface/findings.h"
 #include "state/spark/entry.h"
 #include "state/spark/version.h"
 
@@ -22,10 +22,6 @@ bool spark_exists(const struct snapshot *snapshot);
 int spark_load_operator(struct state_operator *op);
 json_t *spark_describe(const struct state *state);
 
-/* Finds the files that a store of a partition has in this batch. See version_find(). */
-int spark_find_version(const struct state_operator *op, uint32_t partition, size_t store,
-                       struct version *version);
-
 /* As JSON has it, such as "VALUE". */
 const char *state_kind_word(enum state_kind kind);
 
@@ -33,5 +29,18 @@ static inline const struct batch *batch_of(const struct state_operator *op)
 {
     return &((const struct spark_snapshot *)op->snapshot)->batch;
 }
+
+/* ---- restart.c: what Spark reads of a checkpoint when it restarts, apart from state/ ---- */
+
+/*
+ * Raises an error for each file that would stop a restart with the batch's state, and adds a
+ * warning for what would only change it. If later batches have finished, it supposes that they are
+ * removed. Returns the settings that the restart would have.
+ */
+struct state_settings restart_verify(const struct batch *batch, bool has_state,
+                                     struct findings *findings);
+
+/* The same for a query that has finished no batch. False unless it is in its first. */
+bool restart_verify_first_batch(const char *folder, struct findings *findings);
 
 #endif

@@ -1,4 +1,4 @@
-#include "state/spark/spool.h"
+#include "state/spark/records.h"
 
 #include "base/error.h"
 #include "io/scratch.h"

@@ -1,8 +1,12 @@
 /*
+ * The checksums that lie beside a checkpoint's files. Spark 4.1 writes FILE.crc for the files of a
+ * store, and Hadoop writes .FILE.crc for any file on a local disk. A copy may have lost either, and
+ * Spark then goes on without it. It refuses a file that does not match its own. It does not look at
+ * Hadoop's, but a file that fails that is not what Spark wrote either.
+ *
  *     FILE.crc     {"algorithm":"CRC32C","value":I32,"mainFileSize":N,…}
  *     .FILE.crc    "crc\0", i32 size of a chunk, then an i32 CRC-32 for each chunk
  */
-#include "state/spark/sums.h"
 
 #include "base/cancel.h"
 #include "base/cursor.h"

@@ -5,11 +5,9 @@
 #include "spark/formats/codec.h"
 #include "state/interface/place.h"
 #include "state/spark/engine.h"
-#include "state/spark/record_file.h"
-#include "state/spark/restart.h"
-#include "state/spark/rocks_zip.h"
+#include "state/spark/files.h"
+#include "state/spark/records.h"
 #include "state/spark/snapshot.h"
-#include "state/spark/sums.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -81,7 +79,7 @@ static void verify_store(const struct state_settings *settings, const struct sta
 {
     const struct stored_operator *stored = op->engine_data;
     struct version version;
-    bool is_found = spark_find_version(op, partition, store, &version) == 0;
+    bool is_found = version_find(&version, batch_of(op), stored, partition, store) == 0;
     if (is_found) {
         verify_codec(settings, version_snapshot_path(&version).text);
         verify_snapshot(&version);
@@ -100,7 +98,7 @@ static void verify_next_metadata(const struct state_operator *op)
     struct path path =
         path_of("%s/_metadata/v2/%" PRId64, stored->folder.text, batch_of(op)->number + 1);
     json_auto_t *metadata = NULL;
-    if (io_exists(path.text) && sums_verify(path.text) == 0)
+    if (io_exists(path.text))
         versioned_json_read(path.text, &metadata);
 }
 

@@ -2,9 +2,7 @@
 
 #include "base/error.h"
 #include "io/scratch.h"
-#include "state/spark/record_file.h"
-#include "state/spark/replay.h"
-#include "state/spark/rocks_zip.h"
+#include "state/spark/records.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -69,14 +67,17 @@ static int follow_lineage(const char *changelog, struct version_name *name)
     return error ? error : file_is_damaged(changelog, "its lineage lacks the version before it");
 }
 
-int version_find(struct version *version, const char *folder, enum provider provider,
-                 int64_t number, const char *id)
+int version_find(struct version *version, const struct batch *batch,
+                 const struct stored_operator *op, uint32_t partition, size_t store)
 {
-    *version = (struct version){path_of("%s", folder), provider, .snapshot.number = number};
+    *version = (struct version){operator_store_folder(op, partition, store),
+                                batch->settings.provider, .snapshot.number = batch->number + 1};
+    const char *folder = version->folder.text;
+    const char *id = batch_store_id(batch, op->id, partition, store);
     struct version_name *name = &version->snapshot;
     if (!id || (id[0] && !set_id(name, id)))
         return error_explain(-EIO, "commits/%" PRId64 " is damaged: it has no id for %s",
-                             number - 1, folder);
+                             batch->number, folder);
     int error = 0;
     while (!error && name->number > 0 && !io_exists(snapshot_path_of(version, name).text)) {
         struct path change = change_path_of(version, name);

@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_STATE_SPARK_VERSION_H
 #define BLOCKFS_STATE_SPARK_VERSION_H
 
-#include "state/spark/batch.h"
+#include "state/spark/operator.h"
 #include "state/spark/records.h"
 
 /* A file is called V.SUFFIX, or in the newer checkpoint format V_ID.SUFFIX. */
@@ -23,11 +23,11 @@ struct version {
 };
 
 /*
- * Finds the files that Spark would load. `id` is "" in the older checkpoint format. -ENOENT if one
- * is missing. Call version_free() whatever the result.
+ * Finds the files that Spark would load for a store after the batch. -ENOENT if one is missing.
+ * Call version_free() whatever the result.
  */
-int version_find(struct version *version, const char *folder, enum provider provider,
-                 int64_t number, const char *id);
+int version_find(struct version *version, const struct batch *batch,
+                 const struct stored_operator *op, uint32_t partition, size_t store);
 void version_free(struct version *version);
 
 size_t version_change_count(const struct version *version);
