@@ -77,9 +77,8 @@ static void fill_table(struct event_logs *logs, int (*visit)(void *context, stru
         }
     }
     logs->arena.has_failed |= pass.clues.has_failed;
-    table->clues = arena_array(&logs->arena, pass.clues.size, 1);
+    table->clues = (void *)arena_copy(&logs->arena, pass.clues.start, pass.clues.size);
     if (table->clues && pass.clues.size > 0) {
-        memcpy(table->clues, pass.clues.start, pass.clues.size);
         table->count = pass.clues.size / sizeof *table->clues;
         qsort(table->clues, table->count, sizeof *table->clues, compare_clues);
     }

@@ -43,7 +43,7 @@ static void read_entries(const struct state *state, struct selection selection)
 static void read_keyed(const struct state *state, const struct partition *partition)
 {
     struct state_size size = {.bytes = 0};
-    if (state_measure(state, partition, &size) == 0 && size.table_files > 0)
+    if (flink_measure(state, partition, &size) == 0 && size.table_files > 0)
         read_entries(state, groups_of(partition));
 }
 

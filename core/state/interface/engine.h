@@ -87,7 +87,7 @@ struct state_engine {
     /* A new object with the fields of `state list` that follow "state", or NULL without memory. */
     json_t *(*describe)(const struct state *state);
 
-    /* See state_measure(). */
+    /* Adds what one of its partitions has of the state to `size`. */
     int (*measure)(const struct state *state, const struct partition *partition,
                    struct state_size *size);
 

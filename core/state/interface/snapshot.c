@@ -149,9 +149,3 @@ const struct state *operator_unkeyed_state(const struct state_operator *op, stru
             return &op->unkeyed[i];
     return NULL;
 }
-
-int state_measure(const struct state *state, const struct partition *partition,
-                  struct state_size *size)
-{
-    return engine_of(state)->measure(state, partition, size);
-}

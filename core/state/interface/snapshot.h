@@ -131,10 +131,6 @@ int state_order(const void *a, const void *b);
 const struct state *operator_state(const struct state_operator *op, struct bytes name);
 const struct state *operator_unkeyed_state(const struct state_operator *op, struct bytes name);
 
-/* Adds what one of its partitions has of the state to `size`. */
-int state_measure(const struct state *state, const struct partition *partition,
-                  struct state_size *size);
-
 static inline const struct state_engine *engine_of(const struct state *state)
 {
     return state->owner->snapshot->engine;

@@ -41,7 +41,7 @@ int state_count(const struct state *state, struct state_counts *counts)
         }
         reader_end(&reader);
         if (result == 0)
-            result = state_measure(state, partition, &counts->size);
+            result = engine_of(state)->measure(state, partition, &counts->size);
     }
     return result;
 }

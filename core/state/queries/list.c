@@ -84,7 +84,7 @@ static int add_state(struct state_listing *listing, const struct state *state,
     struct state_size size = {.bytes = 0};
     if (!query_has_state(listing->query, state->name.text))
         return 0;
-    int error = state_measure(state, partition, &size);
+    int error = engine_of(state)->measure(state, partition, &size);
     json_t *row = row_of(listing, state);
     if (size.bytes_saved > 0 && !json_object_get(row, "stored_bytes"))
         set_number(listing, row, "stored_bytes", number_in(row, "bytes"));

@@ -8,9 +8,37 @@
 #ifndef BLOCKFS_STATE_SPARK_BATCH_H
 #define BLOCKFS_STATE_SPARK_BATCH_H
 
-#include "state/spark/offsets.h"
+#include "state/spark/files.h"
 
 #include <time.h>
+
+enum provider {
+    PROVIDER_DEFAULT, /* HDFSBackedStateStoreProvider */
+    PROVIDER_ROCKSDB
+};
+
+/* What the query's state depends on. Spark keeps these across restarts. */
+struct state_settings {
+    enum provider provider;
+    uint32_t partition_count; /* spark.sql.shuffle.partitions; zero if it is not recorded */
+    bool is_strictly_hashed;  /* a key's partition is the hash of all its columns, and no other */
+    char codec[64];           /* as the setting names it */
+    const char *refusal;      /* a static phrase for why we cannot decode its entries, or NULL */
+};
+
+struct offsets {
+    struct path path;
+    struct builder text;
+    json_t *header;       /* NULL if its line is blank */
+    struct bytes sources; /* their lines, in `text`, and not checked */
+};
+
+/* Verifies its checksum. Call offsets_free() whatever the result. All zeros can be freed too. */
+int offsets_read(const char *checkpoint, int64_t batch, struct offsets *offsets);
+void offsets_free(struct offsets *offsets);
+
+/* -ENOTSUP for another vendor's provider. */
+int offsets_settings(const struct offsets *offsets, struct state_settings *settings);
 
 struct batch {
     struct path folder; /* of the checkpoint */

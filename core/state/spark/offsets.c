@@ -1,7 +1,13 @@
-#include "state/spark/offsets.h"
+/*
+ * offsets/N, which Spark writes before it runs batch N.
+ *
+ *     v1
+ *     {"conf":{SETTING:VALUE,…},…}
+ *     a line for each source: where the batch ends in it, in a form of its own, or "-"
+ */
+#include "state/spark/batch.h"
 
 #include "base/error.h"
-#include "state/spark/files.h"
 
 #include <bsd/string.h>
 #include <errno.h>

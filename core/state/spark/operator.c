@@ -13,7 +13,6 @@
 #include "base/json_bounded.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "state/spark/files.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -122,7 +121,7 @@ static int read_stores(struct stored_operator *op, struct arena *arena)
                  : io_exists(path_of("%s/0/%s", op->folder.text, text_of(join_stores[0])).text);
     op->state_count = op->store_count = is_join ? JOIN_STORE_COUNT : 1;
     op->states = arena_array(arena, op->state_count, sizeof *op->states);
-    int error = op->states ? 0 : error_with_errno(-ENOMEM, "cannot read %s", op->folder.text);
+    int error = op->states ? 0 : file_failure(op->folder.text, -ENOMEM);
     for (size_t store = 0; store < op->store_count && !error; store++)
         error = read_store(op, store, arena);
     if (error)
@@ -242,7 +241,7 @@ static int read_families(struct stored_operator *op, const char *path, const jso
     op->store_count = 1;
     op->states = arena_array(arena, count, sizeof *op->states);
     if (!op->states)
-        return error_with_errno(-ENOMEM, "cannot read %s", path);
+        return file_failure(path, -ENOMEM);
     for (size_t i = 0; i < count; i++)
         add_family(op, &schemas[i], variables);
     return check_variables(op, schema.text, variables);
@@ -306,7 +305,7 @@ static int read_metadata(struct stored_operator *op, const char *path, struct ar
     op->partition_count = (uint32_t)count;
     op->name = arena_copy(arena, name, strlen(name));
     if (!op->name)
-        return error_with_errno(-ENOMEM, "cannot read %s", path);
+        return file_failure(path, -ENOMEM);
     return op->declared_in < 0 ? 0 : read_families(op, path, metadata, arena);
 }
 

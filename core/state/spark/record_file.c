@@ -224,7 +224,7 @@ static int open_file(const char *path, struct bytes prefix, json_t **lineage,
 {
     struct record_file *file = malloc(sizeof *file);
     if (!file)
-        return error_with_errno(-ENOMEM, "cannot read %s", path);
+        return file_failure(path, -ENOMEM);
     *file = (struct record_file){{.next = next_record, .close = close_file},
                                  path_of("%s", path),
                                  prefix,

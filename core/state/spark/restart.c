@@ -5,7 +5,6 @@
 #include "state/spark/snapshot.h"
 
 #include "base/error.h"
-#include "state/spark/files.h"
 
 #include <errno.h>
 #include <fnmatch.h>

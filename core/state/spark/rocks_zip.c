@@ -43,7 +43,7 @@ struct database {
 static int refuse_zip(const char *path, zip_error_t *cause)
 {
     if (zip_error_code_zip(cause) == ZIP_ER_MEMORY)
-        return error_with_errno(-ENOMEM, "cannot read %s", path);
+        return file_failure(path, -ENOMEM);
     if (zip_error_system_type(cause) == ZIP_ET_SYS && zip_error_code_system(cause) > 0)
         return error_with_errno(-zip_error_code_system(cause), "cannot read %s", path);
     return file_is_damaged(path, zip_error_strerror(cause));
@@ -268,7 +268,7 @@ static int open_database(struct database *database)
                              database->zip.text);
     database->iterator = rocks_iterate(database->rocks, 0);
     if (!database->iterator)
-        return error_with_errno(-ENOMEM, "cannot read %s", database->zip.text);
+        return file_failure(database->zip.text, -ENOMEM);
     rocks_seek(database->iterator, database->prefix);
     return 0;
 }
@@ -278,7 +278,7 @@ int rocks_zip_open(const char *path, json_t *metadata, struct bytes prefix,
 {
     struct database *database = malloc(sizeof *database);
     if (!database)
-        return error_with_errno(-ENOMEM, "cannot read %s", path);
+        return file_failure(path, -ENOMEM);
     *database = (struct database){{.next = next_entry, .close = close_database},
                                   path_of("%s", path),
                                   json_incref(metadata),

@@ -62,7 +62,7 @@ static int open_entries(struct spark_scan *scan, const struct state *state,
     else if (selection.has_key)
         entry_put_stored_prefix(scan->codec, selection.key, &scan->prefix);
     if (scan->prefix.has_failed || scan->pattern.has_failed)
-        return error_with_errno(-ENOMEM, "cannot read %s", scan->version.folder.text);
+        return file_failure(scan->version.folder.text, -ENOMEM);
     result = version_open(&scan->version, built(&scan->prefix), &scan->entries);
     scan->base.held_bytes = scan->entries ? scan->entries->held_bytes : 0;
     return result;

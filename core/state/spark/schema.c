@@ -1,4 +1,5 @@
 /*
+ * The files in which Spark records the types of a store's keys and values.
  * A text is an i32 count of utf strings, which are joined. A schema is a text of JSON.
  *
  *     utf "v1", utf key's schema, utf value's schema
@@ -6,13 +7,12 @@
  *     utf "v3", i32 count of column families, and for each: utf name, i16 id, key's schema,
  *               i16 id, value's schema, text of the key's encoder, schema of a map's key
  */
-#include "state/spark/schema.h"
+#include "state/spark/operator.h"
 
 #include "base/error.h"
 #include "base/json_bounded.h"
 #include "java/utf.h"
 #include "spark/sql/schema_json.h"
-#include "state/spark/files.h"
 
 #include <errno.h>
 
@@ -47,7 +47,7 @@ static struct bytes take_text(struct schema_file *file)
 static int check_progress(const struct schema_file *file)
 {
     if (file->arena->has_failed)
-        return error_with_errno(-ENOMEM, "cannot read %s", file->path);
+        return file_failure(file->path, -ENOMEM);
     return file->in.has_failed ? file_is_damaged(file->path, "it is cut short, or is no schema")
                                : 0;
 }

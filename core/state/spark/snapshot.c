@@ -71,7 +71,7 @@ static int open_operators(struct spark_snapshot *snapshot)
     for (size_t i = 0; i < count && !error; i++)
         error = open_operator(snapshot, i);
     if (!error && snapshot->arena.has_failed)
-        return error_with_errno(-ENOMEM, "cannot read %s", snapshot->batch.folder.text);
+        return file_failure(snapshot->batch.folder.text, -ENOMEM);
     return error;
 }
 
@@ -79,7 +79,7 @@ int spark_open_batch(const char *folder, int64_t number, struct snapshot **snaps
 {
     struct spark_snapshot *opened = calloc(1, sizeof *opened);
     if (!opened)
-        return error_with_errno(-ENOMEM, "cannot read %s", folder);
+        return file_failure(folder, -ENOMEM);
     int error = batch_open(folder, number, &opened->batch);
     if (!error)
         error = open_operators(opened);
@@ -117,7 +117,7 @@ int spark_load_operator(struct state_operator *op)
     op->states = arena_array(&snapshot->arena, stored->state_count, sizeof *op->states);
     op->partitions = arena_array(&snapshot->arena, stored->partition_count, sizeof *op->partitions);
     if (!codecs || !op->states || !op->partitions)
-        return error_with_errno(-ENOMEM, "cannot read %s", stored->folder.text);
+        return file_failure(stored->folder.text, -ENOMEM);
     op->state_count = stored->state_count;
     op->partition_count = stored->partition_count;
     for (uint32_t i = 0; i < stored->partition_count; i++)

@@ -113,7 +113,7 @@ int sums_verify(const char *path)
         file->size = bfs_buffer_size(data);
         checksum_window_start(&file->data, data);
     }
-    error = file ? compare_with_either(file) : error_with_errno(-ENOMEM, "cannot read %s", path);
+    error = file ? compare_with_either(file) : file_failure(path, -ENOMEM);
     free(file);
     bfs_buffer_free(data);
     return error;

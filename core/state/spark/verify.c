@@ -5,7 +5,6 @@
 #include "spark/formats/codec.h"
 #include "state/interface/place.h"
 #include "state/spark/engine.h"
-#include "state/spark/files.h"
 #include "state/spark/records.h"
 #include "state/spark/snapshot.h"
 

@@ -88,8 +88,7 @@ int version_find(struct version *version, const struct batch *batch,
         if (--name->number > 0 && name->id[0])
             error = follow_lineage(change.text, name);
     }
-    return version->changes.has_failed ? error_with_errno(-ENOMEM, "cannot read %s", folder)
-                                       : error;
+    return version->changes.has_failed ? file_failure(folder, -ENOMEM) : error;
 }
 
 void version_free(struct version *version)
