@@ -1,4 +1,4 @@
-#include "fs/driver/aliases.h"
+#include "fs/driver/driver.h"
 
 #include <stdlib.h>
 
@@ -12,49 +12,43 @@ enum {
 };
 
 struct stale_alias {
-    vfs_ino source;
+    vfs_ino original;
     SLIST_ENTRY(stale_alias) link;
 };
 
-void aliases_init(struct aliases *aliases, struct bfs_store *store, struct fuse_session *session)
+static void drop(struct driver *driver, vfs_ino original)
 {
-    *aliases =
-        (struct aliases){.store = store, .session = session, .lock = PTHREAD_MUTEX_INITIALIZER};
-}
-
-static void drop(struct aliases *aliases, vfs_ino source)
-{
-    fuse_lowlevel_notify_inval_inode(aliases->session, source | VFS_ALIAS_BIT, 0, 0);
+    fuse_lowlevel_notify_inval_inode(driver->views.session, original | VFS_ALIAS_BIT, 0, 0);
 }
 
 /* Called with the lock held. It releases the lock during each call to the kernel. */
-static void drop_all(struct aliases *aliases)
+static void drop_all(struct driver *driver)
 {
     struct stale_alias *alias;
-    aliases->droppers++;
-    while ((alias = SLIST_FIRST(&aliases->stale))) {
-        SLIST_REMOVE_HEAD(&aliases->stale, link);
-        pthread_mutex_unlock(&aliases->lock);
-        drop(aliases, alias->source);
+    driver->aliases.droppers++;
+    while ((alias = SLIST_FIRST(&driver->aliases.stale))) {
+        SLIST_REMOVE_HEAD(&driver->aliases.stale, link);
+        pthread_mutex_unlock(&driver->aliases.lock);
+        drop(driver, alias->original);
         free(alias);
-        pthread_mutex_lock(&aliases->lock);
+        pthread_mutex_lock(&driver->aliases.lock);
     }
-    aliases->droppers--;
+    driver->aliases.droppers--;
 }
 
-void aliases_drop_pages(struct aliases *aliases, vfs_ino source)
+void aliases_drop_pages(struct driver *driver, vfs_ino original)
 {
-    if (!vfs_alias_may_have_pages(aliases->store, source))
+    if (!vfs_alias_may_have_pages(driver->store, original))
         return;
     struct stale_alias *alias = malloc(sizeof *alias);
     if (!alias) {
-        drop(aliases, source);
+        drop(driver, original);
         return;
     }
-    alias->source = source;
-    pthread_mutex_lock(&aliases->lock);
-    SLIST_INSERT_HEAD(&aliases->stale, alias, link);
-    if (aliases->droppers < MAX_DROPPERS)
-        drop_all(aliases);
-    pthread_mutex_unlock(&aliases->lock);
+    alias->original = original;
+    pthread_mutex_lock(&driver->aliases.lock);
+    SLIST_INSERT_HEAD(&driver->aliases.stale, alias, link);
+    if (driver->aliases.droppers < MAX_DROPPERS)
+        drop_all(driver);
+    pthread_mutex_unlock(&driver->aliases.lock);
 }

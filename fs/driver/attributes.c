@@ -95,8 +95,8 @@ static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *values, int t
     struct caller caller = caller_of(req);
     int error = vfs_change(driver->store, id, fields, values, &caller, &attr);
     if (fields & VFS_SET_SIZE) {
-        aliases_drop_pages(&driver->aliases, id);
-        views_drop_stale_pages(&driver->views, driver->session);
+        aliases_drop_pages(driver, id);
+        views_drop_stale_pages(&driver->views);
     }
     reply_attr(req, error, &attr);
 }

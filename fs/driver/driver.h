@@ -10,10 +10,11 @@
 #ifndef BLOCKFS_FS_DRIVER_DRIVER_H
 #define BLOCKFS_FS_DRIVER_DRIVER_H
 
-#include "fs/driver/aliases.h"
 #include "fs/session/requests.h"
 #include "fs/views/computed.h"
 #include "store/ops/vfs.h"
+
+#include <bsd/sys/queue.h>
 
 /*
  * How long the kernel may cache names and attributes. That can be long, because every change either
@@ -21,12 +22,23 @@
  */
 #define CACHE_SECONDS (24 * 60 * 60.0)
 
+/*
+ * An alias is a second, read-only inode for the bytes of a file, which is its original. Without
+ * passthrough the kernel caches pages for an alias that is mapped or spliced. It does not know that
+ * the two inodes share their bytes, so after a write to the original we must tell it to drop those
+ * pages. Thread-safe.
+ */
+struct aliases {
+    pthread_mutex_t lock;
+    unsigned droppers; /* how many threads are waiting for the kernel to drop pages */
+    SLIST_HEAD(, stale_alias) stale;
+};
+
 /* Each member is either thread-safe, or constant while requests are served. */
 struct driver {
     struct meter meter;
     struct aliases aliases;
     struct bfs_store *store;
-    struct fuse_session *session;
     struct passthrough passthrough;
     struct views views;
     struct mount_info mount;
@@ -58,6 +70,12 @@ void names_install(struct fuse_lowlevel_ops *ops);
 void attributes_install(struct fuse_lowlevel_ops *ops);
 void files_install(struct fuse_lowlevel_ops *ops);
 void listing_install(struct fuse_lowlevel_ops *ops);
+
+/*
+ * Has the kernel drop the pages of the alias of `original`. Call it after the bytes have changed
+ * and before the reply, with no lock held.
+ */
+void aliases_drop_pages(struct driver *driver, vfs_ino original);
 
 /* Describes a stored node to the kernel, with how long it may cache the name and attributes. */
 struct fuse_entry_param attributes_entry(const struct vfs_attr *attr);

@@ -12,7 +12,7 @@
  * The kernel keeps a file's pages from one open to the next, and the store has it drop them after a
  * writer has used passthrough. An alias is another inode, whose pages no write updates. So they are
  * not kept between opens, and an alias uses direct I/O if the kernel can still map it then.
- * aliases.h deals with the pages that it gets all the same.
+ * aliases.c deals with the pages that it gets all the same.
  */
 #include "fs/driver/driver.h"
 
@@ -57,10 +57,10 @@ static void on_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
     describe_open(driver, id, file, fi);
     if (fi->flags & O_TRUNC) {
         drop_set_id(req, handle_of(fi));
-        aliases_drop_pages(&driver->aliases, id);
+        aliases_drop_pages(driver, id);
     }
     if (fi->flags & (O_WRONLY | O_RDWR | O_TRUNC))
-        views_drop_stale_pages(&driver->views, driver->session);
+        views_drop_stale_pages(&driver->views);
     if (fuse_reply_open(req, fi) != 0)
         vfs_close(handle_of(fi));
 }
@@ -156,7 +156,7 @@ static void on_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t si
     if (!fi->writepage)
         drop_set_id(req, file);
     int error = vfs_write(file, bytes, size, (uint64_t)offset);
-    aliases_drop_pages(&driver_of(req)->aliases, id);
+    aliases_drop_pages(driver_of(req), id);
     if (error == 0 && must_sync(fi->flags))
         error = vfs_sync(file);
     if (error < 0)
@@ -169,7 +169,7 @@ static void on_fallocate(fuse_req_t req, fuse_ino_t id, int mode, off_t offset, 
                          struct fuse_file_info *fi)
 {
     int error = vfs_allocate(handle_of(fi), mode, (uint64_t)offset, (uint64_t)size);
-    aliases_drop_pages(&driver_of(req)->aliases, id);
+    aliases_drop_pages(driver_of(req), id);
     reply_status(req, error);
 }
 

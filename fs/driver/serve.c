@@ -72,12 +72,12 @@ static void detach(void *driver, int backing_id)
 /* With a negative offset the kernel leaves the pages alone, and so waits for no request. */
 static void attributes_changed(void *driver, vfs_ino ino)
 {
-    fuse_lowlevel_notify_inval_inode(((struct driver *)driver)->session, ino, -1, 0);
+    fuse_lowlevel_notify_inval_inode(((struct driver *)driver)->views.session, ino, -1, 0);
 }
 
 static void drop_pages(void *driver, vfs_ino ino)
 {
-    fuse_lowlevel_notify_inval_inode(((struct driver *)driver)->session, ino, 0, 0);
+    fuse_lowlevel_notify_inval_inode(((struct driver *)driver)->views.session, ino, 0, 0);
 }
 
 /*
@@ -88,7 +88,7 @@ static void probe_passthrough(struct driver *driver)
 {
     char sample[PATH_MAX + sizeof "/" DISK_MARKER];
     snprintf(sample, sizeof sample, "%s/" DISK_MARKER, driver->mount.store_path);
-    passthrough_probe(&driver->passthrough, fuse_session_fd(driver->session), sample);
+    passthrough_probe(&driver->passthrough, fuse_session_fd(driver->views.session), sample);
 }
 
 static void count_writer(void *driver, int change)
@@ -110,8 +110,7 @@ static int mount_and_serve(struct driver *driver, const char *options, void (*on
     int error = session_mount(&session, options, &ops, driver);
     if (error < 0)
         return error;
-    driver->session = driver->views.session = session.fuse;
-    aliases_init(&driver->aliases, driver->store, session.fuse);
+    driver->views.session = session.fuse;
     probe_passthrough(driver);
 
     struct vfs_kernel kernel = {attach,     detach,       attributes_changed,
@@ -225,7 +224,8 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
 {
     char store_path[PATH_MAX];
     char mount_path[PATH_MAX];
-    struct driver driver = {.mount = {.store_path = store_path,
+    struct driver driver = {.aliases.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .mount = {.store_path = store_path,
                                       .mount_point = mount_path,
                                       .options = options->taken ? options->taken : "",
                                       .passthrough = &driver.passthrough,

@@ -27,10 +27,8 @@ static void leave_daemon(int pipe_end)
 static void watch(const char *source, const char *mount_point)
 {
     char byte;
-    struct mounted mounted;
     if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) == 0 &&
-        mount_point_find(mount_point, &mounted) == 0 && mounted.is_blockfs &&
-        strcmp(mounted.source, source) == 0 && mount_point_is_dead(mount_point))
+        mount_point_shows(mount_point, source) && mount_point_is_dead(mount_point))
         mount_point_unmount(mount_point, UNMOUNT_DETACH);
 }
 

@@ -3,7 +3,7 @@
  * request, but it lets us supply the function that reads the device. A thread begins a request when
  * that function returns, and has finished it when it calls the function again, or exits.
  */
-#include "fs/session/loop.h"
+#include "fs/session/session.h"
 
 #include <errno.h>
 #include <fcntl.h>

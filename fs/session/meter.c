@@ -78,18 +78,11 @@ const char *meter_name(uint32_t opcode)
     return opcode < METER_OPCODES ? names[opcode] : NULL;
 }
 
-static uint64_t count_of(const struct meter_row *row)
-{
-    uint64_t count = 0;
-    for (size_t i = 0; i < METER_BUCKETS; i++)
-        count += row->buckets[i];
-    return count;
-}
-
 uint64_t meter_total(const struct meter *meter)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < METER_OPCODES; i++)
-        count += count_of(&meter->rows[i]);
+        for (size_t bucket = 0; bucket < METER_BUCKETS; bucket++)
+            count += meter->rows[i].buckets[bucket];
     return count;
 }

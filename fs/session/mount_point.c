@@ -64,6 +64,13 @@ int mount_point_find(const char *path, struct mounted *mounted)
     return entry ? 0 : -ENOENT;
 }
 
+bool mount_point_shows(const char *path, const char *store)
+{
+    struct mounted mounted;
+    return mount_point_find(path, &mounted) == 0 && mounted.is_blockfs &&
+           strcmp(mounted.source, store) == 0;
+}
+
 int mount_point_of_device(dev_t device, char path[PATH_MAX])
 {
     struct libmnt_table *table = mnt_new_table_from_file(MOUNT_TABLE);

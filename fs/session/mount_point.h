@@ -26,6 +26,9 @@ int mount_point_resolve(const char *given, char resolved[PATH_MAX]);
 /* The topmost mount on `path`, from the mount table alone. -ENOENT if there is none. */
 int mount_point_find(const char *path, struct mounted *mounted);
 
+/* Whether that is a blockfs mount of this store. */
+bool mount_point_shows(const char *path, const char *store);
+
 /* Any path on which `device` is mounted. -ENOENT if there is none. */
 int mount_point_of_device(dev_t device, char path[PATH_MAX]);
 

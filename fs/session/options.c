@@ -228,9 +228,8 @@ static int apply(struct mount_options *options, const char *option)
     return fuse_opt_add_opt_escaped(&options->fuse, option) == 0 ? 1 : -ENOMEM;
 }
 
-static int take(struct mount_options *options, const char *option, void *context)
+static int take(struct mount_options *options, const char *option)
 {
-    (void)context;
     int result = apply(options, option);
     if (result <= 0)
         return result;
@@ -282,31 +281,29 @@ static char *without_padding(const char *list)
     return tidy;
 }
 
-typedef int option_visitor(struct mount_options *options, const char *option, void *context);
+typedef int option_visitor(struct mount_options *options, const char *option);
 
-static int visit_each(struct mount_options *options, const char *list, option_visitor *visit,
-                      void *context)
+static int visit_each(struct mount_options *options, const char *list, option_visitor *visit)
 {
     char *tidy = without_padding(list);
     int error = tidy ? 0 : -ENOMEM;
     for (char *rest = tidy; rest && !error;)
-        error = visit(options, next_option(&rest), context);
+        error = visit(options, next_option(&rest));
     free(tidy);
     return error;
 }
 
-static int note_remount(struct mount_options *options, const char *option, void *context)
+static int note_remount(struct mount_options *options, const char *option)
 {
-    (void)context;
     options->is_remount |= !options->is_for_state && matches("remount", option);
     return 0;
 }
 
 int mount_options_add(struct mount_options *options, const char *list)
 {
-    int error = visit_each(options, list, note_remount, NULL);
+    int error = visit_each(options, list, note_remount);
     if (!error)
-        error = visit_each(options, list, take, NULL);
+        error = visit_each(options, list, take);
     return error == -ENOMEM ? error_explain(error, "out of memory") : error;
 }
 
@@ -366,10 +363,8 @@ static bool is_watched(const struct mount_options *running, const char *path)
     return false;
 }
 
-static int check_unchanged(struct mount_options *options, const char *option, void *context)
+static int check_unchanged(struct mount_options *running, const char *option)
 {
-    (void)options;
-    const struct mount_options *running = context;
     struct mount_options trial = {.settings = running->settings};
     int result = apply(&trial, option);
     bool is_unchanged = trial.fuse ? is_kernel_flag(option) || is_in_force(running, option)
@@ -395,7 +390,7 @@ int mount_options_check_remount(struct mount_options *options, const char *in_fo
     if (error)
         refuse("cannot read the options in force,", in_force, "");
     if (!error && options->taken)
-        error = visit_each(options, options->taken, check_unchanged, &running);
+        error = visit_each(&running, options->taken, check_unchanged);
     mount_options_free(&running);
     return error;
 }

@@ -300,8 +300,8 @@ static void drop_pages(uint64_t id, void *session)
  * The kernel waits for the file's reads in flight before it drops the pages. That cannot deadlock:
  * only one thread at a time waits here, and the others serve those reads.
  */
-void views_drop_stale_pages(struct views *views, struct fuse_session *session)
+void views_drop_stale_pages(struct views *views)
 {
     if (!views->can_map_direct_io)
-        view_table_visit_stale(views->table, drop_pages, session);
+        view_table_visit_stale(views->table, drop_pages, views->session);
 }

@@ -52,6 +52,6 @@ void views_release(struct views *views, fuse_req_t req, const struct fuse_file_i
  * Makes the readers of files that are no longer current see ESTALE instead of cached pages. Call it
  * with no lock held, after whatever may have outdated one.
  */
-void views_drop_stale_pages(struct views *views, struct fuse_session *session);
+void views_drop_stale_pages(struct views *views);
 
 #endif

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "fs/session/loop.h"
 #include "fs/session/mount_point.h"
 
 #include <errno.h>
@@ -128,16 +127,9 @@ static char *all_options(const char *source, const char *options)
 }
 
 /* Something else may have been mounted there since a lazy unmount, or on top. */
-static bool is_still_mounted(const struct session *session)
-{
-    struct mounted mounted;
-    return mount_point_find(session->mount_point, &mounted) == 0 && mounted.is_blockfs &&
-           strcmp(mounted.source, session->source) == 0;
-}
-
 static void detach(const struct session *session)
 {
-    if (is_still_mounted(session))
+    if (mount_point_shows(session->mount_point, session->source))
         mount_point_unmount(session->mount_point, UNMOUNT_DETACH);
 }
 

@@ -2,7 +2,10 @@
 #ifndef BLOCKFS_FS_SESSION_SESSION_H
 #define BLOCKFS_FS_SESSION_SESSION_H
 
+#include "fs/session/meter.h"
+
 #include <fuse_lowlevel.h>
+#include <pthread.h>
 #include <stdbool.h>
 
 /* The strings are borrowed for the life of the session. */
@@ -44,5 +47,19 @@ int session_serve(struct session *session);
 
 /* Files that are still open lose their daemon here. */
 void session_free(struct session *session);
+
+/* loop.c: the threads that read a session's requests and answer them. One loop per process. */
+
+/*
+ * Serves until the connection ends, or until loop_stop(). Every request that was begun has been
+ * answered by then. `meter` may be NULL.
+ */
+int loop_run(struct fuse_session *fuse, struct meter *meter);
+
+/*
+ * Asks the loop that the thread `runner` is running to end. A request made just as the loop starts
+ * can be missed, so repeat it until loop_run() has returned.
+ */
+void loop_stop(struct fuse_session *fuse, pthread_t runner);
 
 #endif

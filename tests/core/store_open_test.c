@@ -1,5 +1,5 @@
 /* Opening a store: who may, what is refused, and what a killed owner leaves. */
-#include "store/disk/format.h"
+#include "store/disk/database.h"
 #include "tests/core/store_fixture.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* Stores that released builds wrote, and the step from one format to the next. */
-#include "store/disk/format.h"
+#include "store/disk/database.h"
 #include "tests/promises/trial.h"
 
 #include <blockfs/store.h>

@@ -73,9 +73,10 @@ static inline bool option_is_for(const struct command_option *option, const char
 {
     if (!option->only_for || !subcommand)
         return true;
-    const char *found = strstr(option->only_for, subcommand);
-    return found && (found == option->only_for || found[-1] == ' ') &&
-           strcspn(found, " ") == strlen(subcommand);
+    for (const char *at = option->only_for; *at; at += strcspn(at, " "), at += *at == ' ')
+        if (strcspn(at, " ") == strlen(subcommand) && strstr(at, subcommand) == at)
+            return true;
+    return false;
 }
 
 /* Prints as cli_fail() does, points to the running command's help, and returns STATUS_USAGE. */

@@ -246,6 +246,7 @@ void committer_load_node(struct node *node, const struct node_row *row)
     node->is_cataloged = true;
     if (!S_ISREG(node->mode))
         return;
+    node->has_backing = !node_is_foreign(node); /* until recovery finds otherwise */
     node->epoch = row->epoch;
     node->is_promised = row->epoch != EPOCH_NONE;
     node->sync_failed = row->epoch == EPOCH_DOUBTED;

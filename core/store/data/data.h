@@ -56,9 +56,6 @@ static inline struct pool *data_pool(const struct data *data)
 /* Needs no lock. */
 void data_init(struct data *data, struct checkpointer *checkpointer, struct keeper *keeper);
 
-/* A stored file that is loaded has a backing file, until recovery finds otherwise. */
-void data_load_node(struct node *node);
-
 /* Saves all that is in memory and has a name. Drops the lock meanwhile. Returns the first error. */
 int data_save_all(struct data *data);
 

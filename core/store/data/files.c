@@ -3,7 +3,6 @@
 #include "store/data/open_file.h"
 #include "store/data/passthrough.h"
 #include "store/data/payload.h"
-#include "store/data/queues.h"
 #include "store/data/tiers.h"
 
 #include <errno.h>
@@ -104,16 +103,6 @@ void vfs_close(struct vfs_file *file)
         payload_origin(payload)->closed(payload);
     payload_leave(payload);
     free(file);
-}
-
-bool files_is_alias_cached(struct data *data, vfs_ino ino)
-{
-    struct payload *payload;
-    if (payload_enter(data, ino, TO_READ, &payload) < 0)
-        return false;
-    bool is_cached = io_mode_is_cached(&payload->alias_mode);
-    payload_leave(payload);
-    return is_cached;
 }
 
 int vfs_backing_id(const struct vfs_file *file)

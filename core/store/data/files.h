@@ -14,10 +14,9 @@ enum vfs_opener {
     VFS_FOR_KERNEL /* only such a file can get passthrough */
 };
 
-/* For vfs_open() and its kin. */
+/* For vfs_open(). */
 int files_open(struct data *data, vfs_ino ino, int flags, enum vfs_opener opener,
                struct vfs_file **file);
-bool files_is_alias_cached(struct data *data, vfs_ino ino);
 
 void vfs_close(struct vfs_file *file);
 

@@ -4,7 +4,7 @@
 #include "store/data/durability.h"
 #include "store/data/payload.h"
 #include "store/disk/backing.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 
 #include <bsd/sys/time.h>
 

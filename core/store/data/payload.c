@@ -1,8 +1,7 @@
 #include "store/data/payload.h"
 
 #include "base/error.h"
-#include "store/data/queues.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 #include "store/tree/life.h"
 
 #include <errno.h>

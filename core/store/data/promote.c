@@ -3,7 +3,6 @@
 #include "store/data/durability.h"
 #include "store/data/passthrough.h"
 #include "store/data/payload.h"
-#include "store/data/queues.h"
 #include "store/disk/backing.h"
 
 #include <errno.h>

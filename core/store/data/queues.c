@@ -1,4 +1,4 @@
-#include "store/data/queues.h"
+#include "store/data/payload.h"
 
 enum {
     SAVE_DELAY_MS = 2000, /* with the lateness and a commit, within the promised 5 s */

@@ -2,7 +2,6 @@
 
 #include "store/data/durability.h"
 #include "store/data/payload.h"
-#include "store/data/queues.h"
 
 #include <errno.h>
 #include <sys/param.h>

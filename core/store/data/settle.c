@@ -5,9 +5,8 @@
 #include "store/data/durability.h"
 #include "store/data/passthrough.h"
 #include "store/data/payload.h"
-#include "store/data/queues.h"
 #include "store/disk/backing.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 #include "store/tree/node.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "store/data/space.h"
 
 #include "base/error.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 #include "store/index/kept.h"
 #include "store/tree/life.h"
 #include "store/tree/path.h"

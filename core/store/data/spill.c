@@ -1,8 +1,8 @@
 #include "store/data/tiers.h"
 
 #include "base/error.h"
-#include "store/data/queues.h"
-#include "store/index/blocks.h"
+#include "store/data/payload.h"
+#include "store/index/index.h"
 #include "store/index/kept.h"
 
 #include <errno.h>

@@ -3,9 +3,8 @@
 #include "store/data/durability.h"
 #include "store/data/passthrough.h"
 #include "store/data/payload.h"
-#include "store/data/queues.h"
 #include "store/disk/backing.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 
 #include <errno.h>
 #include <fcntl.h>

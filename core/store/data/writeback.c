@@ -1,7 +1,7 @@
 #include "store/data/data.h"
 
 #include "store/data/open_file.h"
-#include "store/data/queues.h"
+#include "store/data/payload.h"
 #include "store/data/tiers.h"
 #include "store/tree/life.h"
 
@@ -67,11 +67,6 @@ void data_init(struct data *data, struct checkpointer *checkpointer, struct keep
     TAILQ_INIT(&data->evictable);
     TAILQ_INIT(&data->scheduled);
     worker_init(&data->writeback, &data->tree->lock, run, data);
-}
-
-void data_load_node(struct node *node)
-{
-    node->has_backing = S_ISREG(node->mode) && !node_is_foreign(node);
 }
 
 static int save_node(struct data *data, struct node *node)

@@ -1,7 +1,6 @@
 #include "store/disk/database.h"
 
 #include "base/error.h"
-#include "store/disk/format.h"
 
 #include <bsd/sys/endian.h>
 #include <errno.h>

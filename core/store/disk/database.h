@@ -26,4 +26,24 @@ int database_number(sqlite3 *db, const char *query, int64_t *number);
 /* Gives a catalog of the present format this build's view. A failure changes nothing. */
 int blocks_view_renew(sqlite3 *db);
 
+/* format.c: the catalog's format, and the steps from each earlier one. Failures are logged. */
+
+#define FORMAT_APPLICATION_ID 0x626c6b66 /* "blkf" */
+
+struct format {
+    const char *const *steps; /* steps[N] is the SQL that turns version N into N + 1 */
+    uint32_t version;
+};
+
+/* What this build writes. */
+extern const struct format present_format;
+
+/* -EPROTONOSUPPORT if the version is newer than this build. */
+int format_check(const struct disk *disk, uint32_t version);
+
+/*
+ * Takes all steps that `db` lacks in one transaction, so a failure or a crash leaves it as it was.
+ */
+int format_migrate(sqlite3 *db, struct format format);
+
 #endif

@@ -2,7 +2,7 @@
  * A released step is never edited. A change of format is a new step, and a new store in
  * tests/fixtures/stores, where each released format has one that every build must open whole.
  */
-#include "store/disk/format.h"
+#include "store/disk/database.h"
 
 #include "base/error.h"
 

@@ -1,7 +1,6 @@
 /* Copies the rows of a catalog that may be damaged, and changes nothing in the store. */
 #include "base/error.h"
 #include "store/disk/database.h"
-#include "store/disk/format.h"
 #include "store/fsck/draft.h"
 
 #include <errno.h>

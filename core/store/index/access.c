@@ -1,12 +1,11 @@
 #include "store/index/access.h"
 
-#include "store/index/rights.h"
 #include "store/tree/xattr.h"
 
 #include <errno.h>
 #include <string.h>
 
-/* On a manager: each distinct rule, as rights.h writes it, that has protected one of its kept
+/* On a manager: each distinct rule, as rights.c writes it, that has protected one of its kept
  * blocks. */
 #define XATTR_RULES XATTR_PRIVATE "gates"
 
@@ -30,11 +29,6 @@ static bool passes_path(const struct node *directory, const struct caller *calle
     return true;
 }
 
-static bool is_exempt(const struct caller *caller)
-{
-    return !caller || caller->uid == 0;
-}
-
 void access_note_mode(struct block_index *index, const struct node *node)
 {
     bool treats_group_apart = (node->mode ^ node->mode >> 3) & (S_IROTH | S_IXOTH);
@@ -46,7 +40,7 @@ void access_note_mode(struct block_index *index, const struct node *node)
 void access_lock(struct block_index *index, const struct caller *caller)
 {
     tree_lock(index->tree);
-    if (is_exempt(caller) || !index->do_groups_matter)
+    if (is_privileged(caller) || !index->do_groups_matter)
         return;
     tree_unlock(index->tree);
     caller_read_groups(caller);
@@ -56,7 +50,7 @@ void access_lock(struct block_index *index, const struct caller *caller)
 bool may_access_within(const struct node *directory, const struct caller *caller,
                        enum access access)
 {
-    if (is_exempt(caller))
+    if (is_privileged(caller))
         return true;
     enum role role = dir_info(directory)->role;
     if (role != ROLE_MANAGER && role != ROLE_ALIAS_DIR)
@@ -77,7 +71,7 @@ bool may_access_manager(struct node *manager, const struct caller *caller, enum 
 
 bool may_know_path(const struct node *directory, const struct caller *caller)
 {
-    if (is_exempt(caller))
+    if (is_privileged(caller))
         return true;
     for (; directory->uid != caller->uid && directory->directory->parent;
          directory = directory->directory->parent)
@@ -91,7 +85,7 @@ bool may_access_original(const struct entry *entry, const struct caller *caller,
 {
     if (is_alias_dir(entry->node))
         return may_access_manager(dir_info(entry->node)->manager, caller, access);
-    if (!is_alias(entry) || is_exempt(caller))
+    if (!is_alias(entry) || is_privileged(caller))
         return true;
     return may_access_within(entry->original->parent, caller, access) &&
            (!xattr_find(entry->node, XATTR_ACL) || rights_allow(entry->node, R_OK, caller));
@@ -107,7 +101,7 @@ bool may_list_block_dir(const struct dir_info *block_dir, const struct caller *c
 
 mode_t access_granted_by_acl(const struct node *node, const struct caller *caller)
 {
-    if (is_exempt(caller) || caller->uid == node->uid || !xattr_find(node, XATTR_ACL))
+    if (is_privileged(caller) || caller->uid == node->uid || !xattr_find(node, XATTR_ACL))
         return 0;
     return (rights_allow(node, R_OK, caller) ? S_IRGRP | S_IROTH : 0) |
            (S_ISDIR(node->mode) && rights_allow(node, X_OK, caller) ? S_IXGRP | S_IXOTH : 0);

@@ -6,13 +6,21 @@
 #ifndef BLOCKFS_STORE_INDEX_ACCESS_H
 #define BLOCKFS_STORE_INDEX_ACCESS_H
 
+#include "base/builder.h"
 #include "base/caller.h"
 #include "store/index/index.h"
+
+#include <unistd.h>
 
 enum access {
     TO_LOOK_UP, /* takes search permission on each directory of the path */
     TO_LIST     /* takes read permission on the last one too */
 };
+
+static inline bool is_privileged(const struct caller *caller)
+{
+    return !caller || caller->uid == 0;
+}
 
 /*
  * Takes the tree's lock, for the checks below. They may need the caller's groups, which are in
@@ -60,5 +68,23 @@ mode_t access_granted_by_acl(const struct node *node, const struct caller *calle
  * it. Records their rights on its manager, to go on checking callers against. -ENOMEM.
  */
 int access_record_path(struct tree *tree, const struct node *parent);
+
+/*
+ * rights.c: what one file or directory allows a caller, by its owners, its mode and any POSIX ACL,
+ * judged as the kernel does. `wanted` is a set of R_OK and X_OK. If the answer depends on a group
+ * that has not been read (see caller.h), it is no.
+ */
+
+bool rights_allow(const struct node *node, unsigned wanted, const struct caller *caller);
+
+/*
+ * Appends whom the node allows that, as a rule that can be stored: " UID:GID:MODE", where MODE has
+ * the search bit of each class of user that is allowed, and then ",uUID=B" and ",gGID=B" for an
+ * ACL's entries, where B is 1 or 0. It appends nothing if everybody is allowed.
+ */
+void rights_describe(const struct node *node, unsigned wanted, struct builder *rule);
+
+/* Whether each of the rules in `text` allows the caller. */
+bool rights_allow_described(const char *text, const struct caller *caller);
 
 #endif

@@ -1,4 +1,4 @@
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 
 #include "store/index/app_files.h"
 #include "store/index/block_dirs.h"

@@ -5,6 +5,7 @@
 #include "store/index/groups.h"
 
 #include "base/error.h"
+#include "base/order.h"
 #include "store/tree/path.h"
 #include "store/tree/xattr.h"
 
@@ -23,14 +24,10 @@ struct member {
 
 static int compare_members(const struct member *a, const struct member *b)
 {
-    if (a->group.by != b->group.by)
-        return a->group.by < b->group.by ? -1 : 1;
-    if (a->group.number != b->group.number)
-        return a->group.number < b->group.number ? -1 : 1;
-    if (a->cursor != b->cursor)
-        return a->cursor < b->cursor ? -1 : 1;
-    return ((uintptr_t)a->entry > (uintptr_t)b->entry) -
-           ((uintptr_t)a->entry < (uintptr_t)b->entry);
+    int order = ORDER(a->group.by, b->group.by);
+    order = order ? order : ORDER(a->group.number, b->group.number);
+    order = order ? order : ORDER(a->cursor, b->cursor);
+    return order ? order : ORDER((uintptr_t)a->entry, (uintptr_t)b->entry);
 }
 
 RB_PROTOTYPE(member_tree, member, by_group, compare_members)

@@ -134,4 +134,18 @@ struct node *index_find_subject(const struct block_index *index, vfs_ino ino);
 /* Whether there is room for that many more bytes of attributes, if kept blocks give way. */
 bool index_admits_attributes(const struct block_index *index, uint64_t bytes);
 
+/* ---- blocks.c: counting a file as a block, under each of its names that makes it one ---- */
+
+/* For any name that has just been attached, or is about to be detached, but a directory's. */
+void blocks_add(struct block_index *index, struct entry *entry);
+void blocks_remove(struct block_index *index, struct entry *entry);
+
+/* The same for all names in a directory, around a change in what that is. */
+void blocks_remove_all_in(struct block_index *index, struct node *directory);
+void blocks_add_all_in(struct block_index *index, struct node *directory);
+
+/* Any regular file changes its size, its space, its level and its tier through these. */
+void index_resize(struct block_index *index, struct node *file, uint64_t size, uint64_t allocated);
+void index_move(struct block_index *index, struct node *file, enum bfs_level level, bool in_memory);
+
 #endif

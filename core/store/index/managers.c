@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "store/index/apps.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 #include "store/index/owner.h"
 #include "store/tree/path.h"
 #include "store/tree/xattr.h"

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "store/index/apps.h"
 #include "store/index/block_dirs.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 #include "store/index/managers.h"
 #include "store/tree/life.h"
 #include "store/tree/path.h"

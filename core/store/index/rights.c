@@ -1,4 +1,4 @@
-#include "store/index/rights.h"
+#include "store/index/access.h"
 
 #include "store/tree/xattr.h"
 

@@ -4,7 +4,7 @@
 #include "store/index/access.h"
 #include "store/index/app_files.h"
 #include "store/index/block_dirs.h"
-#include "store/ops/refresh.h"
+#include "store/ops/resolve.h"
 #include "store/ops/store.h"
 
 #include <bsd/string.h>

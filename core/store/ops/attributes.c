@@ -4,8 +4,6 @@
 #include "store/data/passthrough.h"
 #include "store/data/tiers.h"
 #include "store/index/access.h"
-#include "store/index/rights.h"
-#include "store/ops/refresh.h"
 #include "store/ops/resolve.h"
 #include "store/tree/life.h"
 
@@ -43,7 +41,7 @@ static bool may_read(struct bfs_store *store, vfs_ino ino, const struct caller *
 /* Groups are slow to read, and most answers do not depend on them. */
 int vfs_check_readable(struct bfs_store *store, vfs_ino ino, const struct caller *caller)
 {
-    if (!caller || caller->uid == 0 || may_read(store, ino, caller))
+    if (is_privileged(caller) || may_read(store, ino, caller))
         return 0;
     caller_read_groups(caller);
     return may_read(store, ino, caller) ? 0 : -EACCES;
@@ -60,11 +58,6 @@ int vfs_readlink(struct bfs_store *store, vfs_ino ino, char *target, size_t size
         error = -ENAMETOOLONG;
     tree_unlock(&store->tree);
     return error;
-}
-
-static bool is_privileged(const struct caller *caller)
-{
-    return !caller || caller->uid == 0;
 }
 
 static bool may_use_group(const struct caller *caller, gid_t group)

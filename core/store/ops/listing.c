@@ -5,7 +5,6 @@
 #include "store/index/block_dirs.h"
 #include "store/index/groups.h"
 #include "store/index/owner.h"
-#include "store/ops/refresh.h"
 #include "store/ops/resolve.h"
 #include "store/tree/path.h"
 #include "store/tree/xattr.h"

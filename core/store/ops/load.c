@@ -58,7 +58,6 @@ static int load_node(void *context, const struct node_row *row)
     if (!node)
         return -ENOMEM;
     committer_load_node(node, row);
-    data_load_node(node);
     return recovery_consider(store, &loader->recovery, node, row);
 }
 

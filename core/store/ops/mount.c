@@ -1,6 +1,8 @@
 #include "store/ops/mount.h"
 
 #include "store/data/durability.h"
+#include "store/data/open_file.h"
+#include "store/index/access.h"
 #include "store/ops/store.h"
 
 #include <unistd.h>
@@ -12,7 +14,7 @@ void vfs_set_kernel(struct bfs_store *store, const struct vfs_kernel *kernel)
 
 bool vfs_is_operator(const struct caller *caller)
 {
-    return !caller || caller->uid == 0 || caller->uid == geteuid();
+    return is_privileged(caller) || caller->uid == geteuid();
 }
 
 int vfs_open(struct bfs_store *store, vfs_ino ino, int flags, enum vfs_opener opener,
@@ -23,7 +25,12 @@ int vfs_open(struct bfs_store *store, vfs_ino ino, int flags, enum vfs_opener op
 
 bool vfs_alias_may_have_pages(struct bfs_store *store, vfs_ino ino)
 {
-    return files_is_alias_cached(&store->data, ino);
+    struct payload *payload;
+    if (payload_enter(&store->data, ino, TO_READ, &payload) < 0)
+        return false;
+    bool is_cached = io_mode_is_cached(&payload->alias_mode);
+    payload_leave(payload);
+    return is_cached;
 }
 
 int vfs_sync_names(struct bfs_store *store)

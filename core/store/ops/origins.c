@@ -2,7 +2,7 @@
 
 #include "store/data/origin.h"
 #include "store/ops/mount.h"
-#include "store/ops/refresh.h"
+#include "store/ops/resolve.h"
 #include "store/watch/watch.h"
 
 static const struct origin_kind *const kinds[] = {

@@ -5,7 +5,6 @@
 #include "store/index/access.h"
 #include "store/ops/attributes.h"
 #include "store/ops/joins.h"
-#include "store/ops/refresh.h"
 #include "store/ops/resolve.h"
 #include "store/tree/life.h"
 #include "store/tree/path.h"

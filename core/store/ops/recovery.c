@@ -8,7 +8,7 @@
 #include "base/lease.h"
 #include "base/log.h"
 #include "store/disk/backing.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 #include "store/index/names.h"
 #include "store/tree/life.h"
 #include "store/tree/path.h"

@@ -1,11 +1,12 @@
-#include "store/ops/refresh.h"
+#include "store/ops/resolve.h"
 
+#include "store/index/access.h"
 #include "store/index/apps.h"
 #include "store/ops/store.h"
 
 bool refresh_is_needed(struct bfs_store *store, const struct caller *caller)
 {
-    for (struct origin **each = store->origins; caller && caller->uid != 0 && *each; each++)
+    for (struct origin **each = store->origins; !is_privileged(caller) && *each; each++)
         if ((*each)->kind->may_have_stale_rights && (*each)->kind->may_have_stale_rights(*each))
             return true;
     return false;

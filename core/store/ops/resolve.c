@@ -2,7 +2,6 @@
 
 #include "store/data/passthrough.h"
 #include "store/index/access.h"
-#include "store/ops/refresh.h"
 
 #include <errno.h>
 #include <string.h>

@@ -44,7 +44,7 @@ void origins_free(struct bfs_store *store);
 /* For the lock table. `context` is the store, and the caller holds none of its locks. */
 bool blocks_exists(void *context, struct bfs_block_key key);
 
-/* ---- info.c: blockInfo of a node. The caller holds no lock. ---- */
+/* ---- info.c: BlockInfo of a node. The caller holds no lock. ---- */
 
 /*
  * Describes a regular file, or gives -ENODATA. If it has several block names, `at` picks one and

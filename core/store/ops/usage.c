@@ -1,4 +1,4 @@
-#include "store/ops/usage.h"
+#include "store/ops/mount.h"
 
 #include "store/data/space.h"
 #include "store/data/tiers.h"

@@ -21,6 +21,5 @@
 #include "store/ops/mount.h"
 #include "store/ops/names.h"
 #include "store/ops/ranges.h"
-#include "store/ops/usage.h"
 
 #endif

@@ -1,5 +1,6 @@
 #include "store/tree/entry.h"
 
+#include "base/order.h"
 #include "base/text.h"
 #include "store/tree/life.h"
 
@@ -36,8 +37,7 @@ static int compare_entries(const struct entry *a, const struct entry *b)
     int order = strcmp(entry_name(a), entry_name(b));
     if (order != 0 || !is_alias(a) || !is_alias(b))
         return order;
-    return (a->original->parent->ino > b->original->parent->ino) -
-           (a->original->parent->ino < b->original->parent->ino);
+    return ORDER(a->original->parent->ino, b->original->parent->ino);
 }
 
 RB_PROTOTYPE(entry_tree, entry, by_hash, compare_entries)

@@ -172,7 +172,7 @@ static inline struct timespec node_atime(const struct node *node)
 /* Sets mtime, and ctime too unless that is later. */
 void node_note_write(struct node *node, struct timespec when);
 
-/* For index/blocks.h, which keeps the totals of blocks in step with these. */
+/* For index/blocks.c, which keeps the totals of blocks in step with these. */
 void node_set_size(struct tree *tree, struct node *file, uint64_t size, uint64_t allocated);
 void node_set_place(struct tree *tree, struct node *file, enum bfs_level level, bool in_memory);
 

@@ -2,7 +2,7 @@
 
 #include "store/data/payload.h"
 #include "store/index/access.h"
-#include "store/index/blocks.h"
+#include "store/index/index.h"
 #include "store/index/kept.h"
 #include "store/index/names.h"
 #include "store/tree/life.h"

@@ -2,10 +2,10 @@
 #ifndef BLOCKFS_STORE_WATCH_PATHS_H
 #define BLOCKFS_STORE_WATCH_PATHS_H
 
+#include "store/watch/watched.h"
+
 #include <limits.h>
 #include <stdbool.h>
-
-#include "store/watch/watched.h"
 
 /* Whether one of the names in an absolute path is this one. */
 bool watch_path_has_part(const char *path, const char *name);
