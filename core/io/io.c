@@ -4,20 +4,8 @@
 #include "io/storage.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-
-struct path path_of(const char *format, ...)
-{
-    struct path path;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path.text, sizeof path.text, format, arguments);
-    va_end(arguments);
-    return path;
-}
 
 static const struct storage *const storages[] = {
     &local_disk,

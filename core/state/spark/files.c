@@ -42,12 +42,6 @@ int file_read(const char *path, struct builder *bytes)
     return file_failure(path, error);
 }
 
-int file_read_verified(const char *path, struct builder *bytes)
-{
-    int error = sums_verify(path);
-    return error ? error : file_read(path, bytes);
-}
-
 struct bytes take_line(struct bytes *text)
 {
     const uint8_t *end = text->size > 0 ? memchr(text->start, '\n', text->size) : NULL;
@@ -97,16 +91,6 @@ int versioned_json_parse(const char *path, struct bytes text, json_t **object)
 {
     int error = take_version(path, &text, NEWEST_VERSION);
     return error ? error : json_object_parse(path, text, object);
-}
-
-int versioned_json_read(const char *path, json_t **object)
-{
-    struct builder text = {.start = NULL};
-    int error = file_read_verified(path, &text);
-    if (!error)
-        error = versioned_json_parse(path, built(&text), object);
-    builder_free(&text);
-    return error;
 }
 
 int find_newest(const char *folder, int64_t at_most, int64_t *newest)

@@ -118,3 +118,19 @@ int sums_verify(const char *path)
     bfs_buffer_free(data);
     return error;
 }
+
+int file_read_verified(const char *path, struct builder *bytes)
+{
+    int error = sums_verify(path);
+    return error ? error : file_read(path, bytes);
+}
+
+int versioned_json_read(const char *path, json_t **object)
+{
+    struct builder text = {.start = NULL};
+    int error = file_read_verified(path, &text);
+    if (!error)
+        error = versioned_json_parse(path, built(&text), object);
+    builder_free(&text);
+    return error;
+}
