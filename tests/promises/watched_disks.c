@@ -81,6 +81,22 @@ EventsTest(watched_disks, one_can_be_unmounted_and_come_back)
     watch_await_links("disk", 2);
 }
 
+MountTest(watched_disks, a_mount_point_that_is_watched_has_its_kept_blocks_when_its_disk_is_back)
+{
+    disk_new("ext4", 64);
+    sh(WITH_PUT "put " BLOCKS "/rdd_0_0 kept");
+    struct mount *mount = watch_new("disk", "fanotify", "keep=1h");
+    sh("rm " BLOCKS "/rdd_0_0");
+    mount_again(mount);
+    sh_eventually("umount disk");
+    assert_contains(watch_field("problem"), "is not mounted");
+    mount_again(mount);
+    assert_text(sh("ls -A disk"), "");
+    sh("mount -o loop memory/image disk");
+    assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=kept");
+    assert_text(watch_field("problem"), "null");
+}
+
 EventsTest(watched_disks, a_request_sees_a_mount_that_finished_before_it)
 {
     require_root();

@@ -202,7 +202,9 @@ static bool report_trouble(struct follower *follower, const struct pass *pass)
 {
     struct watched *watched = follower->watched;
     char *problem = watched->problem;
-    if (pass->root < 0)
+    if (pass->root == -ENOMEDIUM)
+        watched_report(watched, problem, "its disk, which has its kept blocks, is not mounted");
+    else if (pass->root < 0)
         watched_report(watched, problem, "it cannot be opened: %s", strerror(-pass->root));
     else if (pass->error == -ENOSPC)
         watched_report(watched, problem, "some blocks are not shown: nr_inodes= allows no more");

@@ -4,13 +4,12 @@
 #include "store/watch/nodes.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 void pass_begin(struct pass *pass)
 {
-    pass->root = untrusted_open_root(pass->watched->path, O_PATH);
+    pass->root = watched_open(pass->watched);
     pass->links = 0;
     pass->error = pass->mark_error = 0;
 }

@@ -81,6 +81,15 @@ static bool note_disk_mount(struct watched *watched, const char *now)
     return false;
 }
 
+static void note_mount_point(struct watched *watched, bool is_mount_point)
+{
+    if (is_mount_point)
+        xattr_put_text(watched->tree, watched->top, XATTR_MOUNT_POINT, "");
+    else
+        xattr_delete(watched->tree, watched->top, XATTR_MOUNT_POINT);
+    node_mark_dirty(watched->tree, watched->top, DIRTY_XATTRS);
+}
+
 /* This resets the block to its state after loading, so that a scan may link it again. */
 static void forget_link(struct watched *watched, struct node *block)
 {
@@ -157,6 +166,7 @@ static int begin(struct sorting *sorting, int root)
     struct abandoned_links abandoned = {.amount = {0, 0}};
     struct stat directory;
     bool is_open = root >= 0 && fstat(root, &directory) == 0;
+    bool is_mount_point = is_open && untrusted_is_mount_point(root);
     if (is_open) {
         mount_id_of(root, disk_mount);
         links_measure_abandoned(watched, root, &abandoned);
@@ -165,6 +175,7 @@ static int begin(struct sorting *sorting, int root)
     tree_lock(watched->tree);
     sorting->stayed_mounted = note_disk_mount(watched, disk_mount) ||
                               (sorting->links >= 0 && watched->has_used_disk && !disk_mount[0]);
+    note_mount_point(watched, is_mount_point);
     watched->has_used_disk = true;
     watched->abandoned = abandoned;
     if (sorting->follows_kill)

@@ -103,6 +103,13 @@ int untrusted_stat(int at, const char *name, bool may_be_remote, struct stat *fi
     return name[0] && found.stx_attributes & STATX_ATTR_MOUNT_ROOT ? -EXDEV : 0;
 }
 
+bool untrusted_is_mount_point(int directory)
+{
+    struct statx found;
+    return statx(directory, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &found) == 0 &&
+           found.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
 /*
  * A file handle contains the inode's generation, but each filesystem puts it elsewhere. So all of
  * the handle is folded into one number.

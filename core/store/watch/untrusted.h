@@ -36,6 +36,8 @@ int untrusted_open_file(int at, const char *path, const struct stat *expected,
  */
 int untrusted_stat(int at, const char *name, bool may_be_remote, struct stat *file);
 
+bool untrusted_is_mount_point(int directory);
+
 /* Tells a file from an earlier one of the same inode number. Zero on a disk that cannot. */
 uint64_t untrusted_incarnation(int fd);
 

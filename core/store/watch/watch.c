@@ -74,7 +74,7 @@ static void sort_out(struct watched *watched, int root)
  */
 static void count_links(struct watched *watched)
 {
-    int root = untrusted_open_root(watched->path, O_PATH);
+    int root = watched_open(watched);
     if (root >= 0)
         sort_out(watched, root);
 }

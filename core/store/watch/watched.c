@@ -1,11 +1,15 @@
 #include "store/watch/watched.h"
 
 #include "base/log.h"
+#include "store/tree/xattr.h"
+#include "store/watch/untrusted.h"
 
 #include <bsd/string.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 struct watched *watched_next(const struct watch *watch, const struct watched *watched)
 {
@@ -13,6 +17,19 @@ struct watched *watched_next(const struct watch *watch, const struct watched *wa
     while (slot < watch->slot_end && !watch->slots[slot])
         slot++;
     return slot < watch->slot_end ? watch->slots[slot] : NULL;
+}
+
+int watched_open(const struct watched *watched)
+{
+    tree_lock(watched->tree);
+    bool needs_disk =
+        watched_kept(watched)->count > 0 && xattr_find(watched->top, XATTR_MOUNT_POINT);
+    tree_unlock(watched->tree);
+    int root = untrusted_open_root(watched->path, O_PATH);
+    if (root < 0 || !needs_disk || untrusted_is_mount_point(root))
+        return root;
+    close(root);
+    return -ENOMEDIUM;
 }
 
 bool watched_should_keep(const struct watched *watched, const char *name)

@@ -28,6 +28,8 @@
 
 /* On the node that stands for "/": the mount of the disk for which its links were last checked. */
 #define XATTR_DISK_MOUNT XATTR_PRIVATE "mount"
+/* On that node too, if the watched directory was then a mount point. */
+#define XATTR_MOUNT_POINT XATTR_PRIVATE "mount_point"
 
 enum {
     WATCH_MAX_DEPTH = 16, /* of a manager's folder below the watched directory */
@@ -106,6 +108,12 @@ static inline bool watched_is_kept(const struct node *block)
 {
     return !LIST_EMPTY(&block->names) && is_kept(LIST_FIRST(&block->names));
 }
+
+/*
+ * Opens the directory with O_PATH. The caller does not hold the lock. -ENOMEDIUM for a bare mount
+ * point whose disk has kept blocks, which would otherwise be taken to have lost their links.
+ */
+int watched_open(const struct watched *watched);
 
 /* Whether keep= applies to the file of this name. */
 bool watched_should_keep(const struct watched *watched, const char *name);
