@@ -1,7 +1,5 @@
 #include "base/builder.h"
 
-#include "base/order.h"
-
 #include <ctype.h>
 #include <endian.h>
 #include <stdlib.h>

@@ -90,4 +90,8 @@ static inline bool bytes_start_with(struct bytes whole, struct bytes prefix)
            bytes_equal((struct bytes){whole.start, prefix.size}, prefix);
 }
 
+/* -1, 0 or 1, as the comparison functions of qsort() and the trees give. A subtraction could
+ * overflow. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 #endif

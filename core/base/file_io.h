@@ -1,4 +1,5 @@
-/* read(2) and write(2) that go on after a short count or a signal, and a careful open(2). */
+/* read(2) and write(2) that go on after a short count or a signal, a careful open(2), and leases.
+ */
 #ifndef BLOCKFS_BASE_FILE_IO_H
 #define BLOCKFS_BASE_FILE_IO_H
 
@@ -22,5 +23,16 @@ int open_directory_without_links(int at, const char *path);
  * which becomes errno.
  */
 DIR *list_directory(int fd);
+
+/*
+ * Asks the kernel who has a file open, by taking a lease and giving it back. `fd` is read-only.
+ * Each returns 1, 0, or a negative errno if the kernel will not tell.
+ */
+
+/* Whether any process has the file open or mapped for writing. */
+int lease_finds_writer(int fd);
+
+/* Whether the file is open or mapped at all, other than by `fd`. */
+int lease_finds_other_user(int fd);
 
 #endif

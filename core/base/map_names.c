@@ -1,7 +1,7 @@
 #include "base/map_names.h"
 
+#include "base/builder.h"
 #include "base/json.h"
-#include "base/order.h"
 #include "base/utf8.h"
 
 #include <jansson.h>

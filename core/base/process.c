@@ -149,3 +149,13 @@ int process_id_parse(const char *text, struct process_id *id)
     bool is_whole = *rest == ' ' && strlcpy(id->boot, rest + 1, BOOT_ID_SIZE) == BOOT_ID_SIZE - 1;
     return is_whole && id->pid > 0 ? 0 : -EINVAL;
 }
+
+int boot_id(char id[BOOT_ID_SIZE])
+{
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+    if (!file)
+        return -errno;
+    int error = fgets(id, BOOT_ID_SIZE, file) ? 0 : -EIO;
+    fclose(file);
+    return error;
+}

@@ -2,12 +2,15 @@
 #ifndef BLOCKFS_BASE_PROCESS_H
 #define BLOCKFS_BASE_PROCESS_H
 
-#include "base/boot_id.h"
-
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#define BOOT_ID_SIZE 37
+
+/* The UUID that the kernel drew at boot, as text. Fails as open(2) does. */
+int boot_id(char id[BOOT_ID_SIZE]);
 
 /* Names one process for all time, which a pid does not. */
 struct process_id {

@@ -1,6 +1,7 @@
 /* libbsd's expand_number takes neither 1.5G nor 2GiB, and strtod rounds and follows the locale. */
 #include "base/quantity.h"
 
+#include <bsd/libutil.h>
 #include <ctype.h>
 #include <errno.h>
 #include <stdbool.h>
@@ -213,4 +214,13 @@ int quantity_parse_truth(const char *text, size_t length, bool *truth)
         }
     }
     return -EINVAL;
+}
+
+struct size_text size_text(uint64_t bytes)
+{
+    struct size_text size;
+    /* humanize_number picks the smallest unit that fits, so the buffer sets the precision. */
+    humanize_number(size.text, sizeof size.text, bytes > INT64_MAX ? INT64_MAX : (int64_t)bytes, "",
+                    HN_AUTOSCALE, HN_B | HN_NOSPACE | HN_DECIMAL);
+    return size;
 }

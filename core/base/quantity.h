@@ -1,6 +1,6 @@
 /*
- * Quantities as people type them. Parsing fails with -EINVAL, with -ERANGE beyond 2^63 - 1, or with
- * -EDOM if the number needs a unit and has none. Zero never needs one.
+ * Quantities as people type and read them. Parsing fails with -EINVAL, with -ERANGE beyond
+ * 2^63 - 1, or with -EDOM if the number needs a unit and has none. Zero never needs one.
  */
 #ifndef BLOCKFS_BASE_QUANTITY_H
 #define BLOCKFS_BASE_QUANTITY_H
@@ -31,5 +31,13 @@ int quantity_parse_duration(const char *text, uint64_t *seconds);
 
 /* true, yes, on or 1, and their opposites, in either case. `text` needs no terminator. */
 int quantity_parse_truth(const char *text, size_t length, bool *truth);
+
+/* A size for people to read, in the units that the options take: 40B, 1.5K, 512M. */
+struct size_text {
+    char text[sizeof "999M"];
+};
+
+/* The result is a value, so size_text(n).text can be passed straight to printf. */
+struct size_text size_text(uint64_t bytes);
 
 #endif

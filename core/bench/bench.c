@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "base/progress.h"
 #include "bench/workloads.h"
 

@@ -1,5 +1,5 @@
+#include "base/builder.h"
 #include "base/monotonic.h"
-#include "base/order.h"
 #include "base/text.h"
 #include "bench/workloads.h"
 #include "spark/managers/mount_root.h"

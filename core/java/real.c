@@ -6,7 +6,7 @@
  */
 #include "java/real.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 
 #include <assert.h>
 #include <stdlib.h>

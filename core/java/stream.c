@@ -10,7 +10,7 @@
  */
 #include "java/stream.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 
 #include <bsd/sys/endian.h>
 #include <stdlib.h>

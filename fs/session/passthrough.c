@@ -9,7 +9,7 @@
  */
 #include "fs/session/passthrough.h"
 
-#include "base/lease.h"
+#include "base/file_io.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The table's lock comes before any lock of a view: is_current() is called under it. */
 #include "fs/session/table.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 #include "fs/session/charge.h"
 
 #include <assert.h>

@@ -1,6 +1,5 @@
 #include "fs/state/access.h"
 
-#include "fs/state/path_access.h"
 #include "state/interface/engine.h"
 
 #include <errno.h>

@@ -1,12 +1,11 @@
 /*
  * entries.jsonl and keys/KEY: what `state dump` prints for a selection. The lines are made as they
- * are read, and a read that goes backwards starts them again. Those of a key come from key_cache.h
- * if it has them.
+ * are read, and a read that goes backwards starts them again. Those of a key come from the key
+ * cache if it has them.
  */
 #include "fs/session/charge.h"
 #include "fs/state/access.h"
-#include "fs/state/children.h"
-#include "fs/state/key_cache.h"
+#include "fs/state/key_table.h"
 #include "state/interface/keys.h"
 
 #include <errno.h>

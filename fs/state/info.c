@@ -4,7 +4,6 @@
  */
 #include "fs/session/charge.h"
 #include "fs/state/access.h"
-#include "fs/state/children.h"
 #include "state/interface/summary.h"
 
 #include <errno.h>

@@ -1,10 +1,8 @@
-#include "fs/state/job.h"
-
+/* The root of a mount that follows a job, with a directory for each finished checkpoint. */
 #include "base/monotonic.h"
 #include "fs/session/charge.h"
 #include "fs/state/access.h"
-#include "fs/state/key_cache.h"
-#include "fs/state/tree.h"
+#include "fs/state/key_table.h"
 #include "state/interface/engine.h"
 
 #include <bsd/sys/time.h>

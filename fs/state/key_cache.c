@@ -4,7 +4,7 @@
  * far, and the next try waits until they have taken twice that. All the work then stays within a
  * small factor of the better of the two ways.
  */
-#include "fs/state/key_cache.h"
+#include "fs/state/key_table.h"
 
 #include "io/scratch.h"
 

@@ -6,7 +6,6 @@
 #include "state/interface/keys.h"
 #include "fs/session/charge.h"
 #include "fs/state/access.h"
-#include "fs/state/children.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,9 @@
-/* What all nodes inside a snapshot have in common. Each holds a reference to the snapshot. */
+/* The nodes of a state mount. Each that lies inside a snapshot holds a reference to it. */
 #ifndef BLOCKFS_FS_STATE_NODE_H
 #define BLOCKFS_FS_STATE_NODE_H
 
 #include "fs/session/view.h"
+#include "state/interface/place.h"
 #include "state/interface/reader.h"
 
 /* `op` is NULL in a snapshot's own directory, and `state` is NULL above a state's. */
@@ -40,5 +41,35 @@ int state_node_result(const struct state_node *node, int result);
  * interrupted, and otherwise -EIO.
  */
 int state_read_error(int error);
+
+/* ---- The kinds of node, from the root down ---- */
+
+/*
+ * The root of a mount that follows a PLACE_JOB. It has a directory, such as chk-7, for each
+ * checkpoint that is finished at the moment, and a symbolic link `latest` to the last of them. This
+ * fails only with -ENOMEM.
+ */
+int job_make(const struct state_place *place, struct view_node **node);
+
+/*
+ * Releases the checkpoints that were looked up and that the job has since removed, and appends a
+ * struct checkpoint_name for each. If many are open, only some of the calls look for them.
+ */
+void job_take_removed(struct view_node *node, struct builder *names);
+
+/*
+ * The directory of a snapshot, to which it takes a reference of its own. Below it is
+ * OPERATOR/STATE/ with info.json, entries.jsonl and keys/. Unkeyed states are in OPERATOR/unkeyed/.
+ */
+int tree_make(struct snapshot *snapshot, struct view_node **node);
+
+/* What a state's directory holds. Each call makes one node, which the caller then owns. */
+int info_make(const struct state_node *state, struct caller caller, struct view_node **found);
+int entries_make(const struct state_node *state, struct caller caller, struct view_node **found);
+int keys_make(const struct state_node *state, struct caller caller, struct view_node **found);
+
+/* The file of one key in keys/. -ENOENT if the key has no entry. */
+int entries_of_key_make(const struct state_node *keys, const char *name, struct caller caller,
+                        struct view_node **found);
 
 #endif

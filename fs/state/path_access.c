@@ -1,4 +1,4 @@
-#include "fs/state/path_access.h"
+#include "fs/state/access.h"
 
 #include "spark/managers/mount_root.h"
 

@@ -12,11 +12,10 @@
 #include "fs/session/requests.h"
 #include "fs/session/session.h"
 #include "fs/session/unmount.h"
-#include "fs/state/job.h"
-#include "fs/state/key_cache.h"
-#include "fs/state/tree.h"
+#include "fs/state/key_table.h"
+#include "fs/state/node.h"
 #include "io/scratch.h"
-#include "state/queries/engines.h"
+#include "state/queries/query.h"
 
 #include <errno.h>
 #include <fcntl.h>

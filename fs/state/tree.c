@@ -2,11 +2,8 @@
  * The directories from a snapshot down to a state. A listing's cursor is the number of the next
  * child.
  */
-#include "fs/state/tree.h"
-
 #include "base/file_name.h"
 #include "fs/state/access.h"
-#include "fs/state/children.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 #include "fs/views/status.h"
 
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "base/text.h"
 #include "fs/session/options.h"
 #include "fs/views/status_apps.h"

@@ -121,7 +121,9 @@ static void assert_change(const char *old, const char *new, enum compatibility e
 {
     struct type types[] = {type_of(old), type_of(new)};
     struct builder why = {.start = NULL};
-    cr_assert(type_compatibility(&types[0], &types[1], &why) == expected, "%s", new);
+    cr_assert(compatibility_under((struct restore_rules){.no_migration = NULL}, &types[0],
+                                  &types[1], &why) == expected,
+              "%s", new);
     assert_text(builder_string(&why), with_quotes(phrase));
     builder_free(&why);
 }

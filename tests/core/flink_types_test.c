@@ -147,12 +147,13 @@ static void check_change(const struct sample *sample)
     static const char *const names[] = {"as-is", "migration", "unknown", "incompatible"};
     struct type new = type_of(sample->bytes, &sample->context);
     struct builder why = {.start = NULL};
-    enum compatibility result = type_compatibility(&sample->type, &new, &why);
+    enum compatibility result = compatibility_under((struct restore_rules){.no_migration = NULL},
+                                                    &sample->type, &new, &why);
     const char *phrase = finished(&why);
     assert_contains(phrase, sample->columns[1]);
     assert_text(names[result], sample->columns[0]);
     assert_number(phrase[0] == '\0', result == COMPATIBLE_AS_IS);
-    assert_number(key_compatibility(&sample->type, &new, &why),
+    assert_number(compatibility_under(KEY_RULES, &sample->type, &new, &why),
                   result == COMPATIBLE_AS_IS ? result : INCOMPATIBLE);
     builder_free(&why);
 }
@@ -219,7 +220,8 @@ static void damage_snapshot(const struct sample *sample)
         type_parse(&in, &(struct type_context){&arena, sample->context.is_flink_2}, &type);
         free(copy);
         check_any_bytes(&type, sample->bytes);
-        enum compatibility result = type_compatibility(&sample->type, &type, &why);
+        enum compatibility result = compatibility_under(
+            (struct restore_rules){.no_migration = NULL}, &sample->type, &type, &why);
         holds((result == COMPATIBLE_AS_IS) == (why.size == 0));
         builder_free(&why);
         arena_free(&arena);

@@ -42,7 +42,7 @@ static void check_type(const struct type *type, struct bytes rest)
     struct builder text = {.start = NULL};
     struct encoded_key key = {.has_hash = false};
     type_describe(type, &text);
-    type_compatibility(type, type, &text);
+    compatibility_under((struct restore_rules){.no_migration = NULL}, type, type, &text);
     if (type->avro)
         avro_can_read(type->avro->root, type->avro->root, &text);
     check_value(type, rest);

@@ -4,7 +4,7 @@
 
 #include "state/flink/heap_entries.h"
 #include "state/interface/reader.h"
-#include "state/queries/engines.h"
+#include "state/queries/query.h"
 
 #include <jansson.h>
 #include <stdlib.h>

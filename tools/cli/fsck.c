@@ -1,7 +1,7 @@
 /* blockfs fsck: checks an unmounted store, and repairs it on request. */
 #include "store/fsck/fsck.h"
 
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "base/progress.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"

@@ -1,8 +1,7 @@
 /* blockfs gc: removes what dead executors left, what was set aside in lost+found, or kept links. */
 #include "spark/managers/gc.h"
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "base/quantity.h"
-#include "base/size_text.h"
 #include "base/store_folder.h"
 #include "fs/session/options.h"
 #include "tools/cli/options.h"

@@ -1,6 +1,6 @@
 /* blockfs id: what Spark makes of a block's name. */
 #include "base/error.h"
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "base/text.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"

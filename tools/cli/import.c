@@ -1,6 +1,6 @@
 /* blockfs import: the blocks below a directory go into the type directories of a mount. */
 #include "base/interrupt.h"
-#include "base/size_text.h"
+#include "base/quantity.h"
 #include "spark/managers/importer.h"
 #include "spark/managers/mount_root.h"
 #include "tools/cli/options.h"

@@ -1,5 +1,5 @@
 /* blockfs info: BlockInfo, read from the extended attributes of a mount. */
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "spark/managers/mount_root.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"

@@ -1,6 +1,6 @@
 #include "tools/cli/report.h"
 
-#include "base/size_text.h"
+#include "base/quantity.h"
 #include "tools/cli/cli.h"
 
 #include <libsmartcols/libsmartcols.h>

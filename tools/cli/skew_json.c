@@ -1,6 +1,6 @@
 /* A shuffle's figures as JSON. jansson cannot hold a key's value, which may have 38 digits. */
 #include "base/json.h"
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "spark/sql/ddl.h"
 #include "tools/cli/skew_output.h"
 

@@ -1,5 +1,5 @@
 /* A shuffle's figures as a picture: each reducer's bytes, above a heat map of maps by reducers. */
-#include "base/size_text.h"
+#include "base/quantity.h"
 #include "base/utf8.h"
 #include "tools/cli/skew_output.h"
 

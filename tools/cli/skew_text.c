@@ -1,6 +1,6 @@
 /* A shuffle's figures as text. */
 #include "base/json.h"
-#include "base/size_text.h"
+#include "base/quantity.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/skew_output.h"
 

@@ -1,5 +1,5 @@
 /* blockfs status: a mount's .blockfs/status.json, as it is or on one screen. */
-#include "base/size_text.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "spark/managers/mount_root.h"
 #include "tools/cli/options.h"

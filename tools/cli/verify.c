@@ -1,6 +1,6 @@
 /* blockfs verify: checks all blocks below some directories, on every core. */
 #include "spark/verify/verify.h"
-#include "base/size_text.h"
+#include "base/quantity.h"
 #include "spark/verify/quarantine.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"

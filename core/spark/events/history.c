@@ -1,8 +1,8 @@
 #include "spark/events/history.h"
 
+#include "base/builder.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/order.h"
 #include "base/progress.h"
 #include "spark/events/passes.h"
 

@@ -2,7 +2,7 @@
  * A query's start has its description and its plan. With adaptive execution, the Exchange that
  * really ran is only in one of the updates that follow, so its description takes another pass.
  */
-#include "base/order.h"
+#include "base/builder.h"
 #include "spark/events/passes.h"
 
 #include <errno.h>

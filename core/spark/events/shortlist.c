@@ -4,8 +4,8 @@
  */
 #include "spark/events/passes.h"
 
+#include "base/builder.h"
 #include "base/error.h"
-#include "base/order.h"
 #include "spark/events/log_lines.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
+#include "base/builder.h"
 #include "base/error.h"
-#include "base/order.h"
 #include "spark/events/passes.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "spark/managers/block_scan.h"
 
+#include "base/builder.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/order.h"
 #include "spark/managers/rules.h"
 
 #include <errno.h>

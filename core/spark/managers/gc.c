@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/file_io.h"
-#include "base/kept_folder.h"
 #include "base/log.h"
+#include "base/store_folder.h"
 #include "spark/managers/mount_root.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/progress.h"
-#include "base/size_text.h"
+#include "base/quantity.h"
 #include "spark/managers/import_order.h"
 #include "spark/managers/whole_file.h"
 

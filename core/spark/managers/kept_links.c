@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/file_io.h"
-#include "base/kept_folder.h"
+#include "base/store_folder.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "spark/managers/rules.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 #include "spark/managers/jvm.h"
 
 #include <string.h>

@@ -7,8 +7,7 @@
 #include "spark/managers/source_files.h"
 
 #include "base/error.h"
-#include "base/kept_folder.h"
-#include "base/lease.h"
+#include "base/file_io.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/store_folder.h"

@@ -1,7 +1,7 @@
 #include "spark/managers/sweep.h"
 
 #include "base/error.h"
-#include "base/kept_folder.h"
+#include "base/store_folder.h"
 #include "spark/managers/mount_root.h"
 
 #include <blockfs/block_id.h>

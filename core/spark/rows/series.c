@@ -1,8 +1,8 @@
 #include "spark/rows/series.h"
 
+#include "base/builder.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/order.h"
 #include "spark/formats/index.h"
 
 #include <bsd/sys/time.h>

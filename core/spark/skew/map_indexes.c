@@ -1,6 +1,6 @@
 #include "spark/skew/map_indexes.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>

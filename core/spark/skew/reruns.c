@@ -5,9 +5,9 @@
  */
 #include "spark/skew/reruns.h"
 
+#include "base/builder.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/order.h"
 #include "spark/formats/index.h"
 #include "spark/rows/sampling.h"
 

@@ -1,7 +1,7 @@
 #include "spark/skew/shuffle_stats.h"
 
+#include "base/builder.h"
 #include "base/error.h"
-#include "base/order.h"
 #include "base/progress.h"
 #include "spark/formats/index.h"
 #include "spark/rows/sampling.h"

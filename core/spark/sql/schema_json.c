@@ -1,7 +1,7 @@
 #include "spark/sql/schema_json.h"
 
 #include "base/error.h"
-#include "base/json_bounded.h"
+#include "base/json_tree.h"
 #include "base/text.h"
 #include "spark/sql/ddl.h"
 

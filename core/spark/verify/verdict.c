@@ -1,6 +1,6 @@
 #include "spark/verify/verdict.h"
 
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "base/text.h"
 #include "spark/formats/damage.h"
 

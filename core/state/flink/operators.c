@@ -1,6 +1,6 @@
 /* Loads an operator: reads its subtasks' headers, and lists its partitions and states. */
+#include "base/builder.h"
 #include "base/error.h"
-#include "base/order.h"
 #include "state/flink/engine.h"
 #include "state/flink/heap_entries.h"
 #include "state/flink/unkeyed.h"

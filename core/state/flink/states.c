@@ -4,7 +4,7 @@
 #include "state/flink/keys.h"
 #include "state/flink/unkeyed.h"
 #include "state/flink_types/key.h"
-#include "state/flink_types/subclasses.h"
+#include "state/flink_types/type.h"
 
 #include <errno.h>
 #include <stdlib.h>

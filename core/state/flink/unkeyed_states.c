@@ -1,8 +1,8 @@
 /* Lists all that an operator has beside its keyed states, so that every byte belongs somewhere. */
 #include "state/flink/unkeyed.h"
 
+#include "base/builder.h"
 #include "base/error.h"
-#include "base/order.h"
 
 #include <bsd/sys/endian.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 /*
- * What Flink does when a job restores state that was written with another serializer. Each call
+ * What Flink does when a job restores state that was written with another serializer. The call
  * appends to `why` a phrase that names the worst difference, unless the result is COMPATIBLE_AS_IS.
  */
 #ifndef BLOCKFS_STATE_FLINK_TYPES_COMPATIBILITY_H
@@ -26,18 +26,5 @@ struct restore_rules {
 
 enum compatibility compatibility_under(struct restore_rules rules, const struct type *old,
                                        const struct type *new, struct builder *why);
-
-/* As RocksDB judges a value, and a key. */
-static inline enum compatibility type_compatibility(const struct type *old, const struct type *new,
-                                                    struct builder *why)
-{
-    return compatibility_under((struct restore_rules){.no_migration = NULL}, old, new, why);
-}
-
-static inline enum compatibility key_compatibility(const struct type *old, const struct type *new,
-                                                   struct builder *why)
-{
-    return compatibility_under(KEY_RULES, old, new, why);
-}
 
 #endif

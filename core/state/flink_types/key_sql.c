@@ -5,8 +5,8 @@
  */
 #include "base/murmur.h"
 #include "state/flink_types/key_parts.h"
-#include "state/flink_types/logical_type.h"
 #include "state/flink_types/sql_row.h"
+#include "state/flink_types/type.h"
 
 #include <bsd/sys/endian.h>
 

@@ -1,5 +1,5 @@
 /* NOLINTBEGIN(misc-no-recursion): TYPE_MAX_DEPTH bounds it. */
-#include "state/flink_types/logical_type.h"
+#include "state/flink_types/type.h"
 
 #include "java/stream.h"
 #include "state/flink_types/known_classes.h"

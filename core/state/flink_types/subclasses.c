@@ -1,5 +1,5 @@
 /* NOLINTBEGIN(misc-no-recursion): it follows a type, which TYPE_MAX_DEPTH bounds. */
-#include "state/flink_types/subclasses.h"
+#include "state/flink_types/type.h"
 
 /* A copy of `own` with room for `more`, whose parts have gained from their like in `other`. */
 static struct type_table merge_parts(const struct type_table *own, const struct type_table *other,

@@ -117,6 +117,19 @@ struct type_context {
  */
 bool type_parse(struct cursor *in, const struct type_context *context, struct type *type);
 
+/*
+ * Reads a SQL type, which a snapshot holds as a Java-serialized LogicalType, and gives the type of
+ * its values, with `sql_type` set. What we do not know of it becomes TYPE_SQL_RAW. If the object
+ * cannot be read, the cursor fails and `type` is unchanged.
+ */
+bool take_logical_type(struct cursor *in, struct arena *arena, struct type *type);
+
+/* Whether a decimal or a timestamp of this precision is stored as one i64. */
+static inline bool sql_is_compact(const struct type *type)
+{
+    return type->precision <= (type->kind == TYPE_SQL_DECIMAL ? 18 : 3);
+}
+
 /* The part at `index` if the type is of that kind, and otherwise an unknown type. */
 const struct type *type_part(const struct type *type, enum type_kind kind, size_t index);
 
@@ -137,5 +150,16 @@ bool type_table_make(struct arena *arena, size_t count, struct type_table *table
 
 /* The position of the first such label, or the table's count. */
 size_t type_table_find(const struct type_table *table, struct bytes label);
+
+/*
+ * Gives `type`, with each subclass that only `other` describes. The result points into both and
+ * into the arena, whose has_failed shows a lack of memory.
+ *
+ * On the heap, a serializer's snapshot often lacks a POJO's subclasses that were not registered.
+ * Another snapshot of the job may have them. A restore too reads such values by the class as the
+ * later job has it.
+ */
+struct type type_with_subclasses_of(const struct type *type, const struct type *other,
+                                    struct arena *arena);
 
 #endif

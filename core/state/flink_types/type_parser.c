@@ -29,7 +29,7 @@
 #include "java/stream.h"
 #include "state/flink_types/avro.h"
 #include "state/flink_types/known_classes.h"
-#include "state/flink_types/logical_type.h"
+#include "state/flink_types/type.h"
 
 enum {
     COMPOSITE_MAGIC = 911108,

@@ -1,6 +1,6 @@
 #include "state/interface/folders.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 #include "base/text.h"
 
 #include <errno.h>

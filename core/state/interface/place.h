@@ -1,6 +1,6 @@
 /*
  * What a path that a user gave turned out to be, and the way from there to a snapshot.
- * queries/engines.h has the call that fills a place in. Thread-safe. A failure raises an error.
+ * queries/query.h has the call that fills a place in. Thread-safe. A failure raises an error.
  */
 #ifndef BLOCKFS_STATE_INTERFACE_PLACE_H
 #define BLOCKFS_STATE_INTERFACE_PLACE_H

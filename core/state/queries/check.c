@@ -1,10 +1,9 @@
 /* Whether a snapshot is whole, and what a new job could not restore from it. */
 #include "base/error.h"
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "state/interface/engine.h"
 #include "state/interface/summary.h"
 #include "state/queries/answers.h"
-#include "state/queries/engines.h"
 
 struct check {
     struct findings findings; /* first, so that add_finding() can get the rest */

@@ -3,7 +3,7 @@
  * says what types they hold, so column families are shown as states, with their entries in hex.
  */
 #include "base/error.h"
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "base/log.h"
 #include "io/io.h"
 #include "state/interface/engine.h"

@@ -1,7 +1,7 @@
-#include "state/queries/engines.h"
-
+/* The engines whose state blockfs can read. Only this folder knows them by name. */
 #include "base/error.h"
 #include "state/flink/engine.h"
+#include "state/queries/query.h"
 #include "state/spark/engine.h"
 
 #include <errno.h>

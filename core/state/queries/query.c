@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "state/queries/engines.h"
 
 #include <errno.h>
 

@@ -42,6 +42,9 @@ struct query {
     bool is_for_table; /* so rows get some more fields, which are only for people */
 };
 
+/* Finds out which engine wrote what is at a path or a file: URI. Failures raise errors. */
+int place_find(const char *given, struct state_place *place);
+
 /* Finds out what is at each side's path. */
 int query_find(struct query *query);
 

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "state/interface/keys.h"
 #include "state/interface/summary.h"
 #include "state/queries/answers.h"

@@ -1,7 +1,7 @@
 #include "state/spark/files.h"
 
 #include "base/error.h"
-#include "base/json_bounded.h"
+#include "base/json_tree.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -10,7 +10,7 @@
 #include "state/spark/operator.h"
 
 #include "base/error.h"
-#include "base/json_bounded.h"
+#include "base/json_tree.h"
 #include "base/log.h"
 #include "base/text.h"
 

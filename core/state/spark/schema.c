@@ -10,7 +10,7 @@
 #include "state/spark/operator.h"
 
 #include "base/error.h"
-#include "base/json_bounded.h"
+#include "base/json_tree.h"
 #include "java/utf.h"
 #include "spark/sql/schema_json.h"
 

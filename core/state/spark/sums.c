@@ -11,7 +11,7 @@
 #include "base/cancel.h"
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/json_bounded.h"
+#include "base/json_tree.h"
 #include "spark/formats/checksum.h"
 #include "state/spark/files.h"
 

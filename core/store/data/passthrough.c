@@ -1,6 +1,6 @@
 #include "store/data/passthrough.h"
 
-#include "base/lease.h"
+#include "base/file_io.h"
 #include "store/data/durability.h"
 #include "store/data/payload.h"
 #include "store/disk/backing.h"

@@ -1,8 +1,8 @@
 /* Keeps rule 7 of durability.c. */
 #include "store/data/reaper.h"
 
+#include "base/builder.h"
 #include "base/error.h"
-#include "base/order.h"
 #include "store/disk/backing.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "store/data/tiers.h"
 
-#include "base/lease.h"
+#include "base/file_io.h"
 #include "base/log.h"
 #include "store/data/durability.h"
 #include "store/data/passthrough.h"

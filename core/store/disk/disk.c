@@ -1,7 +1,7 @@
 #include "store/disk/disk.h"
 
-#include "base/boot_id.h"
 #include "base/error.h"
+#include "base/process.h"
 #include "store/disk/lock.h"
 #include "store/disk/span.h"
 

@@ -1,6 +1,6 @@
 #include "store/index/app_files.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 
 #include <stdlib.h>
 #include <string.h>

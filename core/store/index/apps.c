@@ -1,7 +1,7 @@
 #include "store/index/apps.h"
 
+#include "base/builder.h"
 #include "base/error.h"
-#include "base/order.h"
 #include "base/utf8.h"
 #include "spark/managers/rules.h"
 #include "store/index/access.h"

@@ -1,6 +1,6 @@
 #include "store/index/block_dirs.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 #include "store/index/apps.h"
 #include "store/index/groups.h"
 

@@ -4,8 +4,8 @@
  */
 #include "store/index/groups.h"
 
+#include "base/builder.h"
 #include "base/error.h"
-#include "base/order.h"
 #include "store/tree/path.h"
 #include "store/tree/xattr.h"
 

@@ -5,7 +5,7 @@
 #include "store/ops/store.h"
 
 #include "base/error.h"
-#include "base/lease.h"
+#include "base/file_io.h"
 #include "base/log.h"
 #include "store/disk/backing.h"
 #include "store/index/index.h"

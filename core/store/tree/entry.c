@@ -1,6 +1,6 @@
 #include "store/tree/entry.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 #include "base/text.h"
 #include "store/tree/life.h"
 

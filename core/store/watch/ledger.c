@@ -1,6 +1,6 @@
 #include "store/watch/ledger.h"
 
-#include "base/order.h"
+#include "base/builder.h"
 #include "store/index/apps.h"
 #include "store/watch/watched.h"
 

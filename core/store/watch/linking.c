@@ -1,6 +1,6 @@
 #include "store/watch/pass.h"
 
-#include "base/lease.h"
+#include "base/file_io.h"
 #include "store/disk/backing.h"
 #include "store/index/owner.h"
 #include "store/tree/xattr.h"

@@ -19,7 +19,7 @@
 #define BLOCKFS_STORE_WATCH_WATCHED_H
 
 #include "base/builder.h"
-#include "base/kept_folder.h"
+#include "base/store_folder.h"
 #include "store/data/data.h"
 #include "store/disk/watch_settings.h"
 #include "store/watch/amount.h"
