@@ -30,8 +30,7 @@ int error_with_errno(int code, const char *format, ...) __attribute__((format(pr
 struct error_catch {
     struct error first; /* that was raised; later ones mostly follow from it */
 
-    /* Optional, for work that goes on after a failure: gets each error. What it raises goes on up.
-     */
+    /* Optional, for work that goes on: gets each error. What it raises goes to `outer`. */
     void (*visit)(const struct error *error, void *context);
     void *context;
 

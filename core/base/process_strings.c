@@ -1,4 +1,4 @@
-#include "base/process_strings.h"
+#include "base/process.h"
 
 #include "base/builder.h"
 #include "base/cores.h"

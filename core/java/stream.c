@@ -10,8 +10,6 @@
  */
 #include "java/stream.h"
 
-#include "base/builder.h"
-
 #include <bsd/sys/endian.h>
 #include <stdlib.h>
 

@@ -4,7 +4,6 @@
  */
 #include "fs/state/key_table.h"
 
-#include "base/builder.h"
 #include "fs/state/node.h"
 #include "io/io.h"
 #include "io/scratch.h"

@@ -6,7 +6,6 @@
 #define BLOCKFS_SPARK_MANAGERS_JVM_H
 
 #include "base/process.h"
-#include "base/process_strings.h"
 
 #include <limits.h>
 

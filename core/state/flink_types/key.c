@@ -5,7 +5,7 @@
  */
 #include "base/murmur.h"
 #include "state/flink_types/key_parts.h"
-#include "state/flink_types/pojo.h"
+#include "state/flink_types/value.h"
 
 static bool encode(const struct type *type, const json_t *value, struct encoded_key *key);
 

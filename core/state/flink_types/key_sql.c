@@ -6,7 +6,6 @@
 #include "base/murmur.h"
 #include "state/flink_types/key_parts.h"
 #include "state/flink_types/sql_row.h"
-#include "state/flink_types/type.h"
 
 #include <bsd/sys/endian.h>
 

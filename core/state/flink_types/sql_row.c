@@ -9,7 +9,6 @@
 #include "base/decimal.h"
 #include "java/time.h"
 #include "state/flink_types/decoding.h"
-#include "state/flink_types/type.h"
 
 /* A row or an array. */
 struct container {

@@ -17,7 +17,6 @@
 #include "java/kryo.h"
 #include "java/stream.h"
 #include "state/flink_types/decoding.h"
-#include "state/flink_types/pojo.h"
 
 enum {
     RECORD_WITH_TIME = 0,

@@ -8,7 +8,6 @@
 #define BLOCKFS_STORE_DISK_BACKING_H
 
 #include "store/disk/disk.h"
-#include "store/disk/span.h"
 
 #include <sys/stat.h>
 

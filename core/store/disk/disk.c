@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "store/disk/lock.h"
-#include "store/disk/span.h"
 
 #include <dirent.h>
 #include <errno.h>

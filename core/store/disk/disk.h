@@ -13,14 +13,23 @@
 #define BLOCKFS_STORE_DISK_DISK_H
 
 #include "base/store_folder.h"
-
 #include "store/disk/kernel.h"
 
+#include <stdint.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #define DISK_MARKER "mounted"
 #define DISK_MOUNT_SIZE 64
+
+/* The unit in which the store counts space, in memory and on disk alike. */
+#define STORE_PAGE UINT64_C(4096)
+
+/* The bytes of a file from `start` up to, but without, `end`. */
+struct span {
+    uint64_t start;
+    uint64_t end;
+};
 
 struct disk {
     char *path; /* absolute */

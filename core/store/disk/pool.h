@@ -7,7 +7,7 @@
 #ifndef BLOCKFS_STORE_DISK_POOL_H
 #define BLOCKFS_STORE_DISK_POOL_H
 
-#include "store/disk/span.h"
+#include "store/disk/disk.h"
 
 #include <stdbool.h>
 #include <stdint.h>
