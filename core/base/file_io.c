@@ -21,6 +21,18 @@ ssize_t read_fully(int fd, void *buffer, size_t size)
     return (ssize_t)done;
 }
 
+int read_exactly_at(int fd, void *buffer, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(
+            pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done)));
+        if (count <= 0)
+            return count < 0 ? -errno : -EIO;
+        done += (size_t)count;
+    }
+    return 0;
+}
+
 int write_fully(int fd, const void *buffer, size_t size)
 {
     for (size_t done = 0; done < size;) {

@@ -4,10 +4,14 @@
 #define BLOCKFS_BASE_FILE_IO_H
 
 #include <dirent.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Returns the count, which is less than `size` only at the end of the file, or a negative errno. */
 ssize_t read_fully(int fd, void *buffer, size_t size);
+
+/* Reads all `size` bytes at `offset`. Returns zero, -EIO if the file ends first, or as pread(2). */
+int read_exactly_at(int fd, void *buffer, size_t size, uint64_t offset);
 
 /* Returns zero or a negative errno. */
 int write_fully(int fd, const void *buffer, size_t size);

@@ -1,6 +1,8 @@
 /* A buffer is a span of memory, a span of a file that it holds open, or a reader. */
 #include "block/buffer_kinds.h"
 
+#include "base/file_io.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -110,32 +112,20 @@ int buffer_stat(const struct bfs_buffer *buffer, struct stat *file)
     return fstat(buffer->fd, file) < 0 ? -errno : 0;
 }
 
-static ssize_t read_exactly(int fd, char *bytes, size_t size, uint64_t offset)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count =
-            TEMP_FAILURE_RETRY(pread(fd, bytes + done, size - done, (off_t)(offset + done)));
-        if (count <= 0)
-            return count < 0 ? -errno : -EIO;
-        done += (size_t)count;
-    }
-    return (ssize_t)size;
-}
-
 ssize_t bfs_buffer_read(const struct bfs_buffer *buffer, void *bytes, size_t size, uint64_t offset)
 {
     if (size == 0 || offset >= buffer->size)
         return 0;
     if (size > buffer->size - offset)
         size = (size_t)(buffer->size - offset);
+    int error = 0;
     if (buffer->fd >= 0)
-        return read_exactly(buffer->fd, bytes, size, buffer->start + offset);
-    if (buffer->reader.read) {
-        int error = buffer->reader.read(buffer->reader.context, bytes, size, offset);
-        return error ? error : (ssize_t)size;
-    }
-    memcpy(bytes, buffer->bytes + offset, size);
-    return (ssize_t)size;
+        error = read_exactly_at(buffer->fd, bytes, size, buffer->start + offset);
+    else if (buffer->reader.read)
+        error = buffer->reader.read(buffer->reader.context, bytes, size, offset);
+    else
+        memcpy(bytes, buffer->bytes + offset, size);
+    return error ? error : (ssize_t)size;
 }
 
 void bfs_buffer_free(struct bfs_buffer *buffer)

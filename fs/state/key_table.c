@@ -4,6 +4,7 @@
  */
 #include "fs/state/key_table.h"
 
+#include "base/monotonic.h"
 #include "fs/state/node.h"
 #include "io/io.h"
 #include "io/scratch.h"
@@ -39,9 +40,7 @@ static size_t run_count(const struct builder *runs)
 
 int64_t thread_work(void)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (used.tv_sec * 1000 * 1000 * 1000) + used.tv_nsec;
+    return clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* ---- Building ---- */

@@ -5,6 +5,7 @@
  */
 #include "base/cores.h"
 #include "base/error.h"
+#include "base/monotonic.h"
 #include "state/interface/engine.h"
 #include "state/queries/answers.h"
 #include "state/queries/key_search.h"
@@ -185,10 +186,8 @@ int state_dump(const struct query *query, struct dump_totals *totals)
     for (size_t i = 0; i < query->ttl_count; i++)
         if (check_ttl(query, query->ttls[i].state) < 0)
             return -ENOENT;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     struct dump dump = {.query = query,
-                        .now = (now.tv_sec * 1000) + (now.tv_nsec / 1000000),
+                        .now = clock_ms(CLOCK_REALTIME),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .turn_has_moved = PTHREAD_COND_INITIALIZER};
     bool is_key_refused = query->key && dump_key(&dump);

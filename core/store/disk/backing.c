@@ -1,5 +1,6 @@
 #include "store/disk/backing.h"
 
+#include "base/file_io.h"
 #include "store/disk/lock.h"
 
 #include <dirent.h>
@@ -190,13 +191,7 @@ int backing_write(int fd, struct span span, const void *bytes)
 int backing_read(int fd, struct span span, void *bytes)
 {
     assert_may_block();
-    for (uint64_t at = span.start; at < span.end;) {
-        ssize_t done = pread(fd, (char *)bytes + (at - span.start), span.end - at, (off_t)at);
-        if (done <= 0)
-            return done < 0 ? -errno : -EIO;
-        at += (uint64_t)done;
-    }
-    return 0;
+    return read_exactly_at(fd, bytes, span.end - span.start, span.start);
 }
 
 int backing_next_data(int fd, uint64_t offset, struct span *data)

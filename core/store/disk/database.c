@@ -61,10 +61,15 @@ int database_run(sqlite3 *db, const char *statements)
     return database_check(db, sqlite3_exec(db, statements, NULL, NULL, NULL));
 }
 
+int database_prepare(sqlite3 *db, const char *text, sqlite3_stmt **statement)
+{
+    return database_check(db, sqlite3_prepare_v2(db, text, -1, statement, NULL));
+}
+
 int database_number(sqlite3 *db, const char *query, int64_t *number)
 {
     sqlite3_stmt *statement = NULL;
-    int error = database_check(db, sqlite3_prepare_v2(db, query, -1, &statement, NULL));
+    int error = database_prepare(db, query, &statement);
     if (!error)
         error = database_check(db, sqlite3_step(statement));
     *number = error ? 0 : sqlite3_column_int64(statement, 0);
@@ -85,7 +90,7 @@ static int check_header(const struct disk *disk)
         return error_with_errno(error, "cannot read %s/" DISK_CATALOG, disk->path);
     if (be32dec(header + APPLICATION_OFFSET) == FORMAT_APPLICATION_ID)
         return format_check(disk, be32dec(header + VERSION_OFFSET));
-    if (disk_has_payloads(disk))
+    if (disk_holds(disk, DISK_PAYLOADS))
         return error_explain(-EUCLEAN, "the catalog %s/" DISK_CATALOG " is damaged: %s", disk->path,
                              size < 0 ? "it is missing" : "no header");
     if (size > 0)

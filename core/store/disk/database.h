@@ -14,6 +14,7 @@ int database_open(const struct disk *disk, sqlite3 **db);
 int database_check(sqlite3 *db, int result);
 
 int database_run(sqlite3 *db, const char *statements);
+int database_prepare(sqlite3 *db, const char *text, sqlite3_stmt **statement);
 
 /* Runs a query that gives one number. */
 int database_number(sqlite3 *db, const char *query, int64_t *number);

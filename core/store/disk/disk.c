@@ -89,11 +89,6 @@ static int check_empty(const struct disk *disk)
     return error;
 }
 
-bool disk_has_payloads(const struct disk *disk)
-{
-    return disk_holds(disk, DISK_PAYLOADS);
-}
-
 int disk_lock(struct disk *disk, const char *path)
 {
     *disk = unopened;
@@ -114,7 +109,7 @@ int disk_claim(struct disk *disk, const char *path)
     if (mkdir(path, 0700) < 0 && errno != EEXIST)
         return error_with_errno(-errno, "cannot create the store %s", path);
     int error = disk_lock(disk, path);
-    if (error || disk_holds(disk, DISK_CATALOG) || disk_has_payloads(disk))
+    if (error || disk_holds(disk, DISK_CATALOG) || disk_holds(disk, DISK_PAYLOADS))
         return error;
     return check_empty(disk);
 }
@@ -188,7 +183,7 @@ static uint64_t max_file_size(const struct disk *disk)
 
 int disk_furnish(struct disk *disk)
 {
-    int error = disk_has_payloads(disk) ? 0 : make_private_payloads(disk);
+    int error = disk_holds(disk, DISK_PAYLOADS) ? 0 : make_private_payloads(disk);
     if (error)
         return error;
     disk->payloads_fd = openat(disk->fd, DISK_PAYLOADS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -54,10 +54,8 @@ int disk_claim(struct disk *disk, const char *path);
 /* The same for a folder that must exist, whatever it holds. */
 int disk_lock(struct disk *disk, const char *path);
 
+/* For DISK_PAYLOADS, this tells whether the store ever got as far as holding files. */
 bool disk_holds(const struct disk *disk, const char *name);
-
-/* Whether the store ever got as far as holding files. */
-bool disk_has_payloads(const struct disk *disk);
 
 /* Makes the rest of the folder's contents. Call it once the catalog has proved to be a store's. */
 int disk_furnish(struct disk *disk);

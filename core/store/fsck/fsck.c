@@ -28,7 +28,7 @@ static int open_draft(struct draft *draft, const char *path)
     int error = disk_lock(&draft->disk, path);
     if (error)
         return error;
-    if (!disk_holds(&draft->disk, DISK_CATALOG) && !disk_has_payloads(&draft->disk))
+    if (!disk_holds(&draft->disk, DISK_CATALOG) && !disk_holds(&draft->disk, DISK_PAYLOADS))
         return error_explain(-ENOENT, "%s is not a store: it has no " DISK_CATALOG, path);
     draft->fsck->needs_recovery = disk_holds(&draft->disk, DISK_MARKER);
     int result = sqlite3_open("", &draft->db);

@@ -79,11 +79,6 @@ static int walk(struct inventory *inventory, char *payloads)
     return error;
 }
 
-static int prepare(sqlite3 *db, const char *text, sqlite3_stmt **statement)
-{
-    return database_check(db, sqlite3_prepare_v2(db, text, -1, statement, NULL));
-}
-
 int inventory_take(struct draft *draft)
 {
     char payloads[PATH_MAX + sizeof "/" DISK_PAYLOADS];
@@ -91,11 +86,12 @@ int inventory_take(struct draft *draft)
     struct inventory inventory = {.draft = draft, .prefix_length = strlen(payloads) + 1};
     int error = database_run(draft->db, tables);
     if (!error)
-        error = prepare(draft->db, "INSERT INTO files VALUES(?,?,?,?,?,?,?)", &inventory.add_file);
+        error = database_prepare(draft->db, "INSERT INTO files VALUES(?,?,?,?,?,?,?)",
+                                 &inventory.add_file);
     if (!error)
-        error =
-            prepare(draft->db, "INSERT INTO strays VALUES(?,?,?,?,?,?,?)", &inventory.add_stray);
-    if (!error && disk_has_payloads(&draft->disk))
+        error = database_prepare(draft->db, "INSERT INTO strays VALUES(?,?,?,?,?,?,?)",
+                                 &inventory.add_stray);
+    if (!error && disk_holds(&draft->disk, DISK_PAYLOADS))
         error = walk(&inventory, payloads);
     sqlite3_finalize(inventory.add_file);
     sqlite3_finalize(inventory.add_stray);

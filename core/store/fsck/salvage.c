@@ -113,8 +113,7 @@ static int copy_table(struct draft *draft, sqlite3 *damaged, const char *table,
 {
     char query[96];
     sqlite3_stmt *insert = NULL;
-    int error =
-        database_check(draft->db, sqlite3_prepare_v2(draft->db, insertion, -1, &insert, NULL));
+    int error = database_prepare(draft->db, insertion, &insert);
     snprintf(query, sizeof query, "SELECT * FROM %s", table);
     if (!error)
         error = copy_rows(draft, damaged, query, insert);
@@ -134,8 +133,7 @@ static int copy_tables(struct draft *draft, sqlite3 *damaged)
     sqlite3_stmt *tables = NULL;
     int error = database_run(draft->db, "BEGIN");
     if (!error)
-        error =
-            database_check(draft->db, sqlite3_prepare_v2(draft->db, each_table, -1, &tables, NULL));
+        error = database_prepare(draft->db, each_table, &tables);
     int result = SQLITE_OK;
     while (!error && (result = sqlite3_step(tables)) == SQLITE_ROW)
         error = copy_table(draft, damaged, (const char *)sqlite3_column_text(tables, 0),
@@ -155,7 +153,7 @@ static int make_tables(struct draft *draft, uint32_t version)
 static int copy_catalog(struct draft *draft, sqlite3 *damaged, struct header header)
 {
     bool is_ours = header.application == FORMAT_APPLICATION_ID && header.version > 0;
-    if (!is_ours && !disk_has_payloads(&draft->disk))
+    if (!is_ours && !disk_holds(&draft->disk, DISK_PAYLOADS))
         return error_explain(-ENOENT, "%s is not a store: its " DISK_CATALOG " is another's",
                              draft->disk.path);
     if (!is_ours)
