@@ -96,9 +96,5 @@ int keys_make(const struct state_node *state, struct caller caller, struct view_
                                      .close = close_listing,
                                      .free = state_node_free};
     int error = access_to_names(state, caller);
-    if (error)
-        return error;
-    struct state_node *made = state_node_new(state, &view, S_IFDIR);
-    *found = made ? &made->node : NULL;
-    return made ? 0 : -ENOMEM;
+    return error ? error : state_directory_make(state, &view, found);
 }

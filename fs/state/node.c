@@ -24,6 +24,14 @@ struct state_node *state_node_new(const struct state_node *parent, const struct 
     return made;
 }
 
+int state_directory_make(const struct state_node *parent, const struct view *view,
+                         struct view_node **found)
+{
+    struct state_node *made = state_node_new(parent, view, S_IFDIR);
+    *found = made ? &made->node : NULL;
+    return made ? 0 : -ENOMEM;
+}
+
 void state_node_set_size(struct state_node *node, uint64_t size)
 {
     node->node.stat.st_size = (off_t)size;

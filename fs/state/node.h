@@ -24,6 +24,11 @@ struct state_node {
  */
 struct state_node *state_node_new(const struct state_node *parent, const struct view *view,
                                   mode_t type);
+
+/* The same for a directory, which the caller then owns. It fails only with -ENOMEM. */
+int state_directory_make(const struct state_node *parent, const struct view *view,
+                         struct view_node **found);
+
 void state_node_set_size(struct state_node *node, uint64_t size);
 
 /* Appends the reader's row as a line of `state dump`. */

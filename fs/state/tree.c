@@ -87,12 +87,9 @@ static int find_state(const struct state_node *parent, struct state *states, siz
     for (size_t i = first; i < count; i++) {
         if (states[i].is_opaque || strcmp(state_file_name(&states[i]).text, name) != 0)
             continue;
-        struct state_node *child = state_node_new(parent, &state_view, S_IFDIR);
-        if (!child)
-            return -ENOMEM;
-        child->state = &states[i];
-        *found = &child->node;
-        return 0;
+        struct state_node child = {
+            .snapshot = parent->snapshot, .op = parent->op, .state = &states[i]};
+        return state_directory_make(&child, &state_view, found);
     }
     return -ENOENT;
 }
@@ -156,9 +153,7 @@ static int look_up_in_operator(struct view_node *directory, const char *name, st
         return error;
     if (!op->has_unkeyed || strcmp(name, unkeyed_folder_name(op)) != 0)
         return find_state(parent, op->states, likely_index(op, name), op->state_count, name, found);
-    struct state_node *child = state_node_new(parent, &unkeyed_view, S_IFDIR);
-    *found = child ? &child->node : NULL;
-    return child ? 0 : -ENOMEM;
+    return state_directory_make(parent, &unkeyed_view, found);
 }
 
 static int next_in_operator(struct view_node *directory, void *handle, uint64_t cursor,
@@ -225,13 +220,9 @@ static int look_up_in_snapshot(struct view_node *directory, const char *name, st
     int error = enter(parent, caller);
     if (error)
         return error;
-    struct state_operator *op = find_operator(parent->snapshot, name);
-    struct state_node *child = op ? state_node_new(parent, &operator_view, S_IFDIR) : NULL;
-    if (!child)
-        return op ? -ENOMEM : -ENOENT;
-    child->op = op;
-    *found = &child->node;
-    return 0;
+    struct state_node child = {.snapshot = parent->snapshot,
+                               .op = find_operator(parent->snapshot, name)};
+    return child.op ? state_directory_make(&child, &operator_view, found) : -ENOENT;
 }
 
 static int next_in_snapshot(struct view_node *directory, void *handle, uint64_t cursor,
@@ -253,8 +244,5 @@ int tree_make(struct snapshot *snapshot, struct view_node **node)
                                      .next = next_in_snapshot,
                                      .open = open_directory,
                                      .free = state_node_free};
-    struct state_node *made =
-        state_node_new(&(struct state_node){.snapshot = snapshot}, &view, S_IFDIR);
-    *node = made ? &made->node : NULL;
-    return made ? 0 : -ENOMEM;
+    return state_directory_make(&(struct state_node){.snapshot = snapshot}, &view, node);
 }

@@ -90,13 +90,6 @@ static int load_buckets(struct diff *diff, const struct state *before, const str
     return error ? error : bucket_load(&diff->after, after, groups);
 }
 
-static int compare_selection(struct diff *diff, const struct state *before,
-                             const struct state *after, struct selection groups)
-{
-    int error = load_buckets(diff, before, after, groups);
-    return error ? error : compare_buckets(diff);
-}
-
 static int compare_by_hash(struct diff *diff, const struct state *before, const struct state *after)
 {
     struct bucket_files on_disk[2] = {{.files = {NULL}}, {.files = {NULL}}};
@@ -182,8 +175,11 @@ static int compare_state(struct diff *diff, const struct state *state, const str
     if (engine_of(state)->has_large_groups || (other && other->owner->group_count != groups))
         return compare_by_hash(diff, before, after);
     int error = 0;
-    for (uint32_t group = 0; group < groups && !error; group++)
-        error = compare_selection(diff, before, after, one_group(group));
+    for (uint32_t group = 0; group < groups && !error; group++) {
+        error = load_buckets(diff, before, after, one_group(group));
+        if (!error)
+            error = compare_buckets(diff);
+    }
     return error;
 }
 
