@@ -5,23 +5,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define NEW_CATALOG "catalog.new"
-
-int draft_run(struct draft *draft, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *statements = sqlite3_vmprintf(format, arguments);
-    va_end(arguments);
-    int error = statements ? database_run(draft->db, statements) : -ENOMEM;
-    sqlite3_free(statements);
-    return error;
-}
 
 static int open_draft(struct draft *draft, const char *path)
 {
