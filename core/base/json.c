@@ -106,9 +106,27 @@ bool json_put_utf8(struct builder *out, struct bytes text)
     return put_quoted(out, text, false);
 }
 
+/* Most text is plain ASCII, so this copies it while it checks it, with one check for room. */
+static bool put_if_plain(struct builder *out, struct bytes text)
+{
+    if (text.size + 2 > out->capacity - out->size)
+        return false;
+    uint8_t *copy = out->start + out->size + 1;
+    size_t at = 0;
+    for (; text.size - at >= 8 && are_plain(text.start + at); at += 8)
+        memcpy(copy + at, text.start + at, 8);
+    for (; at < text.size; at++)
+        if (!is_plain(copy[at] = text.start[at]))
+            return false;
+    copy[-1] = copy[at] = '"';
+    out->size += at + 2;
+    return true;
+}
+
 void json_put_text(struct builder *out, struct bytes text)
 {
-    put_quoted(out, text, true);
+    if (!put_if_plain(out, text))
+        put_quoted(out, text, true);
 }
 
 void json_put_for_terminal(struct builder *out, struct bytes json)

@@ -1,9 +1,6 @@
-#include "fs/views/apps.h"
+#include "fs/views/views.h"
 
 #include "base/xattr_value.h"
-#include "fs/views/managers.h"
-#include "fs/views/range.h"
-#include "fs/views/reducers.h"
 #include "spark/managers/rules.h"
 
 #include <bsd/string.h>
@@ -233,11 +230,10 @@ static int next_app(struct view_node *directory, void *handle, uint64_t cursor,
     return error < 0 ? error : view_entry_set(entry, app.name, S_IFDIR, app.cursor);
 }
 
-int apps_view_make(struct bfs_store *store, const struct rows_context *rows, struct stat stat,
-                   struct view_node **node)
+int apps_view_make(struct computed *computed, struct stat stat, struct view_node **node)
 {
     static const struct view apps_view = {
         .look_up = look_up_app, .next = next_app, .changed = app_changed, .free = view_free};
-    return make_dir((struct app_dir){.owner = {.store = store, .rows = rows}}, &apps_view, stat,
-                    node);
+    struct app_dir top = {.owner = {.store = computed->mount->store, .rows = &computed->rows}};
+    return make_dir(top, &apps_view, stat, node);
 }

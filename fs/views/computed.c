@@ -1,14 +1,7 @@
 #include "fs/views/computed.h"
 
 #include "fs/session/charge.h"
-#include "fs/views/apps.h"
-#include "fs/views/decoded.h"
-#include "fs/views/managers.h"
-#include "fs/views/metrics.h"
-#include "fs/views/range.h"
-#include "fs/views/reducers.h"
-#include "fs/views/spark.h"
-#include "fs/views/status.h"
+#include "fs/views/views.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -43,14 +36,14 @@ int computed_start(struct computed *computed, const struct mount_info *mount)
     return_large_allocations();
     charge_use_quota((struct quota){claim, unclaim, mount->store});
     struct decoding *decoding = decoding_new(mount->store, mount->store_path);
-    *computed = (struct computed){mount, decoding, {decoding, schemas_new(mount->store)}};
+    *computed = (struct computed){mount, {decoding, schemas_new(mount->store)}};
     return decoding && computed->rows.schemas ? 0 : -ENOMEM;
 }
 
 void computed_stop(struct computed *computed)
 {
     schemas_free(computed->rows.schemas);
-    decoding_free(computed->decoding);
+    decoding_free(computed->rows.decoding);
 }
 
 /* A name that is always there: a file, a view, or a folder of further such names. */
@@ -80,18 +73,8 @@ static int make_rows_view(struct computed *computed, struct stat stat, struct vi
                               &reducers_manager_view, &computed->rows, stat, node);
 }
 
-static int make_decoded_view(struct computed *computed, struct stat stat, struct view_node **node)
-{
-    return decoded_view_make(computed->mount->store, computed->decoding, stat, node);
-}
-
-static int make_apps_view(struct computed *computed, struct stat stat, struct view_node **node)
-{
-    return apps_view_make(computed->mount->store, &computed->rows, stat, node);
-}
-
 static const struct fixed_name in_views[] = {
-    {"apps", .make_view = make_apps_view},         {"decoded", .make_view = make_decoded_view},
+    {"apps", .make_view = apps_view_make},         {"decoded", .make_view = decoded_view_make},
     {"reducers", .make_view = make_reducers_view}, {"rows", .make_view = make_rows_view},
     {"spark", .make_view = make_spark_view},       {0},
 };

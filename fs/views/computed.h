@@ -5,18 +5,40 @@
 #ifndef BLOCKFS_FS_VIEWS_COMPUTED_H
 #define BLOCKFS_FS_VIEWS_COMPUTED_H
 
+#include "fs/session/meter.h"
+#include "fs/session/passthrough.h"
 #include "fs/session/view.h"
-#include "fs/views/mount_info.h"
-#include "fs/views/rows_file.h"
 #include "store/ops/vfs.h"
+
+#include <blockfs/store.h>
+#include <time.h>
+
+/*
+ * What the views may know of the mount that they are in. The driver fills it in before the mount
+ * serves, and owns all that it points to.
+ */
+struct mount_info {
+    struct bfs_store *store;
+    const char *store_path;
+    const char *mount_point;
+    const char *options; /* the -o list that is in force */
+    const struct passthrough *passthrough;
+    const struct meter *meter;
+    struct timespec started;
+};
 
 /* The root lists this name. No other computed name is listed in a stored directory. */
 #define CONTROL_FOLDER ".blockfs"
 
+/* What the files of views/rows share. It must outlive them. */
+struct rows_context {
+    struct decoding *decoding;
+    struct schemas *schemas;
+};
+
 /* What the views of one mount share. */
 struct computed {
     const struct mount_info *mount;
-    struct decoding *decoding;
     struct rows_context rows;
 };
 

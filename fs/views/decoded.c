@@ -1,6 +1,5 @@
-#include "fs/views/decoded.h"
+#include "fs/views/views.h"
 
-#include "fs/views/managers.h"
 #include "spark/formats/pieces.h"
 
 #include <bsd/string.h>
@@ -164,10 +163,9 @@ static int next_type(struct view_node *directory, void *handle, uint64_t cursor,
 
 static const struct view top_view = {.look_up = look_up_type, .next = next_type, .free = view_free};
 
-int decoded_view_make(struct bfs_store *store, struct decoding *decoding, struct stat stat,
-                      struct view_node **node)
+int decoded_view_make(struct computed *computed, struct stat stat, struct view_node **node)
 {
-    struct decoded_dir top = {{{.view = &top_view, .stat = stat}, .store = store},
-                              .decoding = decoding};
+    struct decoded_dir top = {{{.view = &top_view, .stat = stat}, .store = computed->mount->store},
+                              .decoding = computed->rows.decoding};
     return node_copy(&top, sizeof top, node);
 }

@@ -31,7 +31,6 @@ struct cached_table {
 };
 
 struct decoding {
-    struct bfs_store *store;
     struct decoders decoders;
     pthread_mutex_t lock;
     struct cached_table tables[CACHED_TABLES];
@@ -59,7 +58,6 @@ struct decoding *decoding_new(struct bfs_store *store, const char *stash_folder)
     struct decoding *decoding = calloc(1, sizeof *decoding);
     if (!decoding)
         return NULL;
-    decoding->store = store;
     decoders_init(&decoding->decoders, store, stash_folder);
     for (size_t i = 0; i < CACHED_TABLES; i++)
         decoding->tables[i].charge.user = EVERYONE;
@@ -221,7 +219,7 @@ static int build_table(struct decoded_file *file, const struct stream *stream,
 static int scan_stream(struct decoded_file *file, struct vfs_name at, const struct stream *stream,
                        struct damage *damage)
 {
-    struct inputs for_checking = {.store = file->decoding->store};
+    struct inputs for_checking = {.store = file->inputs.store};
     struct inputs_search search = {&for_checking, at.parent, at.caller};
     int error = stream_check(inputs_searcher(&search), &file->id, stream, damage);
     inputs_free(&for_checking);
@@ -259,15 +257,6 @@ static int find_seek_table(struct decoded_file *file, struct vfs_name at, struct
     return error;
 }
 
-static struct stat stat_of(const struct decoded_file *file)
-{
-    struct stat stat = file->inputs.stat;
-    stat.st_mode &= S_IFMT | S_IRUSR | S_IRGRP | S_IROTH;
-    stat.st_size = (off_t)file->table->size;
-    stat.st_blocks = (blkcnt_t)howmany(file->table->size, S_BLKSIZE);
-    return stat;
-}
-
 int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const char *manager,
                          struct view_node **found)
 {
@@ -280,7 +269,7 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
     *file = (struct decoded_file){.node.view = &decoded_file_view,
                                   .decoding = decoding,
                                   .id = id,
-                                  .inputs.store = decoding->store};
+                                  .inputs.store = decoding->decoders.store};
     snprintf(file->label, sizeof file->label, "%s/%s", manager, at.name);
     struct damage damage = {.problem = NULL};
     int error = find_inputs(file, at, &damage);
@@ -291,7 +280,10 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
         free_decoded(&file->node);
         return error;
     }
-    file->node.stat = stat_of(file);
+    file->node.stat = file->inputs.stat;
+    file->node.stat.st_mode &= S_IFMT | S_IRUSR | S_IRGRP | S_IROTH;
+    file->node.stat.st_size = (off_t)file->table->size;
+    file->node.stat.st_blocks = (blkcnt_t)howmany(file->table->size, S_BLKSIZE);
     file->node.extra_bytes =
         sizeof *file + seek_table_bytes(file->table) + inputs_bytes(&file->inputs);
     *found = &file->node;

@@ -1,4 +1,4 @@
-#include "fs/views/managers.h"
+#include "fs/views/views.h"
 
 #include <bsd/string.h>
 #include <errno.h>

@@ -2,10 +2,9 @@
  * The number of series does not grow with the store. Each has the mount point as a label, since a
  * machine may have several mounts.
  */
-#include "fs/views/metrics.h"
+#include "fs/views/views.h"
 
 #include "base/utf8.h"
-#include "fs/views/text.h"
 #include "store/ops/vfs.h"
 
 #include <bsd/string.h>

@@ -1,9 +1,8 @@
 /* A range's handle is its open data file, or NULL for a map output that has none. */
-#include "fs/views/range.h"
+#include "fs/views/views.h"
 
 #include "base/error.h"
 #include "base/xattr_value.h"
-#include "fs/views/managers.h"
 
 #include <errno.h>
 #include <fcntl.h>

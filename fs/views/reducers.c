@@ -1,9 +1,6 @@
-#include "fs/views/reducers.h"
+#include "fs/views/views.h"
 
 #include "base/xattr_value.h"
-#include "fs/views/managers.h"
-#include "fs/views/range.h"
-#include "fs/views/rows_file.h"
 #include "spark/formats/index.h"
 
 #include <errno.h>

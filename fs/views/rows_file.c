@@ -2,7 +2,7 @@
  * It lies on top of the segment's decoded file, which bounds the decoder's memory and can be read
  * at any offset. Its own seek table leads from an offset in the JSON to the start of a row there.
  */
-#include "fs/views/rows_file.h"
+#include "fs/views/views.h"
 
 #include "base/error.h"
 #include "fs/views/row_cursor.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "fs/session/charge.h"
-#include "spark/rows/row_format.h"
+#include "spark/rows/row_kind.h"
 
 #include <bsd/sys/queue.h>
 #include <errno.h>

@@ -1,7 +1,4 @@
-#include "fs/views/spark.h"
-
-#include "fs/views/managers.h"
-#include "fs/views/range.h"
+#include "fs/views/views.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,10 +1,8 @@
-#include "fs/views/status.h"
+#include "fs/views/views.h"
 
 #include "base/json_tree.h"
 #include "base/text.h"
 #include "fs/session/options.h"
-#include "fs/views/status_apps.h"
-#include "fs/views/text.h"
 #include "store/ops/vfs.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "fs/views/status_apps.h"
+#include "fs/views/views.h"
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "fs/views/text.h"
+#include "fs/views/views.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The input is a schema, as DDL or as JSON. What is printed of it must read back as the same. */
 #include "base/error.h"
-#include "spark/rows/row_format.h"
+#include "spark/rows/row_kind.h"
 #include "spark/sql/ddl.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -46,7 +46,7 @@ static void check_row(const struct row_format *format, struct bytes sampled)
     struct bytes row = {memcpy(malloc(sampled.size), sampled.start, sampled.size), sampled.size};
     struct builder line = {.start = NULL};
     uint32_t hash = SQL_HASH_SEED;
-    sql_hash_columns(format->schema, row, NULL, format->schema->field_count, &hash);
+    sql_hash_value(format->schema, &(struct sql_value){.bytes = row}, &hash);
     if (row_kind_put_line(&sql_shuffle_kind, format, &line, row) == 0) {
         json_error_t error;
         json_auto_t *value = json_loadb((const char *)line.start, line.size,

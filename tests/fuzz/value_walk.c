@@ -1,6 +1,6 @@
 /* The input is a block of serialized values. A walk stays within it, and finds only real zeros. */
 #include "java/stream.h"
-#include "spark/verify/pickle_walk.h"
+#include "spark/verify/checks.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

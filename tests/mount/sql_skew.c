@@ -1,5 +1,5 @@
 /* blockfs skew --keys and --events, on what Spark wrote and on shuffles made to mislead. */
-#include "spark/rows/row_format.h"
+#include "spark/rows/row_kind.h"
 #include "spark/sql/hash.h"
 #include "tests/mount/cli_rows.h"
 #include "tests/mount/sql_samples.h"
@@ -207,8 +207,8 @@ MountTest(keys, are_found_in_a_struct_or_an_array)
             uint64_t row[] = {0, htole64(UINT64_C(16) << 32 | 24), htole64(cases[i].words[0]),
                               htole64(cases[i].words[1]), htole64(n < 300 ? n : 7)};
             uint32_t hash = SQL_HASH_SEED;
-            cr_assert(sql_hash_columns(format.schema, (struct bytes){(uint8_t *)row, sizeof row},
-                                       NULL, 1, &hash));
+            struct sql_value whole = {.bytes = {(uint8_t *)row, sizeof row}};
+            cr_assert(sql_hash_value(format.schema, &whole, &hash));
             struct builder *segment = &shuffle.segments[sql_partition(hash, REDUCERS)];
             put_big_endian(segment, sizeof row, 4);
             put_bytes(segment, row, sizeof row);

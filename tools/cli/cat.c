@@ -3,7 +3,7 @@
 #include "spark/formats/decoder.h"
 #include "spark/formats/stream.h"
 #include "spark/managers/block_query.h"
-#include "spark/managers/set_finder.h"
+#include "spark/managers/block_scan.h"
 #include "tools/cli/options.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef BLOCKFS_TOOLS_CLI_SHUFFLE_OPTIONS_H
 #define BLOCKFS_TOOLS_CLI_SHUFFLE_OPTIONS_H
 
-#include "spark/rows/row_format.h"
+#include "spark/rows/row_kind.h"
 #include "tools/cli/options.h"
 
 /* `value` points to a long. */

@@ -1,6 +1,6 @@
 /* The words for a shuffle's query and keys. */
 #include "base/json.h"
-#include "spark/skew/readings.h"
+#include "spark/skew/search.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/row_json.h"
 #include "tools/cli/skew_output.h"

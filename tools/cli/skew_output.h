@@ -2,19 +2,9 @@
 #ifndef BLOCKFS_TOOLS_CLI_SKEW_OUTPUT_H
 #define BLOCKFS_TOOLS_CLI_SKEW_OUTPUT_H
 
-#include "spark/skew/causes.h"
-#include "spark/skew/hot_keys.h"
+#include "spark/skew/skew.h"
 
 #include <stdio.h>
-
-/* What --events and --keys add to a shuffle's figures. */
-struct causes {
-    const struct history *history; /* these two are NULL without --events */
-    const struct logged_shuffle *logged;
-    const struct hot_keys *keys;   /* NULL without --keys */
-    const struct sql_type *schema; /* or NULL */
-    bool is_brief; /* cuts a description or a value shorter, to leave room for what follows it */
-};
 
 /* These three append words for the text and the picture, with any character, and cut if long. */
 

@@ -1,7 +1,6 @@
 /* blockfs verify: checks all blocks below some directories, on every core. */
 #include "spark/verify/verify.h"
 #include "base/quantity.h"
-#include "spark/verify/quarantine.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
 
@@ -24,11 +23,6 @@ static bool json;
 static bool quarantines;
 static bool trusts_checksums;
 
-struct verify_run {
-    struct block_scan scan;
-    struct verdict *verdicts; /* one for each of the scan's sets */
-};
-
 struct totals {
     struct coverage coverage;
     size_t problems;
@@ -48,12 +42,10 @@ static void prepare_for_table(json_t *row, struct totals *totals)
         json_object_set_new(totals->causes, causes, json_true());
 }
 
-static void report_verdict(const struct verify_run *verify, size_t i, struct report *report,
-                           struct totals *totals)
+static void report_verdict(const struct block_set *set, const struct verdict *verdict,
+                           struct report *report, struct totals *totals)
 {
-    const struct verdict *verdict = &verify->verdicts[i];
-    bool is_moved =
-        quarantines && verdict->is_damaged && quarantine(&verify->scan.sets[i], verdict);
+    bool is_moved = quarantines && verdict->is_damaged && quarantine(set, verdict);
     size_t at;
     json_t *row;
     json_array_foreach(verdict->problems, at, row) {
@@ -77,10 +69,9 @@ static void report_verdict(const struct verify_run *verify, size_t i, struct rep
     json_decref(verdict->problems);
 }
 
-static void summarize(const struct verify_run *verify, const struct totals *totals)
+static void summarize(const struct block_list *list, const struct totals *totals)
 {
     FILE *out = json ? stderr : stdout;
-    const struct block_list *list = &verify->scan.list;
     fprintf(out,
             "%zu problem%s in %zu file%s: %s verified by checksum, %s only by decoding, %s not "
             "checked\n",
@@ -104,28 +95,29 @@ static void summarize(const struct verify_run *verify, const struct totals *tota
         fprintf(out, "%s\n", causes);
 }
 
-static int verify_and_report(struct verify_run *verify)
+static int report_all(const struct block_scan *scan, const struct verdict *verdicts)
 {
-    if (verify_all(&verify->scan, trusts_checksums, &verify->verdicts) < 0)
-        return STATUS_FAILED;
     struct totals totals = {.causes = json_object()};
     struct report report = report_start(columns, json);
-    for (size_t i = 0; i < verify->scan.count; i++)
-        report_verdict(verify, i, &report, &totals);
-    bool is_clean = totals.problems == 0 && verify->scan.list.unreadable == 0;
+    for (size_t i = 0; i < scan->count; i++)
+        report_verdict(&scan->sets[i], &verdicts[i], &report, &totals);
+    bool is_clean = totals.problems == 0 && scan->list.unreadable == 0;
     int status = report_finish(&report, is_clean ? STATUS_DONE : STATUS_FAILED);
-    summarize(verify, &totals);
+    summarize(&scan->list, &totals);
     json_decref(totals.causes);
     return status;
 }
 
 static int run(struct words operands)
 {
-    struct verify_run verify = {.scan = {.sought = "blocks", .list.scope.wants_pending = true}};
-    int error = block_scan_run(&verify.scan, operands.all, operands.count);
-    int status = error < 0 ? STATUS_FAILED : verify_and_report(&verify);
-    free(verify.verdicts);
-    block_scan_free(&verify.scan);
+    struct block_scan scan = {.sought = "blocks", .list.scope.wants_pending = true};
+    struct verdict *verdicts = NULL;
+    int error = block_scan_run(&scan, operands.all, operands.count);
+    if (!error)
+        error = verify_all(&scan, trusts_checksums, &verdicts);
+    int status = error < 0 ? STATUS_FAILED : report_all(&scan, verdicts);
+    free(verdicts);
+    block_scan_free(&scan);
     return status;
 }
 

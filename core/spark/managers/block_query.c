@@ -1,6 +1,7 @@
 #include "spark/managers/block_query.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "spark/formats/pieces.h"
 #include "spark/formats/range.h"
 #include "spark/managers/source_files.h"
@@ -93,17 +94,11 @@ static struct set_candidate candidate_in(const struct block_set *set,
     return candidate;
 }
 
-static bool lies_below(const struct manager_dir *inner, const struct manager_dir *outer)
-{
-    size_t length = strlen(outer->path);
-    return strncmp(inner->path, outer->path, length) == 0 && inner->path[length] == '/';
-}
-
 static bool is_preferred(const struct set_candidate *a, const struct set_candidate *b)
 {
     if (strcmp(a->dir->path, b->dir->path) == 0 || (a->is_given && b->is_given))
         return a->match > b->match;
-    return a->is_given && lies_below(b->dir, a->dir);
+    return a->is_given && path_contains(a->dir->path, b->dir->path);
 }
 
 static bool is_outranked(const struct set_candidate *one, const struct set_candidate *all,
@@ -115,48 +110,45 @@ static bool is_outranked(const struct set_candidate *one, const struct set_candi
     return false;
 }
 
-/* Returns NULL, and raises an error, unless exactly one candidate is outranked by no other. */
-static const struct block_set *choose_among(const struct set_candidate *all, size_t count,
-                                            const struct block_query *query)
+/* Fails unless exactly one candidate is outranked by no other. */
+static int choose_among(const struct set_candidate *all, size_t count,
+                        const struct block_query *query, struct block_set *set)
 {
     const struct set_candidate *chosen = NULL;
     for (size_t i = 0; i < count; i++) {
         if (is_outranked(&all[i], all, count))
             continue;
-        if (chosen) {
-            error_explain(
+        if (chosen)
+            return error_explain(
                 -ENOTUNIQ,
                 "several managers have a block %s; give the folder of one, such as %s or %s",
                 query->name, chosen->dir->path, all[i].dir->path);
-            return NULL;
-        }
         chosen = &all[i];
     }
     if (!chosen && query->folder[0])
-        error_explain(-ENOENT, "there is no block %s in %s", query->name, query->folder);
-    else if (!chosen)
-        error_explain(-ENOENT, "there is no block %s below %s%s", query->name,
-                      query->directories[0],
-                      query->directory_count > 1 ? " or the other directories" : "");
-    return chosen ? chosen->set : NULL;
+        return error_explain(-ENOENT, "there is no block %s in %s", query->name, query->folder);
+    if (!chosen)
+        return error_explain(-ENOENT, "there is no block %s below %s%s", query->name,
+                             query->directories[0],
+                             query->directory_count > 1 ? " or the other directories" : "");
+    *set = *chosen->set;
+    return 0;
 }
 
-static const struct block_set *choose(const struct block_scan *scan,
-                                      const struct block_query *query)
+static int choose(const struct block_scan *scan, const struct block_query *query,
+                  struct block_set *set)
 {
     struct set_candidate *all = calloc(scan->count + 1, sizeof *all);
-    if (!all) {
-        error_explain(-ENOMEM, "out of memory");
-        return NULL;
-    }
+    if (!all)
+        return error_explain(-ENOMEM, "out of memory");
     size_t count = 0;
     for (size_t i = 0; i < scan->count; i++) {
         all[count] = candidate_in(&scan->sets[i], query);
         count += all[count].dir != NULL;
     }
-    const struct block_set *chosen = choose_among(all, count, query);
+    int error = choose_among(all, count, query, set);
     free(all);
-    return chosen;
+    return error;
 }
 
 static bool is_in_folder(const struct found_block *file, const char *folder)
@@ -207,12 +199,11 @@ int block_query_run(const struct block_query *query, struct block_scan *scan, st
                        .is_one_manager = query->manager_path[0] && query->directory_count == 1}};
     int error = block_scan_run(scan, query->directories, query->directory_count);
     scan->list.scope.prefix = NULL;
+    if (error == 0)
+        error = choose(scan, query, set);
     if (error < 0)
         return error;
-    const struct block_set *chosen = choose(scan, query);
-    if (!chosen)
-        return -ENOENT;
-    *set = narrow(*chosen, query->folder);
+    *set = narrow(*set, query->folder);
     const struct found_block *pair = block_set_duplicate(set);
     if (pair)
         return error_explain(-ENOTUNIQ, "both %s and %s could be meant", pair[0].path,

@@ -8,6 +8,7 @@
 #ifndef BLOCKFS_SPARK_MANAGERS_BLOCK_SCAN_H
 #define BLOCKFS_SPARK_MANAGERS_BLOCK_SCAN_H
 
+#include "spark/formats/finder.h"
 #include "spark/managers/source.h"
 
 #include <time.h>
@@ -48,5 +49,18 @@ const struct found_block *block_set_file(const struct block_set *set, enum bfs_b
  * NULL. It happens only where two sub-directories of one manager hold that name.
  */
 const struct found_block *block_set_duplicate(const struct block_set *set);
+
+/*
+ * A struct finder that opens the files of one set of blocks, and the ranges within them. Set `set`
+ * and `folder`, which are borrowed, and zero the rest. This must outlive the finder.
+ */
+struct set_search {
+    const struct block_set *set;
+    const char *folder; /* where the user pointed, whose source may serve ranges itself; or NULL */
+    const char *index_damage; /* what is wrong with the index, when a range fails with -EIO */
+    size_t next;
+};
+
+struct finder set_finder(struct set_search *search);
 
 #endif

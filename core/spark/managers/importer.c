@@ -1,12 +1,11 @@
 #include "spark/managers/importer.h"
 
+#include "base/builder.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/quantity.h"
-#include "spark/managers/import_order.h"
-#include "spark/managers/whole_file.h"
 
 #include <blockfs/block_info.h>
 #include <errno.h>
@@ -16,6 +15,56 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/*
+ * The order in which blocks are imported.
+ *
+ * A shuffle's data, checksum and index files make sense only together: an index beside the data
+ * of another run would serve wrong bytes under a good name. Such files form a set, which is
+ * accepted or refused as one. Any other block is a set by itself.
+ *
+ * The index is the last of its set, so a range never shows before its bytes. Files that have
+ * the name of a range follow all sets, so they are compared with the range that they would
+ * hide.
+ */
+
+static bool is_range(const struct found_block *block)
+{
+    return block->kind == BFS_KIND_SHUFFLE || block->kind == BFS_KIND_SHUFFLE_BATCH ||
+           block->kind == BFS_KIND_SHUFFLE_CHUNK;
+}
+
+static bool is_index(const struct found_block *block)
+{
+    return block->kind == BFS_KIND_SHUFFLE_INDEX || block->kind == BFS_KIND_MERGED_INDEX;
+}
+
+/* Each piece of a broadcast is a set by itself. */
+static size_t stem_length(const struct found_block *block)
+{
+    return block->kind == BFS_KIND_BROADCAST ? strlen(block->name) : block->stem_length;
+}
+
+static int compare_sets(const struct found_block *a, const struct found_block *b)
+{
+    int order = is_range(a) - is_range(b);
+    order = order ? order : strcmp(a->manager, b->manager);
+    order = order ? order : ORDER(stem_length(a), stem_length(b));
+    return order ? order : memcmp(a->name, b->name, stem_length(a));
+}
+
+/* Makes neighbours of the blocks of a set, and of those with the same manager and name. */
+static int compare_blocks(const void *left, const void *right)
+{
+    const struct found_block *a = left;
+    const struct found_block *b = right;
+    int order = compare_sets(a, b);
+    order = order ? order : is_index(a) - is_index(b);
+    order = order ? order : strcmp(a->name, b->name);
+    return order ? order : strcmp(a->path, b->path);
+}
+
+/* ---- Judging and copying ---- */
 
 enum import_verdict {
     VERDICT_NEW,       /* the mount has no block of this manager and name */
@@ -197,7 +246,7 @@ static void import_sets(struct importer *importer)
 {
     const struct found_block *blocks = importer->blocks;
     for (size_t first = 0, end = 0; first < importer->count && !must_stop(importer); first = end) {
-        while (end < importer->count && import_same_set(&blocks[first], &blocks[end]))
+        while (end < importer->count && compare_sets(&blocks[first], &blocks[end]) == 0)
             end++;
         import_set(importer, first, end);
     }
@@ -219,7 +268,8 @@ int import_blocks(struct block_list *list, const char *manager, const char *root
 {
     if (manager && assign_manager(list, manager) < 0)
         return error_explain(-ENOMEM, "out of memory");
-    import_order_sort(list);
+    if (list->count > 0)
+        qsort(list->blocks, list->count, sizeof *list->blocks, compare_blocks);
     struct importer importer = {
         .root = root,
         .blocks = list->blocks,

@@ -20,4 +20,33 @@ struct import_tally {
 int import_blocks(struct block_list *list, const char *manager, const char *root,
                   struct import_tally *tally);
 
+/*
+ * The rest copies and compares whole blocks. Symbolic links are not followed.
+ *
+ * Beside the errors of the file calls, both fail with -EINTR once a signal is pending
+ * (interrupt.h), and with -EBADFD for a file that is not regular.
+ */
+
+/* Is told of each piece of the work, in bytes. */
+struct file_meter {
+    void (*advance)(void *context, size_t bytes);
+    void *context;
+};
+
+/*
+ * Copies `original` to the new file `target`, which appears whole or not at all. It keeps the
+ * times, the permissions and, where the caller may, the owner. Fails with -EEXIST rather than
+ * replace anything, and with -ETXTBSY if the original changed meanwhile. A failure leaves nothing
+ * behind.
+ */
+int whole_file_copy(const struct found_block *original, const char *target,
+                    const struct file_meter *meter);
+
+/* Returns 1 if the files hold the same bytes, and 0 if not. */
+int whole_file_equal(const struct found_block *one, const struct found_block *other,
+                     const struct file_meter *meter);
+
+/* strerror for the negative results above. */
+const char *whole_file_error(int error);
+
 #endif

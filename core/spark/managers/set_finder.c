@@ -1,4 +1,4 @@
-#include "spark/managers/set_finder.h"
+#include "spark/managers/block_scan.h"
 
 #include "block/buffer_kinds.h"
 #include "spark/managers/rules.h"

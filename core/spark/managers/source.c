@@ -28,11 +28,8 @@ const struct source *source_of(const char *operand)
     return sources[i];
 }
 
-/* The application's id in the name of a merged file may have a dot. */
 static size_t stem_length(const char *name, const struct bfs_block_id *id, bool is_pending)
 {
-    if (starts_with(name, "shuffleMerged_") && !is_pending)
-        return (size_t)(strrchr(name, '.') - name);
     if (bfs_block_id_type(id) == BFS_TYPE_SHUFFLE)
         return strcspn(name, ".");
     return !is_pending && piece_number(id) >= 0 ? (size_t)(strrchr(name, '_') - name) + 1
@@ -128,6 +125,13 @@ bool found_block_is_unchanged(const struct found_block *block, const struct stat
 {
     return (uint64_t)now->st_size == block->size &&
            timespeccmp(&now->st_mtim, &block->modified, ==);
+}
+
+int found_block_compare_newest(const struct found_block *a, const struct found_block *b)
+{
+    if (timespeccmp(&a->modified, &b->modified, ==))
+        return strcmp(a->path, b->path);
+    return timespeccmp(&a->modified, &b->modified, <) ? 1 : -1;
 }
 
 bool is_in_same_dir(const struct found_block *a, const struct found_block *b)

@@ -143,6 +143,9 @@ uint64_t block_stated_size(const struct found_block *index);
 /* Whether the file still has the size and the time with which it was found. */
 bool found_block_is_unchanged(const struct found_block *block, const struct stat *now);
 
+/* Orders files with the newest first, and then by path. */
+int found_block_compare_newest(const struct found_block *a, const struct found_block *b);
+
 /* Whether both are in one manager's directory. False if either is NULL. */
 bool is_in_same_dir(const struct found_block *a, const struct found_block *b);
 

@@ -1,4 +1,4 @@
-#include "spark/managers/whole_file.h"
+#include "spark/managers/importer.h"
 
 #include "base/file_io.h"
 #include "base/interrupt.h"

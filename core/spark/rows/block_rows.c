@@ -1,7 +1,7 @@
 #include "spark/rows/block_rows.h"
 
 #include "base/error.h"
-#include "spark/managers/set_finder.h"
+#include "spark/managers/block_scan.h"
 
 #include <errno.h>
 #include <inttypes.h>

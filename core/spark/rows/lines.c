@@ -3,7 +3,7 @@
  * rows, spell their batches at the same time, and write them in the order in which they were read.
  * That keeps all cores busy even within one huge segment, in little memory.
  */
-#include "spark/rows/lines.h"
+#include "spark/rows/series.h"
 
 #include "base/cores.h"
 #include "base/error.h"

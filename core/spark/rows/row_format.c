@@ -1,8 +1,7 @@
-#include "spark/rows/row_format.h"
+#include "spark/rows/row_kind.h"
 
 #include "base/error.h"
 #include "spark/sql/ddl.h"
-#include "spark/sql/schema_json.h"
 
 #include <errno.h>
 

@@ -5,9 +5,22 @@
 #ifndef BLOCKFS_SPARK_ROWS_ROW_KIND_H
 #define BLOCKFS_SPARK_ROWS_ROW_KIND_H
 
-#include "spark/rows/row_format.h"
 #include "spark/rows/row_reader.h"
 #include "spark/rows/sample.h"
+#include "spark/sql/type.h"
+
+/*
+ * The schema by which rows are shown, which the user gave or which was guessed. All zeros has no
+ * schema yet. Once it has one, threads may share it. To end it, free the arena.
+ */
+struct row_format {
+    struct arena arena;
+    const struct sql_type *schema;
+    bool is_guessed;
+};
+
+/* Takes DDL, or the JSON of `df.schema.json`. Raises -EINVAL or -ENOMEM. */
+int row_format_parse(struct row_format *format, struct bytes text);
 
 #define BLOCKS_OF(kind) (UINT32_C(1) << BFS_KIND_##kind)
 

@@ -1,4 +1,4 @@
-#include "spark/rows/sampling.h"
+#include "spark/rows/series.h"
 
 #include "base/error.h"
 

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "spark/formats/index.h"
 
-#include <bsd/sys/time.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -132,10 +131,7 @@ static int compare_candidates(const void *first, const void *second)
     order = order ? order : ORDER(b->id.shuffle.merge, a->id.shuffle.merge);
     order = order ? order : ORDER(a->first, b->first);
     order = order ? order : ORDER(b->end, a->end);
-    order = order ? order
-                  : timespeccmp(&a->file->modified, &b->file->modified, <) -
-                        timespeccmp(&a->file->modified, &b->file->modified, >);
-    return order ? order : strcmp(a->file->path, b->file->path);
+    return order ? order : found_block_compare_newest(a->file, b->file);
 }
 
 static bool have_equal_offsets(const struct found_block *a, const struct found_block *b)

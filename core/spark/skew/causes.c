@@ -1,4 +1,4 @@
-#include "spark/skew/causes.h"
+#include "spark/skew/skew.h"
 
 #include "base/error.h"
 #include "spark/formats/index.h"
@@ -22,9 +22,10 @@ static void describe_maps(const struct map_index *indexes, size_t count, struct 
         whole = MAX(whole, indexes[i].size);
     for (size_t i = 0; i < count; i++) {
         const struct map_index *index = &indexes[i];
-        maps[i] = (struct logged_map){
-            index->map, index->size == whole ? stated_size(index) : UINT64_MAX,
-            .modified_ms = index->modified.tv_sec * 1000 + index->modified.tv_nsec / 1000000};
+        maps[i] =
+            (struct logged_map){index->map, index->size == whole ? stated_size(index) : UINT64_MAX,
+                                .modified_ms = index->file->modified.tv_sec * 1000 +
+                                               index->file->modified.tv_nsec / 1000000};
     }
 }
 

@@ -1,8 +1,7 @@
-#include "spark/skew/distinct_maps.h"
+#include "spark/skew/skew.h"
 
 #include "base/error.h"
-#include "spark/skew/causes.h"
-#include "spark/skew/reruns.h"
+#include "spark/skew/shuffle_stats.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -42,7 +41,7 @@ static int refuse_mixture(const struct distinct_maps *maps, size_t app)
         if (are_of_two_apps(&all[i - 1], &all[i]))
             return error_explain(-ENOTUNIQ,
                                  "%s and %s differ; give the directories of one application",
-                                 all[i - 1].path, all[i].path);
+                                 all[i - 1].file->path, all[i].file->path);
     return 0;
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/builder.h"
 
-#include <bsd/sys/time.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,10 +36,7 @@ static int compare_maps(const void *first, const void *second)
     const struct map_index *b = second;
     int order = compare_shuffles(a, b);
     order = order ? order : ORDER(a->map, b->map);
-    order = order ? order
-                  : timespeccmp(&a->modified, &b->modified, <) -
-                        timespeccmp(&a->modified, &b->modified, >);
-    return order ? order : strcmp(a->path, b->path);
+    return order ? order : found_block_compare_newest(a->file, b->file);
 }
 
 static int compare_ids(const void *first, const void *second)
@@ -109,10 +105,9 @@ int map_indexes_gather(const struct block_scan *scan, unsigned flags, struct map
             bfs_block_id_of_file(file->name, &id);
             const char *app = file->dir->app ? file->dir->app : assumed_app;
             const char *group = app || is_one_app ? app : file->dir->path;
-            indexes->all[indexes->count++] =
-                (struct map_index){file->path,     group,          app != NULL,
-                                   id.shuffle.id,  id.shuffle.map, is_index ? file->size : 0,
-                                   file->modified, .file = file,   .set = set};
+            indexes->all[indexes->count++] = (struct map_index){
+                group,        app != NULL, id.shuffle.id, id.shuffle.map, is_index ? file->size : 0,
+                .file = file, .set = set};
         }
     }
     qsort(indexes->all, indexes->count, sizeof *indexes->all, compare_maps);

@@ -9,13 +9,11 @@
 
 /* The strings are borrowed from the list of blocks. */
 struct map_index {
-    const char *path;
     const char *group; /* the application, or else the path of the manager's directory */
     bool has_app;
     int32_t shuffle;
     int64_t map;
-    uint64_t size; /* zero if `path` is another file of a map that has no index */
-    struct timespec modified;
+    uint64_t size; /* zero if `file` is another file of a map that has no index */
     const struct found_block *file;
     const struct block_set *set; /* with the map's data file, if that is there */
     bool is_left_out;            /* it is damaged or gone, as shuffle_stats_measure() found */

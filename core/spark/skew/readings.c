@@ -1,4 +1,4 @@
-#include "spark/skew/readings.h"
+#include "spark/skew/search.h"
 
 #include "base/error.h"
 #include "spark/rows/guess.h"

@@ -3,13 +3,13 @@
  * map that reads a shuffle may write its rows in another order, which compresses to another size.
  * The pattern of equal digests names suspects, and their rows confirm them.
  */
-#include "spark/skew/reruns.h"
+#include "spark/skew/shuffle_stats.h"
 
 #include "base/builder.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "spark/formats/index.h"
-#include "spark/rows/sampling.h"
+#include "spark/rows/series.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,5 @@
 #include "spark/skew/search.h"
 
-#include "spark/skew/readings.h"
-
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>

@@ -32,4 +32,20 @@ struct key_answer {
 /* Takes a few tenths of a second at most. Fails with -ENOMEM. */
 int key_search(const struct key_question *question, struct key_answer *answer);
 
+enum {
+    MOST_READINGS = 12 /* binary, three arrays and eight structs */
+};
+
+/*
+ * Gives the types as which a column could have been hashed, and returns their number. The likeliest
+ * comes first, and a schema that was given leaves just one. New types live in the question's arena,
+ * which is also where a lack of memory is left.
+ */
+size_t readings_of_column(const struct key_question *question, size_t column,
+                          const struct sql_type *types[MOST_READINGS]);
+
+/* Several types are stored as an INT or a BIGINT is. Gives one that the number suggests, or
+ * `stored`. */
+enum sql_kind reading_of_number(enum sql_kind stored, int64_t number);
+
 #endif

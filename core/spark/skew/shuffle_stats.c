@@ -4,8 +4,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "spark/formats/index.h"
-#include "spark/rows/sampling.h"
-#include "spark/skew/reruns.h"
+#include "spark/rows/series.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -77,7 +76,7 @@ static bool read_usable_map(const struct shuffle_stats *stats, size_t i,
 {
     const char *flaw = read_map(stats, i, offsets);
     if (flaw && flaw[0])
-        *error = error_explain(-EIO, "%s is left out: %s", stats->indexes[i].path, flaw);
+        *error = error_explain(-EIO, "%s is left out: %s", stats->indexes[i].file->path, flaw);
     return !flaw;
 }
 

@@ -6,12 +6,12 @@
  * A short pass over the starts of some segments names the first suspects, so one full pass is
  * usually enough.
  */
-#include "spark/skew/tally.h"
+#include "spark/skew/hot_keys.h"
 
 #include "base/cores.h"
 #include "base/error.h"
 #include "spark/rows/guess.h"
-#include "spark/rows/sampling.h"
+#include "spark/rows/series.h"
 #include "spark/rows/sql_shuffle.h"
 
 #include <errno.h>

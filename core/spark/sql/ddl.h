@@ -22,4 +22,11 @@ int sql_parse_type(struct bytes ddl, struct arena *arena, const struct sql_type 
 void sql_put_schema(struct builder *out, const struct sql_type *schema);
 void sql_put_type(struct builder *out, const struct sql_type *type);
 
+/*
+ * Spark's other text of a type: what `StructType.json` and `DataType.json` print. A user-defined
+ * type becomes its `sqlType`. The result lives in the arena, and need not be a struct. Raises
+ * -EINVAL, -EFBIG or -ENOMEM.
+ */
+int sql_parse_json_type(struct bytes json, struct arena *arena, const struct sql_type **type);
+
 #endif

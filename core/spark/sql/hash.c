@@ -78,17 +78,3 @@ bool sql_hash_value(const struct sql_type *type, const struct sql_value *value, 
     return true;
 }
 /* NOLINTEND(misc-no-recursion) */
-
-bool sql_hash_columns(const struct sql_type *schema, struct bytes row, const size_t *columns,
-                      size_t count, uint32_t *hash)
-{
-    for (size_t i = 0; i < count; i++) {
-        size_t column = columns ? columns[i] : i;
-        const struct sql_type *type = schema->fields[column].type;
-        struct sql_value value;
-        if (!sql_field_at(row, schema->field_count, column, type, &value) ||
-            !sql_hash_value(type, &value, hash))
-            return false;
-    }
-    return true;
-}

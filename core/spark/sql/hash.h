@@ -12,15 +12,11 @@ enum {
 };
 
 /*
- * Both update `*hash`, which starts as SQL_HASH_SEED. They return false if the bytes do not fit the
+ * Updates `*hash`, which starts as SQL_HASH_SEED. Returns false if the bytes do not fit the
  * type, and for a variant, which is never a key. A string is hashed by its bytes, which under a
  * collation is not what Spark does.
  */
 bool sql_hash_value(const struct sql_type *type, const struct sql_value *value, uint32_t *hash);
-
-/* Of the fields at `columns` in that order, or of the first `count` if `columns` is NULL. */
-bool sql_hash_columns(const struct sql_type *schema, struct bytes row, const size_t *columns,
-                      size_t count, uint32_t *hash);
 
 /* The bits by which a FLOAT or a DOUBLE is hashed: those of 0.0 for -0.0, and one NaN for all. */
 uint64_t sql_normal_real(enum sql_kind kind, uint64_t bits);

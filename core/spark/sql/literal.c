@@ -1,4 +1,4 @@
-#include "spark/sql/literal.h"
+#include "spark/sql/respell.h"
 
 #include "java/literal.h"
 #include "spark/sql/spelling.h"

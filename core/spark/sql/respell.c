@@ -2,7 +2,6 @@
 
 #include "base/json.h"
 #include "spark/sql/json_walk.h"
-#include "spark/sql/literal.h"
 #include "spark/sql/row_json.h"
 
 #include <ctype.h>

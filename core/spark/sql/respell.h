@@ -5,7 +5,7 @@
 #ifndef BLOCKFS_SPARK_SQL_RESPELL_H
 #define BLOCKFS_SPARK_SQL_RESPELL_H
 
-#include "spark/sql/type.h"
+#include "spark/sql/unsafe.h"
 
 /*
  * `typed` is JSON, in which a number may have quotes and a time may lack them. Returns false if it
@@ -21,5 +21,13 @@ bool sql_respell(struct builder *out, const struct sql_type *type, struct bytes 
  */
 bool sql_assign_members(const struct sql_type *parent, struct bytes object, struct bytes *values,
                         struct bytes *stray);
+
+/*
+ * Booleans, numbers, dates and times as people type them, and as row_json.h spells them. False for
+ * any other type, and if the type has no such value: 1.5 is no INT, though 1.0 is. A timestamp
+ * without a zone is in UTC. The value may borrow from `room`.
+ */
+bool sql_parse_literal(const struct sql_type *type, const char *text, struct sql_value *value,
+                       uint8_t room[SQL_RESERVED_SIZE]);
 
 #endif

@@ -6,7 +6,6 @@
 #include "base/map_names.h"
 #include "java/real.h"
 #include "spark/sql/spelling.h"
-#include "spark/sql/variant.h"
 
 #include <errno.h>
 #include <inttypes.h>

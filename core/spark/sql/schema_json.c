@@ -1,9 +1,8 @@
-#include "spark/sql/schema_json.h"
+#include "spark/sql/ddl.h"
 
 #include "base/error.h"
 #include "base/json_tree.h"
 #include "base/text.h"
-#include "spark/sql/ddl.h"
 
 #include <errno.h>
 #include <jansson.h>

@@ -6,13 +6,12 @@
  *     object     count | an index into the names for each field | count + 1 offsets | values
  *     array      count | count + 1 offsets | values
  */
-#include "spark/sql/variant.h"
+#include "spark/sql/spelling.h"
 
 #include "base/calendar.h"
 #include "base/cursor.h"
 #include "base/decimal.h"
 #include "java/real.h"
-#include "spark/sql/spelling.h"
 
 enum {
     MAX_DEPTH = 1000

@@ -2,8 +2,6 @@
 #include "block/buffer_kinds.h"
 #include "spark/formats/segments.h"
 #include "spark/verify/checks.h"
-#include "spark/verify/partners.h"
-#include "spark/verify/zeros.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,9 +2,8 @@
 #include "spark/formats/framing.h"
 #include "spark/formats/pieces.h"
 #include "spark/formats/segments.h"
-#include "spark/managers/set_finder.h"
+#include "spark/managers/block_scan.h"
 #include "spark/verify/checks.h"
-#include "spark/verify/zeros.h"
 
 #include <string.h>
 

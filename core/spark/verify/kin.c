@@ -1,10 +1,9 @@
-#include "spark/verify/kin.h"
+#include "spark/verify/checks.h"
 
 #include "java/stream.h"
 #include "spark/formats/codec.h"
 #include "spark/formats/framing.h"
 #include "spark/formats/pieces.h"
-#include "spark/verify/pickle_walk.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "spark/verify/partners.h"
+#include "spark/verify/checks.h"
 
 enum {
     MAPS_TO_TRY = 15,

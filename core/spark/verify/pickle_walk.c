@@ -1,7 +1,7 @@
 /*
  *     { class of byte[] | 01 if Kryo tracks references | size + 1 (varint) | 80 protocol ... "." }
  */
-#include "spark/verify/pickle_walk.h"
+#include "spark/verify/checks.h"
 
 enum {
     KRYO_BYTE_ARRAY = 0x15,

@@ -1,4 +1,4 @@
-#include "spark/verify/quarantine.h"
+#include "spark/verify/verify.h"
 
 #include "base/file_io.h"
 #include "base/log.h"

@@ -3,7 +3,7 @@
  * file. So a file without its partner is damage only if nothing shows that one of those is under
  * way.
  */
-#include "spark/verify/recheck.h"
+#include "spark/verify/checks.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>

@@ -84,13 +84,6 @@ static void check_sets(void *context, size_t thread)
     free(verifier.sums.values);
 }
 
-static void check_on_all_cores(struct verify_job *job)
-{
-    json_object_seed(0);
-    run_on_cores(SIZE_MAX, check_sets, job);
-    progress_clear();
-}
-
 int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verdict **verdicts)
 {
     int error = block_scan_refuse_decoded(scan);
@@ -105,8 +98,10 @@ int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verd
         .verdicts = calloc(scan->count + 1, sizeof *job.verdicts),
     };
     *verdicts = job.verdicts;
-    bool has_memory = job.verdicts && names && tallies;
-    if (has_memory)
-        check_on_all_cores(&job);
-    return has_memory ? 0 : error_explain(-ENOMEM, "out of memory");
+    if (!job.verdicts || !names || !tallies)
+        return error_explain(-ENOMEM, "out of memory");
+    json_object_seed(0);
+    run_on_cores(SIZE_MAX, check_sets, &job);
+    progress_clear();
+    return 0;
 }

@@ -1,4 +1,4 @@
-/* Checks every set of blocks that a scan found, with one thread for each core. */
+/* Checks every set of blocks that a scan found, on every core, and sets damaged ones aside. */
 #ifndef BLOCKFS_SPARK_VERIFY_VERIFY_H
 #define BLOCKFS_SPARK_VERIFY_VERIFY_H
 
@@ -11,5 +11,13 @@
  * are reported; to find damage is no failure.
  */
 int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verdict **verdicts);
+
+/*
+ * Moves the files of a map's output to lost+found, so that Spark computes the map again. The source
+ * says where that is. Nothing there is replaced. A file that the verdict doubts
+ * stays, and so does the whole map if one of its files has changed since the scan.
+ * Reports what it did or why it could not, and returns whether the map has been set aside.
+ */
+bool quarantine(const struct block_set *set, const struct verdict *verdict);
 
 #endif

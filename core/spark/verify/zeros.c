@@ -1,8 +1,7 @@
-#include "spark/verify/zeros.h"
+#include "spark/verify/checks.h"
 
 #include "java/stream.h"
 #include "spark/formats/pieces.h"
-#include "spark/verify/pickle_walk.h"
 
 #include <string.h>
 #include <sys/param.h>

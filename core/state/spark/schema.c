@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "base/json_tree.h"
 #include "java/utf.h"
-#include "spark/sql/schema_json.h"
+#include "spark/sql/ddl.h"
 
 #include <errno.h>
 

@@ -1,0 +1,67 @@
+/* Measures the shuffles of a scan, and matches their maps with the tasks in the event logs. */
+#ifndef BLOCKFS_SPARK_SKEW_SKEW_H
+#define BLOCKFS_SPARK_SKEW_SKEW_H
+
+#include "spark/skew/hot_keys.h"
+
+enum {
+    ANY_SHUFFLE = -1
+};
+
+/* What an event log and a search for keys add to a shuffle's figures. */
+struct causes {
+    const struct history *history; /* these two are NULL without logs */
+    const struct logged_shuffle *logged;
+    const struct hot_keys *keys;   /* NULL unless they are wanted */
+    const struct sql_type *schema; /* or NULL */
+    bool is_brief; /* cuts a description or a value shorter, to leave room for what follows it */
+};
+
+/* Set the fields above the gap, and zero the rest. The caller frees `indexes.all`. */
+struct skew {
+    struct map_indexes indexes;
+    long shuffle;  /* the number of those to measure, or ANY_SHUFFLE */
+    double factor; /* this and `wants_heat` are for shuffle_stats_measure() */
+    bool wants_heat;
+    bool wants_keys;
+    const struct sql_type *schema; /* or NULL */
+    struct event_logs *logs;       /* or NULL */
+    /* Is lent each shuffle that has maps. It raises its own errors. */
+    int (*visit)(void *context, const struct shuffle_stats *stats, const struct causes *causes);
+    void *context;
+
+    size_t measured; /* shuffles so far */
+    int error;       /* the first */
+
+    /* What the logs say of the managers whose files name no application. */
+    char logged_app[NAME_MAX + 1]; /* the id of the last one */
+    bool has_several_apps;
+};
+
+/* How many shuffles skew_measure() will measure. */
+size_t skew_count(const struct skew *skew);
+
+/* Goes on after a failure, which is raised. Returns the first. */
+int skew_measure(struct skew *skew);
+
+/*
+ * Reads the log of the application whose first index is at `first`. The history's shuffles are in
+ * the order of the indexes. A failure is raised, and leaves shuffles of which nothing is
+ * known, or none without memory. Free the history's arena whatever the result.
+ */
+int causes_read_history(const struct map_indexes *indexes, size_t first, struct event_logs *logs,
+                        struct history *history);
+
+/* Call it before shuffle_stats_measure(). It takes out the maps that Spark has computed again. */
+void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuffle *logged);
+
+/*
+ * Which maps of one shuffle hold each of its rows once, by the rules that skew counts by. As
+ * series_find() and series_drop_bare_indexes(), without the maps that the logs, which may be NULL,
+ * show to have been computed again. Returns 1 if a map that is left seems to have run twice: that
+ * is raised as an error, but it may be a healthy twin, so the series can be used.
+ */
+int distinct_maps_select(struct series *series, const struct block_scan *scan,
+                         struct event_logs *logs);
+
+#endif
