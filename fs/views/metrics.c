@@ -5,7 +5,6 @@
 #include "fs/views/views.h"
 
 #include "base/utf8.h"
-#include "store/ops/vfs.h"
 
 #include <bsd/string.h>
 #include <errno.h>

@@ -3,7 +3,6 @@
 #include "base/json_tree.h"
 #include "base/text.h"
 #include "fs/session/options.h"
-#include "store/ops/vfs.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -115,7 +115,7 @@ static int run(struct words operands)
     int error = block_scan_run(&scan, operands.all, operands.count);
     if (!error)
         error = verify_all(&scan, trusts_checksums, &verdicts);
-    int status = error < 0 ? STATUS_FAILED : report_all(&scan, verdicts);
+    int status = error ? STATUS_FAILED : report_all(&scan, verdicts);
     free(verdicts);
     block_scan_free(&scan);
     return status;

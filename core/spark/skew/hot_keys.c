@@ -3,7 +3,6 @@
 #include "base/builder.h"
 #include "base/error.h"
 #include "base/progress.h"
-#include "spark/rows/series.h"
 
 #include <errno.h>
 #include <stdlib.h>

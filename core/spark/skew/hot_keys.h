@@ -4,7 +4,6 @@
 
 #include "spark/events/history.h"
 #include "spark/rows/series.h"
-#include "spark/skew/key.h"
 #include "spark/skew/search.h"
 #include "spark/skew/shuffle_stats.h"
 

@@ -17,7 +17,7 @@ struct causes {
     bool is_brief; /* cuts a description or a value shorter, to leave room for what follows it */
 };
 
-/* Set the fields above the gap, and zero the rest. The caller frees `indexes.all`. */
+/* Set the fields above the first gap, and zero the rest. The caller frees `indexes.all`. */
 struct skew {
     struct map_indexes indexes;
     long shuffle;  /* the number of those to measure, or ANY_SHUFFLE */
@@ -26,7 +26,7 @@ struct skew {
     bool wants_keys;
     const struct sql_type *schema; /* or NULL */
     struct event_logs *logs;       /* or NULL */
-    /* Is lent each shuffle that has maps. It raises its own errors. */
+    /* Gets each shuffle that has maps, and borrows its arguments. It raises its own errors. */
     int (*visit)(void *context, const struct shuffle_stats *stats, const struct causes *causes);
     void *context;
 

@@ -11,7 +11,6 @@
 #include "base/cores.h"
 #include "base/error.h"
 #include "spark/rows/guess.h"
-#include "spark/rows/series.h"
 #include "spark/rows/sql_shuffle.h"
 
 #include <errno.h>

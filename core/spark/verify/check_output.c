@@ -1,6 +1,5 @@
 /* Checks a map's output or a merged file: its index, its checksums, and each of its parts. */
 #include "block/buffer_kinds.h"
-#include "spark/formats/segments.h"
 #include "spark/verify/checks.h"
 
 #include <inttypes.h>

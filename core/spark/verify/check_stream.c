@@ -1,8 +1,6 @@
 /* Checks a block that is one stream, such as a cached partition or a broadcast. */
 #include "spark/formats/framing.h"
 #include "spark/formats/pieces.h"
-#include "spark/formats/segments.h"
-#include "spark/managers/block_scan.h"
 #include "spark/verify/checks.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "spark/verify/checks.h"
 
 #include "java/stream.h"
-#include "spark/formats/codec.h"
 #include "spark/formats/framing.h"
 #include "spark/formats/pieces.h"
 
