@@ -6,7 +6,6 @@
 #include <glob.h>
 #include <libmount.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>

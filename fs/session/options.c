@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <libmount.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

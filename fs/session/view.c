@@ -1,7 +1,6 @@
 #include "fs/session/view.h"
 
 #include <bsd/string.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>

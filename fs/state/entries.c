@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 /* A round figure for the buffers of a scan, in either format. */
 #define SCAN_BYTES ((uint64_t)256 * 1024)

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "fs/session/charge.h"
 #include "fs/session/mount_point.h"
-#include "fs/session/reply.h"
 #include "fs/session/requests.h"
 #include "fs/session/session.h"
 #include "fs/session/unmount.h"

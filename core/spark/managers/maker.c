@@ -6,7 +6,6 @@
 #include <bsd/string.h>
 #include <fcntl.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum {
     CLOCK_TICK_MS = 10, /* by which a file's times can lag behind the clock */

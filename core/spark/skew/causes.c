@@ -1,7 +1,6 @@
 #include "spark/skew/skew.h"
 
 #include "base/error.h"
-#include "spark/formats/index.h"
 
 #include <errno.h>
 #include <fnmatch.h>

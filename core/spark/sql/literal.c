@@ -1,7 +1,6 @@
 #include "spark/sql/respell.h"
 
 #include "java/literal.h"
-#include "spark/sql/spelling.h"
 
 #include <errno.h>
 #include <math.h>

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "state/spark/engine.h"
-#include "state/spark/files.h"
 
 #include <bsd/string.h>
 #include <bsd/sys/time.h>

@@ -3,7 +3,6 @@
 #include "spark/sql/ddl.h"
 #include "spark/sql/json_walk.h"
 #include "spark/sql/respell.h"
-#include "spark/sql/spelling.h"
 #include "spark/sql/unsafe.h"
 #include "state/spark/key.h"
 

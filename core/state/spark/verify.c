@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "spark/formats/codec.h"
-#include "state/interface/place.h"
 #include "state/spark/engine.h"
 #include "state/spark/records.h"
 #include "state/spark/snapshot.h"

@@ -5,7 +5,6 @@
 #include "store/data/durability.h"
 #include "store/data/passthrough.h"
 #include "store/data/payload.h"
-#include "store/disk/backing.h"
 #include "store/index/index.h"
 #include "store/tree/node.h"
 

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/param.h>
 
 void space_init(struct space *space, struct block_index *index, struct committer *committer,
                 const struct bfs_store_options *options)

@@ -6,7 +6,6 @@
 #include "store/fsck/draft.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <fts.h>
 #include <libgen.h>
 #include <stdio.h>

@@ -7,7 +7,6 @@
 #include "store/tree/path.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 static vfs_ino number_of(const struct node *manager, enum bfs_block_type type)
 {

@@ -9,7 +9,6 @@
 #include "store/tree/path.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 /* ---- Keeping ---- */

@@ -2,7 +2,6 @@
 
 #include "base/builder.h"
 #include "base/error.h"
-#include "store/data/data.h"
 #include "store/index/access.h"
 #include "store/index/apps.h"
 #include "store/index/kept.h"

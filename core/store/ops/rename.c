@@ -9,7 +9,6 @@
 #include "store/tree/path.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 static int check_move(const struct entry *entry, const struct place *to)

@@ -10,8 +10,6 @@
 #include "store/tree/xattr.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/xattr.h>
 #include <time.h>

@@ -5,7 +5,6 @@
 #include "store/tree/life.h"
 
 #include <assert.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <xxhash.h>

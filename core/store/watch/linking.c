@@ -1,7 +1,6 @@
 #include "store/watch/pass.h"
 
 #include "base/file_io.h"
-#include "store/disk/backing.h"
 #include "store/index/owner.h"
 #include "store/tree/xattr.h"
 #include "store/watch/link_limits.h"

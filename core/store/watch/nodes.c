@@ -12,7 +12,6 @@
 
 #include <bsd/sys/time.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool nodes_stands_for(const struct node *node, const struct stat *file)

@@ -1,9 +1,7 @@
 #include "store/watch/paths.h"
 
 #include "base/error.h"
-#include "base/text.h"
 #include "store/watch/untrusted.h"
-#include "store/watch/watched.h"
 
 #include <bsd/string.h>
 #include <errno.h>
