@@ -1,6 +1,5 @@
 /* Memory that is freed all at once. All zeros is an empty arena. Not thread-safe. */
-#ifndef BLOCKFS_BASE_ARENA_H
-#define BLOCKFS_BASE_ARENA_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,5 +16,3 @@ void *arena_array(struct arena *arena, size_t count, size_t size);
 char *arena_copy(struct arena *arena, const void *bytes, size_t size);
 
 void arena_free(struct arena *arena);
-
-#endif

@@ -2,8 +2,7 @@
  * Bytes that grow at the end. All zeros is an empty builder. A failure to grow is remembered, so a
  * caller appends freely and checks once. Setting `size` lower takes back what was appended.
  */
-#ifndef BLOCKFS_BASE_BUILDER_H
-#define BLOCKFS_BASE_BUILDER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -93,5 +92,3 @@ static inline bool bytes_start_with(struct bytes whole, struct bytes prefix)
 /* -1, 0 or 1, as the comparison functions of qsort() and the trees give. A subtraction could
  * overflow. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
-#endif

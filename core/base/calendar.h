@@ -2,8 +2,7 @@
  * Dates and times as ISO 8601 text, spelled as java.time spells them. The calendar is the proleptic
  * Gregorian one, and nothing here knows time zones. No function adds quotes.
  */
-#ifndef BLOCKFS_BASE_CALENDAR_H
-#define BLOCKFS_BASE_CALENDAR_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -47,5 +46,3 @@ void put_fraction(struct builder *out, uint32_t nanos, int digits);
 /* The date, the separator, the time of day and the fraction, for seconds since 1970. */
 void put_date_time(struct builder *out, int64_t seconds, char separator, uint32_t nanos,
                    int digits);
-
-#endif

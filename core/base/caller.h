@@ -1,6 +1,5 @@
 /* The process on whose behalf a request is served, for access checks. */
-#ifndef BLOCKFS_BASE_CALLER_H
-#define BLOCKFS_BASE_CALLER_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -24,5 +23,3 @@ void caller_read_groups(const struct caller *caller);
 
 /* 1 or 0; or -ENODATA if the answer lies in groups that this thread has not read. Does no I/O. */
 int caller_is_in_group(const struct caller *caller, gid_t group);
-
-#endif

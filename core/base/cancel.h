@@ -1,6 +1,5 @@
 /* Lets a long piece of work ask whether anyone still wants its result. The state is per thread. */
-#ifndef BLOCKFS_BASE_CANCEL_H
-#define BLOCKFS_BASE_CANCEL_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -10,5 +9,3 @@ void cancel_unwatch(void);
 
 /* Zero, or -EINTR from the first time that the answer is yes. Cheap enough for an inner loop. */
 int cancel_check(void);
-
-#endif

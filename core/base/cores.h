@@ -1,6 +1,5 @@
 /* Starts threads: one in the background, or one on each core that the process may use. */
-#ifndef BLOCKFS_BASE_CORES_H
-#define BLOCKFS_BASE_CORES_H
+#pragma once
 
 #include <pthread.h>
 #include <stddef.h>
@@ -13,5 +12,3 @@ int thread_spawn(pthread_t *thread, void *(*body)(void *), void *context);
  * number 0, and may be the only one, so each call should take work until none is left.
  */
 void run_on_cores(size_t most, void (*work)(void *context, size_t number), void *context);
-
-#endif

@@ -2,8 +2,7 @@
  * Reads what Java's DataOutput wrote. Running past the end is remembered and yields zeros, so a
  * parser reads on and checks once. Nothing here allocates.
  */
-#ifndef BLOCKFS_BASE_CURSOR_H
-#define BLOCKFS_BASE_CURSOR_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -103,5 +102,3 @@ static inline struct bytes taken_since(const struct cursor *before, const struct
 {
     return (struct bytes){before->rest.start, before->rest.size - now->rest.size};
 }
-
-#endif

@@ -2,8 +2,7 @@
  * Java's BigDecimal as text. Its value is unscaled * 10^-scale, and a BigInteger is one of scale
  * zero. No function adds quotes.
  */
-#ifndef BLOCKFS_BASE_DECIMAL_H
-#define BLOCKFS_BASE_DECIMAL_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -26,5 +25,3 @@ void put_scaled(struct builder *out, int64_t unscaled, int32_t scale, enum decim
  */
 bool put_big_scaled(struct builder *out, struct bytes unscaled, int32_t scale,
                     enum decimal_style style);
-
-#endif

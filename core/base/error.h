@@ -6,8 +6,7 @@
  * thread that has asked for errors with error_catch(). If none has, it goes to the log, which for a
  * command is standard error. All of this is thread-safe, needs no memory, and leaves errno alone.
  */
-#ifndef BLOCKFS_BASE_ERROR_H
-#define BLOCKFS_BASE_ERROR_H
+#pragma once
 
 #include <limits.h>
 
@@ -49,5 +48,3 @@ struct error_catch *error_catcher(void);
  * must outlast the work. Visits then come one at a time.
  */
 void error_inherit(struct error_catch *catcher);
-
-#endif

@@ -1,7 +1,6 @@
 /* read(2) and write(2) that go on after a short count or a signal, a careful open(2), and leases.
  */
-#ifndef BLOCKFS_BASE_FILE_IO_H
-#define BLOCKFS_BASE_FILE_IO_H
+#pragma once
 
 #include <dirent.h>
 #include <stdint.h>
@@ -38,5 +37,3 @@ int lease_finds_writer(int fd);
 
 /* Whether the file is open or mapped at all, other than by `fd`. */
 int lease_finds_other_user(int fd);
-
-#endif

@@ -3,8 +3,7 @@
  * same one. %XX stands for a byte, and is used only for '/', NUL, the dots of "." and "..", and a
  * '%' that would be misread as an escape. The empty text is "%".
  */
-#ifndef BLOCKFS_BASE_FILE_NAME_H
-#define BLOCKFS_BASE_FILE_NAME_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -28,5 +27,3 @@ bool file_name_number(const char *name, uint32_t *number);
 
 /* Appends the text that a name without a tag stands for. Needless escapes are accepted. */
 void file_name_text(const char *name, struct builder *text);
-
-#endif

@@ -2,8 +2,7 @@
  * Lets a command remove its temporary files before Ctrl-C, a hang-up, a kill or a closed pipe ends
  * it. Call one of the first two functions, and interrupt_deliver() once the work is done.
  */
-#ifndef BLOCKFS_BASE_INTERRUPT_H
-#define BLOCKFS_BASE_INTERRUPT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -24,5 +23,3 @@ bool interrupt_pending(void);
  * one ends the process as usual.
  */
 void interrupt_deliver(void);
-
-#endif

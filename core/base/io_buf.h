@@ -1,6 +1,5 @@
 /* Bytes that are handed over where they lie, to spare a copy, as with libfuse's struct fuse_buf. */
-#ifndef BLOCKFS_BASE_IO_BUF_H
-#define BLOCKFS_BASE_IO_BUF_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -20,5 +19,3 @@ struct io_sink {
     void (*take)(struct io_buf buf, void *context);
     void *context;
 };
-
-#endif

@@ -2,8 +2,7 @@
  * Writes JSON text. jansson cannot hold a lone surrogate, which a Java string can, and
  * its trees would make a dump several times slower.
  */
-#ifndef BLOCKFS_BASE_JSON_H
-#define BLOCKFS_BASE_JSON_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/cursor.h"
@@ -41,5 +40,3 @@ struct name {
 
 /* A copy of the text. The name is empty if the text is not UTF-8, or if the arena fails. */
 struct name name_in_arena(struct bytes text, struct arena *arena);
-
-#endif

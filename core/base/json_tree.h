@@ -1,6 +1,5 @@
 /* Makes jansson's values from bytes that may be anything. json.h writes JSON without jansson. */
-#ifndef BLOCKFS_BASE_JSON_TREE_H
-#define BLOCKFS_BASE_JSON_TREE_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -21,5 +20,3 @@ int json_load_bounded(struct bytes text, size_t flags, json_t **json, json_error
  * beyond ASCII becomes the four characters \xNN. NULL becomes JSON's null.
  */
 json_t *json_text(const char *bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writing to the log of <blockfs/log.h>. Thread-safe; errno is left alone. */
-#ifndef BLOCKFS_BASE_LOG_H
-#define BLOCKFS_BASE_LOG_H
+#pragma once
 
 #include <blockfs/log.h>
 #include <stdbool.h>
@@ -22,5 +21,3 @@ void log_resume(void);
 
 /* For a daemon: limits warnings and errors as repeats.h says. Any call logs the pending counts. */
 void log_limit_repeats(bool should_limit);
-
-#endif

@@ -3,8 +3,7 @@
  * Spark even lets a key repeat. A JSON parser keeps only one value for each name, so the later ones
  * are numbered: 7, 7_2, 7_3.
  */
-#ifndef BLOCKFS_BASE_MAP_NAMES_H
-#define BLOCKFS_BASE_MAP_NAMES_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -27,5 +26,3 @@ void map_names_add(struct map_names *names, struct builder *out, size_t start);
  * Returns whether that moved any text. A lack of memory is left in `out`.
  */
 bool map_names_finish(struct map_names *names, struct builder *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* The clocks for intervals and deadlines. */
-#ifndef BLOCKFS_BASE_MONOTONIC_H
-#define BLOCKFS_BASE_MONOTONIC_H
+#pragma once
 
 #include <stdint.h>
 #include <time.h>
@@ -27,5 +26,3 @@ static inline double monotonic_seconds(void)
 {
     return (double)clock_ns(CLOCK_MONOTONIC) / 1e9;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* MurmurHash3, by which both engines place keys. Debian 12 has no library of it. */
-#ifndef BLOCKFS_BASE_MURMUR_H
-#define BLOCKFS_BASE_MURMUR_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -29,5 +28,3 @@ uint32_t murmur_32(struct bytes bytes, uint32_t seed);
 
 /* The x64 128-bit variant with seed zero. Each half is little-endian. */
 void murmur_128(struct bytes bytes, uint8_t hash[16]);
-
-#endif

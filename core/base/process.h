@@ -1,6 +1,5 @@
 /* Who a process is, and whether it still runs, from /proc. These calls can block; hold no lock. */
-#ifndef BLOCKFS_BASE_PROCESS_H
-#define BLOCKFS_BASE_PROCESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -62,5 +61,3 @@ struct process_strings {
  * until that process answers. After a failure there are no strings. Any thread may call this.
  */
 int process_strings_read(pid_t pid, const char *file, struct process_strings *strings);
-
-#endif

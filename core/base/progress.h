@@ -1,6 +1,5 @@
 /* One line of progress on stderr, redrawn in place. Nothing shows unless stderr is a terminal. */
-#ifndef BLOCKFS_BASE_PROGRESS_H
-#define BLOCKFS_BASE_PROGRESS_H
+#pragma once
 
 /* Cheap enough for an inner loop: it draws ten times a second at most. The text is ASCII. For a
  * command's main thread. */
@@ -8,5 +7,3 @@ void progress_show(const char *format, ...) __attribute__((format(printf, 1, 2))
 
 /* Erases the line. Call it before printing to stdout; the log does so itself. */
 void progress_clear(void);
-
-#endif

@@ -2,8 +2,7 @@
  * Quantities as people type and read them. Parsing fails with -EINVAL, with -ERANGE beyond
  * 2^63 - 1, or with -EDOM if the number needs a unit and has none. Zero never needs one.
  */
-#ifndef BLOCKFS_BASE_QUANTITY_H
-#define BLOCKFS_BASE_QUANTITY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -39,5 +38,3 @@ struct size_text {
 
 /* The result is a value, so size_text(n).text can be passed straight to printf. */
 struct size_text size_text(uint64_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Callbacks that grant memory, or space on a disk, before it is used. All zeros has no limit. */
-#ifndef BLOCKFS_BASE_QUOTA_H
-#define BLOCKFS_BASE_QUOTA_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ static inline int quota_resize(struct quota quota, uint64_t *held, uint64_t want
         *held = wanted;
     return error;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * seconds the very same line is logged five times at most, and lines of the same format a hundred
  * times. The rest are only counted. Thread-safe.
  */
-#ifndef BLOCKFS_BASE_REPEATS_H
-#define BLOCKFS_BASE_REPEATS_H
+#pragma once
 
 #include <blockfs/log.h>
 #include <stdbool.h>
@@ -14,5 +13,3 @@ bool repeats_admit(const char *format, const char *line, bfs_log_handler *handle
 
 /* Gives `handler` all counts, and starts afresh. */
 void repeats_flush(bfs_log_handler *handler);
-
-#endif

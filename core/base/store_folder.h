@@ -1,6 +1,5 @@
 /* What the daemon and the commands must agree on about a store's folder, and its kept links. */
-#ifndef BLOCKFS_BASE_STORE_FOLDER_H
-#define BLOCKFS_BASE_STORE_FOLDER_H
+#pragma once
 
 #include "base/process.h"
 
@@ -40,5 +39,3 @@ void kept_folder_release(int kept, const char *store_id);
 
 /* Whether the daemon on record still runs, and its pid. PROCESS_DEAD if there is no record. */
 enum process_state kept_folder_daemon(int kept, const char *store_id, pid_t *pid);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small questions about C strings. Nothing here keeps state. */
-#ifndef BLOCKFS_BASE_TEXT_H
-#define BLOCKFS_BASE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -16,5 +15,3 @@ static inline bool path_contains(const char *outer, const char *inner)
     size_t length = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
     return strncmp(outer, inner, length) == 0 && (inner[length] == '/' || inner[length] == '\0');
 }
-
-#endif

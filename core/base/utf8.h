@@ -1,6 +1,5 @@
 /* Reading UTF-8 that may be malformed, as any file name may be. No locale is involved. */
-#ifndef BLOCKFS_BASE_UTF8_H
-#define BLOCKFS_BASE_UTF8_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,5 +32,3 @@ bool utf8_needs_escape(uint32_t character);
  * with a terminator. Returns the address of the terminator.
  */
 char *utf8_escape_next(const char **text, char *out);
-
-#endif

@@ -4,8 +4,7 @@
  * A machine's speed drifts by more than the differences of interest. So each round visits every
  * directory, starting with a different one, and a first round that warms the caches is not counted.
  */
-#ifndef BLOCKFS_BENCH_BENCH_H
-#define BLOCKFS_BENCH_BENCH_H
+#pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -38,5 +37,3 @@ unsigned bench_group(const char *name);
 
 /* Raises its errors, except -EINTR, which it returns once a signal is pending (interrupt.h). */
 int bench_run(const struct bench *bench);
-
-#endif

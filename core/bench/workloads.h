@@ -1,6 +1,5 @@
 /* What `blockfs bench` measures. A new workload is one function and one row of a table. */
-#ifndef BLOCKFS_BENCH_WORKLOADS_H
-#define BLOCKFS_BENCH_WORKLOADS_H
+#pragma once
 
 #include "bench/bench.h"
 
@@ -62,5 +61,3 @@ double median_of(double *values, size_t count);
 /* Fills or checks whole pages, whose bytes follow from `seed`. */
 void pattern_fill(void *pages, size_t size, uint64_t seed);
 bool pattern_matches(const void *pages, size_t size, uint64_t seed);
-
-#endif

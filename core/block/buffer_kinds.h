@@ -2,8 +2,7 @@
  * Further kinds of struct bfs_buffer, which the public header does not offer. Each constructor
  * takes ownership of what it is given, on failure too, and can fail with -ENOMEM.
  */
-#ifndef BLOCKFS_BLOCK_BUFFER_KINDS_H
-#define BLOCKFS_BLOCK_BUFFER_KINDS_H
+#pragma once
 
 #include <blockfs/buffer.h>
 #include <sys/stat.h>
@@ -30,5 +29,3 @@ int buffer_take_part(struct bfs_buffer *whole, uint64_t offset, uint64_t size,
 /* The same, but `whole` is borrowed, and must outlive the part. */
 int buffer_borrow_part(const struct bfs_buffer *whole, uint64_t offset, uint64_t size,
                        struct bfs_buffer **part);
-
-#endif

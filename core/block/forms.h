@@ -5,8 +5,7 @@
  *
  * The separator is the last character of the prefix.
  */
-#ifndef BLOCKFS_BLOCK_FORMS_H
-#define BLOCKFS_BLOCK_FORMS_H
+#pragma once
 
 #include <blockfs/block_id.h>
 
@@ -62,5 +61,3 @@ int64_t form_field_get(const struct bfs_block_id *id, enum form_field field);
 
 /* Returns false, and stores nothing, if the field's type in Java cannot hold `value`. */
 bool form_field_set(struct bfs_block_id *id, enum form_field field, uint64_t value);
-
-#endif

@@ -1,6 +1,5 @@
 /* Inode numbers. The catalog stores them and they name the backing files, so none may change. */
-#ifndef BLOCKFS_BLOCK_INO_H
-#define BLOCKFS_BLOCK_INO_H
+#pragma once
 
 #include <blockfs/block_id.h>
 #include <stdbool.h>
@@ -53,5 +52,3 @@ struct fixed_directory {
     mode_t mode;
 };
 struct fixed_directory fixed_directory_of(vfs_ino ino);
-
-#endif

@@ -1,6 +1,5 @@
 /* The calls on struct bfs_locks that only the store makes. The rest are in the public header. */
-#ifndef BLOCKFS_BLOCK_LOCK_TABLE_H
-#define BLOCKFS_BLOCK_LOCK_TABLE_H
+#pragma once
 
 #include <blockfs/locks.h>
 
@@ -22,5 +21,3 @@ struct lock_holders lock_table_holders(struct bfs_locks *locks, struct bfs_block
 
 /* Wakes the tasks that wait for a block which has just been removed, so that they give up. */
 void lock_table_removed(struct bfs_locks *locks, struct bfs_block_key key);
-
-#endif

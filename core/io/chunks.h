@@ -5,8 +5,7 @@
  * The calls return 1, or 0 if the stream ends first. They fail as `next` does, or with -ENOMEM, and
  * raise no error of their own. Bytes that they give live until the next call that may read.
  */
-#ifndef BLOCKFS_IO_CHUNKS_H
-#define BLOCKFS_IO_CHUNKS_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -54,5 +53,3 @@ struct buffer_chunks {
 };
 
 void buffer_chunks_start(struct buffer_chunks *chunks, const struct bfs_buffer *buffer);
-
-#endif

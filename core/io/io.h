@@ -5,8 +5,7 @@
  * thread-safe, and only read. They fail with a negative errno and raise no error, because callers
  * also use them to find out what a folder is.
  */
-#ifndef BLOCKFS_IO_IO_H
-#define BLOCKFS_IO_IO_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -68,5 +67,3 @@ void io_unmap(struct bytes bytes);
 
 /* For a library that opens files itself: a file or folder on the local disk with the same bytes. */
 int io_fetch(const char *path, struct path *local);
-
-#endif

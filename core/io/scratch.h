@@ -2,8 +2,7 @@
  * The one folder that reading a snapshot writes to, under $TMPDIR. Thread-safe. A failure raises
  * an error.
  */
-#ifndef BLOCKFS_IO_SCRATCH_H
-#define BLOCKFS_IO_SCRATCH_H
+#pragma once
 
 #include "io/chunks.h"
 
@@ -59,5 +58,3 @@ void scratch_end(void);
  * here never return.
  */
 void scratch_abandon(void);
-
-#endif

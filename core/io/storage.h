@@ -1,6 +1,5 @@
 /* One kind of place where files can lie. To add one, fill this in, and list it in io.c. */
-#ifndef BLOCKFS_IO_STORAGE_H
-#define BLOCKFS_IO_STORAGE_H
+#pragma once
 
 #include "io/io.h"
 
@@ -17,5 +16,3 @@ struct storage {
 };
 
 extern const struct storage local_disk;
-
-#endif

@@ -1,6 +1,5 @@
 /* Values in Kryo 2 and Kryo 5, as JSON. */
-#ifndef BLOCKFS_JAVA_KRYO_H
-#define BLOCKFS_JAVA_KRYO_H
+#pragma once
 
 #include "java/kryo_classes.h"
 #include "java/utf.h"
@@ -59,5 +58,3 @@ void kryo_forget_from(struct kryo_reader *reader, size_t offset);
 
 /* Reads a tag. False for null. */
 bool kryo_take_class(struct kryo_reader *reader, struct kryo_class *class);
-
-#endif

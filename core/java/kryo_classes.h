@@ -2,8 +2,7 @@
  * The JDK's classes that we can read from Kryo, and the numbers that stand for them. A job's own
  * class has neither field names nor a length there, so it cannot even be skipped.
  */
-#ifndef BLOCKFS_JAVA_KRYO_CLASSES_H
-#define BLOCKFS_JAVA_KRYO_CLASSES_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/builder.h"
@@ -106,5 +105,3 @@ struct kryo_class kryo_class_of_id(const struct kryo_registry *registry, uint32_
 
 /* False if the class is unknown or has no id. */
 bool kryo_id_of(const struct kryo_registry *registry, struct bytes name, uint32_t *id);
-
-#endif

@@ -2,8 +2,7 @@
  * Reads the values that JSON has as strings, as a dump spells them or as people type them: spaces
  * around them and the case of letters do not matter. Each call is false for any other text.
  */
-#ifndef BLOCKFS_JAVA_LITERAL_H
-#define BLOCKFS_JAVA_LITERAL_H
+#pragma once
 
 #include "base/cursor.h"
 #include "java/time.h"
@@ -55,5 +54,3 @@ struct local_time take_typed_time(struct cursor *in, enum digit_counts counts);
 /* The number is all that is left. */
 bool take_typed_decimal(struct cursor in, enum digit_counts counts, const int32_t *scale,
                         struct typed_decimal *typed);
-
-#endif

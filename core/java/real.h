@@ -2,13 +2,10 @@
  * Doubles and floats as Java's toString() wrote them up to Java 18. Its digits always give the same
  * bits back, but are not always the fewest that do: 2e23 is 1.9999999999999998E23.
  */
-#ifndef BLOCKFS_JAVA_REAL_H
-#define BLOCKFS_JAVA_REAL_H
+#pragma once
 
 #include "base/builder.h"
 
 /* NaN, Infinity and -Infinity are written in quotes, as Spark's JSON has them. */
 void java_put_double(struct builder *out, uint64_t bits);
 void java_put_float(struct builder *out, uint32_t bits);
-
-#endif

@@ -2,8 +2,7 @@
  * Reads what Java's ObjectOutputStream wrote. No code of the classes is needed or run. Reading
  * stops beyond 1024 classes between two resets, or 1000 levels of nesting.
  */
-#ifndef BLOCKFS_JAVA_STREAM_H
-#define BLOCKFS_JAVA_STREAM_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/cursor.h"
@@ -42,5 +41,3 @@ bool java_stream_skip(struct cursor *in);
 /* NULL or zero if `object` is NULL or has no such field. */
 const struct java_object *java_field(const struct java_object *object, const char *name);
 int64_t java_number(const struct java_object *object, const char *name);
-
-#endif

@@ -2,8 +2,7 @@
  * Java's classes for time, each spelled as its toString() does in UTC. Nothing here adds quotes.
  * Those that return a bool are false for numbers that the class cannot hold.
  */
-#ifndef BLOCKFS_JAVA_TIME_H
-#define BLOCKFS_JAVA_TIME_H
+#pragma once
 
 #include "base/calendar.h"
 
@@ -38,5 +37,3 @@ void java_put_date(struct builder *out, int64_t millis);
 void java_put_jdbc_date(struct builder *out, int64_t millis);
 void java_put_jdbc_time(struct builder *out, int64_t millis);
 bool java_put_jdbc_timestamp(struct builder *out, int64_t millis, int64_t nanos);
-
-#endif

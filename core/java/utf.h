@@ -2,8 +2,7 @@
  * Java's strings. They are made of UTF-16 units, which each format stores in its own way, so the
  * caller passes the function that reads one.
  */
-#ifndef BLOCKFS_JAVA_UTF_H
-#define BLOCKFS_JAVA_UTF_H
+#pragma once
 
 #include "base/json.h"
 
@@ -25,5 +24,3 @@ void json_put_unquoted(struct builder *out, struct cursor *in, size_t count,
  * Reads what writeUTF() wrote, into the arena. The name is empty if the cursor or the arena fails.
  */
 struct name take_name(struct cursor *in, struct arena *arena);
-
-#endif

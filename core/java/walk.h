@@ -3,8 +3,7 @@
  * memory than one piece. It stops at whatever it does not understand, and notes if that was a zero
  * where the format allows none, which is how lost writes show.
  */
-#ifndef BLOCKFS_JAVA_WALK_H
-#define BLOCKFS_JAVA_WALK_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -30,5 +29,3 @@ void walk_text(struct value_walk *walk, uint64_t size);
 
 /* For bytes that make no sense. That is a finding if zeros follow, which may have begun in them. */
 void walk_stop_at_nonsense(struct value_walk *walk);
-
-#endif

@@ -7,8 +7,7 @@
  * hold a pin in the store or a reference in the view table. If a reply does not reach the kernel,
  * no FORGET will come, so the handler gives the pin back itself.
  */
-#ifndef BLOCKFS_FS_DRIVER_DRIVER_H
-#define BLOCKFS_FS_DRIVER_DRIVER_H
+#pragma once
 
 #include "fs/session/requests.h"
 #include "fs/views/computed.h"
@@ -79,5 +78,3 @@ void aliases_drop_pages(struct driver *driver, vfs_ino original);
 
 /* Describes a stored node to the kernel, with how long it may cache the name and attributes. */
 struct fuse_entry_param attributes_entry(const struct vfs_attr *attr);
-
-#endif

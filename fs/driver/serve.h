@@ -1,6 +1,5 @@
 /* Serves a store on a mount point, from the first check to the store's close. */
-#ifndef BLOCKFS_FS_DRIVER_SERVE_H
-#define BLOCKFS_FS_DRIVER_SERVE_H
+#pragma once
 
 #include "fs/session/options.h"
 
@@ -11,5 +10,3 @@
  */
 int serve_store(const char *store, const char *mount_point, const struct mount_options *options,
                 void (*on_ready)(void));
-
-#endif

@@ -6,8 +6,7 @@
  * work for them however much others hold. What a user holds beyond that is claimed from the mount's
  * quota, which can refuse it.
  */
-#ifndef BLOCKFS_FS_SESSION_CHARGE_H
-#define BLOCKFS_FS_SESSION_CHARGE_H
+#pragma once
 
 #include "base/quota.h"
 
@@ -32,5 +31,3 @@ void charge_use_quota(struct quota quota);
  * and fails with -ENOMEM.
  */
 int charge_set(struct charge *charge, uint64_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Counts and times a session's requests. Thread-safe, and lock-free. */
-#ifndef BLOCKFS_FS_SESSION_METER_H
-#define BLOCKFS_FS_SESSION_METER_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -34,5 +33,3 @@ void meter_end(struct meter *meter);
 const char *meter_name(uint32_t opcode);
 
 uint64_t meter_total(const struct meter *meter);
-
-#endif

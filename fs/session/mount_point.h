@@ -1,6 +1,5 @@
 /* Mount points and what is mounted on them. Paths are absolute and free of symbolic links. */
-#ifndef BLOCKFS_FS_SESSION_MOUNT_POINT_H
-#define BLOCKFS_FS_SESSION_MOUNT_POINT_H
+#pragma once
 
 #include "base/text.h"
 #include "fs/session/options.h"
@@ -74,5 +73,3 @@ void mount_users_report(const char *path);
  */
 int remount(const char *store, const char *mount_point, struct mount_options *options,
             unsigned long kept_flags);
-
-#endif

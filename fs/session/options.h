@@ -1,6 +1,5 @@
 /* The -o options of a mount. Each is honoured, or refused with the reason. */
-#ifndef BLOCKFS_FS_SESSION_OPTIONS_H
-#define BLOCKFS_FS_SESSION_OPTIONS_H
+#pragma once
 
 #include "store/disk/watch_settings.h"
 
@@ -44,5 +43,3 @@ size_t mount_option_length(const char *list);
  * `options` would change anything else about a mount that was made with the list `in_force`.
  */
 int mount_options_check_remount(struct mount_options *options, const char *in_force);
-
-#endif

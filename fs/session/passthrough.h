@@ -1,6 +1,5 @@
 /* Kernel passthrough: reads and writes that go to a backing file without visiting the daemon. */
-#ifndef BLOCKFS_FS_SESSION_PASSTHROUGH_H
-#define BLOCKFS_FS_SESSION_PASSTHROUGH_H
+#pragma once
 
 #include <fuse_lowlevel.h>
 #include <stdbool.h>
@@ -27,5 +26,3 @@ void passthrough_detach(const struct passthrough *passthrough, int backing_id);
 
 /* Makes the open that `fi` answers use a backing file. */
 void passthrough_use(struct fuse_file_info *fi, int backing_id);
-
-#endif

@@ -7,8 +7,7 @@
  * writers. It does not make the mount busy, and it does not delay an abort. A daemon without
  * CAP_SYS_ADMIN cannot make one, and goes without.
  */
-#ifndef BLOCKFS_FS_SESSION_PIN_H
-#define BLOCKFS_FS_SESSION_PIN_H
+#pragma once
 
 #include "store/disk/worker.h"
 
@@ -34,5 +33,3 @@ void pin_stop(struct pin *pin);
 
 /* `change` is 1 as a file is opened for writing, and -1 at its RELEASE. Any thread may call it. */
 void pin_count_writer(struct pin *pin, int change);
-
-#endif

@@ -2,8 +2,7 @@
  * Helpers to answer a request, for stored and computed nodes alike. Where one takes a count or a
  * length, a negative errno may stand in its place, and is then sent as the error.
  */
-#ifndef BLOCKFS_FS_SESSION_REPLY_H
-#define BLOCKFS_FS_SESSION_REPLY_H
+#pragma once
 
 #include "base/caller.h"
 #include "base/io_buf.h"
@@ -66,5 +65,3 @@ bool dirents_add_dots(struct dirents *dirents, uint64_t cursor, ino_t self, ino_
 
 /* Sends the entries, or `error` if there are none. False if the kernel did not take them. */
 bool dirents_reply(struct dirents *dirents, int error);
-
-#endif

@@ -3,8 +3,7 @@
  * request replies to it exactly once. If the view has `scans` set, another thread may do so after
  * the function has returned.
  */
-#ifndef BLOCKFS_FS_SESSION_REQUESTS_H
-#define BLOCKFS_FS_SESSION_REQUESTS_H
+#pragma once
 
 #include "fs/session/table.h"
 
@@ -53,5 +52,3 @@ void views_release(struct views *views, fuse_req_t req, const struct fuse_file_i
  * with no lock held, after whatever may have outdated one.
  */
 void views_drop_stale_pages(struct views *views);
-
-#endif

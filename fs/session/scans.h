@@ -5,8 +5,7 @@
  * the mount. A scan is answered with EINTR if its caller gives up, or the daemon is stopping.
  * Thread-safe.
  */
-#ifndef BLOCKFS_FS_SESSION_SCANS_H
-#define BLOCKFS_FS_SESSION_SCANS_H
+#pragma once
 
 #include <bsd/sys/queue.h>
 #include <fuse_lowlevel.h>
@@ -36,5 +35,3 @@ void scans_submit(struct scan_job *job);
 
 /* Whether any scan of that node is running or waiting. */
 bool scans_involve(fuse_ino_t id);
-
-#endif

@@ -1,6 +1,5 @@
 /* The life of a FUSE mount, whatever it serves. One per process. Failures are logged. */
-#ifndef BLOCKFS_FS_SESSION_SESSION_H
-#define BLOCKFS_FS_SESSION_SESSION_H
+#pragma once
 
 #include "fs/session/meter.h"
 
@@ -61,5 +60,3 @@ int loop_run(struct fuse_session *fuse, struct meter *meter);
  * can be missed, so repeat it until loop_run() has returned.
  */
 void loop_stop(struct fuse_session *fuse, pthread_t runner);
-
-#endif

@@ -5,8 +5,7 @@
  * versions in its page cache. An inode number stands for the name alone, since cp and tar give up
  * on a file whose number changes between stat and open.
  */
-#ifndef BLOCKFS_FS_SESSION_TABLE_H
-#define BLOCKFS_FS_SESSION_TABLE_H
+#pragma once
 
 #include "fs/session/view.h"
 
@@ -78,5 +77,3 @@ struct view_pruner {
  * thread at a time does so, and any other returns at once.
  */
 void view_table_prune(struct view_table *table, const struct view_pruner *pruner);
-
-#endif

@@ -1,6 +1,5 @@
 /* Ends a mount from outside its daemon. */
-#ifndef BLOCKFS_FS_SESSION_UNMOUNT_H
-#define BLOCKFS_FS_SESSION_UNMOUNT_H
+#pragma once
 
 /*
  * Unmounts the path that the user has `given`, and waits until the daemon has let go of its store.
@@ -19,5 +18,3 @@ int unmount_and_wait(const char *given);
  * `mount_point`, if it is there and dead. Call it before any thread starts. Failures are logged.
  */
 int auto_unmount_start(const char *source, const char *mount_point);
-
-#endif

@@ -3,8 +3,7 @@
  * interface that each view implements. It depends on neither FUSE nor the store. Views are
  * read-only, and the kernel looks their names up again for each use.
  */
-#ifndef BLOCKFS_FS_SESSION_VIEW_H
-#define BLOCKFS_FS_SESSION_VIEW_H
+#pragma once
 
 #include "base/caller.h"
 #include "base/io_buf.h"
@@ -116,5 +115,3 @@ void view_free(struct view_node *node);
 
 /* How many of the `size` bytes at `offset` lie within a file of `file_size` bytes. */
 size_t view_clip(uint64_t file_size, size_t size, uint64_t offset);
-
-#endif

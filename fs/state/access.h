@@ -6,8 +6,7 @@
  *
  * Each returns 0, -EACCES, or -ESTALE if the job has removed the snapshot. Thread-safe.
  */
-#ifndef BLOCKFS_FS_STATE_ACCESS_H
-#define BLOCKFS_FS_STATE_ACCESS_H
+#pragma once
 
 #include "base/caller.h"
 #include "fs/state/node.h"
@@ -39,5 +38,3 @@ struct path_access {
 
 /* `wanted` is of R_OK and X_OK. Returns 0, or -EACCES, which it also does where it cannot tell. */
 int path_access_check(struct path_access *access, const char *absolute_path, unsigned wanted);
-
-#endif

@@ -2,8 +2,7 @@
  * The lines of all keys in a range of key groups, written to a scratch file in one scan, and found
  * by the key's file name. A table that has been built is only read, by any thread.
  */
-#ifndef BLOCKFS_FS_STATE_KEY_TABLE_H
-#define BLOCKFS_FS_STATE_KEY_TABLE_H
+#pragma once
 
 #include "state/interface/reader.h"
 
@@ -60,5 +59,3 @@ void key_cache_note_scan(const struct state *state, struct selection groups, int
 
 /* The cache has references to snapshots. This drops all of one snapshot, or for NULL of all. */
 void key_cache_forget(const struct snapshot *snapshot);
-
-#endif

@@ -1,6 +1,5 @@
 /* The nodes of a state mount. Each that lies inside a snapshot holds a reference to it. */
-#ifndef BLOCKFS_FS_STATE_NODE_H
-#define BLOCKFS_FS_STATE_NODE_H
+#pragma once
 
 #include "fs/session/view.h"
 #include "state/interface/place.h"
@@ -76,5 +75,3 @@ int keys_make(const struct state_node *state, struct caller caller, struct view_
 /* The file of one key in keys/. -ENOENT if the key has no entry. */
 int entries_of_key_make(const struct state_node *keys, const char *name, struct caller caller,
                         struct view_node **found);
-
-#endif

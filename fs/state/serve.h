@@ -1,6 +1,5 @@
 /* A read-only mount of a streaming job's state. */
-#ifndef BLOCKFS_FS_STATE_SERVE_H
-#define BLOCKFS_FS_STATE_SERVE_H
+#pragma once
 
 #include "fs/session/options.h"
 
@@ -10,5 +9,3 @@
  */
 int serve_state(const char *snapshot, const char *mount_point, const struct mount_options *options,
                 void (*on_ready)(void));
-
-#endif

@@ -2,8 +2,7 @@
  * The computed names in a store's mount: views/, .blockfs/ and the ranges of shuffle files. This is
  * all that the driver knows of the views. To add one, give it a row in a table in computed.c.
  */
-#ifndef BLOCKFS_FS_VIEWS_COMPUTED_H
-#define BLOCKFS_FS_VIEWS_COMPUTED_H
+#pragma once
 
 #include "fs/session/meter.h"
 #include "fs/session/passthrough.h"
@@ -56,5 +55,3 @@ void computed_stop(struct computed *computed);
  */
 int computed_look_up(struct computed *computed, struct vfs_name at, struct view_node **found);
 bool computed_exists(struct computed *computed, struct vfs_name at);
-
-#endif

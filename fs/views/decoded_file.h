@@ -1,6 +1,5 @@
 /* One block, decompressed. stat() shows its exact size, so a lookup has to scan the block. */
-#ifndef BLOCKFS_FS_VIEWS_DECODED_FILE_H
-#define BLOCKFS_FS_VIEWS_DECODED_FILE_H
+#pragma once
 
 #include "fs/session/view.h"
 #include "spark/formats/seek_table.h"
@@ -34,5 +33,3 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
 
 /* As inputs_expect_open(), for a caller whose own scan has made the lookup take long. */
 void decoded_file_expect_open(struct view_node *node);
-
-#endif

@@ -4,8 +4,7 @@
  * gets ENOMEM only if it would not fit even alone. Thread-safe, but each decoder_use is for one
  * thread at a time.
  */
-#ifndef BLOCKFS_FS_VIEWS_DECODERS_H
-#define BLOCKFS_FS_VIEWS_DECODERS_H
+#pragma once
 
 #include "spark/formats/plain_reader.h"
 #include "store/ops/vfs.h"
@@ -52,5 +51,3 @@ int decoder_use_wait(void);
  */
 void decoder_use_pause(struct decoder_use *use, struct plain_reader *reader);
 void decoder_use_resume(struct decoder_use *use);
-
-#endif

@@ -3,8 +3,7 @@
  * them with a searcher, which notes each one. An open later gets the very same blocks from a
  * replayer, even if their names have changed.
  */
-#ifndef BLOCKFS_FS_VIEWS_INPUTS_H
-#define BLOCKFS_FS_VIEWS_INPUTS_H
+#pragma once
 
 #include "fs/session/view.h"
 #include "spark/formats/finder.h"
@@ -51,5 +50,3 @@ void inputs_expect_open(const struct inputs *inputs);
 size_t inputs_bytes(const struct inputs *inputs);
 
 void inputs_free(struct inputs *inputs);
-
-#endif

@@ -5,8 +5,7 @@
  * Bytes that are no rows, or do not fit the schema, raise -EIO; or fail with -ESTALE if the block
  * has changed. The decoded file and the charge raise their own errors.
  */
-#ifndef BLOCKFS_FS_VIEWS_ROW_CURSOR_H
-#define BLOCKFS_FS_VIEWS_ROW_CURSOR_H
+#pragma once
 
 #include "fs/session/charge.h"
 #include "fs/session/view.h"
@@ -45,5 +44,3 @@ void row_cursor_seek(struct row_cursor *cursor, struct seek_point point);
  * decoders, it fails with -EAGAIN unless it `waits`. After a failure it may be called again.
  */
 int row_cursor_next(struct row_cursor *cursor, bool waits);
-
-#endif

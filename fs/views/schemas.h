@@ -2,8 +2,7 @@
  * The schemas that users have set for shuffles, as text. They are kept in memory, and charged to
  * whoever set them. Thread-safe.
  */
-#ifndef BLOCKFS_FS_VIEWS_SCHEMAS_H
-#define BLOCKFS_FS_VIEWS_SCHEMAS_H
+#pragma once
 
 #include "base/builder.h"
 #include "store/ops/vfs.h"
@@ -32,5 +31,3 @@ int schemas_set(struct schemas *schemas, const struct schema_place *place, struc
 
 /* Gives a copy for the caller to free, or NULL if none is set. Fails with -ENOMEM. */
 int schemas_get(struct schemas *schemas, const struct schema_place *place, char **text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The views that computed.c names, and the parts that they share. Only this folder includes it. */
-#ifndef BLOCKFS_FS_VIEWS_VIEWS_H
-#define BLOCKFS_FS_VIEWS_VIEWS_H
+#pragma once
 
 #include "fs/views/computed.h"
 #include "fs/views/decoded_file.h"
@@ -116,5 +115,3 @@ extern const struct view reducers_manager_view;
  * of MANAGER/. Give it to managers_view_make().
  */
 extern const struct view spark_manager_view;
-
-#endif

@@ -1,10 +1,7 @@
 /* Keeps the library's log for a test to read. */
-#ifndef TESTS_CORE_CAPTURED_LOG_H
-#define TESTS_CORE_CAPTURED_LOG_H
+#pragma once
 
 void capture_log(void);
 
 /* Every line since capture_log(), each with a newline. Valid until the test ends. */
 const char *captured_log(void);
-
-#endif

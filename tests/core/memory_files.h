@@ -1,6 +1,5 @@
 /* A manager's files in memory, behind a finder. Each test has a set of its own. */
-#ifndef TESTS_CORE_MEMORY_FILES_H
-#define TESTS_CORE_MEMORY_FILES_H
+#pragma once
 
 #include "tests/core/streams.h"
 
@@ -11,5 +10,3 @@ void memory_files_put(const char *name, const uint8_t *bytes, size_t size);
 void memory_files_put_error(const char *name, int error);
 
 void memory_files_clear(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* One store in the scratch folder, for the suites that use the public interface of a store. */
-#ifndef TESTS_CORE_STORE_FIXTURE_H
-#define TESTS_CORE_STORE_FIXTURE_H
+#pragma once
 
 #include "tests/core/captured_log.h"
 #include "tests/support/files.h"
@@ -47,5 +46,3 @@ struct block_bytes {
 };
 struct block_bytes bytes_of_buffer(const struct bfs_buffer *buffer);
 struct block_bytes bytes_of_block(struct bfs_block_key key);
-
-#endif

@@ -1,6 +1,5 @@
 /* Spark's streams, written without the code under test, and decoded with it. */
-#ifndef TESTS_CORE_STREAMS_H
-#define TESTS_CORE_STREAMS_H
+#pragma once
 
 #include "spark/formats/stream.h"
 
@@ -44,5 +43,3 @@ void sample_free(struct sample *sample);
 
 /* Detects the codec, and replaces `plain` with what comes before the end or the error. */
 int decode_all(const struct byte_array *stored, struct byte_array *plain, struct damage *damage);
-
-#endif

@@ -1,6 +1,5 @@
 /* The tab-separated tables among the Spark samples. */
-#ifndef TESTS_CORE_TABLE_H
-#define TESTS_CORE_TABLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,5 +16,3 @@ struct table table_open(const char *path);
 
 /* Returns false after the last row. */
 bool table_next(struct table *table);
-
-#endif

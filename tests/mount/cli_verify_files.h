@@ -1,6 +1,5 @@
 /* Shuffle files to try cat, verify and skew on. Errors fail the test. */
-#ifndef TESTS_MOUNT_CLI_VERIFY_FILES_H
-#define TESTS_MOUNT_CLI_VERIFY_FILES_H
+#pragma once
 
 #include "tests/support/mount.h"
 
@@ -30,5 +29,3 @@ size_t read_numbers(const char *path, uint64_t *numbers, size_t capacity);
 
 /* The `fields` of what `blockfs verify --json` reports. Its exit status must agree with that. */
 const char *problems_in(const char *arguments, const char *fields);
-
-#endif

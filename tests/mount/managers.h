@@ -1,5 +1,4 @@
-#ifndef TESTS_MOUNT_MANAGERS_H
-#define TESTS_MOUNT_MANAGERS_H
+#pragma once
 
 #include "tests/support/mount.h"
 
@@ -12,5 +11,3 @@ static inline const char *manager_field(const char *manager, const char *field)
     return sh("blockfs status --json mnt | jq -r '.managers[] | select(.name == \"%s\").%s'",
               manager, field);
 }
-
-#endif

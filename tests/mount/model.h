@@ -9,8 +9,7 @@
  *
  * Any difference fails the test, with the seed and the last calls.
  */
-#ifndef TESTS_MOUNT_MODEL_H
-#define TESTS_MOUNT_MODEL_H
+#pragma once
 
 #include "blockfs/block_id.h"
 #include "tests/support/mount.h"
@@ -164,5 +163,3 @@ void model_compare_trees(struct model *model);
 
 /* The status and the catalog. No file may be open. */
 void model_compare_counts(struct model *model);
-
-#endif

@@ -1,6 +1,5 @@
 /* The calls that the model test makes on both sides. */
-#ifndef TESTS_MOUNT_MODEL_OPERATIONS_H
-#define TESTS_MOUNT_MODEL_OPERATIONS_H
+#pragma once
 
 #include "tests/mount/model.h"
 
@@ -46,5 +45,3 @@ struct operation {
 extern const struct operation operations[];
 extern const size_t operation_count;
 extern const struct operation unlinking, removing, closing;
-
-#endif

@@ -2,8 +2,7 @@
  * Tests of local/ as an ordinary tree. The body runs twice, each time in an empty working
  * directory: first a plain one, which shows that what it expects is right, and then mnt/local.
  */
-#ifndef TESTS_MOUNT_POSIX_H
-#define TESTS_MOUNT_POSIX_H
+#pragma once
 
 #include "tests/support/mount.h"
 
@@ -28,5 +27,3 @@ void posix_remount(void);
                posix_run(suite##_##name##_body, options, level, needs_passthrough))
 
 void posix_run(void (*body)(void), const char *options, const char *level, bool needs_passthrough);
-
-#endif

@@ -1,6 +1,5 @@
 /* The Spark SQL samples, as words for a shell. Their README says what each shuffle holds. */
-#ifndef TESTS_MOUNT_SQL_SAMPLES_H
-#define TESTS_MOUNT_SQL_SAMPLES_H
+#pragma once
 
 #include "tests/support/mount.h"
 
@@ -9,5 +8,3 @@
 #define SQL_EVENTS SQL "/events"
 #define SCHEMA_OF(shuffle) "--schema @" SQL "/" #shuffle ".ddl.txt"
 #define ENCRYPTED "\"$SAMPLES-settings\"/encrypted-spills"
-
-#endif

@@ -1,6 +1,5 @@
 /* Tests of `blockfs state`. The names of samples are words for sh(). */
-#ifndef TESTS_MOUNT_STATE_H
-#define TESTS_MOUNT_STATE_H
+#pragma once
 
 #include "tests/support/mount.h"
 
@@ -27,5 +26,3 @@ void state_end(void);
 /* Mounts on "state". Returns the folder with the operators, which for a job is its `latest`. */
 const char *state_mount(const char *snapshot);
 void state_unmount(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The checkpoints of Spark's streaming queries, as words for sh(), and copies of them to harm. */
-#ifndef TESTS_MOUNT_STATE_SPARK_H
-#define TESTS_MOUNT_STATE_SPARK_H
+#pragma once
 
 #include "tests/mount/state.h"
 
@@ -30,5 +29,3 @@ static inline void assert_refused(const char *cause)
     assert_number(check.status, 1);
     assert_contains(check.out, cause);
 }
-
-#endif

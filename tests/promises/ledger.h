@@ -4,8 +4,7 @@
  * A writer owns a few names in both tiers. For each it knows every state that a crash may leave:
  * an operation adds its outcome before it starts, and an acknowledged sync rules out all others.
  */
-#ifndef TESTS_PROMISES_LEDGER_H
-#define TESTS_PROMISES_LEDGER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -41,5 +40,3 @@ void ledger_settle(struct ledger *ledger);
 const char *ledger_audit(struct ledger *ledger);
 
 uint64_t ledger_syncs(const struct ledger *ledger);
-
-#endif

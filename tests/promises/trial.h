@@ -1,6 +1,5 @@
 /* What the tests of the promises share. Their mount is on "mnt". */
-#ifndef TESTS_PROMISES_TRIAL_H
-#define TESTS_PROMISES_TRIAL_H
+#pragma once
 
 #include "tests/promises/ledger.h"
 #include "tests/support/dice.h"
@@ -30,5 +29,3 @@ void disk_new(const char *type, unsigned mebibytes);
 /* Makes "disk" lose all that it has not flushed, and fail from now on. */
 void disk_cut_power(void);
 void disk_mount_again(void);
-
-#endif

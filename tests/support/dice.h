@@ -1,6 +1,5 @@
 /* Seeded randomness for property tests. PROPERTY_SEED in the environment changes the seed. */
-#ifndef TESTS_SUPPORT_DICE_H
-#define TESTS_SUPPORT_DICE_H
+#pragma once
 
 #include <criterion/criterion.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ void dice_fill(uint8_t *bytes, size_t size);
 /* Fails the test with the seed. Criterion hears only of failures, since each report takes long. */
 #define holds(condition) ((condition) ? (void)0 : dice_fail(__FILE__, __LINE__, #condition))
 _Noreturn void dice_fail(const char *file, int line, const char *condition);
-
-#endif

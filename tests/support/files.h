@@ -1,6 +1,5 @@
 /* File calls that fail the test, at the caller's line, unless they end as expected. */
-#ifndef TESTS_SUPPORT_FILES_H
-#define TESTS_SUPPORT_FILES_H
+#pragma once
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -73,5 +72,3 @@ int set_attribute(const char *path, const char *name, const char *value);
 
 /* Waits for an attribute to have a value: for what follows a close(), which no caller waits for. */
 void await_attribute(const char *path, const char *name, const char *value);
-
-#endif

@@ -1,6 +1,5 @@
 /* Drives Flink's parsers over bytes that may be anything, for property tests and fuzz targets. */
-#ifndef TESTS_SUPPORT_FLINK_WALK_H
-#define TESTS_SUPPORT_FLINK_WALK_H
+#pragma once
 
 #include "state/flink/heap_entries.h"
 #include "state/interface/reader.h"
@@ -90,5 +89,3 @@ static inline struct walk walk_raw_timers(struct bytes group)
     arena_free(&arena);
     return walk;
 }
-
-#endif

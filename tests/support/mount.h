@@ -13,8 +13,7 @@
  * ends: then each mount is unmounted, and a daemon that fails or draws a sanitizer's report fails
  * the test. If the test fails, crashes or hangs, every mount below the folder is still removed.
  */
-#ifndef TESTS_SUPPORT_MOUNT_H
-#define TESTS_SUPPORT_MOUNT_H
+#pragma once
 
 #include "tests/support/files.h"
 #include "tests/support/pattern.h"
@@ -119,5 +118,3 @@ struct mount *mount_plain(const char *point, const char *options);
 void mount_test_begin(void);
 void mount_test_end(void);
 void mount_test_clean_up(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Files of any size whose bytes follow from a seed, and differ from word to word. */
-#ifndef TESTS_SUPPORT_PATTERN_H
-#define TESTS_SUPPORT_PATTERN_H
+#pragma once
 
 #include <stddef.h>
 
@@ -12,5 +11,3 @@ int write_pattern(const char *path, unsigned seed, size_t size);
 
 /* The file must hold exactly what write_pattern() wrote. */
 void assert_pattern(const char *path, unsigned seed, size_t size);
-
-#endif

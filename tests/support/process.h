@@ -1,6 +1,5 @@
 /* Child processes of a test. Errors fail the test. */
-#ifndef TESTS_SUPPORT_PROCESS_H
-#define TESTS_SUPPORT_PROCESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -21,5 +20,3 @@ bool process_has_ended(pid_t pid);
 
 /* Whether a process's standard error holds a report from ASan, LSan, TSan or UBSan. */
 bool has_sanitizer_report(const char *errors);
-
-#endif

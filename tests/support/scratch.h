@@ -4,8 +4,7 @@
  * Criterion runs every test in a process of its own, so the folder is that process's. It is made on
  * first use. Errors fail the test.
  */
-#ifndef TESTS_SUPPORT_SCRATCH_H
-#define TESTS_SUPPORT_SCRATCH_H
+#pragma once
 
 /* The folder's absolute path. */
 const char *scratch_dir(void);
@@ -15,5 +14,3 @@ const char *scratch_path(const char *format, ...) __attribute__((format(printf, 
 
 /* Removes the folder and all in it, but stays out of mounts. Name it as the suite's `.fini`. */
 void scratch_remove(void);
-
-#endif

@@ -5,8 +5,7 @@
  * with no input, the `blockfs` under test first on $PATH, and the Spark samples at "$SAMPLES".
  * A time-out or a sanitizer's report fails the test. Output lives until the test ends.
  */
-#ifndef TESTS_SUPPORT_SHELL_H
-#define TESTS_SUPPORT_SHELL_H
+#pragma once
 
 /* Before a command, for root only. The test must first open its folder to other users. */
 #define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
@@ -30,5 +29,3 @@ const char *sh_fails(int status, const char *format, ...) __attribute__((format(
 
 /* Repeats a command until it succeeds: for what follows a close(), which no caller waits for. */
 void sh_eventually(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-#endif

@@ -1,6 +1,5 @@
 /* Strings that live until the test ends, so that a failed assertion leaks nothing. Thread-safe. */
-#ifndef TESTS_SUPPORT_TEXT_H
-#define TESTS_SUPPORT_TEXT_H
+#pragma once
 
 #include <stdarg.h>
 
@@ -9,5 +8,3 @@ const char *vtext(const char *format, va_list arguments) __attribute__((format(p
 
 /* Takes over memory from malloc(), and returns it. NULL fails the test. */
 void *until_test_ends(void *memory);
-
-#endif

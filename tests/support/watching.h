@@ -1,7 +1,6 @@
 /* Tests of watched directories. The mount is on "mnt", and unless a test says so it watches
  * "spark". */
-#ifndef TESTS_SUPPORT_WATCHING_H
-#define TESTS_SUPPORT_WATCHING_H
+#pragma once
 
 #include "tests/support/mount.h"
 
@@ -48,5 +47,3 @@ void flood_with_temps(const char *directory, size_t count);
 
 /* Causes more events in the directory than the kernel queues. The daemon must be paused. */
 void overflow_events(const char *directory);
-
-#endif

@@ -1,6 +1,5 @@
 /* What all commands of the blockfs program share: exit statuses and messages. */
-#ifndef BLOCKFS_TOOLS_CLI_CLI_H
-#define BLOCKFS_TOOLS_CLI_CLI_H
+#pragma once
 
 #include "spark/managers/mount_root.h"
 
@@ -29,5 +28,3 @@ int cli_find_mount(const char *path, struct mount_root *root);
 
 /* Writes `text` with control characters and stray bytes as \xNN, as the log does. */
 void cli_put_text(const char *text, FILE *stream);
-
-#endif

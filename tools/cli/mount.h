@@ -1,6 +1,5 @@
 /* What the commands that mount share. */
-#ifndef BLOCKFS_TOOLS_CLI_MOUNT_H
-#define BLOCKFS_TOOLS_CLI_MOUNT_H
+#pragma once
 
 #include "fs/session/options.h"
 #include "tools/cli/options.h"
@@ -24,5 +23,3 @@ int background_start(bool in_foreground);
 
 /* Lets the parent go, and sends the log to syslog. In the foreground, tells systemd instead. */
 void background_ready(void);
-
-#endif

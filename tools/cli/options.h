@@ -3,8 +3,7 @@
  * and the manual page all come from these. A process runs one command, so an option's value goes
  * straight to a static variable of that command, which holds the default until then.
  */
-#ifndef BLOCKFS_TOOLS_CLI_OPTIONS_H
-#define BLOCKFS_TOOLS_CLI_OPTIONS_H
+#pragma once
 
 #include "tools/cli/cli.h"
 
@@ -94,5 +93,3 @@ int help_print(const struct command *command);
  * kind, its label and its help between tabs. `subcommand` may be NULL, or narrows the options.
  */
 int help_print_table(const struct command *command, const char *subcommand);
-
-#endif

@@ -2,8 +2,7 @@
  * The rows that a command prints. Each is a JSON object, shown as one line for --json, or else as
  * a row of an aligned table, so the two forms cannot disagree.
  */
-#ifndef BLOCKFS_TOOLS_CLI_REPORT_H
-#define BLOCKFS_TOOLS_CLI_REPORT_H
+#pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -38,5 +37,3 @@ void report_add(struct report *report, json_t *row);
 
 /* Prints the table, if it has rows, and frees it. Returns `status`, unless the report failed. */
 int report_finish(struct report *report, int status);
-
-#endif

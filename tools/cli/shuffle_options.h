@@ -1,6 +1,5 @@
 /* The options that rows and skew share. Each function returns CLI_PROCEED or an exit status. */
-#ifndef BLOCKFS_TOOLS_CLI_SHUFFLE_OPTIONS_H
-#define BLOCKFS_TOOLS_CLI_SHUFFLE_OPTIONS_H
+#pragma once
 
 #include "spark/rows/row_kind.h"
 #include "tools/cli/options.h"
@@ -10,5 +9,3 @@ int read_shuffle(const char *text, void *value);
 
 /* `text` is the schema, or @FILE. `format` points to a struct row_format. */
 int read_schema(const char *text, void *format);
-
-#endif

@@ -1,6 +1,5 @@
 /* The three ways in which blockfs skew shows a shuffle. */
-#ifndef BLOCKFS_TOOLS_CLI_SKEW_OUTPUT_H
-#define BLOCKFS_TOOLS_CLI_SKEW_OUTPUT_H
+#pragma once
 
 #include "spark/skew/skew.h"
 
@@ -38,5 +37,3 @@ void skew_svg_start(const struct picture *picture, size_t panels);
 void skew_svg_panel(const struct picture *picture, size_t number, const struct shuffle_stats *stats,
                     const struct causes *causes);
 void skew_svg_end(FILE *out);
-
-#endif

@@ -9,8 +9,7 @@
  *     Input [2]: [id#0L, name#3]
  *     Arguments: hashpartitioning(name#3, 200), ENSURE_REQUIREMENTS, [plan_id=76]
  */
-#ifndef BLOCKFS_SPARK_EVENTS_EXCHANGE_H
-#define BLOCKFS_SPARK_EVENTS_EXCHANGE_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -39,5 +38,3 @@ struct exchange {
 /* The result lives in the arena, which also remembers a lack of memory. */
 void exchange_parse(const char *node, const char *plan, struct arena *arena,
                     struct exchange *exchange);
-
-#endif

@@ -5,8 +5,7 @@
  *
  * Memory grows with the maps that are asked about and with the longest line, not with the log.
  */
-#ifndef BLOCKFS_SPARK_EVENTS_HISTORY_H
-#define BLOCKFS_SPARK_EVENTS_HISTORY_H
+#pragma once
 
 #include "spark/events/exchange.h"
 #include "spark/events/log_files.h"
@@ -58,5 +57,3 @@ struct history {
 
 /* Picks the log of these maps, and fills in the rest. A failure raises an error. */
 int history_read(struct history *history, struct event_logs *logs);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds Spark's event logs: a file, a rolling folder eventlog_v2_APP, or the folder above many. */
-#ifndef BLOCKFS_SPARK_EVENTS_LOG_FILES_H
-#define BLOCKFS_SPARK_EVENTS_LOG_FILES_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -38,5 +37,3 @@ struct event_logs {
 
 /* It reads only names. `location` is a path or a URL. A failure raises an error. */
 int event_logs_find(const char *location, struct event_logs *logs);
-
-#endif

@@ -2,8 +2,7 @@
  * Reads an event log line by line, in any of Spark's codecs. Each line is one event, as a JSON
  * object. Parsing them all would take minutes, so fields are picked out of the text.
  */
-#ifndef BLOCKFS_SPARK_EVENTS_LOG_LINES_H
-#define BLOCKFS_SPARK_EVENTS_LOG_LINES_H
+#pragma once
 
 #include "base/builder.h"
 #include "spark/events/log_files.h"
@@ -50,5 +49,3 @@ json_t *event_value(struct bytes text, const char *key);
 
 /* A copy of the field in the arena, or NULL if it is no string. */
 const char *event_string(struct bytes text, const char *key, struct arena *arena);
-
-#endif

@@ -1,6 +1,5 @@
 /* The passes that fill in a history: over all logs for a shortlist, then for tasks and plans. */
-#ifndef BLOCKFS_SPARK_EVENTS_PASSES_H
-#define BLOCKFS_SPARK_EVENTS_PASSES_H
+#pragma once
 
 #include "spark/events/history.h"
 #include "spark/events/log_lines.h"
@@ -35,5 +34,3 @@ int read_plans(struct history *history, struct log_reading *reading);
  * A lack of memory is left in the logs' arena.
  */
 const struct event_log *shortlist_logs(struct event_logs *logs, const struct history *history);
-
-#endif

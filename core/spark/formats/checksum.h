@@ -2,8 +2,7 @@
  * Spark's shuffle checksums. shuffle_S_M_0.checksum.ALGORITHM holds one big-endian int64 for each
  * segment, taken over its stored bytes. Nothing here keeps state.
  */
-#ifndef BLOCKFS_SPARK_FORMATS_CHECKSUM_H
-#define BLOCKFS_SPARK_FORMATS_CHECKSUM_H
+#pragma once
 
 #include "spark/formats/index.h"
 
@@ -33,5 +32,3 @@ void checksum_window_start(struct checksum_window *window, const struct bfs_buff
 /* Sums a range that lies within the window's buffer. Fails as that does. */
 int checksum_of(enum checksum_algorithm algorithm, struct checksum_window *window,
                 struct byte_range range, uint64_t *sum);
-
-#endif

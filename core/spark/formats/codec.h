@@ -1,6 +1,5 @@
 /* Which codec a block is in. No file records that, so its first bytes must tell. */
-#ifndef BLOCKFS_SPARK_FORMATS_CODEC_H
-#define BLOCKFS_SPARK_FORMATS_CODEC_H
+#pragma once
 
 #include <blockfs/buffer.h>
 #include <stdbool.h>
@@ -24,5 +23,3 @@ int codec_detect(const struct bfs_buffer *stored, enum codec *codec);
  * a large encrypted shuffle, some match three by chance.
  */
 bool codec_is_unmistakable(const struct bfs_buffer *stored, enum codec codec);
-
-#endif

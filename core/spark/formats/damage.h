@@ -1,5 +1,4 @@
-#ifndef BLOCKFS_SPARK_FORMATS_DAMAGE_H
-#define BLOCKFS_SPARK_FORMATS_DAMAGE_H
+#pragma once
 
 #include <blockfs/block_id.h>
 
@@ -21,5 +20,3 @@ struct damage_text {
     char text[2 * (BFS_NAME_MAX + 1)];
 };
 struct damage_text damage_text(const struct damage *damage);
-
-#endif

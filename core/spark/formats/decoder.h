@@ -4,8 +4,7 @@
  * A decoder holds one block of the stream, or one Zstandard window, and refuses blocks over 64 MiB
  * and windows over 128 MiB. One thread uses it at a time. Nothing here logs.
  */
-#ifndef BLOCKFS_SPARK_FORMATS_DECODER_H
-#define BLOCKFS_SPARK_FORMATS_DECODER_H
+#pragma once
 
 #include "base/quota.h"
 #include "spark/formats/codec.h"
@@ -39,5 +38,3 @@ void decoder_start(struct decoder *decoder, const struct bfs_buffer *stored, enu
  */
 int decoder_next(struct decoder *decoder, uint64_t skip, struct piece *piece,
                  struct damage *damage);
-
-#endif

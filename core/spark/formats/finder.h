@@ -2,8 +2,7 @@
  * Opens one manager's blocks by name. The views supply a finder that reads the store, and the
  * commands one that reads directories, so the same code decodes blocks for both.
  */
-#ifndef BLOCKFS_SPARK_FORMATS_FINDER_H
-#define BLOCKFS_SPARK_FORMATS_FINDER_H
+#pragma once
 
 #include <blockfs/buffer.h>
 
@@ -12,5 +11,3 @@ struct finder {
     int (*open)(void *context, const char *name, struct bfs_buffer **buffer);
     void *context;
 };
-
-#endif

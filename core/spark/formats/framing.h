@@ -2,8 +2,7 @@
  * How Spark's Java libraries frame the blocks of LZ4, Snappy and LZF. Zstandard frames itself.
  * Nothing here keeps state or allocates. A result other than NULL is a static phrase for the fault.
  */
-#ifndef BLOCKFS_SPARK_FORMATS_FRAMING_H
-#define BLOCKFS_SPARK_FORMATS_FRAMING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -47,5 +46,3 @@ extern const struct framing lzf_framing;
 #define SNAPPY_MAGIC "\x82SNAPPY\0"
 #define LZF_MAGIC "ZV"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
-
-#endif

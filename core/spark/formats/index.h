@@ -5,8 +5,7 @@
  * i is [offset i, offset i + 1): a reducer's segment in a map's output, or a chunk in a merged
  * file. Nothing here keeps state or logs.
  */
-#ifndef BLOCKFS_SPARK_FORMATS_INDEX_H
-#define BLOCKFS_SPARK_FORMATS_INDEX_H
+#pragma once
 
 #include "spark/formats/range.h"
 
@@ -71,5 +70,3 @@ int index_read_all(const struct bfs_buffer *file, struct index_offsets *offsets,
 
 /* A static phrase for what is wrong with a whole index, or NULL. */
 const char *index_fault(const struct index_offsets *offsets);
-
-#endif

@@ -1,6 +1,5 @@
 /* A broadcast's pieces, broadcast_N_piece0 and on, which are slices of one stream. */
-#ifndef BLOCKFS_SPARK_FORMATS_PIECES_H
-#define BLOCKFS_SPARK_FORMATS_PIECES_H
+#pragma once
 
 #include "spark/formats/damage.h"
 #include "spark/formats/finder.h"
@@ -18,5 +17,3 @@ int64_t piece_number(const struct bfs_block_id *id);
  */
 int pieces_join(struct finder finder, int64_t broadcast, struct bfs_buffer **joined,
                 struct damage *damage);
-
-#endif

@@ -5,8 +5,7 @@
  * goes backwards in a long one, it keeps what it decodes in a nameless file, and decodes nothing a
  * third time. It is merely slow if it is refused the space for that.
  */
-#ifndef BLOCKFS_SPARK_FORMATS_PLAIN_READER_H
-#define BLOCKFS_SPARK_FORMATS_PLAIN_READER_H
+#pragma once
 
 #include "spark/formats/seek_table.h"
 
@@ -29,5 +28,3 @@ void plain_reader_drop_decoder(struct plain_reader *reader);
 /* Gives all of the bytes, which must lie within the table's size, or fails as decoder_next(). */
 int plain_reader_read(struct plain_reader *reader, void *bytes, size_t size, uint64_t offset,
                       struct damage *damage);
-
-#endif

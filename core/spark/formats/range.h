@@ -5,8 +5,7 @@
  * This finds the index and the data file from the range's name, for the store and for the commands
  * alike. index_find_range() then finds the bytes. Nothing here keeps state or logs.
  */
-#ifndef BLOCKFS_SPARK_FORMATS_RANGE_H
-#define BLOCKFS_SPARK_FORMATS_RANGE_H
+#pragma once
 
 #include <blockfs/block_id.h>
 
@@ -53,5 +52,3 @@ struct range_files {
  */
 int range_find_files(const struct bfs_block_id *id, const struct range_lookup *lookup,
                      struct range_files *files);
-
-#endif

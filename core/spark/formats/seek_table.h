@@ -1,6 +1,5 @@
 /* A stream's decoded size, and places from which decoding can start. Immutable once built. */
-#ifndef BLOCKFS_SPARK_FORMATS_SEEK_TABLE_H
-#define BLOCKFS_SPARK_FORMATS_SEEK_TABLE_H
+#pragma once
 
 #include "base/quota.h"
 #include "spark/formats/stream.h"
@@ -41,5 +40,3 @@ size_t seek_table_bytes(const struct seek_table *table);
 
 /* The last point at or before a decoded offset. */
 struct seek_point seek_table_find(const struct seek_table *table, uint64_t plain);
-
-#endif

@@ -1,6 +1,5 @@
 /* Decoding the segments of a map's output, or the chunks of a merged file. */
-#ifndef BLOCKFS_SPARK_FORMATS_SEGMENTS_H
-#define BLOCKFS_SPARK_FORMATS_SEGMENTS_H
+#pragma once
 
 #include "spark/formats/decoder.h"
 #include "spark/formats/index.h"
@@ -29,5 +28,3 @@ struct codec_guess {
  * number, or if any segment decodes. Fails as the data does.
  */
 int segments_find_codec(const struct segments *segments, struct codec_guess *guess);
-
-#endif

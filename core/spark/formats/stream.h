@@ -1,6 +1,5 @@
 /* From a block's name to the stream that is to be decoded, for `cat --decode` and its view. */
-#ifndef BLOCKFS_SPARK_FORMATS_STREAM_H
-#define BLOCKFS_SPARK_FORMATS_STREAM_H
+#pragma once
 
 #include "spark/formats/codec.h"
 #include "spark/formats/damage.h"
@@ -31,5 +30,3 @@ int stream_open_stored(struct finder finder, const struct bfs_block_id *id, stru
  */
 int stream_check(struct finder finder, const struct bfs_block_id *id, const struct stream *stream,
                  struct damage *damage);
-
-#endif

@@ -2,8 +2,7 @@
  * Finds the one block that a user means by a name or a path. Every application uses the same names,
  * so the directories may hold several blocks of that name. Failures raise errors.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_BLOCK_QUERY_H
-#define BLOCKFS_SPARK_MANAGERS_BLOCK_QUERY_H
+#pragma once
 
 #include "spark/managers/block_scan.h"
 
@@ -35,5 +34,3 @@ int block_query_take_words(struct block_query *query, char **words, size_t count
  */
 int block_query_run(const struct block_query *query, struct block_scan *scan,
                     struct block_set *set);
-
-#endif

@@ -5,8 +5,7 @@
  * index in one and its data file in another. So a set can span directories, unless they belong to
  * different applications, or the names are ambiguous.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_BLOCK_SCAN_H
-#define BLOCKFS_SPARK_MANAGERS_BLOCK_SCAN_H
+#pragma once
 
 #include "spark/formats/finder.h"
 #include "spark/managers/source.h"
@@ -62,5 +61,3 @@ struct set_search {
 };
 
 struct finder set_finder(struct set_search *search);
-
-#endif

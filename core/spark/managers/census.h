@@ -2,8 +2,7 @@
  * The executors and drivers that are running, and the folders that each of them uses. Taking a
  * census reads /proc, so the caller holds no lock. It waits for no disk.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_CENSUS_H
-#define BLOCKFS_SPARK_MANAGERS_CENSUS_H
+#pragma once
 
 #include "spark/managers/jvm.h"
 
@@ -36,5 +35,3 @@ void census_clear(struct census *census);
 
 /* Whether the folder that is used is the one with this status and this absolute path. */
 bool census_is_folder(const struct folder_user *user, const struct stat *folder, const char *path);
-
-#endif

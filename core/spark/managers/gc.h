@@ -3,8 +3,7 @@
  * its owner is dead. These functions change the working directory. They raise an error for each
  * failure, go on with the rest, and return a negative errno if there was any.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_GC_H
-#define BLOCKFS_SPARK_MANAGERS_GC_H
+#pragma once
 
 #include "spark/managers/mount_root.h"
 #include "spark/managers/sweep.h"
@@ -34,5 +33,3 @@ int gc_quarantined(struct gc *gc, const char *directory);
 
 /* The blocks that keep= holds in a watched `directory`, unless their daemon runs. */
 int gc_kept(struct gc *gc, const char *directory);
-
-#endif

@@ -1,6 +1,5 @@
 /* Copies a list of blocks onto a mount, and never replaces one. */
-#ifndef BLOCKFS_SPARK_MANAGERS_IMPORTER_H
-#define BLOCKFS_SPARK_MANAGERS_IMPORTER_H
+#pragma once
 
 #include "spark/managers/source.h"
 
@@ -48,5 +47,3 @@ int whole_file_equal(const struct found_block *one, const struct found_block *ot
 
 /* strerror for the negative results above. */
 const char *whole_file_error(int error);
-
-#endif

@@ -2,8 +2,7 @@
  * Recognizing the Spark processes that have a block manager: executors and drivers, but not a
  * Worker or a shuffle service. These calls read /proc, so the caller holds no lock.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_JVM_H
-#define BLOCKFS_SPARK_MANAGERS_JVM_H
+#pragma once
 
 #include "base/process.h"
 
@@ -37,5 +36,3 @@ const char *spark_property(struct process_strings arguments, const char *key);
  * give names such as app-01 to folders that many applications share.
  */
 bool spark_app_in_path(const char *path, char app[NAME_MAX + 1]);
-
-#endif

@@ -3,8 +3,7 @@
  * two applications, or let gc take a live executor's files, so any doubt gives none. This reads the
  * folder's disk, and the caller holds no lock.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_MAKER_H
-#define BLOCKFS_SPARK_MANAGERS_MAKER_H
+#pragma once
 
 #include "spark/managers/census.h"
 
@@ -35,5 +34,3 @@ const struct spark_jvm *maker_by_local_dirs(const struct census *census,
 
 /* The id of the application for which the folder's parent was made. */
 const char *maker_app(const struct census *census, const struct manager_folder *folder);
-
-#endif

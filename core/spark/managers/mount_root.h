@@ -1,6 +1,5 @@
 /* Finds the blockfs mount that holds a path, and reads what it tells of its daemon and files. */
-#ifndef BLOCKFS_SPARK_MANAGERS_MOUNT_ROOT_H
-#define BLOCKFS_SPARK_MANAGERS_MOUNT_ROOT_H
+#pragma once
 
 #include <jansson.h>
 #include <limits.h>
@@ -50,5 +49,3 @@ json_t *mount_status_read(const struct mount_root *root);
 
 /* Whether the file has one of those attributes, and it is "true". */
 bool file_has_flag(const char *path, const char *attribute);
-
-#endif

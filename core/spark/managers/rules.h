@@ -2,8 +2,7 @@
  * The rules by which both the commands and the mount put managers and files together. They keep no
  * state, and read nothing.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_RULES_H
-#define BLOCKFS_SPARK_MANAGERS_RULES_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -40,5 +39,3 @@ void pairing_consider(struct pairing *pairing, const void *data, bool has_stated
 
 /* NULL if `pairing->data` is the index's, and otherwise a static phrase that says why not. */
 const char *pairing_problem(const struct pairing *pairing);
-
-#endif

@@ -3,8 +3,7 @@
  * and their blocks, and opens them. Code above this interface never asks which source it has.
  * A new source is one file, and one line in the table in source.c.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_SOURCE_H
-#define BLOCKFS_SPARK_MANAGERS_SOURCE_H
+#pragma once
 
 #include "spark/formats/index.h"
 
@@ -148,5 +147,3 @@ int found_block_compare_newest(const struct found_block *a, const struct found_b
 
 /* Whether both are in one manager's directory. False if either is NULL. */
 bool is_in_same_dir(const struct found_block *a, const struct found_block *b);
-
-#endif

@@ -3,8 +3,7 @@
  * sub-directories that are named with hex digits (00 to 3f). In a copy, or on a mount, they may
  * also lie in the manager's directory itself.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_SOURCE_FILES_H
-#define BLOCKFS_SPARK_MANAGERS_SOURCE_FILES_H
+#pragma once
 
 #include "spark/managers/source.h"
 
@@ -29,5 +28,3 @@ int directory_aside_in(const char *top, const struct found_block *block, struct 
  */
 bool mount_is_type_directory(const char *folder);
 bool mount_repeats_shuffles(const char *folder);
-
-#endif

@@ -3,8 +3,7 @@
  * that must be one manager's directory. Symbolic links are not followed, and another manager inside
  * this one is not entered, since it has an owner of its own. Nor is a .blockfs-kept.
  */
-#ifndef BLOCKFS_SPARK_MANAGERS_SWEEP_H
-#define BLOCKFS_SPARK_MANAGERS_SWEEP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -48,5 +47,3 @@ int sweep_quarantined(const struct sweep *sweep, uint64_t seconds);
  * (-EBUSY), and returns the last of those.
  */
 int kept_links_sweep(const struct sweep *sweep, int kept);
-
-#endif

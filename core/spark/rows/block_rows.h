@@ -1,6 +1,5 @@
 /* Reads the rows of one block after another. One thread uses it at a time. */
-#ifndef BLOCKFS_SPARK_ROWS_BLOCK_ROWS_H
-#define BLOCKFS_SPARK_ROWS_BLOCK_ROWS_H
+#pragma once
 
 #include "spark/formats/decoder.h"
 #include "spark/formats/stream.h"
@@ -42,5 +41,3 @@ int row_block_fail(const struct row_block *block, int error, const char *cause);
 
 /* A constant such as "a broadcast's value", or NULL if a block of that name may hold rows. */
 const char *kind_without_rows(struct row_block block);
-
-#endif

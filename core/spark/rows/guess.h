@@ -1,6 +1,5 @@
 /* A schema from UnsafeRows alone. Their bytes show where the columns are, and hint at the types. */
-#ifndef BLOCKFS_SPARK_ROWS_GUESS_H
-#define BLOCKFS_SPARK_ROWS_GUESS_H
+#pragma once
 
 #include "spark/rows/sample.h"
 #include "spark/sql/type.h"
@@ -28,5 +27,3 @@ bool looks_like_text(struct bytes bytes);
 
 /* Whether these are the bits of a double such as people use, which few integers resemble. */
 bool looks_like_double(uint64_t word);
-
-#endif

@@ -2,8 +2,7 @@
  * The kinds of content that a block can have. Whatever shows rows goes through this interface. A
  * new kind is a file that defines a struct row_kind, and a line in the table in row_kind.c.
  */
-#ifndef BLOCKFS_SPARK_ROWS_ROW_KIND_H
-#define BLOCKFS_SPARK_ROWS_ROW_KIND_H
+#pragma once
 
 #include "spark/rows/row_reader.h"
 #include "spark/rows/sample.h"
@@ -65,5 +64,3 @@ int row_kind_read(struct row_reader *reader, struct bytes *rows, int most);
 /* Appends the row as a line of JSON, or nothing. Raises -EBADMSG, and only returns -ENOMEM. */
 int row_kind_put_line(const struct row_kind *kind, const struct row_format *format,
                       struct builder *out, struct bytes row);
-
-#endif

@@ -2,8 +2,7 @@
  * A block's decoded bytes, which its kind cuts into rows. One thread uses a reader at a
  * time. Nothing here raises an error.
  */
-#ifndef BLOCKFS_SPARK_ROWS_ROW_READER_H
-#define BLOCKFS_SPARK_ROWS_ROW_READER_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -41,5 +40,3 @@ int row_reader_peek(struct row_reader *reader, size_t size, struct bytes *bytes)
 
 /* Moves past bytes that were peeked at. They last until the next peek. */
 void row_reader_take(struct row_reader *reader, size_t size);
-
-#endif

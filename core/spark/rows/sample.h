@@ -1,6 +1,5 @@
 /* Some rows of a shuffle, copied, each with the reducer that it lies in. All zeros is empty. */
-#ifndef BLOCKFS_SPARK_ROWS_SAMPLE_H
-#define BLOCKFS_SPARK_ROWS_SAMPLE_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -30,5 +29,3 @@ int row_sample_add(struct row_sample *sample, struct bytes row, uint32_t reducer
 
 struct sampled_row row_sample_at(const struct row_sample *sample, size_t index);
 void row_sample_free(struct row_sample *sample);
-
-#endif

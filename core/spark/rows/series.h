@@ -1,6 +1,5 @@
 /* A series of blocks that holds each row of some reducers once. It borrows from a scan. */
-#ifndef BLOCKFS_SPARK_ROWS_SERIES_H
-#define BLOCKFS_SPARK_ROWS_SERIES_H
+#pragma once
 
 #include "spark/rows/block_rows.h"
 
@@ -78,5 +77,3 @@ struct glance glance_at(struct block_rows *rows, struct row_block segment);
 
 /* A step that visits each of `count` places once, and spreads its first visits evenly. */
 uint64_t spreading_step(uint64_t count);
-
-#endif

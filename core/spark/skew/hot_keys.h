@@ -1,6 +1,5 @@
 /* A shuffle's key, and the values of it that fill its hot reducers. */
-#ifndef BLOCKFS_SPARK_SKEW_HOT_KEYS_H
-#define BLOCKFS_SPARK_SKEW_HOT_KEYS_H
+#pragma once
 
 #include "spark/events/history.h"
 #include "spark/rows/series.h"
@@ -50,5 +49,3 @@ struct hot_keys {
 int hot_keys_find(const struct shuffle_stats *stats, const struct logged_shuffle *logged,
                   const struct sql_type *schema, struct hot_keys *keys);
 void hot_keys_free(struct hot_keys *keys);
-
-#endif

@@ -1,6 +1,5 @@
 /* The columns by which Spark placed a shuffle's rows. Nothing here keeps state. */
-#ifndef BLOCKFS_SPARK_SKEW_KEY_H
-#define BLOCKFS_SPARK_SKEW_KEY_H
+#pragma once
 
 #include "spark/sql/hash.h"
 
@@ -46,5 +45,3 @@ bool key_fingerprint(const struct key *key, struct bytes row, uint64_t *fingerpr
 
 /* Appends each part's value as JSON, with a NUL after it. */
 bool key_put_values(const struct key *key, struct bytes row, struct builder *out);
-
-#endif

@@ -2,8 +2,7 @@
  * Sorts the index files that a scan found into shuffles. Every application numbers its shuffles
  * from zero, so a shuffle is known by its application and its number together.
  */
-#ifndef BLOCKFS_SPARK_SKEW_MAP_INDEXES_H
-#define BLOCKFS_SPARK_SKEW_MAP_INDEXES_H
+#pragma once
 
 #include "spark/rows/block_rows.h"
 
@@ -43,5 +42,3 @@ size_t map_indexes_in_shuffle(const struct map_indexes *indexes, size_t first);
 
 /* The same for its application. */
 size_t map_indexes_in_app(const struct map_indexes *indexes, size_t first);
-
-#endif

@@ -3,8 +3,7 @@
  * key modulo the number of reducers. So this tries columns, and the types that their bytes allow,
  * until one choice puts every row where it lies.
  */
-#ifndef BLOCKFS_SPARK_SKEW_SEARCH_H
-#define BLOCKFS_SPARK_SKEW_SEARCH_H
+#pragma once
 
 #include "spark/rows/row_kind.h"
 #include "spark/skew/key.h"
@@ -47,5 +46,3 @@ size_t readings_of_column(const struct key_question *question, size_t column,
 /* Several types are stored as an INT or a BIGINT is. Gives one that the number suggests, or
  * `stored`. */
 enum sql_kind reading_of_number(enum sql_kind stored, int64_t number);
-
-#endif

@@ -1,6 +1,5 @@
 /* How one shuffle's bytes spread over its maps and reducers, from index files alone. */
-#ifndef BLOCKFS_SPARK_SKEW_SHUFFLE_STATS_H
-#define BLOCKFS_SPARK_SKEW_SHUFFLE_STATS_H
+#pragma once
 
 #include "spark/skew/map_indexes.h"
 
@@ -98,5 +97,3 @@ bool reruns_are_possible(const struct map_index *indexes, size_t count);
  * maps with the same rows across a gap, even if healthy maps could be that way.
  */
 int reruns_rule_out(const struct map_index *indexes, size_t count, bool notes_twins);
-
-#endif

@@ -1,6 +1,5 @@
 /* Measures the shuffles of a scan, and matches their maps with the tasks in the event logs. */
-#ifndef BLOCKFS_SPARK_SKEW_SKEW_H
-#define BLOCKFS_SPARK_SKEW_SKEW_H
+#pragma once
 
 #include "spark/skew/hot_keys.h"
 
@@ -63,5 +62,3 @@ void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuff
  */
 int distinct_maps_select(struct series *series, const struct block_scan *scan,
                          struct event_logs *logs);
-
-#endif

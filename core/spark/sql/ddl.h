@@ -2,8 +2,7 @@
  * Types as text: what `df.schema.toDDL` prints, and what people type. Case, white space, a byte
  * order mark and SQL comments do not matter. NOT NULL, COMMENT and DEFAULT are read and dropped.
  */
-#ifndef BLOCKFS_SPARK_SQL_DDL_H
-#define BLOCKFS_SPARK_SQL_DDL_H
+#pragma once
 
 #include "spark/sql/type.h"
 
@@ -28,5 +27,3 @@ void sql_put_type(struct builder *out, const struct sql_type *type);
  * -EINVAL, -EFBIG or -ENOMEM.
  */
 int sql_parse_json_type(struct bytes json, struct arena *arena, const struct sql_type **type);
-
-#endif

@@ -2,8 +2,7 @@
  * The hash by which Spark SQL places a row: Murmur3 x86-32 of each key column in turn, each hash
  * being the seed of the next. A null leaves the hash as it is.
  */
-#ifndef BLOCKFS_SPARK_SQL_HASH_H
-#define BLOCKFS_SPARK_SQL_HASH_H
+#pragma once
 
 #include "spark/sql/unsafe.h"
 
@@ -27,5 +26,3 @@ static inline uint32_t sql_partition(uint32_t hash, uint32_t count)
     int32_t rest = (int32_t)hash % (int32_t)count;
     return (uint32_t)(rest < 0 ? rest + (int32_t)count : rest);
 }
-
-#endif

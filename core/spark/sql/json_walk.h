@@ -3,8 +3,7 @@
  * would round a decimal of 38 digits, and refuse an integer of more than 64 bits. The values are
  * not checked. Nothing here allocates.
  */
-#ifndef BLOCKFS_SPARK_SQL_JSON_WALK_H
-#define BLOCKFS_SPARK_SQL_JSON_WALK_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -20,5 +19,3 @@ struct json_walk json_walk_over(struct bytes text, uint8_t opener);
 
 /* False at the end. The name keeps its quotes, and is empty in an array. */
 bool json_walk_next(struct json_walk *walk, struct bytes *name, struct bytes *value);
-
-#endif

@@ -2,8 +2,7 @@
  * Turns a value that someone typed into the JSON that row_json.h gives for it, so that the two can
  * be compared as text. A lack of memory is left in `out->has_failed`.
  */
-#ifndef BLOCKFS_SPARK_SQL_RESPELL_H
-#define BLOCKFS_SPARK_SQL_RESPELL_H
+#pragma once
 
 #include "spark/sql/unsafe.h"
 
@@ -29,5 +28,3 @@ bool sql_assign_members(const struct sql_type *parent, struct bytes object, stru
  */
 bool sql_parse_literal(const struct sql_type *type, const char *text, struct sql_value *value,
                        uint8_t room[SQL_RESERVED_SIZE]);
-
-#endif

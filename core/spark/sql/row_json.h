@@ -5,8 +5,7 @@
  * -EBADMSG. It raises no error, since most callers only try a type. A lack of memory is left in
  * `out->has_failed`.
  */
-#ifndef BLOCKFS_SPARK_SQL_ROW_JSON_H
-#define BLOCKFS_SPARK_SQL_ROW_JSON_H
+#pragma once
 
 #include "spark/sql/unsafe.h"
 
@@ -25,5 +24,3 @@ struct sql_misfit {
 };
 
 struct sql_misfit sql_misfit_of(const struct sql_type *schema, struct bytes row);
-
-#endif

@@ -1,6 +1,5 @@
 /* Single values as JSON text, spelled as Spark's to_json spells them. Each brings its quotes. */
-#ifndef BLOCKFS_SPARK_SQL_SPELLING_H
-#define BLOCKFS_SPARK_SQL_SPELLING_H
+#pragma once
 
 #include "base/json.h"
 #include "spark/sql/type.h"
@@ -20,5 +19,3 @@ void sql_put_calendar_interval(struct builder *out, int32_t months, int32_t days
  * Appends it as JSON. Returns false if it is malformed, or nests deeper than Spark allows.
  */
 bool sql_put_variant(struct builder *out, struct bytes variant);
-
-#endif

@@ -3,8 +3,7 @@
  * null is not kept, since it changes nothing in a row's bytes. A finished tree is only read, so
  * threads may share it.
  */
-#ifndef BLOCKFS_SPARK_SQL_TYPE_H
-#define BLOCKFS_SPARK_SQL_TYPE_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/builder.h"
@@ -106,5 +105,3 @@ static inline unsigned sql_width(const struct sql_type *type)
         return type->kind < SQL_INTERVAL ? 8 : 0;
     }
 }
-
-#endif

@@ -10,8 +10,7 @@
  * to end, and zeroes what a narrow value leaves of its slot. The bytes name no type, so this is all
  * that shows a wrong schema, and the reader insists on it. Nothing here allocates.
  */
-#ifndef BLOCKFS_SPARK_SQL_UNSAFE_H
-#define BLOCKFS_SPARK_SQL_UNSAFE_H
+#pragma once
 
 #include "spark/sql/type.h"
 
@@ -97,5 +96,3 @@ static inline bool sql_field_at(struct bytes row, size_t field_count, size_t ind
     value->bytes = (struct bytes){row.start + (slot >> 32), (uint32_t)slot};
     return true;
 }
-
-#endif

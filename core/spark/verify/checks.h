@@ -1,6 +1,5 @@
 /* The checks of one verifier, and what they share. It is private to this folder. */
-#ifndef BLOCKFS_SPARK_VERIFY_CHECKS_H
-#define BLOCKFS_SPARK_VERIFY_CHECKS_H
+#pragma once
 
 #include "java/walk.h"
 #include "spark/formats/checksum.h"
@@ -144,5 +143,3 @@ bool starts_pickles(const uint8_t *head, size_t size);
 
 /* Checks the first and the last byte of each batch. */
 void walk_pickles(struct value_walk *walk);
-
-#endif

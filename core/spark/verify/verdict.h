@@ -2,8 +2,7 @@
  * What was found in one set of blocks. A finding is damage only if a healthy Spark cannot produce
  * it. Any other finding comes with its possible causes, and never leads to a quarantine.
  */
-#ifndef BLOCKFS_SPARK_VERIFY_VERDICT_H
-#define BLOCKFS_SPARK_VERIFY_VERDICT_H
+#pragma once
 
 #include "spark/formats/codec.h"
 #include "spark/managers/source.h"
@@ -58,5 +57,3 @@ void verdict_doubt(struct verdict *verdict, const char *causes);
 void verdict_postpone(struct verdict *verdict);
 
 void verdict_count_decoded(struct verdict *verdict, enum codec codec, uint64_t size);
-
-#endif

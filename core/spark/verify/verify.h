@@ -1,6 +1,5 @@
 /* Checks every set of blocks that a scan found, on every core, and sets damaged ones aside. */
-#ifndef BLOCKFS_SPARK_VERIFY_VERIFY_H
-#define BLOCKFS_SPARK_VERIFY_VERIFY_H
+#pragma once
 
 #include "spark/managers/block_scan.h"
 #include "spark/verify/verdict.h"
@@ -19,5 +18,3 @@ int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verd
  * Reports what it did or why it could not, and returns whether the map has been set aside.
  */
 bool quarantine(const struct block_set *set, const struct verdict *verdict);
-
-#endif

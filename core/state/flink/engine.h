@@ -1,6 +1,5 @@
 /* Apache Flink's checkpoints and savepoints. Other folders use only `flink_engine`. */
-#ifndef BLOCKFS_STATE_FLINK_ENGINE_H
-#define BLOCKFS_STATE_FLINK_ENGINE_H
+#pragma once
 
 #include "state/interface/engine.h"
 
@@ -42,5 +41,3 @@ void flink_compare(const struct state_operator *before, const struct state_opera
 /* restore_source.c, for flink_compare(). Adds nothing unless both operators are sources. */
 void compare_sources(const struct state_operator *before, const struct state_operator *after,
                      struct findings *findings);
-
-#endif

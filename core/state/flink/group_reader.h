@@ -2,8 +2,7 @@
  * Reads the entries of one key group of a canonical savepoint, or any range of a stream whole. A
  * reader is for one thread at a time. Nothing here raises an error.
  */
-#ifndef BLOCKFS_STATE_FLINK_GROUP_READER_H
-#define BLOCKFS_STATE_FLINK_GROUP_READER_H
+#pragma once
 
 #include "io/chunks.h"
 
@@ -65,5 +64,3 @@ int group_reader_read_all(struct group_reader *reader, const struct bfs_buffer *
 int group_reader_refuse(struct group_reader *reader, const char *phrase);
 
 void group_reader_free(struct group_reader *reader);
-
-#endif

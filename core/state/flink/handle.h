@@ -2,8 +2,7 @@
  * Finds the bytes that a stream handle refers to, also if the snapshot has been
  * copied from elsewhere. `folder` is the one that holds _metadata. Failures raise errors.
  */
-#ifndef BLOCKFS_STATE_FLINK_HANDLE_H
-#define BLOCKFS_STATE_FLINK_HANDLE_H
+#pragma once
 
 #include "io/io.h"
 #include "state/flink/metadata.h"
@@ -32,5 +31,3 @@ int handle_open(const char *folder, const struct stream_handle *handle, struct b
 
 /* For messages: the handle's file, or the _metadata that holds it. */
 struct path handle_label(const char *folder, const struct stream_handle *handle);
-
-#endif

@@ -2,8 +2,7 @@
  * The state header, in which a subtask lists its keyed states and their serializers. Flink calls it
  * KeyedBackendSerializationProxy.
  */
-#ifndef BLOCKFS_STATE_FLINK_HEADER_H
-#define BLOCKFS_STATE_FLINK_HEADER_H
+#pragma once
 
 #include "state/flink_types/type.h"
 
@@ -49,5 +48,3 @@ const char *header_parse(struct bytes bytes, const struct type_context *context,
 
 /* "VALUE" and so on. The string is static. */
 const char *state_kind_name(enum state_kind kind);
-
-#endif

@@ -2,8 +2,7 @@
  * The entries that the heap backend wrote for one state in one key group, which is a section. They
  * are given in the form that RocksDB stores, so that one decoder serves both. No error is raised.
  */
-#ifndef BLOCKFS_STATE_FLINK_HEAP_ENTRIES_H
-#define BLOCKFS_STATE_FLINK_HEAP_ENTRIES_H
+#pragma once
 
 #include "state/flink/header.h"
 #include "state/interface/row.h"
@@ -96,5 +95,3 @@ bool raw_timers_parse(struct bytes group, const struct type_context *context,
 /* As heap_group_split(), but no id comes before a section. */
 const char *raw_timers_split(struct bytes group, const struct timer_header *header,
                              struct heap_section *sections);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the entries of a key that a person has typed. `struct state_engine` describes the calls. */
-#ifndef BLOCKFS_STATE_FLINK_KEYS_H
-#define BLOCKFS_STATE_FLINK_KEYS_H
+#pragma once
 
 #include "state/flink/header.h"
 #include "state/interface/engine.h"
@@ -13,5 +12,3 @@ bool flink_refuses_key(const struct state *state, struct bytes text, struct buil
 /* Whether a dump shows the entry's key as `text`, in `key` or `key_hex`. Overwrites `scratch`. */
 bool key_shows_as(const struct state_schema *schema, const struct raw_entry *entry,
                   struct bytes text, struct builder *scratch);
-
-#endif

@@ -3,8 +3,7 @@
  * a canonical savepoint, of the heap backend, or of timers kept on the heap. A keyspace is
  * thread-safe, and a scan is for one thread at a time. An error names the file at fault.
  */
-#ifndef BLOCKFS_STATE_FLINK_KEYSPACE_H
-#define BLOCKFS_STATE_FLINK_KEYSPACE_H
+#pragma once
 
 #include "state/flink/metadata.h"
 #include "state/flink/row_decoder.h"
@@ -110,5 +109,3 @@ static inline struct raw_entry raw_entry_of(const struct subtask *subtask, struc
  * all that come before the first entry, or the whole stream if it has none.
  */
 uint64_t stream_header_size(const struct keyed_handle *keyed);
-
-#endif

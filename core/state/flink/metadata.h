@@ -1,6 +1,5 @@
 /* A snapshot's _metadata file. All of it points into the file's bytes and an arena. */
-#ifndef BLOCKFS_STATE_FLINK_METADATA_H
-#define BLOCKFS_STATE_FLINK_METADATA_H
+#pragma once
 
 #include "state/interface/snapshot.h"
 
@@ -129,5 +128,3 @@ const char *unkeyed_mode_name(enum unkeyed_mode mode);
 
 /* All bytes of the operator's state, as Flink counts them. */
 uint64_t operator_size(const struct operator_metadata *op);
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns a stored entry into rows: one for each value, list element, map entry or timer. */
-#ifndef BLOCKFS_STATE_FLINK_ROW_DECODER_H
-#define BLOCKFS_STATE_FLINK_ROW_DECODER_H
+#pragma once
 
 #include "state/flink/header.h"
 #include "state/interface/row.h"
@@ -28,5 +27,3 @@ bool row_next(struct row_decoder *decoder, struct row *row);
  */
 struct bytes entry_key(const struct state_schema *schema, const struct raw_entry *entry,
                        struct builder *scratch);
-
-#endif

@@ -1,6 +1,5 @@
 /* Opens a snapshot. `struct state_engine` describes each call. */
-#ifndef BLOCKFS_STATE_FLINK_SNAPSHOT_H
-#define BLOCKFS_STATE_FLINK_SNAPSHOT_H
+#pragma once
 
 #include "state/flink/handle.h"
 #include "state/flink/keyspace.h"
@@ -77,5 +76,3 @@ unsigned backends_restoring(const struct state_operator *op);
 
 /* Such as "RocksDB", for the first of a set. The string is static. */
 const char *backend_name(unsigned backends);
-
-#endif

@@ -2,8 +2,7 @@
  * Reads what one subtask, or an operator's coordinator, has of a state without keys. A scan is for
  * one thread at a time. Failures raise errors.
  */
-#ifndef BLOCKFS_STATE_FLINK_UNKEYED_H
-#define BLOCKFS_STATE_FLINK_UNKEYED_H
+#pragma once
 
 #include "state/flink/group_reader.h"
 #include "state/flink/snapshot.h"
@@ -79,5 +78,3 @@ static inline const struct unkeyed_part *part_of(const struct state *state,
 {
     return (const struct unkeyed_part *)state->engine_data + (partition - state->partitions);
 }
-
-#endif

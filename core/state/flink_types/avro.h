@@ -2,8 +2,7 @@
  * An Avro schema, which the snapshot of Flink's AvroSerializer holds. libavro parses it, and we
  * keep a copy in an arena, with the defaults, aliases and decimals that libavro leaves out.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_AVRO_H
-#define BLOCKFS_STATE_FLINK_TYPES_AVRO_H
+#pragma once
 
 #include "base/json.h"
 
@@ -45,5 +44,3 @@ const struct avro_definition *avro_definition_parse(struct bytes text, struct ar
  */
 bool avro_can_read(const struct avro_node *writer, const struct avro_node *reader,
                    struct builder *why);
-
-#endif

@@ -2,8 +2,7 @@
  * What Flink does when a job restores state that was written with another serializer. The call
  * appends to `why` a phrase that names the worst difference, unless the result is COMPATIBLE_AS_IS.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_COMPATIBILITY_H
-#define BLOCKFS_STATE_FLINK_TYPES_COMPATIBILITY_H
+#pragma once
 
 #include "state/flink_types/type.h"
 
@@ -26,5 +25,3 @@ struct restore_rules {
 
 enum compatibility compatibility_under(struct restore_rules rules, const struct type *old,
                                        const struct type *new, struct builder *why);
-
-#endif

@@ -7,8 +7,7 @@
  *
  * `split_id` gets bytes that stay the same while the split is being read, whoever reads it.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_CONNECTORS_H
-#define BLOCKFS_STATE_FLINK_TYPES_CONNECTORS_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -30,5 +29,3 @@ struct connector_mark {
 
 struct connector_mark connector_of_split(struct bytes element);
 struct connector_mark connector_of_coordinator(struct bytes stored);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the decoders behind value.h share. After a failure, the cursor and `out` are undefined. */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_DECODING_H
-#define BLOCKFS_STATE_FLINK_TYPES_DECODING_H
+#pragma once
 
 #include "base/map_names.h"
 #include "state/flink_types/value.h"
@@ -58,5 +57,3 @@ bool scalar_decode(struct decoding *decoding, const struct type *type);
 bool scalar_skip_string(struct cursor *in);
 bool sql_decode(struct decoding *decoding, const struct type *type);
 bool avro_decode(struct decoding *decoding, const struct type *type);
-
-#endif

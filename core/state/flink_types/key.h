@@ -2,8 +2,7 @@
  * Serializes a key that a person has typed, as Flink would. With its bytes and its hash, a key can
  * be looked up without a scan.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_KEY_H
-#define BLOCKFS_STATE_FLINK_TYPES_KEY_H
+#pragma once
 
 #include "state/flink_types/type.h"
 
@@ -33,5 +32,3 @@ bool key_has_other_forms(const struct type *type);
 bool key_encode_json(const struct type *type, struct bytes json, struct encoded_key *key);
 
 uint32_t key_group_of(uint32_t hash, uint32_t max_parallelism);
-
-#endif

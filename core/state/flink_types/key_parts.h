@@ -2,8 +2,7 @@
  * What the files behind key.h share. Each encoder appends to the key's bytes, and sets its hash to
  * that of the one value. A NULL value is of no type.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_KEY_PARTS_H
-#define BLOCKFS_STATE_FLINK_TYPES_KEY_PARTS_H
+#pragma once
 
 #include "java/literal.h"
 #include "state/flink_types/key.h"
@@ -29,5 +28,3 @@ bool key_encode_sql_row(const struct type *type, const json_t *value, struct enc
 
 /* Kryo is written only for a UUID and for java.time's local types, which are the usual keys. */
 bool key_is_known_to_kryo(const struct type *type);
-
-#endif

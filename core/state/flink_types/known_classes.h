@@ -1,6 +1,5 @@
 /* The classes of TypeSerializerSnapshot that we can read, and the types that they stand for. */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_KNOWN_CLASSES_H
-#define BLOCKFS_STATE_FLINK_TYPES_KNOWN_CLASSES_H
+#pragma once
 
 #include "state/flink_types/type.h"
 
@@ -55,5 +54,3 @@ struct type known_type(const struct known_class *known);
 
 /* Completes a type whose table now holds the nested snapshots. False without memory. */
 bool known_type_finish(const struct known_class *known, struct arena *arena, struct type *type);
-
-#endif

@@ -2,8 +2,7 @@
  * Each connector's layouts, for connectors.c. `version` is that of the connector's serializer.
  * After a failure, or if the cursor has failed, the builders hold anything.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_LAYOUTS_H
-#define BLOCKFS_STATE_FLINK_TYPES_LAYOUTS_H
+#pragma once
 
 #include "java/utf.h"
 
@@ -21,5 +20,3 @@ static inline void put_number_field(struct builder *out, const char *name, int64
     put_string(out, "\":");
     put_decimal(out, number);
 }
-
-#endif

@@ -13,8 +13,7 @@
  *   - A timestamp of more than 3 digits has its i64 milliseconds in the rest, and its nanoseconds
  *     in place of the length.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_SQL_ROW_H
-#define BLOCKFS_STATE_FLINK_TYPES_SQL_ROW_H
+#pragma once
 
 #include <stddef.h>
 
@@ -29,5 +28,3 @@ static inline size_t sql_row_header_size(size_t columns)
 {
     return (columns + 71) / 64 * 8;
 }
-
-#endif

@@ -2,8 +2,7 @@
  * Flink stores a TypeSerializerSnapshot with each state, which tells how its serializer laid out
  * the bytes. A `struct type` is that description, parsed. It never changes.
  */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_TYPE_H
-#define BLOCKFS_STATE_FLINK_TYPES_TYPE_H
+#pragma once
 
 #include "java/utf.h"
 
@@ -161,5 +160,3 @@ size_t type_table_find(const struct type_table *table, struct bytes label);
  */
 struct type type_with_subclasses_of(const struct type *type, const struct type *other,
                                     struct arena *arena);
-
-#endif

@@ -1,6 +1,5 @@
 /* Serialized values as JSON. Nothing here keeps state or logs. */
-#ifndef BLOCKFS_STATE_FLINK_TYPES_VALUE_H
-#define BLOCKFS_STATE_FLINK_TYPES_VALUE_H
+#pragma once
 
 #include "state/flink_types/type.h"
 
@@ -58,5 +57,3 @@ static inline size_t row_mask_size(const struct type *row)
 {
     return (row->table.count + (row->has_row_kind ? ROW_KIND_BITS : 0) + 7) / 8;
 }
-
-#endif

@@ -6,8 +6,7 @@
  * thread at a time. Those that return an int fail with a negative errno, and raise an error.
  * Those marked as optional may be NULL.
  */
-#ifndef BLOCKFS_STATE_INTERFACE_ENGINE_H
-#define BLOCKFS_STATE_INTERFACE_ENGINE_H
+#pragma once
 
 #include "state/interface/findings.h"
 #include "state/interface/place.h"
@@ -155,5 +154,3 @@ struct state_engine {
     void (*start_rows)(struct state_scan *scan, const struct raw_entry *entry, struct row *row);
     bool (*next_row)(struct state_scan *scan, struct row *row);
 };
-
-#endif

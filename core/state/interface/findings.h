@@ -1,6 +1,5 @@
 /* What `state check` finds wrong with a snapshot. For one thread at a time. */
-#ifndef BLOCKFS_STATE_INTERFACE_FINDINGS_H
-#define BLOCKFS_STATE_INTERFACE_FINDINGS_H
+#pragma once
 
 #include "state/interface/snapshot.h"
 
@@ -39,5 +38,3 @@ void findings_add(struct findings *findings, enum severity severity, const char 
  * rather than -EIO, and log a failure under $TMPDIR with scratch_failure().
  */
 const char *findings_problem_of(int error);
-
-#endif

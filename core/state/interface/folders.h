@@ -1,6 +1,5 @@
 /* What the engines ask of a folder, to find out what it is. Nothing here raises an error. */
-#ifndef BLOCKFS_STATE_INTERFACE_FOLDERS_H
-#define BLOCKFS_STATE_INTERFACE_FOLDERS_H
+#pragma once
 
 #include "io/io.h"
 
@@ -18,5 +17,3 @@ int folder_numbers(const char *folder, const char *prefix, struct numbers *numbe
 
 /* Returns how many paths in the folder pass the test, or a negative errno. `first` may be NULL. */
 ssize_t folder_search(const char *folder, bool (*test)(const char *path), struct path *first);
-
-#endif

@@ -1,6 +1,5 @@
 /* A state's keys, one key group at a time, and their names as files. Failures raise an error. */
-#ifndef BLOCKFS_STATE_INTERFACE_KEYS_H
-#define BLOCKFS_STATE_INTERFACE_KEYS_H
+#pragma once
 
 #include "base/file_name.h"
 #include "state/interface/reader.h"
@@ -60,5 +59,3 @@ struct file_name key_file_name(const struct state *state, uint32_t group, struct
  */
 int key_of_file_name(const struct state *state, const char *name, struct builder *key,
                      struct selection *selection);
-
-#endif

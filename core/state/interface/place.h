@@ -2,8 +2,7 @@
  * What a path that a user gave turned out to be, and the way from there to a snapshot.
  * queries/query.h has the call that fills a place in. Thread-safe. A failure raises an error.
  */
-#ifndef BLOCKFS_STATE_INTERFACE_PLACE_H
-#define BLOCKFS_STATE_INTERFACE_PLACE_H
+#pragma once
 
 #include "state/interface/folders.h"
 #include "state/interface/snapshot.h"
@@ -50,5 +49,3 @@ int job_list_checkpoints(const struct state_place *job, struct builder *numbers)
 
 /* Fails if we may not see which checkpoint is the last, so that no older one passes for it. */
 int job_check_last_is_known(const struct state_place *job);
-
-#endif

@@ -2,8 +2,7 @@
  * Reads one state, one partition after another. A reader is for one thread at a time. Failures
  * raise errors.
  */
-#ifndef BLOCKFS_STATE_INTERFACE_READER_H
-#define BLOCKFS_STATE_INTERFACE_READER_H
+#pragma once
 
 #include "state/interface/row.h"
 #include "state/interface/snapshot.h"
@@ -77,5 +76,3 @@ struct bytes reader_entry_key(const struct reader *reader, const struct raw_entr
 
 /* Appends the row's fields, as `state dump` prints them, without the braces around them. */
 void reader_put_fields(const struct reader *reader, struct builder *out);
-
-#endif

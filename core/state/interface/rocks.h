@@ -2,8 +2,7 @@
  * A RocksDB database, read-only. The library is loaded at the first open, so that no other command
  * pays for it. A database is thread-safe, and an iterator is for one thread at a time.
  */
-#ifndef BLOCKFS_STATE_INTERFACE_ROCKS_H
-#define BLOCKFS_STATE_INTERFACE_ROCKS_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -57,5 +56,3 @@ void rocks_seek(struct rocks_iterator *iterator, struct bytes key);
 
 /* Returns 1 with an entry that lives until the next call, or 0 at the end. */
 int rocks_step(struct rocks_iterator *iterator, struct bytes *key, struct bytes *value);
-
-#endif

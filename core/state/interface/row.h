@@ -2,8 +2,7 @@
  * An entry is one key and value as an engine stores them. A row is one line of a dump. An entry
  * decodes to one row, or to one for each element if it holds a list.
  */
-#ifndef BLOCKFS_STATE_INTERFACE_ROW_H
-#define BLOCKFS_STATE_INTERFACE_ROW_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -55,5 +54,3 @@ void row_put_value(const struct row *row, const char *prefix, struct builder *ou
 
 bool row_is_out_of_memory(const struct row *row);
 void row_free(struct row *row);
-
-#endif

@@ -7,8 +7,7 @@
  * All of this is thread-safe. The engine fills the structs in, and others only read them. They
  * live as long as the snapshot does. A failure raises an error.
  */
-#ifndef BLOCKFS_STATE_INTERFACE_SNAPSHOT_H
-#define BLOCKFS_STATE_INTERFACE_SNAPSHOT_H
+#pragma once
 
 #include "base/json.h"
 
@@ -135,5 +134,3 @@ static inline const struct state_engine *engine_of(const struct state *state)
 {
     return state->owner->snapshot->engine;
 }
-
-#endif

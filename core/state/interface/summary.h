@@ -1,6 +1,5 @@
 /* What `state list` and info.json say of a state. Failures raise errors. */
-#ifndef BLOCKFS_STATE_INTERFACE_SUMMARY_H
-#define BLOCKFS_STATE_INTERFACE_SUMMARY_H
+#pragma once
 
 #include "state/interface/snapshot.h"
 
@@ -20,5 +19,3 @@ struct state_counts {
 
 /* Reads all of the state. */
 int state_count(const struct state *state, struct state_counts *counts);
-
-#endif

@@ -2,8 +2,7 @@
  * The work of the state commands, each in the file of its name. The answer goes to the query's
  * write_lines() or add_row(). A failure returns a negative errno and raises an error.
  */
-#ifndef BLOCKFS_STATE_QUERIES_ANSWERS_H
-#define BLOCKFS_STATE_QUERIES_ANSWERS_H
+#pragma once
 
 #include "state/queries/query.h"
 
@@ -45,5 +44,3 @@ struct check_totals {
  * the path of a snapshot of the job that is to restore the first side.
  */
 struct check_totals state_check(const struct query *query, const char *new_job);
-
-#endif

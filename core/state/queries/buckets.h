@@ -3,8 +3,7 @@
  * bound memory a state is split into buckets, such that a given key falls into the bucket of the
  * same number in both snapshots. Failures raise an error.
  */
-#ifndef BLOCKFS_STATE_QUERIES_BUCKETS_H
-#define BLOCKFS_STATE_QUERIES_BUCKETS_H
+#pragma once
 
 #include "state/interface/reader.h"
 
@@ -49,5 +48,3 @@ struct bucket_files {
 int bucket_files_fill(struct bucket_files *on_disk, const struct state *state);
 int bucket_load_file(struct bucket *bucket, struct bucket_files *on_disk, uint32_t number);
 void bucket_files_free(struct bucket_files *on_disk);
-
-#endif

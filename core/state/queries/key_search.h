@@ -1,6 +1,5 @@
 /* The ways to read a key that someone typed, and what to say if none of them finds an entry. */
-#ifndef BLOCKFS_STATE_QUERIES_KEY_SEARCH_H
-#define BLOCKFS_STATE_QUERIES_KEY_SEARCH_H
+#pragma once
 
 #include "state/interface/reader.h"
 #include "state/queries/query.h"
@@ -29,5 +28,3 @@ int key_reading_select(const struct key_reading *reading, const struct state *st
 
 /* Notes that the key is absent, or fails with the reason why no selected state could have it. */
 int key_explain_absence(const struct query *query, const struct key_readings *readings);
-
-#endif

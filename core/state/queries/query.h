@@ -2,8 +2,7 @@
  * What the state commands are asked, and the part of one or two snapshots that this selects.
  * answers.h has the calls that answer a query. Failures raise an error.
  */
-#ifndef BLOCKFS_STATE_QUERIES_QUERY_H
-#define BLOCKFS_STATE_QUERIES_QUERY_H
+#pragma once
 
 #include "state/interface/place.h"
 
@@ -73,5 +72,3 @@ bool query_reads_unkeyed(const struct query *query, const struct state *state);
 
 /* Writes the lines, and empties the builder. */
 int query_flush(const struct query *query, struct builder *lines);
-
-#endif

@@ -5,8 +5,7 @@
  * Spark, which before 2.2 wrote none.
  * Failures raise errors.
  */
-#ifndef BLOCKFS_STATE_SPARK_BATCH_H
-#define BLOCKFS_STATE_SPARK_BATCH_H
+#pragma once
 
 #include "state/spark/files.h"
 
@@ -68,5 +67,3 @@ const char *batch_store_id(const struct batch *batch, const char *operator_id, u
 
 /* The number of operators with state, if the commit records it; otherwise zero. */
 size_t batch_operator_count(const struct batch *batch);
-
-#endif

@@ -1,6 +1,5 @@
 /* Spark Structured Streaming's state, behind the interface that any engine's has. */
-#ifndef BLOCKFS_STATE_SPARK_ENGINE_H
-#define BLOCKFS_STATE_SPARK_ENGINE_H
+#pragma once
 
 #include "state/interface/engine.h"
 
@@ -27,5 +26,3 @@ int spark_measure(const struct state *state, const struct partition *partition,
 
 /* verify.c */
 void spark_verify(struct snapshot *snapshot, struct findings *findings);
-
-#endif

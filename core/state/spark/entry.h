@@ -2,8 +2,7 @@
  * Takes a store's keys and values apart, and spells them as JSON. No error is raised. A codec is
  * only read once it is made, so threads may share it.
  */
-#ifndef BLOCKFS_STATE_SPARK_ENTRY_H
-#define BLOCKFS_STATE_SPARK_ENTRY_H
+#pragma once
 
 #include "state/interface/row.h"
 #include "state/spark/operator.h"
@@ -61,5 +60,3 @@ bool entry_decode_key(const struct entry_codec *codec, struct bytes stored, stru
  * all of it. False if they are malformed; they are then all that was left.
  */
 bool entry_take_value(const struct entry_codec *codec, struct bytes *rest, struct bytes *value);
-
-#endif

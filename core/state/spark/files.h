@@ -1,6 +1,5 @@
 /* The paths and small files of a query's checkpoint folder. An error names the path. */
-#ifndef BLOCKFS_STATE_SPARK_FILES_H
-#define BLOCKFS_STATE_SPARK_FILES_H
+#pragma once
 
 #include "state/interface/folders.h"
 
@@ -44,5 +43,3 @@ int sums_verify(const char *path);
 
 /* Reads what a restart reads of the log of a source of files, which must reach to `number`. */
 int file_source_verify(const char *folder, int64_t number);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a key that someone typed is to be sought. Nothing here raises an error. */
-#ifndef BLOCKFS_STATE_SPARK_KEY_H
-#define BLOCKFS_STATE_SPARK_KEY_H
+#pragma once
 
 #include "state/interface/reader.h"
 #include "state/spark/entry.h"
@@ -13,5 +12,3 @@ bool spark_select_key(const struct state *state, struct bytes text, struct build
                       struct selection *selection);
 bool spark_key_json(const struct state *state, struct bytes key, struct builder *out);
 bool spark_refuses_key(const struct state *state, struct bytes text, struct builder *why);
-
-#endif

@@ -4,8 +4,7 @@
  * An operator has one store in each partition, or for a join four. A store is one state, unless it
  * has column families, which then are the states.
  */
-#ifndef BLOCKFS_STATE_SPARK_OPERATOR_H
-#define BLOCKFS_STATE_SPARK_OPERATOR_H
+#pragma once
 
 #include "base/json.h"
 #include "spark/sql/type.h"
@@ -86,5 +85,3 @@ struct path operator_store_folder(const struct stored_operator *op, uint32_t par
  * open. It reads an entry only if one is in doubt. A failure is raised, and comes again in a scan.
  */
 void older_operator_settle(const struct batch *batch, struct stored_operator *op);
-
-#endif

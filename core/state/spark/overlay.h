@@ -2,8 +2,7 @@
  * What a run of changes comes to for each key, in memory. All zeros is an empty overlay. One thread
  * uses it at a time, and no error is raised.
  */
-#ifndef BLOCKFS_STATE_SPARK_OVERLAY_H
-#define BLOCKFS_STATE_SPARK_OVERLAY_H
+#pragma once
 
 #include "state/spark/records.h"
 
@@ -36,5 +35,3 @@ int overlay_next(struct overlay *overlay, struct record *change);
 
 /* Leaves it empty. */
 void overlay_free(struct overlay *overlay);
-
-#endif

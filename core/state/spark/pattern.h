@@ -3,8 +3,7 @@
  * object with some of the key's columns, or an array of them in order. It is compared with the text
  * that a dump gives each key. One thread uses a pattern at a time. Nothing here raises an error.
  */
-#ifndef BLOCKFS_STATE_SPARK_PATTERN_H
-#define BLOCKFS_STATE_SPARK_PATTERN_H
+#pragma once
 
 #include "state/spark/entry.h"
 
@@ -28,5 +27,3 @@ void key_pattern_free(struct key_pattern *pattern);
 
 /* A key that cannot be decoded matches its bytes in hex. */
 bool key_pattern_matches(struct key_pattern *pattern, struct bytes stored);
-
-#endif

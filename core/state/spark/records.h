@@ -2,8 +2,7 @@
  * A stream of changes to a store, or of its entries, whatever they are read from. A stream is for
  * one thread at a time. Failures raise errors.
  */
-#ifndef BLOCKFS_STATE_SPARK_RECORDS_H
-#define BLOCKFS_STATE_SPARK_RECORDS_H
+#pragma once
 
 #include "base/builder.h"
 
@@ -91,5 +90,3 @@ int replay_open(struct records *base, struct records *changes, size_t memory,
  * from its start, and cannot be written after that.
  */
 int spool_write(struct records **spool, const struct record *record);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of a query after one batch. The calls are those of struct state_engine. */
-#ifndef BLOCKFS_STATE_SPARK_SNAPSHOT_H
-#define BLOCKFS_STATE_SPARK_SNAPSHOT_H
+#pragma once
 
 #include "state/interface/findings.h"
 #include "state/spark/entry.h"
@@ -42,5 +41,3 @@ struct state_settings restart_verify(const struct batch *batch, bool has_state,
 
 /* The same for a query that has finished no batch. False unless it is in its first. */
 bool restart_verify_first_batch(const char *folder, struct findings *findings);
-
-#endif

@@ -2,8 +2,7 @@
  * One version of a store in one partition: its latest snapshot, if it has one, and the files of
  * changes since. One thread uses it at a time. Failures raise errors.
  */
-#ifndef BLOCKFS_STATE_SPARK_VERSION_H
-#define BLOCKFS_STATE_SPARK_VERSION_H
+#pragma once
 
 #include "state/spark/operator.h"
 #include "state/spark/records.h"
@@ -43,5 +42,3 @@ int version_read_metadata(struct version *version);
  */
 int version_open_snapshot(struct version *version, struct bytes prefix, struct records **entries);
 int version_open(struct version *version, struct bytes prefix, struct records **entries);
-
-#endif

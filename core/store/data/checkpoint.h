@@ -2,8 +2,7 @@
  * A checkpoint makes all closed files durable at once, by one sync of the whole disk. A thread
  * takes one soon after any file is closed. This file also writes each node's epoch.
  */
-#ifndef BLOCKFS_STORE_DATA_CHECKPOINT_H
-#define BLOCKFS_STORE_DATA_CHECKPOINT_H
+#pragma once
 
 #include "store/data/committer.h"
 
@@ -41,5 +40,3 @@ void epoch_doubt_all(struct checkpointer *checkpointer);
 
 /* The bytes that such a sync may have lost are the file's no longer. */
 void epoch_lift_doubt(struct node *file);
-
-#endif

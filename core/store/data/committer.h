@@ -2,8 +2,7 @@
  * Group commit: the thread that writes the tree's changes to the catalog, many in one transaction.
  * This layer decides when something becomes durable; data/durability.c has the rules that it keeps.
  */
-#ifndef BLOCKFS_STORE_DATA_COMMITTER_H
-#define BLOCKFS_STORE_DATA_COMMITTER_H
+#pragma once
 
 #include "store/data/reaper.h"
 #include "store/disk/catalog.h"
@@ -72,5 +71,3 @@ struct change *change_of(struct node *node);
 
 /* Frees a list of changes. Needs no lock. */
 void change_free_all(struct change *changes);
-
-#endif

@@ -2,8 +2,7 @@
  * The bytes of regular files, in memory or in backing files. This header has what all files share;
  * payload.h has the state of one.
  */
-#ifndef BLOCKFS_STORE_DATA_DATA_H
-#define BLOCKFS_STORE_DATA_DATA_H
+#pragma once
 
 #include "store/data/checkpoint.h"
 #include "store/data/keeper.h"
@@ -61,5 +60,3 @@ int data_save_all(struct data *data);
 
 /* Frees all payloads, and the files that are still open, unclosed. No other thread is left. */
 void data_free(struct data *data);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the catalog may say of a file's bytes, and when. The rules are in durability.c. */
-#ifndef BLOCKFS_STORE_DATA_DURABILITY_H
-#define BLOCKFS_STORE_DATA_DURABILITY_H
+#pragma once
 
 #include "store/data/payload.h"
 
@@ -23,5 +22,3 @@ int payload_sync(struct payload *payload);
 
 /* The same for names and attributes alone. */
 int sync_names(struct data *data);
-
-#endif

@@ -1,6 +1,5 @@
 /* Opening and closing regular files. These take the locks that they need. */
-#ifndef BLOCKFS_STORE_DATA_FILES_H
-#define BLOCKFS_STORE_DATA_FILES_H
+#pragma once
 
 #include "block/ino.h"
 
@@ -28,5 +27,3 @@ bool vfs_needs_flush(const struct vfs_file *file);
 
 /* -ENOSPC if passthrough writes have overrun disk=. */
 int vfs_flush(struct vfs_file *file);
-
-#endif

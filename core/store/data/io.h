@@ -1,6 +1,5 @@
 /* Reading and writing an open file. These take the locks that they need, and log their failures. */
-#ifndef BLOCKFS_STORE_DATA_IO_H
-#define BLOCKFS_STORE_DATA_IO_H
+#pragma once
 
 #include "base/io_buf.h"
 #include "store/data/files.h"
@@ -46,5 +45,3 @@ bool io_is_range_current(struct data *data, const struct vfs_range *range);
  */
 int vfs_send(struct vfs_file *file, size_t size, uint64_t offset, const struct vfs_range *range,
              struct io_sink sink);
-
-#endif

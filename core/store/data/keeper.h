@@ -1,6 +1,5 @@
 /* The thread that removes kept blocks when their time is up, or free space is below the reserve. */
-#ifndef BLOCKFS_STORE_DATA_KEEPER_H
-#define BLOCKFS_STORE_DATA_KEEPER_H
+#pragma once
 
 #include "store/data/space.h"
 
@@ -20,5 +19,3 @@ void keeper_note_kept(struct keeper *keeper);
 
 /* Whether a passthrough writer could fill the disk before the thread has removed any kept block. */
 bool keeper_may_be_outrun(const struct keeper *keeper);
-
-#endif

@@ -1,6 +1,5 @@
 /* What an open file is made of. Callers of the store see only its name, in files.h. */
-#ifndef BLOCKFS_STORE_DATA_OPEN_FILE_H
-#define BLOCKFS_STORE_DATA_OPEN_FILE_H
+#pragma once
 
 #include "store/data/payload.h"
 
@@ -39,5 +38,3 @@ static inline bool io_mode_is_cached(const struct io_mode *mode)
 {
     return mode->files > 0 && !mode->backing_id;
 }
-
-#endif

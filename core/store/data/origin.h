@@ -6,8 +6,7 @@
  * Each node has the number of a slot, and each slot belongs to one origin. Code above this header
  * calls the node's origin, and never asks which one that is.
  */
-#ifndef BLOCKFS_STORE_DATA_ORIGIN_H
-#define BLOCKFS_STORE_DATA_ORIGIN_H
+#pragma once
 
 #include "base/caller.h"
 #include "store/disk/watch_settings.h"
@@ -72,5 +71,3 @@ struct origin_kind {
 
 /* The origin of the files that the store holds itself, in memory or in backing files. */
 extern const struct origin_kind own_files;
-
-#endif

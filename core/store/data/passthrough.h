@@ -1,6 +1,5 @@
 /* Finding out what passthrough files have done to a backing file, of which no request tells. */
-#ifndef BLOCKFS_STORE_DATA_PASSTHROUGH_H
-#define BLOCKFS_STORE_DATA_PASSTHROUGH_H
+#pragma once
 
 #include "store/data/payload.h"
 
@@ -38,5 +37,3 @@ int guard_if_block(struct payload *payload);
  * dropped for a moment, after which a node with no pin may be gone.
  */
 void guard_prepare_name(struct data *data, struct node *node, const char *name);
-
-#endif

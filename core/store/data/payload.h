@@ -9,8 +9,7 @@
  * In this layer, a function that takes a payload needs the payload's lock and must be called
  * without the tree's, unless its header says otherwise.
  */
-#ifndef BLOCKFS_STORE_DATA_PAYLOAD_H
-#define BLOCKFS_STORE_DATA_PAYLOAD_H
+#pragma once
 
 #include "store/data/data.h"
 #include "store/data/io.h"
@@ -174,5 +173,3 @@ void writeback_request_trim(struct data *data);
  * save it instead, because the thread is too far behind to keep to that.
  */
 bool writeback_schedule(struct payload *payload);
-
-#endif

@@ -1,6 +1,5 @@
 /* The thread that removes the backing files of dead nodes, so that no request waits for that. */
-#ifndef BLOCKFS_STORE_DATA_REAPER_H
-#define BLOCKFS_STORE_DATA_REAPER_H
+#pragma once
 
 #include "store/disk/worker.h"
 #include "store/tree/node.h"
@@ -27,5 +26,3 @@ void reaper_take_one(struct reaper *reaper, struct node *dead);
 
 /* Returns once the files of all those are gone, and helps with that. Drops the lock meanwhile. */
 void reaper_finish(struct reaper *reaper);
-
-#endif

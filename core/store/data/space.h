@@ -2,8 +2,7 @@
  * Room on the disk: holding callers to disk= and nr_inodes=, and freeing what can be freed before
  * any of them is refused. Kept blocks give way first, and then deleted files are waited for.
  */
-#ifndef BLOCKFS_STORE_DATA_SPACE_H
-#define BLOCKFS_STORE_DATA_SPACE_H
+#pragma once
 
 #include "store/data/committer.h"
 #include "store/index/index.h"
@@ -71,5 +70,3 @@ uint64_t room_shortfall(struct space *space, uint64_t *free_bytes);
 
 /* Counts the temporary file of a view against disk=. -ENOSPC if that would eat into the reserve. */
 int room_claim_scratch(struct space *space, uint64_t bytes);
-
-#endif

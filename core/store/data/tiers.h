@@ -1,6 +1,5 @@
 /* Changing a payload's bytes, and moving them between its two tiers: memory and disk. */
-#ifndef BLOCKFS_STORE_DATA_TIERS_H
-#define BLOCKFS_STORE_DATA_TIERS_H
+#pragma once
 
 #include "store/data/payload.h"
 
@@ -66,5 +65,3 @@ void spill_for_budget(struct data *data);
 
 /* Brings a payload into memory if its level asks for that, now or once it is no longer in use. */
 int promote(struct payload *payload);
-
-#endif

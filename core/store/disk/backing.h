@@ -4,8 +4,7 @@
  * Files made at about the same time share a shard, so recovery has few of them to search. These
  * calls do I/O, so they are made without the tree's lock. They leave the logging to their callers.
  */
-#ifndef BLOCKFS_STORE_DISK_BACKING_H
-#define BLOCKFS_STORE_DISK_BACKING_H
+#pragma once
 
 #include "store/disk/disk.h"
 
@@ -56,5 +55,3 @@ int backing_digest(int fd, uint64_t *digest);
 
 /* The space that counts as the file's own: not what a disk adds for its own reasons. */
 uint64_t backing_allocated(const struct stat *file, uint64_t preallocated_end);
-
-#endif

@@ -2,8 +2,7 @@
  * The SQLite catalog. One thread uses it at a time. Every failure is logged with its cause, and is
  * -ENOSPC, -ENOMEM, -EUCLEAN for damage, or else -EIO.
  */
-#ifndef BLOCKFS_STORE_DISK_CATALOG_H
-#define BLOCKFS_STORE_DISK_CATALOG_H
+#pragma once
 
 #include "store/disk/rows.h"
 
@@ -49,5 +48,3 @@ struct catalog_reader {
 
 /* Stops at the reader's first error, and returns it. */
 int catalog_read(struct catalog *catalog, const struct catalog_reader *reader);
-
-#endif

@@ -1,6 +1,5 @@
 /* The catalog's file: opening it, and the translation of SQLite's errors. */
-#ifndef BLOCKFS_STORE_DISK_DATABASE_H
-#define BLOCKFS_STORE_DISK_DATABASE_H
+#pragma once
 
 #include "store/disk/disk.h"
 
@@ -46,5 +45,3 @@ int format_check(const struct disk *disk, uint32_t version);
  * Takes all steps that `db` lacks in one transaction, so a failure or a crash leaves it as it was.
  */
 int format_migrate(sqlite3 *db, struct format format);
-
-#endif

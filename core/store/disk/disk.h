@@ -9,8 +9,7 @@
  *
  * These do I/O, and so are called without the tree's lock. Every failure is logged with its cause.
  */
-#ifndef BLOCKFS_STORE_DISK_DISK_H
-#define BLOCKFS_STORE_DISK_DISK_H
+#pragma once
 
 #include "base/store_folder.h"
 #include "store/disk/kernel.h"
@@ -85,5 +84,3 @@ bool disk_is_store(const struct disk *disk, const struct stat *directory);
 /* Names this boot and the mount that `fd` is on. Empty where the kernel cannot tell mounts apart.
  */
 void mount_id_of(int fd, char name[DISK_MOUNT_SIZE]);
-
-#endif

@@ -6,8 +6,7 @@
  * written. So the backing ids of recent files outlast their last close, until the file is removed,
  * a newer one takes the slot, or the store has been quiet for five seconds.
  */
-#ifndef BLOCKFS_STORE_DISK_KERNEL_H
-#define BLOCKFS_STORE_DISK_KERNEL_H
+#pragma once
 
 #include "block/ino.h"
 
@@ -58,5 +57,3 @@ void kernel_drop_id(struct kernel *kernel, vfs_ino ino);
 
 /* Lets the kernel reclaim the inodes of all closed files. */
 void kernel_drop_all_ids(struct kernel *kernel);
-
-#endif

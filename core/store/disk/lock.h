@@ -4,8 +4,7 @@
  * A thread takes them in the order below, and never has two of one kind. A few small structures,
  * such as the pool, have a plain mutex of their own, under which no other lock is taken.
  */
-#ifndef BLOCKFS_STORE_DISK_LOCK_H
-#define BLOCKFS_STORE_DISK_LOCK_H
+#pragma once
 
 #include <assert.h>
 #include <pthread.h>
@@ -30,5 +29,3 @@ bool lock_is_held(enum lock_kind kind);
 
 /* Opens each function that waits for the disk. */
 #define assert_may_block() assert(!lock_is_held(TREE_LOCK))
-
-#endif

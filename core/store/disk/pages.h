@@ -4,8 +4,7 @@
  * What was never written reads as zeros. The caller does the locking and knows the file's size.
  * All zeros is an empty map.
  */
-#ifndef BLOCKFS_STORE_DISK_PAGES_H
-#define BLOCKFS_STORE_DISK_PAGES_H
+#pragma once
 
 #include "store/disk/pool.h"
 
@@ -45,5 +44,3 @@ char *pages_next(const struct pages *pages, const struct pool *pool, struct span
                  struct span *found);
 
 void pages_free(struct pages *pages, struct pool *pool);
-
-#endif

@@ -4,8 +4,7 @@
  * Payloads live nowhere else, so no pattern of sizes or threads can take the process past the
  * budget, as it could with malloc(). Thread-safe.
  */
-#ifndef BLOCKFS_STORE_DISK_POOL_H
-#define BLOCKFS_STORE_DISK_POOL_H
+#pragma once
 
 #include "store/disk/disk.h"
 
@@ -46,5 +45,3 @@ uint64_t pool_used_bytes(struct pool *pool);
 
 /* Returns unused memory to the system. */
 void pool_trim(struct pool *pool);
-
-#endif

@@ -1,6 +1,5 @@
 /* The rows of the catalog's tables. docs/store.md describes the columns. */
-#ifndef BLOCKFS_STORE_DISK_ROWS_H
-#define BLOCKFS_STORE_DISK_ROWS_H
+#pragma once
 
 #include "store/disk/disk.h"
 
@@ -93,5 +92,3 @@ struct inode_rows {
     struct name_row *names;
     struct xattr_row *xattrs;
 };
-
-#endif

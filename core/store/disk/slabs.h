@@ -3,8 +3,7 @@
  * each, which is a tenth of all that a block costs. A slab holds objects of one size side by side,
  * and goes back to malloc() once it is empty. The caller does the locking.
  */
-#ifndef BLOCKFS_STORE_DISK_SLABS_H
-#define BLOCKFS_STORE_DISK_SLABS_H
+#pragma once
 
 #include <bsd/sys/queue.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ void slab_give(void *object);
 
 /* Once all objects have been given back. */
 void slabs_free(struct slabs *slabs);
-
-#endif

@@ -1,6 +1,5 @@
 /* What callers of the store say, and are told, of watched directories. */
-#ifndef BLOCKFS_STORE_DISK_WATCH_SETTINGS_H
-#define BLOCKFS_STORE_DISK_WATCH_SETTINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -68,5 +67,3 @@ struct vfs_watched {
 };
 
 typedef void vfs_watched_visitor(const struct vfs_watched *watched, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* A background thread that works and sleeps under the tree's lock. */
-#ifndef BLOCKFS_STORE_DISK_WORKER_H
-#define BLOCKFS_STORE_DISK_WORKER_H
+#pragma once
 
 #include "base/monotonic.h"
 
@@ -39,5 +38,3 @@ void worker_wake(struct worker *worker);
 
 /* Sleeps until woken. Returns false if the deadline has passed or the worker is stopping. */
 bool worker_sleep(struct worker *worker, int64_t deadline_ms);
-
-#endif

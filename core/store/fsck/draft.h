@@ -2,8 +2,7 @@
  * The draft is a temporary copy of the catalog, which fsck mends as it checks. Each step below
  * returns zero, or a negative errno that it has logged.
  */
-#ifndef BLOCKFS_STORE_FSCK_DRAFT_H
-#define BLOCKFS_STORE_FSCK_DRAFT_H
+#pragma once
 
 #include "store/disk/database.h"
 #include "store/fsck/fsck.h"
@@ -38,5 +37,3 @@ int inventory_move_strays(struct draft *draft);
 
 /* Reports and mends whatever keeps the draft from being a tree of whole files. */
 int rules_apply(struct draft *draft);
-
-#endif

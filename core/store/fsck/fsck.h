@@ -5,8 +5,7 @@
  * that one fault is reported once, and a repair is then only a matter of installing the draft.
  * No backing file is ever removed or changed, and the catalog that is replaced is kept.
  */
-#ifndef BLOCKFS_STORE_FSCK_FSCK_H
-#define BLOCKFS_STORE_FSCK_FSCK_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -38,5 +37,3 @@ struct fsck {
  * store changes. -EBUSY, -EPROTONOSUPPORT, or -ENOENT if `path` is no store. Failures are logged.
  */
 int fsck_run(const char *path, struct fsck *fsck);
-
-#endif

@@ -3,8 +3,7 @@
  * does. The kernel checks only the path that it was given, so these check the other one. A NULL
  * caller passes them all.
  */
-#ifndef BLOCKFS_STORE_INDEX_ACCESS_H
-#define BLOCKFS_STORE_INDEX_ACCESS_H
+#pragma once
 
 #include "base/builder.h"
 #include "base/caller.h"
@@ -86,5 +85,3 @@ void rights_describe(const struct node *node, unsigned wanted, struct builder *r
 
 /* Whether each of the rules in `text` allows the caller. */
 bool rights_allow_described(const char *text, const struct caller *caller);
-
-#endif

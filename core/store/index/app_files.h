@@ -2,8 +2,7 @@
  * An application's map indexes and data files by name, so that finding one does not take a search
  * of every manager. They cost memory, so they are gathered only by apps_gather_files().
  */
-#ifndef BLOCKFS_STORE_INDEX_APP_FILES_H
-#define BLOCKFS_STORE_INDEX_APP_FILES_H
+#pragma once
 
 #include "store/index/apps.h"
 
@@ -36,5 +35,3 @@ void app_files_add_dir(struct block_index *index, const struct dir_info *block_d
 void app_files_remove_dir(struct block_index *index, const struct dir_info *block_dir);
 
 void app_files_free(struct app *app);
-
-#endif

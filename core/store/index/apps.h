@@ -3,8 +3,7 @@
  * owner but no id is in the application of that process. Any user can give a folder any id, so the
  * same id of another user is another application.
  */
-#ifndef BLOCKFS_STORE_INDEX_APPS_H
-#define BLOCKFS_STORE_INDEX_APPS_H
+#pragma once
 
 #include "base/caller.h"
 #include "store/index/index.h"
@@ -69,5 +68,3 @@ int apps_gather_files(struct block_index *index, struct app *app);
 
 /* No other thread is left. */
 void apps_free(struct block_index *index);
-
-#endif

@@ -1,6 +1,5 @@
 /* All block directories, in an order in which those of one manager are neighbours. */
-#ifndef BLOCKFS_STORE_INDEX_BLOCK_DIRS_H
-#define BLOCKFS_STORE_INDEX_BLOCK_DIRS_H
+#pragma once
 
 #include "store/index/index.h"
 
@@ -45,5 +44,3 @@ const struct vfs_shuffle *shuffles_next(const struct dir_info *block_dir,
                                         const struct vfs_shuffle *shuffle);
 
 void shuffles_free(struct dir_info *block_dir);
-
-#endif

@@ -2,8 +2,7 @@
  * The blocks of a block directory by sub-directory and by shuffle, so that a view lists one of
  * those without searching the others.
  */
-#ifndef BLOCKFS_STORE_INDEX_GROUPS_H
-#define BLOCKFS_STORE_INDEX_GROUPS_H
+#pragma once
 
 #include "store/index/index.h"
 
@@ -29,5 +28,3 @@ struct entry *groups_entry_after(const struct node *block_dir, struct vfs_group 
 bool groups_skip_empty(const struct node *block_dir, struct vfs_group *group);
 
 void groups_free(struct dir_info *block_dir);
-
-#endif

@@ -13,8 +13,7 @@
  * The ROLE_MANAGER directories lie in VFS_MANAGERS, which makes their names unique. Each is stored,
  * and outlives Spark's folder for as long as it holds a block. Alias directories are not stored.
  */
-#ifndef BLOCKFS_STORE_INDEX_INDEX_H
-#define BLOCKFS_STORE_INDEX_INDEX_H
+#pragma once
 
 #include "store/index/totals.h"
 #include "store/tree/entry.h"
@@ -147,5 +146,3 @@ void blocks_add_all_in(struct block_index *index, struct node *directory);
 /* Any regular file changes its size, its space, its level and its tier through these. */
 void index_resize(struct block_index *index, struct node *file, uint64_t size, uint64_t allocated);
 void index_move(struct block_index *index, struct node *file, enum bfs_level level, bool in_memory);
-
-#endif

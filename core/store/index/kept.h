@@ -2,8 +2,7 @@
  * Retention. With keep=, a block that Spark deletes moves into its manager's hidden directory, and
  * its alias stays, until its time is up or its space is needed.
  */
-#ifndef BLOCKFS_STORE_INDEX_KEPT_H
-#define BLOCKFS_STORE_INDEX_KEPT_H
+#pragma once
 
 #include "store/index/index.h"
 
@@ -47,5 +46,3 @@ void kept_queue_remove(struct block_index *index, struct entry *block);
 
 /* Puts the blocks that were loaded in order of age. -ENOMEM. */
 int kept_queue_sort(struct block_index *index);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finding Spark's managers: the blockmgr-* and merge_manager* folders under local/. */
-#ifndef BLOCKFS_STORE_INDEX_MANAGERS_H
-#define BLOCKFS_STORE_INDEX_MANAGERS_H
+#pragma once
 
 #include "store/index/index.h"
 
@@ -38,5 +37,3 @@ struct node *aliases_dir_of(const struct block_index *index, const struct node *
 
 /* Follows a change of the manager's name. */
 void aliases_rename(struct block_index *index, const struct node *manager);
-
-#endif

@@ -1,6 +1,5 @@
 /* Adding and removing the names of the tree, so that the index follows. */
-#ifndef BLOCKFS_STORE_INDEX_NAMES_H
-#define BLOCKFS_STORE_INDEX_NAMES_H
+#pragma once
 
 #include "store/index/index.h"
 
@@ -20,5 +19,3 @@ void index_unlink(struct block_index *index, struct entry *entry);
 
 /* Takes away all of a file's names, and all pins but the one that the caller has. */
 void index_drop_file(struct block_index *index, struct node *file);
-
-#endif

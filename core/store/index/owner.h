@@ -1,6 +1,5 @@
 /* The process that made a manager's folder. */
-#ifndef BLOCKFS_STORE_INDEX_OWNER_H
-#define BLOCKFS_STORE_INDEX_OWNER_H
+#pragma once
 
 #include "spark/managers/jvm.h"
 #include "store/tree/node.h"
@@ -20,5 +19,3 @@ void owner_find(pid_t thread, struct owner *owner);
 void owner_record(struct tree *tree, struct node *manager_dir, const struct owner *owner);
 void owner_forget(struct tree *tree, struct node *manager_dir);
 bool owner_of(const struct node *manager_dir, struct process_id *process);
-
-#endif

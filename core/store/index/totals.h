@@ -1,6 +1,5 @@
 /* The sums that the index keeps, as callers of the store see them. */
-#ifndef BLOCKFS_STORE_INDEX_TOTALS_H
-#define BLOCKFS_STORE_INDEX_TOTALS_H
+#pragma once
 
 #include <blockfs/block_info.h>
 
@@ -32,5 +31,3 @@ struct vfs_group {
     } by;
     uint32_t number;
 };
-
-#endif

@@ -2,8 +2,7 @@
  * Applications and their managers, for views/apps. As in listing.h, each call shows only what the
  * caller could find out by listing the directories, gives -ENOENT at the end, and pins nothing.
  */
-#ifndef BLOCKFS_STORE_OPS_APPS_H
-#define BLOCKFS_STORE_OPS_APPS_H
+#pragma once
 
 #include "store/ops/listing.h"
 
@@ -53,5 +52,3 @@ int vfs_find_app_map(struct bfs_store *store, const struct vfs_app *wanted, cons
 
 /* A time that moves whenever a listing in the application does; for NULL, that of all of them. */
 struct timespec vfs_app_changed(struct bfs_store *store, const struct vfs_app *wanted);
-
-#endif

@@ -1,6 +1,5 @@
 /* stat, chmod and their kin. */
-#ifndef BLOCKFS_STORE_OPS_ATTRIBUTES_H
-#define BLOCKFS_STORE_OPS_ATTRIBUTES_H
+#pragma once
 
 #include "store/data/files.h"
 #include "store/disk/rows.h"
@@ -48,5 +47,3 @@ ssize_t vfs_getxattr(struct bfs_store *store, vfs_ino ino, const char *name, cha
 ssize_t vfs_listxattr(struct bfs_store *store, vfs_ino ino, char *names, size_t size);
 int vfs_setxattr(struct bfs_store *store, vfs_ino ino, struct vfs_xattr xattr, int flags);
 int vfs_removexattr(struct bfs_store *store, vfs_ino ino, const char *name);
-
-#endif

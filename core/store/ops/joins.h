@@ -2,8 +2,7 @@
  * Spark hashes each file to one of an executor's disks, and each disk has a manager of its own. So
  * an index and its data file may lie in different managers. The caller holds the tree's lock.
  */
-#ifndef BLOCKFS_STORE_OPS_JOINS_H
-#define BLOCKFS_STORE_OPS_JOINS_H
+#pragma once
 
 #include "store/ops/store.h"
 #include "store/ops/types.h"
@@ -28,5 +27,3 @@ bool join_is_possible(struct bfs_store *store, struct vfs_name data);
  */
 int join_find_data(struct bfs_store *store, const struct join *join, struct node **data,
                    const char **problem);
-
-#endif

@@ -2,8 +2,7 @@
  * Managers and their blocks, for the views and the status. Each call shows only what the caller
  * could find out by listing the directories themselves. None pins anything.
  */
-#ifndef BLOCKFS_STORE_OPS_LISTING_H
-#define BLOCKFS_STORE_OPS_LISTING_H
+#pragma once
 
 #include "base/process.h"
 #include "store/index/totals.h"
@@ -87,5 +86,3 @@ int vfs_find_subdir(struct bfs_store *store, struct vfs_name at, uint32_t *subdi
  * changes its size. For a NULL manager, it moves whenever the set of managers with blocks does.
  */
 struct timespec vfs_blocks_changed(struct bfs_store *store, const char *manager, unsigned types);
-
-#endif

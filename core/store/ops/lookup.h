@@ -1,6 +1,5 @@
 /* Looking names up, and listing directories. */
-#ifndef BLOCKFS_STORE_OPS_LOOKUP_H
-#define BLOCKFS_STORE_OPS_LOOKUP_H
+#pragma once
 
 #include "store/ops/types.h"
 
@@ -29,5 +28,3 @@ int vfs_next(struct bfs_store *store, vfs_ino directory, uint64_t cursor,
 
 /* The root, and a directory that has been removed, are their own parents. */
 vfs_ino vfs_parent(struct bfs_store *store, vfs_ino directory);
-
-#endif

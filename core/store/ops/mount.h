@@ -1,6 +1,5 @@
 /* Opening files, and what else only a mount's driver asks of the store. */
-#ifndef BLOCKFS_STORE_OPS_MOUNT_H
-#define BLOCKFS_STORE_OPS_MOUNT_H
+#pragma once
 
 #include "store/data/files.h"
 #include "store/disk/kernel.h"
@@ -76,5 +75,3 @@ int vfs_statfs(struct bfs_store *store, vfs_ino ino, struct statvfs *room);
  */
 int vfs_claim(struct bfs_store *store, enum bfs_tier tier, uint64_t bytes);
 void vfs_unclaim(struct bfs_store *store, enum bfs_tier tier, uint64_t bytes);
-
-#endif

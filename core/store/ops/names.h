@@ -2,8 +2,7 @@
  * Making, linking, renaming and removing. A new name gives -EPERM in the root, and for a block in
  * the directory of another type.
  */
-#ifndef BLOCKFS_STORE_OPS_NAMES_H
-#define BLOCKFS_STORE_OPS_NAMES_H
+#pragma once
 
 #include "store/data/files.h"
 #include "store/ops/types.h"
@@ -36,5 +35,3 @@ int vfs_rmdir(struct bfs_store *store, struct vfs_name at);
 /* As renameat2(2). It happens whole or not at all. */
 int vfs_rename(struct bfs_store *store, struct vfs_name from, struct vfs_name to,
                enum vfs_clash clash);
-
-#endif

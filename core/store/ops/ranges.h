@@ -1,6 +1,5 @@
 /* Segments, batches and chunks: blocks that are a range of a data file, found through its index. */
-#ifndef BLOCKFS_STORE_OPS_RANGES_H
-#define BLOCKFS_STORE_OPS_RANGES_H
+#pragma once
 
 #include "store/data/io.h"
 #include "store/ops/types.h"
@@ -24,5 +23,3 @@ void vfs_range_expect_open(struct bfs_store *store, const struct vfs_range *rang
 
 /* False once its index or its data has been opened for writing. */
 bool vfs_range_is_current(struct bfs_store *store, const struct vfs_range *range);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the calls share: finding a name, and describing a node. The caller holds the tree's lock. */
-#ifndef BLOCKFS_STORE_OPS_RESOLVE_H
-#define BLOCKFS_STORE_OPS_RESOLVE_H
+#pragma once
 
 #include "store/ops/apps.h"
 #include "store/ops/store.h"
@@ -63,5 +62,3 @@ void refresh_managers(struct bfs_store *store, const struct caller *caller);
 /* The ways to the sub-directories of an application's managers. */
 void refresh_app(struct bfs_store *store, const struct vfs_app *wanted,
                  const struct caller *caller);
-
-#endif

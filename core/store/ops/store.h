@@ -1,6 +1,5 @@
 /* An open store: one of each layer. Only this folder looks inside. */
-#ifndef BLOCKFS_STORE_OPS_STORE_H
-#define BLOCKFS_STORE_OPS_STORE_H
+#pragma once
 
 #include "store/data/data.h"
 #include "store/ops/types.h"
@@ -72,5 +71,3 @@ int recovery_consider(struct bfs_store *store, struct recovery *recovery, struct
 int recovery_finish(struct bfs_store *store, struct recovery *recovery);
 
 void recovery_free(struct recovery *recovery);
-
-#endif

@@ -1,6 +1,5 @@
 /* What most of the calls in vfs.h take and give. */
-#ifndef BLOCKFS_STORE_OPS_TYPES_H
-#define BLOCKFS_STORE_OPS_TYPES_H
+#pragma once
 
 #include "base/caller.h"
 #include "block/ino.h"
@@ -30,5 +29,3 @@ enum vfs_clash {
     VFS_REPLACE,
     VFS_EXCHANGE /* for renames only */
 };
-
-#endif

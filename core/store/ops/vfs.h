@@ -10,8 +10,7 @@
  * Each pin must be given back to vfs_unpin(). Aliases and their directories take no pins, and give
  * -EROFS for any change.
  */
-#ifndef BLOCKFS_STORE_OPS_VFS_H
-#define BLOCKFS_STORE_OPS_VFS_H
+#pragma once
 
 #include "store/data/io.h"
 #include "store/ops/apps.h"
@@ -21,5 +20,3 @@
 #include "store/ops/mount.h"
 #include "store/ops/names.h"
 #include "store/ops/ranges.h"
-
-#endif

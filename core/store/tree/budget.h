@@ -8,8 +8,7 @@
  *
  * The functions that count take a negative amount for what has gone, and never refuse.
  */
-#ifndef BLOCKFS_STORE_TREE_BUDGET_H
-#define BLOCKFS_STORE_TREE_BUDGET_H
+#pragma once
 
 #include "store/disk/pool.h"
 
@@ -48,5 +47,3 @@ void budget_count_buffers(struct budget *budget, int64_t bytes);
 
 /* Counts against disk=, or else as memory that cannot spill. The temporary files of views too. */
 void budget_count_payload(struct budget *budget, bool takes_disk, int64_t bytes);
-
-#endif

@@ -4,8 +4,7 @@
  * A directory is a search tree, sorted by the hash of each name. That one order serves lookups and
  * listings, and a hash makes a cursor for readdir that no other name's coming or going can disturb.
  */
-#ifndef BLOCKFS_STORE_TREE_ENTRY_H
-#define BLOCKFS_STORE_TREE_ENTRY_H
+#pragma once
 
 #include "store/tree/node.h"
 
@@ -99,5 +98,3 @@ struct entry *entry_next_below(const struct node *top, struct entry *entry);
 /* Like entry_next(), over merged files whose names differ from `name` in the application only. */
 struct entry *entry_next_merged(const struct tree *tree, const struct node *parent,
                                 const char *name, struct entry *entry);
-
-#endif

@@ -5,8 +5,7 @@
  * a view takes no pin, since the kernel would go on caching it, and a deleted block would keep its
  * space. So a file that loses its last name just after such a lookup lingers for a second instead.
  */
-#ifndef BLOCKFS_STORE_TREE_LIFE_H
-#define BLOCKFS_STORE_TREE_LIFE_H
+#pragma once
 
 #include "store/tree/node.h"
 
@@ -45,5 +44,3 @@ bool linger_end_all(struct tree *tree);
 
 /* The same, and no file lingers from now on. */
 void linger_stop(struct tree *tree);
-
-#endif

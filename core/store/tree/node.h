@@ -1,6 +1,5 @@
 /* An inode, and its attributes. life.h says how long one lasts. */
-#ifndef BLOCKFS_STORE_TREE_NODE_H
-#define BLOCKFS_STORE_TREE_NODE_H
+#pragma once
 
 #include "store/disk/rows.h"
 #include "store/tree/tree.h"
@@ -188,5 +187,3 @@ void level_set_for_directory(struct tree *tree, struct node *directory, enum bfs
 
 /* Notes whether a user has chosen the level that a file now has. */
 void level_note_choice(struct tree *tree, struct node *file, bool is_chosen);
-
-#endif

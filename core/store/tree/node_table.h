@@ -1,6 +1,5 @@
 /* Live nodes by number. All zeros is an empty table. */
-#ifndef BLOCKFS_STORE_TREE_NODE_TABLE_H
-#define BLOCKFS_STORE_TREE_NODE_TABLE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -26,5 +25,3 @@ struct node *node_table_next(const struct node_table *table, const struct node *
 
 /* Leaves the nodes alone. */
 void node_table_free(struct node_table *table);
-
-#endif

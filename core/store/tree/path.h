@@ -1,6 +1,5 @@
 /* The way from a node up to the root. */
-#ifndef BLOCKFS_STORE_TREE_PATH_H
-#define BLOCKFS_STORE_TREE_PATH_H
+#pragma once
 
 #include "store/tree/node.h"
 
@@ -20,5 +19,3 @@ bool node_lies_within(const struct node *directory, const struct node *ancestor)
  * round in a circle. Asking this of all directories takes linear time in all.
  */
 bool node_lies_in_circle(const struct tree *tree, struct node *directory);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * Throughout the store, a function needs the tree's lock unless its header says otherwise.
  */
-#ifndef BLOCKFS_STORE_TREE_TREE_H
-#define BLOCKFS_STORE_TREE_TREE_H
+#pragma once
 
 #include "block/ino.h"
 #include "store/disk/lock.h"
@@ -74,5 +73,3 @@ void tree_lock(struct tree *tree);
 void tree_unlock(struct tree *tree);
 
 #define assert_locked(tree) assert(lock_is_held(TREE_LOCK) || !(tree)->is_shared)
-
-#endif

@@ -1,6 +1,5 @@
 /* The extended attributes that a node stores. The caller marks the node dirty after a change. */
-#ifndef BLOCKFS_STORE_TREE_XATTR_H
-#define BLOCKFS_STORE_TREE_XATTR_H
+#pragma once
 
 #include "store/tree/node.h"
 
@@ -43,5 +42,3 @@ void xattr_delete_all(struct tree *tree, struct node *node);
 
 /* Frees a list without counting that. Needs no lock. */
 void xattr_free_all(struct xattr *xattrs);
-
-#endif

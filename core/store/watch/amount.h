@@ -1,6 +1,5 @@
 /* Room on a disk, which can run out in either of two ways. */
-#ifndef BLOCKFS_STORE_WATCH_AMOUNT_H
-#define BLOCKFS_STORE_WATCH_AMOUNT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,5 +25,3 @@ static inline bool amount_fits(struct amount amount, struct amount limit)
 {
     return amount.bytes <= limit.bytes && amount.inodes <= limit.inodes;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Events that have been read and not yet acted on, one for each name. One thread uses it. */
-#ifndef BLOCKFS_STORE_WATCH_CHANGES_H
-#define BLOCKFS_STORE_WATCH_CHANGES_H
+#pragma once
 
 #include "store/watch/pass.h"
 
@@ -30,5 +29,3 @@ void changes_apply(struct changes *changes, struct pass *pass);
 void changes_abandon(struct changes *changes, struct pass *pass);
 
 void changes_clear(struct changes *changes);
-
-#endif

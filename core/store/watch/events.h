@@ -3,8 +3,7 @@
  * are asked for, never permission events, so no process ever waits for the daemon. One thread uses
  * a struct events at a time.
  */
-#ifndef BLOCKFS_STORE_WATCH_EVENTS_H
-#define BLOCKFS_STORE_WATCH_EVENTS_H
+#pragma once
 
 #include "block/ino.h"
 #include "store/disk/watch_settings.h"
@@ -54,5 +53,3 @@ bool events_is_marked(const struct events *events, vfs_ino ino);
 /* Visits all that wait now, and none that come later, so that a busy writer cannot hold it here. */
 typedef void event_visitor(const struct event *event, void *context);
 void events_read(struct events *events, event_visitor *visit, void *context);
-
-#endif

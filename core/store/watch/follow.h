@@ -1,6 +1,5 @@
 /* What a watcher does each time that it wakes. For its thread alone, without the tree's lock. */
-#ifndef BLOCKFS_STORE_WATCH_FOLLOW_H
-#define BLOCKFS_STORE_WATCH_FOLLOW_H
+#pragma once
 
 #include "store/watch/changes.h"
 
@@ -46,5 +45,3 @@ bool follower_is_behind(const struct follower *follower);
 
 /* When it must next be called even if no event comes, or WORKER_FOREVER. */
 int64_t follower_due_ms(const struct follower *follower);
-
-#endif

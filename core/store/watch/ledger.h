@@ -9,8 +9,7 @@
  *
  * Nothing here touches the disk; link_limits.h does. The caller holds the tree's lock.
  */
-#ifndef BLOCKFS_STORE_WATCH_LEDGER_H
-#define BLOCKFS_STORE_WATCH_LEDGER_H
+#pragma once
 
 #include "store/watch/watched.h"
 
@@ -112,5 +111,3 @@ bool ledger_evict_kept(struct ledger *ledger);
 
 /* The same among all disks, for when the daemon's own limits are reached. */
 bool ledgers_evict_kept(struct watch *watch);
-
-#endif

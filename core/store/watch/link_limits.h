@@ -8,8 +8,7 @@
  * The caller holds the tree's lock, which these drop while they use the disk. A directory whose
  * links have not been sorted out has no ledger yet, and no room.
  */
-#ifndef BLOCKFS_STORE_WATCH_LINK_LIMITS_H
-#define BLOCKFS_STORE_WATCH_LINK_LIMITS_H
+#pragma once
 
 #include "store/watch/ledger.h"
 
@@ -32,5 +31,3 @@ bool link_limits_remove_dropped(struct watched *watched);
 
 /* Returns once no link of the disk is waiting to be removed, or being removed. */
 void link_limits_await_removals(struct watched *watched);
-
-#endif

@@ -2,8 +2,7 @@
  * The hard links by which watched blocks outlast their deletion: DIR/.blockfs-kept/STORE-ID/INO,
  * where INO is the number of the block's node. The caller holds no lock.
  */
-#ifndef BLOCKFS_STORE_WATCH_LINKS_H
-#define BLOCKFS_STORE_WATCH_LINKS_H
+#pragma once
 
 #include "store/watch/watched.h"
 
@@ -70,5 +69,3 @@ int links_add(int links, int directory, const char *name, ino_t disk_ino, vfs_in
  * drops the kept blocks, and leaves watched->needs_sorting_out set.
  */
 int sort_out_links(struct watched *watched, int root, int links);
-
-#endif

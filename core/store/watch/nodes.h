@@ -1,6 +1,5 @@
 /* The nodes that stand for watched files and directories. The caller holds the tree's lock. */
-#ifndef BLOCKFS_STORE_WATCH_NODES_H
-#define BLOCKFS_STORE_WATCH_NODES_H
+#pragma once
 
 #include "store/watch/untrusted.h"
 #include "store/watch/watched.h"
@@ -27,5 +26,3 @@ void nodes_update(struct watched *watched, struct node *node, const struct stat 
 
 /* For a node whose rights have changed and cannot be read any more: admits only its owner. */
 void nodes_close_to_others(struct watched *watched, struct node *node);
-
-#endif

@@ -2,8 +2,7 @@
  * Finding the process and the application that a watched manager belongs to. For the watcher
  * thread, without the tree's lock.
  */
-#ifndef BLOCKFS_STORE_WATCH_OWNERS_H
-#define BLOCKFS_STORE_WATCH_OWNERS_H
+#pragma once
 
 #include "spark/managers/census.h"
 #include "store/watch/watched.h"
@@ -32,5 +31,3 @@ void owners_read_attributes(struct watched *watched, struct node *manager_dir, i
 
 /* Forgets what may be out of date by the next pass. */
 void owners_end_pass(struct owner_search *search);
-
-#endif

@@ -6,8 +6,7 @@
  * thread, without the tree's lock. No other thread removes its directories or its live files, so
  * pointers to those stay good while the lock is dropped.
  */
-#ifndef BLOCKFS_STORE_WATCH_PASS_H
-#define BLOCKFS_STORE_WATCH_PASS_H
+#pragma once
 
 #include "store/watch/events.h"
 #include "store/watch/owners.h"
@@ -71,5 +70,3 @@ struct sighting {
 
 /* Gives the block a link or takes its link away. If it has none, its `miss` says why. */
 void linking_follow(struct pass *pass, const struct sighting *sighting);
-
-#endif

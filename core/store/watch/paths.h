@@ -1,6 +1,5 @@
 /* Checking the directories that a user asks to watch. Needs no lock; failures are logged. */
-#ifndef BLOCKFS_STORE_WATCH_PATHS_H
-#define BLOCKFS_STORE_WATCH_PATHS_H
+#pragma once
 
 #include "store/watch/watched.h"
 
@@ -33,5 +32,3 @@ int ancestors_refresh(struct watched *watched, int inotify);
 
 /* Reads what `inotify` has. Returns whether any of it was about one of them. */
 bool ancestors_have_changed(const struct watched *watched, int inotify);
-
-#endif

@@ -5,8 +5,7 @@
  * Each watched directory has a thread for that, so that no request waits for a hung disk for more
  * than two seconds. It changes only owners, modes and ACLs, and leaves all else to the next scan.
  */
-#ifndef BLOCKFS_STORE_WATCH_RECHECK_H
-#define BLOCKFS_STORE_WATCH_RECHECK_H
+#pragma once
 
 #include "store/watch/watched.h"
 
@@ -45,5 +44,3 @@ struct node *reread_find(const struct tree *tree, vfs_ino ino);
  * the disk.
  */
 void reread_rights(struct watched *watched, const struct node *node);
-
-#endif

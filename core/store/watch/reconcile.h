@@ -1,6 +1,5 @@
 /* Making one name, or all below a directory, equal to what the disk has. See pass.h. */
-#ifndef BLOCKFS_STORE_WATCH_RECONCILE_H
-#define BLOCKFS_STORE_WATCH_RECONCILE_H
+#pragma once
 
 #include "store/watch/pass.h"
 
@@ -28,5 +27,3 @@ void reconcile_count_if_gone(struct pass *pass, struct open_directory directory,
 
 /* Looks at everything, removals first. If the watched directory is gone, so is all in it. */
 void reconcile_all(struct pass *pass);
-
-#endif

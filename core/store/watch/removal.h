@@ -1,6 +1,5 @@
 /* Taking out of the tree what a watched directory no longer has. See pass.h. */
-#ifndef BLOCKFS_STORE_WATCH_REMOVAL_H
-#define BLOCKFS_STORE_WATCH_REMOVAL_H
+#pragma once
 
 #include "store/watch/pass.h"
 
@@ -25,5 +24,3 @@ void removal_of_all_in(struct pass *pass, struct node *directory, enum fate fate
  */
 void removal_of_former_place(struct pass *pass, const struct node *parent, const char *name,
                              const struct stat *folder);
-
-#endif

@@ -7,8 +7,7 @@
  * stayed mounted, any other kept block is dropped, and so is a block that was deleted while no
  * daemon ran.
  */
-#ifndef BLOCKFS_STORE_WATCH_RETENTION_H
-#define BLOCKFS_STORE_WATCH_RETENTION_H
+#pragma once
 
 #include "store/watch/watched.h"
 
@@ -23,5 +22,3 @@ void retention_init(struct watched *watched);
 
 /* Stops the thread. Then removes the links of live blocks, and syncs the kept ones. */
 void retention_finish(struct watched *watched);
-
-#endif

@@ -2,8 +2,7 @@
  * Looking at files in a directory that other users write. Nothing here follows a symbolic link,
  * enters another mount, or opens what could block. The caller holds no lock.
  */
-#ifndef BLOCKFS_STORE_WATCH_UNTRUSTED_H
-#define BLOCKFS_STORE_WATCH_UNTRUSTED_H
+#pragma once
 
 #include "store/tree/node.h"
 
@@ -43,5 +42,3 @@ uint64_t untrusted_incarnation(int fd);
 
 /* If the ACL cannot be read, this takes the rights of all but the owner out of `file`. */
 void untrusted_read_acl(int at, const char *name, struct stat *file, struct disk_acl *acl);
-
-#endif

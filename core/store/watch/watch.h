@@ -1,6 +1,5 @@
 /* The watched directories of a store, as one origin. Each has a slot of its own. See watched.h. */
-#ifndef BLOCKFS_STORE_WATCH_WATCH_H
-#define BLOCKFS_STORE_WATCH_WATCH_H
+#pragma once
 
 #include "store/data/origin.h"
 
@@ -12,5 +11,3 @@
  * answer and other opens wait for that already.
  */
 extern const struct origin_kind watched_directories;
-
-#endif

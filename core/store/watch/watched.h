@@ -15,8 +15,7 @@
  * its own, which alone wait for that disk: watcher.h follows its changes, and retention.h looks
  * after its kept blocks. Between uses no descriptor is held, so that the disk can be unmounted.
  */
-#ifndef BLOCKFS_STORE_WATCH_WATCHED_H
-#define BLOCKFS_STORE_WATCH_WATCHED_H
+#pragma once
 
 #include "base/builder.h"
 #include "base/store_folder.h"
@@ -164,5 +163,3 @@ void losses_count_gap(struct watched *watched);
 
 /* Removes a kept block before its time. The node may be gone afterwards. */
 void losses_evict(struct watched *watched, struct node *block);
-
-#endif

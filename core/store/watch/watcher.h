@@ -1,7 +1,6 @@
 /* The thread that follows one watched directory, and how requests wait for it. These need no lock.
  */
-#ifndef BLOCKFS_STORE_WATCH_WATCHER_H
-#define BLOCKFS_STORE_WATCH_WATCHER_H
+#pragma once
 
 #include "store/watch/watched.h"
 
@@ -23,5 +22,3 @@ void watcher_await(struct watcher *watcher, uint64_t ticket);
 
 /* Whether a request has given up on it, and it has not moved since. Then none waits for it. */
 bool watcher_is_stalled(struct watcher *watcher);
-
-#endif
