@@ -11,20 +11,12 @@
 
 #define TEMP_BLOCK "temp_local_9b48c03e-abf7-48d3-a354-a366f17079e5"
 
-/* A shell that passes for an executor. It writes two blocks, and lives until it is killed. */
+/* It writes two blocks, and lives until it is killed. */
 static pid_t start_executor(void)
 {
-    write_file("script",
-               "mkdir -p spark/blockmgr-a/0e; ls mnt/rdd; : > spark/blockmgr-a/0e/" TEMP_BLOCK ";"
-               ": > spark/blockmgr-a/0e/rdd_0_0; exec 3<> <(:); read -u 3");
-    const char *argv[] = {
-        "bash", "-c",
-        "ln -s $BASH java; SPARK_EXECUTOR_DIRS=$PWD/spark exec ./java script "
-        "org.apache.spark.executor.CoarseGrainedExecutorBackend --executor-id 1 --app-id app-1",
-        NULL};
-    int nothing = must(open("/dev/null", O_RDWR));
-    pid_t pid = process_start(argv, (struct process_options){nothing, nothing, nothing, SIGKILL});
-    must(close(nothing));
+    pid_t pid =
+        executor_start("mkdir -p spark/blockmgr-a/0e; ls mnt/rdd;"
+                       ": > spark/blockmgr-a/0e/" TEMP_BLOCK "; : > spark/blockmgr-a/0e/rdd_0_0");
     sh_eventually(
         "test -e mnt/rdd/blockmgr-a/rdd_0_0 && grep '\"alive\":true' mnt/.blockfs/status.json");
     return pid;

@@ -122,17 +122,9 @@ EventsTest(watch_missing, a_block_that_is_closed_and_deleted_at_once_is_not_kept
 EventsTest(watch_missing, a_block_whose_executor_is_killed_while_writing_it_is_not_kept)
 {
     struct mount *mount = watch_new("spark", events, "keep=1h");
-    write_file("script", "mkdir -p " SUBDIR "; ls mnt/rdd; printf whole > " SUBDIR "/rdd_0_0;"
-                         "exec 3<> <(:) 4> " SUBDIR "/rdd_0_1; printf part >&4; read -u 3");
-    const char *argv[] = {
-        "bash", "-c",
-        "ln -s $BASH java; SPARK_EXECUTOR_DIRS=$PWD/spark exec ./java script "
-        "org.apache.spark.executor.CoarseGrainedExecutorBackend --executor-id 1 --app-id app-1",
-        NULL};
-    int nothing = must(open("/dev/null", O_RDWR));
     pid_t executor =
-        process_start(argv, (struct process_options){nothing, nothing, nothing, SIGKILL});
-    must(close(nothing));
+        executor_start("mkdir -p " SUBDIR "; ls mnt/rdd; printf whole > " SUBDIR "/rdd_0_0;"
+                       "exec 4> " SUBDIR "/rdd_0_1; printf part >&4");
     sh_eventually("test -s mnt/rdd/blockmgr-a/rdd_0_1 && grep '\"alive\":true' mnt/.blockfs/*json");
     mount_pause(mount);
     must(kill(executor, SIGKILL));

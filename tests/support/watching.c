@@ -1,5 +1,7 @@
 #include "tests/support/watching.h"
 
+#include "tests/support/process.h"
+
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,6 +41,20 @@ void watch_await_links(const char *directory, long count)
 {
     sh_eventually("n=$(find %s -path '*/.blockfs-kept/*' -type f | wc -l); echo $n; ((n == %ld))",
                   directory, count);
+}
+
+pid_t executor_start(const char *commands)
+{
+    write_file("script", text("%s; exec 3<> <(:); read -u 3", commands));
+    const char *argv[] = {
+        "bash", "-c",
+        "ln -s $BASH java; SPARK_EXECUTOR_DIRS=$PWD/spark exec ./java script "
+        "org.apache.spark.executor.CoarseGrainedExecutorBackend --executor-id 1 --app-id app-1",
+        NULL};
+    int nothing = must(open("/dev/null", O_RDWR));
+    pid_t pid = process_start(argv, (struct process_options){nothing, nothing, nothing, SIGKILL});
+    must(close(nothing));
+    return pid;
 }
 
 void mount_pause(const struct mount *mount)

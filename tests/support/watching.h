@@ -35,6 +35,9 @@ const char *watch_shown(void);
 /* Waits until the watched directory has that many links to blocks. */
 void watch_await_links(const char *directory, long count);
 
+/* A shell that passes for an executor of "spark". It runs these, and lives until it is killed. */
+pid_t executor_start(const char *commands);
+
 /* Stops the daemon, so that the changes until mount_resume() reach it all at once. */
 void mount_pause(const struct mount *mount);
 void mount_resume(const struct mount *mount);
