@@ -1,12 +1,10 @@
 #include "spark/rows/row_kind.h"
 
+#include "java/stream.h"
 #include "spark/rows/sql_shuffle.h"
 
-#include <bsd/sys/endian.h>
 #include <errno.h>
 #include <sys/param.h>
-
-#define JAVA_STREAM_MAGIC UINT32_C(0xaced0005)
 
 enum {
     HEAD_SIZE = 256 /* it holds the name of the first object's class */
@@ -25,7 +23,7 @@ static int is_java_stream(struct row_reader *reader)
 {
     struct bytes head;
     int result = row_reader_peek(reader, sizeof(uint32_t), &head);
-    return result > 0 ? be32dec(head.start) == JAVA_STREAM_MAGIC : result;
+    return result > 0 ? java_stream_starts(head.start, head.size) : result;
 }
 
 /* Kryo has no magic number. But what decompresses is not encrypted, so that leaves little else. */

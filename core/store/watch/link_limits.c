@@ -30,9 +30,9 @@ static uint64_t share_of(uint64_t whole, double share)
 static struct amount abandoned_on(const struct ledger *ledger)
 {
     struct amount sum = {0, 0};
-    for (unsigned slot = 1; slot < ledger->watch->slot_end; slot++)
-        if (ledger->watch->slots[slot] && ledger->watch->slots[slot]->ledger == ledger)
-            sum = amount_plus(sum, ledger->watch->slots[slot]->abandoned.amount);
+    for (const struct watched *watched = NULL; (watched = watched_next(ledger->watch, watched));)
+        if (watched->ledger == ledger)
+            sum = amount_plus(sum, watched->abandoned.amount);
     return sum;
 }
 

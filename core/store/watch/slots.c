@@ -53,9 +53,9 @@ void slots_free(struct watched *watched)
 
 struct watched *slots_find(const struct watch *watch, const char *path)
 {
-    for (unsigned slot = 1; slot < watch->slot_end; slot++)
-        if (watch->slots[slot] && strcmp(watch->slots[slot]->path, path) == 0)
-            return watch->slots[slot];
+    for (struct watched *watched = NULL; (watched = watched_next(watch, watched));)
+        if (strcmp(watched->path, path) == 0)
+            return watched;
     return NULL;
 }
 
