@@ -1,15 +1,48 @@
 """What the benchmarks share. They measure build/blockfs, or that in $BLOCKFS_BUILD."""
 import contextlib
+import json
+import math
 import os
 import pathlib
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("BLOCKFS_BUILD", ROOT / "build")).resolve()
 ENGINES = pathlib.Path(os.environ.get("BLOCKFS_ENGINES", "~/.cache/blockfs/engines")).expanduser()
+# Student's t for 95%, by degrees of freedom. One that is not listed takes the next lower.
+STUDENT = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 10: 2.23, 14: 2.14, 20: 2.09, 30: 2.04}
+
+
+def report(part: str, figures: dict[str, object]) -> None:
+    print(json.dumps({"part": part} | figures), flush=True)
+
+
+def ratio(values: list[float], bases: list[float]) -> str:
+    """The geometric mean of the rounds' own ratios, with its 95% confidence interval."""
+    logs = [math.log(value / base) for value, base in zip(values, bases)]
+    mean = statistics.mean(logs)
+    if len(logs) < 2:
+        return f"{math.exp(mean):.3f}"
+    student = STUDENT[max(degrees for degrees in STUDENT if degrees < len(logs))]
+    margin = student * statistics.stdev(logs) / math.sqrt(len(logs))
+    return f"{math.exp(mean):.3f} ({math.exp(mean - margin):.3f}-{math.exp(mean + margin):.3f})"
+
+
+def seconds(action: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
+
+
+def in_turn(names: list, turn: int) -> list:
+    """Each takes each place equally often."""
+    first = turn % len(names)
+    return names[first:] + names[:first]
 
 
 def blockfs(*arguments, prefix=()):
