@@ -1,5 +1,7 @@
 #include "fs/driver/driver.h"
 
+#include "fs/session/reply.h"
+
 #include <stdlib.h>
 
 /*
@@ -51,4 +53,17 @@ void aliases_drop_pages(struct driver *driver, vfs_ino original)
     if (driver->aliases.droppers < MAX_DROPPERS)
         drop_all(driver);
     pthread_mutex_unlock(&driver->aliases.lock);
+}
+
+bool aliases_admit(fuse_req_t req, fuse_ino_t id, enum vfs_alias_use use)
+{
+    if (!(id & VFS_ALIAS_BIT))
+        return true;
+    struct driver *driver = driver_of(req);
+    struct caller caller = caller_of(req);
+    catch_up_for(driver, id);
+    int error = vfs_check_alias(driver->store, id, &caller, use);
+    if (error < 0)
+        reply_status(req, error);
+    return error == 0;
 }

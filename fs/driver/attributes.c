@@ -6,6 +6,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
+static double cache_seconds(const struct vfs_attr *attr)
+{
+    return attr->stat.st_ino & VFS_ALIAS_DIR_BIT ? VFS_BRIEF_MS / 1e3 : CACHE_SECONDS;
+}
+
 /*
  * The attributes of a set-id file are not cached. A write clears those bits, and the reply to WRITE
  * has no way to tell the kernel so.
@@ -13,7 +18,7 @@
 static double attribute_seconds(const struct vfs_attr *attr)
 {
     bool has_set_id = S_ISREG(attr->stat.st_mode) && (attr->stat.st_mode & (S_ISUID | S_ISGID));
-    return attr->is_volatile || has_set_id ? 0 : CACHE_SECONDS;
+    return attr->is_volatile || has_set_id ? 0 : cache_seconds(attr);
 }
 
 struct fuse_entry_param attributes_entry(const struct vfs_attr *attr)
@@ -22,7 +27,7 @@ struct fuse_entry_param attributes_entry(const struct vfs_attr *attr)
         .ino = attr->stat.st_ino,
         .attr = attr->stat,
         .attr_timeout = attribute_seconds(attr),
-        .entry_timeout = vfs_is_derived(attr->stat.st_ino) ? 0 : CACHE_SECONDS,
+        .entry_timeout = attr->is_name_volatile ? 0 : cache_seconds(attr),
     };
 }
 
@@ -40,12 +45,14 @@ static void on_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
     struct driver *driver = driver_of(req);
     struct caller caller = caller_of(req);
     struct vfs_attr attr;
-    if (!ino_is_type_dir(id)) /* whose attributes the kernel is told of when they change */
+    if (is_view_id(id) || id & VFS_ALIAS_DIR_BIT)
         catch_up_for(driver, id);
     if (is_view_id(id)) {
         views_getattr(&driver->views, req, id);
         return;
     }
+    if (!aliases_admit(req, id, VFS_TO_DESCRIBE))
+        return;
     /* An alias directory goes when its last block does. To the user it is just missing. */
     int error = vfs_stat(driver->store, id, &caller, &attr);
     reply_attr(req, error == -ESTALE && (id & VFS_ALIAS_DIR_BIT) ? -ENOENT : error, &attr);
@@ -130,6 +137,8 @@ static void on_getxattr(fuse_req_t req, fuse_ino_t id, const char *name, size_t 
         views_getxattr(&driver->views, req, id, name, size);
         return;
     }
+    if (!aliases_admit(req, id, VFS_TO_DESCRIBE))
+        return;
     /* The kernel has checked an alias directory's mode, but not its manager's ACL. */
     struct caller caller = caller_of(req);
     if (id & VFS_ALIAS_DIR_BIT && vfs_check_readable(driver->store, id, &caller) < 0) {
@@ -149,6 +158,8 @@ static void on_listxattr(fuse_req_t req, fuse_ino_t id, size_t size)
         views_listxattr(&driver->views, req, id, size);
         return;
     }
+    if (!aliases_admit(req, id, VFS_TO_DESCRIBE))
+        return;
     char *names = malloc(size + 1);
     reply_xattr(req, names, size, names ? vfs_listxattr(driver->store, id, names, size) : -ENOMEM);
     free(names);

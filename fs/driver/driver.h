@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "fs/driver/withdrawals.h"
 #include "fs/session/requests.h"
 #include "fs/views/computed.h"
 #include "store/ops/vfs.h"
@@ -37,6 +38,7 @@ struct aliases {
 struct driver {
     struct meter meter;
     struct aliases aliases;
+    struct withdrawals withdrawals;
     struct bfs_store *store;
     struct passthrough passthrough;
     struct views views;
@@ -53,8 +55,10 @@ static inline struct driver *driver_of(fuse_req_t req)
  * change. */
 static inline void catch_up_for(struct driver *driver, fuse_ino_t id)
 {
-    if (is_view_id(id) || vfs_is_derived(id) || ino_is_type_dir(id))
-        vfs_catch_up(driver->store);
+    if (!is_view_id(id) && !vfs_is_derived(id) && !ino_is_type_dir(id))
+        return;
+    vfs_catch_up(driver->store);
+    withdrawals_flush(&driver->withdrawals);
 }
 
 /* A write or a truncation clears a file's set-user-ID and set-group-ID bits, unless root does it.
@@ -75,6 +79,12 @@ void listing_install(struct fuse_lowlevel_ops *ops);
  * and before the reply, with no lock held.
  */
 void aliases_drop_pages(struct driver *driver, vfs_ino original);
+
+/*
+ * Opens each request about a stored node that may have come by a cached name. Returns false, after
+ * it has replied, if that name was wrong.
+ */
+bool aliases_admit(fuse_req_t req, fuse_ino_t id, enum vfs_alias_use use);
 
 /* Describes a stored node to the kernel, with how long it may cache the name and attributes. */
 struct fuse_entry_param attributes_entry(const struct vfs_attr *attr);

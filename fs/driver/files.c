@@ -48,6 +48,8 @@ static void on_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
         views_open(&driver->views, req, id, fi);
         return;
     }
+    if (!aliases_admit(req, id, VFS_TO_OPEN))
+        return;
     struct vfs_file *file;
     int error = vfs_open(driver->store, id, fi->flags, VFS_FOR_KERNEL, &file);
     if (error < 0) {

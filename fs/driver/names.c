@@ -67,6 +67,8 @@ static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
     }
     if (!ino_is_type_dir(parent) || bfs_is_manager_folder(name))
         catch_up_for(driver, parent);
+    if (ino_is_type_dir(parent))
+        withdrawals_await_names(&driver->withdrawals);
     if (is_view_id(parent)) {
         views_lookup(&driver->views, req, parent, name);
         return;

@@ -50,7 +50,9 @@ static void on_init(void *userdata, struct fuse_conn_info *connection)
 {
     struct driver *driver = userdata;
     connection->want |= connection->capable & wanted_features();
-    connection->want &= ~(unsigned)FUSE_CAP_AUTO_INVAL_DATA;
+    /* tar and grep read all names before they stat any, so the kernel would not ask for attributes.
+     */
+    connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_READDIRPLUS_AUTO);
     connection->max_background = MAX_BACKGROUND_REQUESTS;
     connection->congestion_threshold = CONGESTION_THRESHOLD;
     if (!session_refuse_file_handles(connection))
@@ -97,7 +99,20 @@ static void count_writer(void *driver, int change)
     pin_count_writer(&pin, change);
 }
 
-static int mount_and_serve(struct driver *driver, const char *options, void (*on_ready)(void))
+static int serve_with_cache(struct driver *driver, struct session *session, bool is_shared)
+{
+    struct vfs_cache cache = {is_shared, withdrawals_add, &driver->withdrawals};
+    int error = withdrawals_start(&driver->withdrawals, session->fuse);
+    if (error == 0) /* or else the kernel caches no alias */
+        vfs_set_cache(driver->store, &cache);
+    error = session_serve(session);
+    vfs_set_cache(driver->store, NULL);
+    withdrawals_stop(&driver->withdrawals);
+    return error;
+}
+
+static int mount_and_serve(struct driver *driver, const struct mount_options *options,
+                           void (*on_ready)(void))
 {
     struct fuse_lowlevel_ops ops = {.init = on_init};
     names_install(&ops);
@@ -107,7 +122,7 @@ static int mount_and_serve(struct driver *driver, const char *options, void (*on
     struct session session = {.source = driver->mount.store_path,
                               .mount_point = driver->mount.mount_point,
                               .meter = &driver->meter};
-    int error = session_mount(&session, options, &ops, driver);
+    int error = session_mount(&session, options->fuse, &ops, driver);
     if (error < 0)
         return error;
     driver->views.session = session.fuse;
@@ -118,7 +133,7 @@ static int mount_and_serve(struct driver *driver, const char *options, void (*on
     vfs_set_kernel(driver->store, &kernel);
     pin_start(&pin, session.mount_point);
     on_ready();
-    error = session_serve(&session);
+    error = serve_with_cache(driver, &session, options->is_shared);
     vfs_set_kernel(driver->store, NULL);
     session_free(&session);
     pin_stop(&pin);
@@ -137,7 +152,7 @@ static int drive(struct driver *driver, const struct mount_options *options, voi
     passthrough_init(&driver->passthrough, options->settings.wants_passthrough);
 
     int error = has_views && driver->views.table
-                    ? mount_and_serve(driver, options->fuse, on_ready)
+                    ? mount_and_serve(driver, options, on_ready)
                     : error_with_errno(-ENOMEM, "cannot mount on %s", driver->mount.mount_point);
     view_table_free(driver->views.table);
     computed_stop(&driver->computed);

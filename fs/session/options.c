@@ -224,6 +224,7 @@ static int apply(struct mount_options *options, const char *option)
         return error ? error : 1;
     if (!session_knows_option(option))
         return options->is_sloppy ? 0 : refuse("unknown mount option", option, "");
+    options->is_shared |= matches("allow_@(other|root)", option);
     return fuse_opt_add_opt_escaped(&options->fuse, option) == 0 ? 1 : -ENOMEM;
 }
 

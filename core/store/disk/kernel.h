@@ -26,6 +26,25 @@ struct vfs_kernel {
     void *context;
 };
 
+/* How long the kernel may cache an alias directory, of whose changes it is not told. */
+#define VFS_BRIEF_MS 50
+
+/* An alias of which the kernel has cached something that no longer holds. */
+struct vfs_withdrawal {
+    vfs_ino alias;
+    bool may_be_on_its_way; /* in a reply that the kernel has not acted on yet */
+    vfs_ino directory;
+    const char *name; /* borrowed for the call; NULL if only the attributes must go */
+};
+
+/* The driver's side of caching aliases; see index/cached.h. */
+struct vfs_cache {
+    bool is_shared; /* between several users */
+    /* It is called with the tree's lock, so it must not wait for the kernel. */
+    void (*withdraw)(void *context, const struct vfs_withdrawal *withdrawal);
+    void *context;
+};
+
 struct kernel {
     pthread_mutex_t lock; /* for background threads, which may be at work while `calls` changes */
     const struct vfs_kernel *calls;

@@ -1,4 +1,4 @@
-/* A background thread that works and sleeps under the tree's lock. */
+/* A background thread that works and sleeps under a lock, which in the store is the tree's. */
 #pragma once
 
 #include "base/monotonic.h"

@@ -62,6 +62,22 @@ bool may_access_within(const struct node *directory, const struct caller *caller
     return (manager_dir && role == ROLE_ALIAS_DIR) || passes_recorded(manager, caller);
 }
 
+bool access_is_open_to_all(const struct node *directory)
+{
+    const mode_t search = S_IXUSR | S_IXGRP | S_IXOTH;
+    enum role role = dir_info(directory)->role;
+    if (role == ROLE_MANAGER || role == ROLE_ALIAS_DIR) {
+        const struct node *manager = dir_info(directory)->manager;
+        directory = dir_info(manager)->manager_dir;
+        if (!(directory && role == ROLE_ALIAS_DIR) && xattr_find(manager, XATTR_RULES))
+            return false;
+    }
+    for (; directory; directory = directory->directory->parent)
+        if ((directory->mode & search) != search || xattr_find(directory, XATTR_ACL))
+            return false;
+    return true;
+}
+
 bool may_access_manager(struct node *manager, const struct caller *caller, enum access access)
 {
     const struct node *manager_dir = dir_info(manager)->manager_dir;

@@ -40,6 +40,9 @@ void access_note_mode(struct block_index *index, const struct node *node);
 bool may_access_within(const struct node *directory, const struct caller *caller,
                        enum access access);
 
+/* Whether may_access_within() lets every user look a name up there. */
+bool access_is_open_to_all(const struct node *directory);
+
 /* For the name of a manager's own folder. */
 bool may_access_manager(struct node *manager, const struct caller *caller, enum access access);
 

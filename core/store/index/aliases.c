@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "store/index/apps.h"
 #include "store/index/block_dirs.h"
+#include "store/index/cached.h"
 #include "store/tree/life.h"
 #include "store/tree/path.h"
 
@@ -100,6 +101,7 @@ static void remove_dir_if_empty(struct block_index *index, struct node *alias_di
 /* After a load, the directory is as old as its newest block. */
 static void note_arrival(struct tree *tree, struct node *alias_dir, const struct node *block)
 {
+    dir_info(alias_dir)->requests = 0;
     if (!tree->is_loading)
         node_touch(tree, alias_dir);
     else if (block->ctime.tv_sec > alias_dir->ctime.tv_sec)
@@ -127,6 +129,7 @@ void aliases_add(struct block_index *index, struct entry *block)
 void aliases_remove(struct block_index *index, struct entry *block)
 {
     struct node *alias_dir = block->alias->parent;
+    cached_withdraw_alias(index, block);
     entry_remove_alias(block);
     node_touch(index->tree, alias_dir);
     remove_dir_if_empty(index, alias_dir);

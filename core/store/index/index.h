@@ -15,6 +15,7 @@
  */
 #pragma once
 
+#include "store/disk/kernel.h"
 #include "store/index/totals.h"
 #include "store/tree/entry.h"
 
@@ -46,6 +47,10 @@ struct dir_info {
     /* In a ROLE_MANAGER directory. */
     struct node *manager_dir; /* NULL once Spark has removed it */
     uint32_t kept_until;      /* of the block that stays longest */
+
+    /* In a ROLE_ALIAS_DIR directory, for cached.c: the requests for it in a row, and the last. */
+    uint64_t requests;
+    int64_t asked_ms;
 
     /* In a block directory. */
     bool is_block_dir;
@@ -85,7 +90,9 @@ struct block_index {
     struct kept_blocks kept[ORIGIN_SLOTS]; /* by their nodes' origin */
     void (*on_first_kept)(void *context); /* called when the count of the store's own leaves zero */
     void *context;
-    bool do_groups_matter; /* see access_lock() */
+    bool do_groups_matter;         /* see access_lock() */
+    const struct vfs_cache *cache; /* NULL unless the store is mounted */
+    bool may_cache[ORIGIN_SLOTS];  /* see cached_allow() */
 };
 
 /* The tree must have been made with room for a struct dir_info in each directory. Needs no lock. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "store/index/access.h"
+#include "store/index/cached.h"
 #include "store/index/groups.h"
 #include "store/index/managers.h"
 #include "store/index/names.h"
@@ -43,11 +44,22 @@ struct entry *kept_create_entry(struct tree *tree, struct node *parent, const ch
     return entry;
 }
 
+/* The record protects all of the manager's kept blocks, and so may hide those that are cached. */
+static int record_rights(struct block_index *index, const struct entry *block)
+{
+    const struct node *manager = dir_info(block->parent)->manager;
+    bool was_open = access_is_open_to_all(manager);
+    int error = access_record_path(index->tree, block->parent);
+    if (was_open && !access_is_open_to_all(manager))
+        cached_withdraw_rights(index, manager);
+    return error;
+}
+
 static struct entry *prepare_to_keep(struct block_index *index, const struct entry *block)
 {
     struct tree *tree = index->tree;
     struct entry *kept = NULL;
-    if (access_record_path(tree, block->parent) == 0 && groups_record_subdir(tree, block) == 0)
+    if (record_rights(index, block) == 0 && groups_record_subdir(tree, block) == 0)
         kept =
             kept_create_entry(tree, dir_info(block->parent)->manager, block->name, deadline(index));
     if (!kept)

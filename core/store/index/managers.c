@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "store/index/apps.h"
+#include "store/index/cached.h"
 #include "store/index/index.h"
 #include "store/index/owner.h"
 #include "store/tree/path.h"
@@ -133,6 +134,7 @@ static void add_manager_dir(struct block_index *index, struct node *manager_dir)
     if (manager && xattr_put_text(tree, manager, XATTR_FOLDER, number) == 0) {
         node_mark_dirty(tree, manager, DIRTY_XATTRS);
         join(manager, manager_dir);
+        cached_withdraw_rights(index, manager_dir);
         managers_note_change(index, manager);
         return;
     }

@@ -4,6 +4,7 @@
 #include "store/data/passthrough.h"
 #include "store/data/tiers.h"
 #include "store/index/access.h"
+#include "store/index/cached.h"
 #include "store/ops/resolve.h"
 #include "store/tree/life.h"
 
@@ -20,12 +21,32 @@ int vfs_stat(struct bfs_store *store, vfs_ino ino, const struct caller *caller,
     if (node) {
         node_pin(node);
         stat_node_afresh(store, node, caller, attr);
+        if (ino & VFS_ALIAS_BIT)
+            stat_as_alias(attr);
+        stat_allow_caching(store, node, attr);
         node_release(&store->tree, node, 1);
     }
     tree_unlock(&store->tree);
-    if (node && ino & VFS_ALIAS_BIT)
-        stat_as_alias(attr);
     return node ? 0 : -ESTALE;
+}
+
+int vfs_check_alias(struct bfs_store *store, vfs_ino alias, const struct caller *caller,
+                    enum vfs_alias_use use)
+{
+    tree_lock(&store->tree);
+    const struct node *file = node_find(&store->tree, alias & ~VFS_ALIAS_BIT);
+    bool is_in_doubt = file && file->was_withdrawn && (use == VFS_TO_OPEN || !file->payload);
+    tree_unlock(&store->tree);
+    if (!is_in_doubt)
+        return 0;
+    refresh_node(store, alias, caller);
+    access_lock(&store->index, caller);
+    file = node_find(&store->tree, alias & ~VFS_ALIAS_BIT);
+    bool is_stale = !file || cached_name_is_stale(file, caller);
+    tree_unlock(&store->tree);
+    if (is_stale)
+        return -ESTALE;
+    return use == VFS_TO_OPEN ? vfs_check_readable(store, alias, caller) : 0;
 }
 
 static bool may_read(struct bfs_store *store, vfs_ino ino, const struct caller *caller)

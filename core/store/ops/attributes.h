@@ -8,6 +8,20 @@
 /* The caller, who may be NULL, matters only to the mode of an alias whose original has an ACL. */
 int vfs_stat(struct bfs_store *store, vfs_ino ino, const struct caller *caller,
              struct vfs_attr *attr);
+
+enum vfs_alias_use {
+    VFS_TO_DESCRIBE, /* which may be by a descriptor, so an open file passes */
+    VFS_TO_OPEN
+};
+
+/*
+ * The kernel may have reached an alias by a cached name, and checked a cached mode. This checks
+ * both again if they have changed since. -ESTALE makes the kernel look the name up anew; or
+ * -EACCES.
+ */
+int vfs_check_alias(struct bfs_store *store, vfs_ino alias, const struct caller *caller,
+                    enum vfs_alias_use use);
+
 int vfs_readlink(struct bfs_store *store, vfs_ino ino, char *target, size_t size);
 
 enum vfs_field {

@@ -17,6 +17,7 @@ static void pin_and_stat(struct bfs_store *store, const struct entry *entry,
     stat_node_afresh(store, node, caller, attr);
     if (as_alias)
         stat_as_alias(attr);
+    stat_allow_caching(store, node, attr);
     if (vfs_is_derived(attr->stat.st_ino))
         node_release(&store->tree, node, 1);
 }

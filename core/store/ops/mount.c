@@ -12,6 +12,13 @@ void vfs_set_kernel(struct bfs_store *store, const struct vfs_kernel *kernel)
     kernel_set(&store->disk.kernel, kernel);
 }
 
+void vfs_set_cache(struct bfs_store *store, const struct vfs_cache *cache)
+{
+    tree_lock(&store->tree);
+    store->index.cache = cache;
+    tree_unlock(&store->tree);
+}
+
 bool vfs_is_operator(const struct caller *caller)
 {
     return is_privileged(caller) || caller->uid == geteuid();

@@ -11,6 +11,9 @@
 /* Call it while no file is open, or with NULL once the kernel has gone. `kernel` is borrowed. */
 void vfs_set_kernel(struct bfs_store *store, const struct vfs_kernel *kernel);
 
+/* Lets the kernel cache aliases, or with NULL ends that. `cache` is borrowed. */
+void vfs_set_cache(struct bfs_store *store, const struct vfs_cache *cache);
+
 /*
  * Starts to watch these directories, and forgets the live blocks of any others. Call it once,
  * before any other. It returns once their blocks are shown and linked,

@@ -2,6 +2,7 @@
 
 #include "store/data/passthrough.h"
 #include "store/index/access.h"
+#include "store/index/cached.h"
 
 #include <errno.h>
 #include <string.h>
@@ -108,6 +109,7 @@ void stat_node(const struct node *node, const struct caller *caller, struct vfs_
         .st_ctim = node->ctime,
     };
     attr->is_volatile = is_alias_dir(node) || (payload_of(node) && node->payload->may_be_mapped);
+    attr->is_name_volatile = is_alias_dir(node);
     attr->is_block_dir = S_ISDIR(node->mode) && dir_info(node)->is_block_dir;
 }
 
@@ -122,5 +124,14 @@ void stat_as_alias(struct vfs_attr *attr)
 {
     attr->stat.st_ino |= VFS_ALIAS_BIT;
     attr->stat.st_nlink = MAX(attr->stat.st_nlink, 1);
-    attr->is_volatile = true;
+    attr->is_volatile = attr->is_name_volatile = true;
+}
+
+void stat_allow_caching(struct bfs_store *store, struct node *node, struct vfs_attr *attr)
+{
+    if (!vfs_is_derived(attr->stat.st_ino))
+        return;
+    enum cached cached = cached_grant(&store->index, node);
+    attr->is_volatile = cached == CACHED_NOTHING;
+    attr->is_name_volatile = cached != CACHED_NAME_TOO;
 }

@@ -41,6 +41,10 @@ void stat_node_afresh(struct bfs_store *store, struct node *node, const struct c
 /* Turns a file's attributes into those of its alias. Needs no lock. */
 void stat_as_alias(struct vfs_attr *attr);
 
+/* For the attributes of an alias or its directory that the kernel will get: lets it cache them, if
+ * it may. */
+void stat_allow_caching(struct bfs_store *store, struct node *node, struct vfs_attr *attr);
+
 /*
  * refresh.c: each of these makes the rights that decide one kind of call as fresh as its request,
  * where an origin learns of changes only later. They do nothing for root, whom no check stops. Call

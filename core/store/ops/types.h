@@ -9,8 +9,9 @@
 
 struct vfs_attr {
     struct stat stat;
-    bool is_volatile;  /* it may change unasked, so nobody should cache it */
-    bool is_block_dir; /* TYPE/ or TYPE/MANAGER/ */
+    bool is_volatile;      /* it may change unasked, so nobody should cache it */
+    bool is_name_volatile; /* the same for its name, which may also be for some users only */
+    bool is_block_dir;     /* TYPE/ or TYPE/MANAGER/ */
 };
 
 /* A name in a directory. The pointers are borrowed for the call. */

@@ -36,11 +36,16 @@ void linger_forbid(struct node *file)
     file->found_at = 0;
 }
 
+bool linger_was_just_found(const struct node *file)
+{
+    return file->found_at != 0 &&
+           (uint16_t)(present_tick() - file->found_at) / 2 * TICK_MS <= LINGER_MS;
+}
+
 /* Returns whether the node now lingers, and so has a pin again. */
 static bool begin_to_linger(struct tree *tree, struct node *node)
 {
-    if (node->found_at == 0 || !tree->may_linger ||
-        (uint16_t)(present_tick() - node->found_at) / 2 * TICK_MS > LINGER_MS)
+    if (!tree->may_linger || !linger_was_just_found(node))
         return false;
     struct lingering *lingering = malloc(sizeof *lingering);
     if (!lingering)

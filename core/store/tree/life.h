@@ -33,6 +33,9 @@ void node_free_all(struct tree *tree);
 /* For a regular file that a lookup has found, and will not pin. */
 void linger_expect_open(struct node *file);
 
+/* Whether that was within the last second. */
+bool linger_was_just_found(const struct node *file);
+
 /* For a file whose space is needed now. */
 void linger_forbid(struct node *file);
 

@@ -73,6 +73,12 @@ struct node {
 
     /* ---- Written by watch/ ---- */
     uint8_t miss; /* enum vfs_miss: why it is not kept, if Spark deletes it while it has no link */
+    bool is_being_written : 1; /* as far as events tell */
+
+    /* ---- Written by index/cached.c ---- */
+    bool is_cached : 1;      /* the kernel may have its alias's attributes */
+    bool is_name_cached : 1; /* it has been allowed to keep the alias's name, at some time */
+    bool was_withdrawn : 1;  /* and the file, or the way to it, has changed since */
 
     /* ---- Written by data/committer.c and its helpers ---- */
     bool is_gone : 1;      /* dead, and its backing file too, so only its rows are left */

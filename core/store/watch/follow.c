@@ -1,6 +1,7 @@
 #include "store/watch/follow.h"
 
 #include "base/text.h"
+#include "store/index/cached.h"
 #include "store/watch/link_limits.h"
 #include "store/watch/links.h"
 #include "store/watch/nodes.h"
@@ -242,6 +243,7 @@ static void set_timer(struct follower *follower, const struct pass *pass, int64_
     tree_lock(watched->tree);
     watched->events = follower->events.kind;
     watched->is_scanned_on_timer = follower->scan_due_ms != WORKER_FOREVER;
+    cached_allow(watched->index, watched->node, !watched->is_scanned_on_timer);
     tree_unlock(watched->tree);
 }
 

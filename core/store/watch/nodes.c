@@ -2,6 +2,7 @@
 
 #include "store/data/payload.h"
 #include "store/index/access.h"
+#include "store/index/cached.h"
 #include "store/index/index.h"
 #include "store/index/kept.h"
 #include "store/index/names.h"
@@ -25,14 +26,20 @@ bool nodes_was_written(const struct node *node, const struct stat *file)
            (S_ISREG(node->mode) && node->size != (uint64_t)file->st_size);
 }
 
+static bool has_mode_and_owners(const struct node *node, const struct stat *file)
+{
+    return node->mode == file->st_mode && node->uid == file->st_uid && node->gid == file->st_gid;
+}
+
 bool nodes_is_current(const struct node *node, const struct stat *file)
 {
-    return node->mode == file->st_mode && node->uid == file->st_uid && node->gid == file->st_gid &&
-           timespeccmp(&node->ctime, &file->st_ctim, ==) && !nodes_was_written(node, file);
+    return has_mode_and_owners(node, file) && timespeccmp(&node->ctime, &file->st_ctim, ==) &&
+           !nodes_was_written(node, file);
 }
 
 void nodes_close_to_others(struct watched *watched, struct node *node)
 {
+    cached_withdraw_rights(watched->index, node);
     node_set_access(node, node->mode & S_IRWXU, node->uid, node->gid);
     xattr_delete(watched->tree, node, XATTR_ACL);
     node_mark_dirty(watched->tree, node, DIRTY_NODE | DIRTY_XATTRS);
@@ -78,6 +85,7 @@ static void set_acl(struct watched *watched, struct node *node, const struct dis
     struct vfs_xattr xattr = {XATTR_ACL, acl->bytes, acl->size};
     if (has_acl(node, acl))
         return;
+    cached_withdraw_rights(watched->index, node);
     node_mark_dirty(watched->tree, node, DIRTY_XATTRS);
     if (acl->size == 0)
         xattr_delete(watched->tree, node, XATTR_ACL);
@@ -89,6 +97,10 @@ static void set_acl(struct watched *watched, struct node *node, const struct dis
 void nodes_update(struct watched *watched, struct node *node, const struct stat *file,
                   const struct disk_acl *acl)
 {
+    if (has_mode_and_owners(node, file))
+        cached_withdraw(watched->index, node);
+    else
+        cached_withdraw_rights(watched->index, node);
     if (S_ISREG(node->mode) && nodes_was_written(node, file)) {
         index_resize(watched->index, node, (uint64_t)file->st_size,
                      (uint64_t)file->st_blocks * S_BLKSIZE);
@@ -98,6 +110,13 @@ void nodes_update(struct watched *watched, struct node *node, const struct stat 
     if (acl)
         set_acl(watched, node, acl);
     access_note_mode(watched->index, node);
+}
+
+void nodes_note_writer(struct watched *watched, struct node *file, bool has_writer)
+{
+    file->is_being_written = has_writer;
+    if (has_writer)
+        cached_withdraw(watched->index, file);
 }
 
 int nodes_add(struct watched *watched, struct node *parent, const char *name,

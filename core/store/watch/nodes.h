@@ -24,5 +24,8 @@ bool nodes_was_written(const struct node *node, const struct stat *file);
 void nodes_update(struct watched *watched, struct node *node, const struct stat *file,
                   const struct disk_acl *acl);
 
+/* An event has told that a file is being written, or that its writer has closed it. */
+void nodes_note_writer(struct watched *watched, struct node *file, bool has_writer);
+
 /* For a node whose rights have changed and cannot be read any more: admits only its owner. */
 void nodes_close_to_others(struct watched *watched, struct node *node);

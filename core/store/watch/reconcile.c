@@ -104,6 +104,17 @@ static struct node *manager_dir_of(struct node *directory)
     return role == ROLE_MANAGER_DIR ? directory : NULL;
 }
 
+/* A later write has cancelled any earlier close; see changes_add(). */
+static void follow_writer(struct watched *watched, struct node *file, const struct event *event)
+{
+    bool is_by_open = event->what & EVENT_CREATED && file->size == 0; /* rather than by link(2) */
+    if (!is_by_open && !(event->what & (EVENT_WRITTEN | EVENT_CLOSED)))
+        return;
+    tree_lock(watched->tree);
+    nodes_note_writer(watched, file, !(event->what & EVENT_CLOSED));
+    tree_unlock(watched->tree);
+}
+
 static struct node *add_file(struct pass *pass, struct open_directory directory,
                              const struct event *event, struct stat *found, struct node *node)
 {
@@ -113,6 +124,8 @@ static struct node *add_file(struct pass *pass, struct open_directory directory,
         return NULL;
     bool has_changed = !node || nodes_was_written(node, found);
     node = take_in(pass, directory.node, node, event, directory.fd, event->name, found);
+    if (node)
+        follow_writer(pass->watched, node, event);
     if (event->what & EVENT_CAME)
         owners_note_writer(pass->owners, pass->watched, manager_dir, directory.fd, event->pid);
     if (!watched_should_keep(pass->watched, event->name))

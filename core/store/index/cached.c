@@ -1,0 +1,143 @@
+#include "store/index/cached.h"
+
+#include "base/monotonic.h"
+#include "store/index/access.h"
+#include "store/index/managers.h"
+#include "store/tree/life.h"
+#include "store/tree/xattr.h"
+
+enum {
+    /* A file that was written this recently may have a writer of whom no event has told. */
+    QUIET_MS = 1000,
+    /* This many requests for a directory, with no longer pause between them, make a walk. */
+    WALK_REQUESTS = 64,
+    WALK_PAUSE_MS = 2 * VFS_BRIEF_MS
+};
+
+/* ---- Granting ---- */
+
+static bool is_finished(const struct node *file)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    double age_ms = (difftime(now.tv_sec, file->mtime.tv_sec) * 1e3) +
+                    ((double)(now.tv_nsec - file->mtime.tv_nsec) / 1e6);
+    return !file->is_being_written && (age_ms >= QUIET_MS || age_ms <= -QUIET_MS);
+}
+
+/* With an ACL, each user is shown a mode of their own. */
+static bool grant_file(const struct block_index *index, struct node *file)
+{
+    if (!index->may_cache[file->origin] || !index_block_entry(file) || !is_finished(file) ||
+        xattr_find(file, XATTR_ACL))
+        return false;
+    file->is_cached = true;
+    linger_expect_open(file);
+    return true;
+}
+
+static bool grant_directory(const struct block_index *index, const struct node *alias_dir)
+{
+    struct dir_info *info = dir_info(alias_dir);
+    int64_t now_ms = monotonic_ms();
+    if (now_ms - info->asked_ms > WALK_PAUSE_MS)
+        info->requests = 0;
+    info->asked_ms = now_ms;
+    const struct entry *block = RB_ROOT(&alias_dir->directory->entries);
+    return ++info->requests > WALK_REQUESTS && block && index->may_cache[block->node->origin] &&
+           !xattr_find(index_manager_attributes(info->manager), XATTR_ACL);
+}
+
+static bool may_share_name_in(const struct block_index *index, const struct node *directory)
+{
+    return !index->cache->is_shared || access_is_open_to_all(directory);
+}
+
+enum cached cached_grant(struct block_index *index, struct node *node)
+{
+    if (!index->cache)
+        return CACHED_NOTHING;
+    if (is_alias_dir(node) ? !grant_directory(index, node) : !grant_file(index, node))
+        return CACHED_NOTHING;
+    if (!may_share_name_in(index, is_alias_dir(node) ? node : index_block_entry(node)->parent))
+        return CACHED_ATTRIBUTES;
+    node->is_name_cached = true;
+    return CACHED_NAME_TOO;
+}
+
+/* ---- Withdrawing ---- */
+
+static void withdraw(struct block_index *index, const struct entry *block, bool with_name)
+{
+    struct node *file = block->node;
+    with_name &= file->is_name_cached;
+    if (!index->cache || !block->alias || !(file->is_cached || with_name))
+        return;
+    struct vfs_withdrawal withdrawal = {
+        .alias = file->ino | VFS_ALIAS_BIT,
+        .may_be_on_its_way = linger_was_just_found(file),
+        .directory = block->alias->parent->ino,
+        .name = with_name ? block->name : NULL,
+    };
+    index->cache->withdraw(index->cache->context, &withdrawal);
+    file->is_cached = false;
+    file->was_withdrawn |= file->is_name_cached;
+}
+
+void cached_withdraw(struct block_index *index, struct node *file)
+{
+    if (file->is_cached)
+        withdraw(index, index_block_entry(file), false);
+}
+
+/*
+ * The block may come back as a kept one, under stricter rules. It must not linger, or its cached
+ * name would go on working after it has been deleted.
+ */
+void cached_withdraw_alias(struct block_index *index, const struct entry *block)
+{
+    struct node *file = block->node;
+    struct dir_info *alias_dir = dir_info(block->alias->parent);
+    alias_dir->requests = 0;
+    if (!index->cache || !file->is_name_cached) {
+        withdraw(index, block, false);
+        return;
+    }
+    withdraw(index, block, file->payload || !may_share_name_in(index, alias_dir->manager));
+    linger_forbid(file);
+}
+
+static void withdraw_kept(struct block_index *index, const struct node *directory)
+{
+    if (dir_info(directory)->role == ROLE_MANAGER_DIR)
+        for (struct entry *kept = NULL; (kept = entry_next(dir_info(directory)->manager, kept));)
+            withdraw(index, kept, true);
+}
+
+void cached_withdraw_rights(struct block_index *index, const struct node *node)
+{
+    if (!S_ISDIR(node->mode)) {
+        if (index_block_entry(node))
+            withdraw(index, index_block_entry(node), true);
+        return;
+    }
+    withdraw_kept(index, node);
+    for (struct entry *entry = NULL; (entry = entry_next_below(node, entry));)
+        if (S_ISDIR(entry->node->mode))
+            withdraw_kept(index, entry->node);
+        else
+            withdraw(index, entry, true);
+}
+
+void cached_allow(struct block_index *index, const struct node *top, bool is_allowed)
+{
+    if (index->may_cache[top->origin] && !is_allowed)
+        cached_withdraw_rights(index, top);
+    index->may_cache[top->origin] = is_allowed;
+}
+
+bool cached_name_is_stale(const struct node *file, const struct caller *caller)
+{
+    const struct entry *block = index_block_entry(file);
+    return !block || !block->alias || !may_access_original(block->alias, caller, TO_LOOK_UP);
+}
