@@ -1,5 +1,8 @@
 import java.time.Duration;
+import java.util.Scanner;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.functions.RichMapFunction;
@@ -14,6 +17,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.jobgraph.SavepointRestoreSettings;
+import org.apache.flink.runtime.jobmaster.JobResult;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.runtime.state.FunctionInitializationContext;
@@ -28,6 +32,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  * The reply is "= " and the new savepoint, or "= failed".
  */
 public final class Restores {
+    static final int PATIENCE_SECONDS = 120;
     static final AtomicInteger processed = new AtomicInteger();
 
     public static final class Pair extends Tuple2<Long, Long> {
@@ -111,37 +116,54 @@ public final class Restores {
         return env.getStreamGraph().getJobGraph();
     }
 
-    static boolean hasEnded(MiniCluster cluster, JobID job) throws Exception {
-        return cluster.getJobStatus(job).get().isGloballyTerminalState();
-    }
-
-    /** A savepoint is declined until all tasks run, so it is tried until it works or the job fails. */
-    static String run(MiniCluster cluster, String[] words) throws Exception {
-        JobGraph graph = graph(words[0], words[1]);
-        if (!words[4].equals("-")) graph.setSavepointRestoreSettings(SavepointRestoreSettings.forPath(words[4]));
-        processed.set(0);
-        JobID job = cluster.submitJob(graph).get().getJobID();
-        for (; !hasEnded(cluster, job); Thread.sleep(10)) {
+    /**
+     * A savepoint is declined until all tasks run, so it is tried until it works or the job fails.
+     * If the job fails while one is under way, its master may stop without an answer, and a
+     * MiniCluster's calls never time out. So the job's end also ends the wait.
+     */
+    static String takeSavepoint(MiniCluster cluster, JobID job, String[] words, CompletableFuture<JobResult> end) throws Exception {
+        for (; !end.isDone(); Thread.sleep(10)) {
             if (processed.get() < 6) continue;
+            var savepoint = cluster.triggerSavepoint(job, words[3], false, SavepointFormatType.valueOf(words[2]));
             try {
-                String savepoint = cluster.triggerSavepoint(job, words[3], true, SavepointFormatType.valueOf(words[2])).get();
-                cluster.requestJobResult(job).get();
-                return savepoint;
+                if (CompletableFuture.anyOf(savepoint, end).get() instanceof String path) return path;
             } catch (ExecutionException declined) {
                 System.err.println(declined);
             }
         }
-        cluster.requestJobResult(job).get().getSerializedThrowable().ifPresent(Throwable::printStackTrace);
-        return "failed";
+        return null;
+    }
+
+    /** Only Flink's own verdict gives "failed". A job that neither works nor fails in time throws. */
+    static String run(MiniCluster cluster, String[] words) throws Exception {
+        JobGraph graph = graph(words[0], words[1]);
+        if (!words[4].equals("-")) graph.setSavepointRestoreSettings(SavepointRestoreSettings.forPath(words[4]));
+        processed.set(0);
+        JobID job = cluster.submitJob(graph).get(PATIENCE_SECONDS, TimeUnit.SECONDS).getJobID();
+        var end = cluster.requestJobResult(job).orTimeout(PATIENCE_SECONDS, TimeUnit.SECONDS);
+        String savepoint = takeSavepoint(cluster, job, words, end);
+        if (savepoint != null) cluster.cancelJob(job);
+        end.get().getSerializedThrowable().ifPresent(Throwable::printStackTrace);
+        return savepoint != null ? savepoint : "failed";
+    }
+
+    /** After an exception the JVM halts, since a cluster with a stuck job might never close. */
+    static void serve(MiniCluster cluster, Scanner input) {
+        try {
+            while (input.hasNextLine()) System.out.println("= " + run(cluster, input.nextLine().split("\t")));
+        } catch (Exception failure) {
+            failure.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        }
     }
 
     public static void main(String[] arguments) throws Exception {
         Configuration config = new Configuration();
         config.setString("rest.bind-port", "0");
         var builder = new MiniClusterConfiguration.Builder().setConfiguration(config).setNumSlotsPerTaskManager(4);
-        try (var cluster = new MiniCluster(builder.build()); var input = new java.util.Scanner(System.in)) {
+        try (var cluster = new MiniCluster(builder.build()); var input = new Scanner(System.in)) {
             cluster.start();
-            while (input.hasNextLine()) System.out.println("= " + run(cluster, input.nextLine().split("\t")));
+            serve(cluster, input);
         }
         System.exit(0);
     }
