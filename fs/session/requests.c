@@ -14,6 +14,8 @@
  */
 #define ATTRIBUTE_SECONDS 1.0
 
+#define FIXED_SECONDS (24 * 60 * 60.0)
+
 /* A request's arguments, copied so that it can wait for its turn. */
 struct view_request {
     struct scan_job job;
@@ -62,6 +64,19 @@ static struct stat current_stat(struct views *views, fuse_ino_t id)
     return stat;
 }
 
+static struct view_caching caching_of(struct views *views, fuse_ino_t id, const struct stat *stat)
+{
+    struct view_node *node = view_table_node(views->table, id);
+    struct view_caching caching = {0};
+    if (node->view->caching && view_table_is_walked(views->table, id, stat->st_mtim))
+        caching = node->view->caching(node);
+    if (node->is_fixed)
+        caching.name_seconds = FIXED_SECONDS;
+    if (node->is_fixed && !node->view->changed)
+        caching.attribute_seconds = FIXED_SECONDS;
+    return caching;
+}
+
 /*
  * The kernel first waits for the lookups in that directory. Once the loop is ending, no thread may
  * be left to answer them, so the name stays.
@@ -87,7 +102,9 @@ void views_reply_node(struct views *views, fuse_req_t req, fuse_ino_t parent, co
 {
     struct fuse_entry_param entry = {0};
     if (node->view->is_stored) {
-        entry = (struct fuse_entry_param){.ino = node->stat.st_ino, .attr = node->stat};
+        entry.ino = node->stat.st_ino;
+        entry.attr = node->stat;
+        entry.attr_timeout = node->view->caching ? node->view->caching(node).attribute_seconds : 0;
         node->view->free(node);
         fuse_reply_entry(req, &entry);
         return;
@@ -99,7 +116,10 @@ void views_reply_node(struct views *views, fuse_req_t req, fuse_ino_t parent, co
         return;
     }
     entry.attr = current_stat(views, entry.ino);
-    entry.attr_timeout = S_ISREG(entry.attr.st_mode) ? ATTRIBUTE_SECONDS : 0;
+    struct view_caching caching = caching_of(views, entry.ino, &entry.attr);
+    entry.entry_timeout = caching.name_seconds;
+    entry.attr_timeout =
+        S_ISREG(entry.attr.st_mode) ? ATTRIBUTE_SECONDS : caching.attribute_seconds;
     if (fuse_reply_entry(req, &entry) != 0)
         view_table_forget(views->table, entry.ino, 1);
     prune(views);
@@ -131,7 +151,7 @@ void views_lookup(struct views *views, fuse_req_t req, fuse_ino_t parent, const 
 void views_getattr(struct views *views, fuse_req_t req, fuse_ino_t id)
 {
     struct stat stat = current_stat(views, id);
-    fuse_reply_attr(req, &stat, 0);
+    fuse_reply_attr(req, &stat, caching_of(views, id, &stat).attribute_seconds);
 }
 
 void views_readlink(struct views *views, fuse_req_t req, fuse_ino_t id)

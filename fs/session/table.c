@@ -2,11 +2,13 @@
 #include "fs/session/table.h"
 
 #include "base/builder.h"
+#include "base/monotonic.h"
 #include "fs/session/charge.h"
 
 #include <assert.h>
 #include <bsd/string.h>
 #include <bsd/sys/queue.h>
+#include <bsd/sys/time.h>
 #include <bsd/sys/tree.h>
 #include <errno.h>
 #include <pthread.h>
@@ -31,6 +33,18 @@ struct lru_list {
 
 #define MAX_CACHE_BYTES (CHARGE_SHARE_BYTES * 3 / 8)
 
+/* This many requests for a directory, with no longer pause between them, make a walk. */
+enum {
+    WALK_REQUESTS = 64,
+    WALK_PAUSE_MS = 100
+};
+
+struct walk {
+    uint64_t requests;
+    int64_t asked_ms;
+    struct timespec changed;
+};
+
 struct view_slot {
     uint64_t id;
     uint64_t parent;
@@ -38,6 +52,7 @@ struct view_slot {
     uint64_t references; /* lookups and open files */
     unsigned files;
     struct view_node *node;
+    struct walk walk;
     struct charge charge;
     struct lru_list *cache; /* the list that it is on, or NULL */
     TAILQ_ENTRY(view_slot) by_age;
@@ -235,6 +250,19 @@ struct stat view_table_stat(struct view_table *table, uint64_t id)
     struct stat stat = find_locked(table, id)->node->stat;
     pthread_mutex_unlock(&table->lock);
     return stat;
+}
+
+bool view_table_is_walked(struct view_table *table, uint64_t id, struct timespec changed)
+{
+    int64_t now_ms = monotonic_ms();
+    pthread_mutex_lock(&table->lock);
+    struct walk *walk = &find_locked(table, id)->walk;
+    bool goes_on =
+        now_ms - walk->asked_ms <= WALK_PAUSE_MS && timespeccmp(&walk->changed, &changed, ==);
+    *walk = (struct walk){goes_on ? walk->requests + 1 : 1, now_ms, changed};
+    bool is_walked = walk->requests > WALK_REQUESTS;
+    pthread_mutex_unlock(&table->lock);
+    return is_walked;
 }
 
 ino_t view_table_inode_number(struct view_table *table, uint64_t parent, const char *name)

@@ -39,6 +39,12 @@ void view_table_forget(struct view_table *table, uint64_t id, uint64_t lookups);
 struct view_node *view_table_node(struct view_table *table, uint64_t id);
 struct stat view_table_stat(struct view_table *table, uint64_t id);
 
+/*
+ * Counts a request for a directory's attributes. True if a tool seems to walk it file by file: many
+ * such requests have come in a row, and its time has been `changed` throughout.
+ */
+bool view_table_is_walked(struct view_table *table, uint64_t id, struct timespec changed);
+
 /* The st_ino of `name` in `parent`, whether or not it has been looked up. */
 ino_t view_table_inode_number(struct view_table *table, uint64_t parent, const char *name);
 

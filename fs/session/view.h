@@ -1,7 +1,8 @@
 /*
  * A view is a kind of file or directory whose contents are computed, not stored. This is the
  * interface that each view implements. It depends on neither FUSE nor the store. Views are
- * read-only, and the kernel looks their names up again for each use.
+ * read-only. The kernel looks their names up again for each use, unless `is_fixed` or `caching`
+ * says otherwise.
  */
 #pragma once
 
@@ -32,6 +33,13 @@ struct view_node {
     struct view_version version;
     struct stat stat;   /* the table sets st_ino; the view leaves it alone after the lookup */
     size_t extra_bytes; /* the memory that it holds besides its own struct */
+    bool is_fixed;      /* the name is always there, for every user, with this mode and owner */
+};
+
+/* How long the kernel may use what it was told of a node. It shares that between all users. */
+struct view_caching {
+    double name_seconds;
+    double attribute_seconds;
 };
 
 struct view_entry {
@@ -53,7 +61,7 @@ struct view {
 
     /*
      * Set this if the node merely leads to a file that is not computed, and whose lookups are not
-     * counted. Its st_ino is that file's node id, and only `free` is ever called.
+     * counted. Its st_ino is that file's node id, and only `caching` and `free` are ever called.
      */
     bool is_stored;
 
@@ -65,6 +73,12 @@ struct view {
 
     /* Optional, for a directory. A time that moves whenever its listing does. */
     struct timespec (*changed)(struct view_node *directory);
+
+    /*
+     * Optional, for a stored file or a directory. A directory is asked only while a tool walks it
+     * file by file. Its functions must check each caller's rights anew, from the top.
+     */
+    struct view_caching (*caching)(struct view_node *node);
 
     /*
      * For a file. A read is short only at the end of the file. A view that has `scans` set may

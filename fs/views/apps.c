@@ -43,21 +43,6 @@ static int find_block_dir(const struct app_dir *folder, const struct caller *cal
                             folder->type, caller, attr);
 }
 
-/* The kernel is given the block's read-only alias, which it can read by passthrough. */
-static int look_up_alias(struct bfs_store *store, struct vfs_name at, struct view_node **found)
-{
-    static const struct view alias_view = {.is_stored = true, .free = view_free};
-    struct vfs_range whole;
-    struct vfs_attr attr;
-    int error = vfs_find_whole(store, at, &whole, &attr.stat);
-    if (error == 0)
-        error = vfs_stat(store, whole.data | VFS_ALIAS_BIT, at.caller, &attr);
-    if (error < 0)
-        return error == -ESTALE ? -ENOENT : error;
-    struct view_node alias = {.view = &alias_view, .stat = attr.stat};
-    return node_copy(&alias, sizeof alias, found);
-}
-
 static int look_up_block(struct view_node *directory, const char *name, struct caller caller,
                          struct view_node **found)
 {
@@ -67,7 +52,7 @@ static int look_up_block(struct view_node *directory, const char *name, struct c
     if (error < 0)
         return error;
     struct vfs_name at = {block_dir.stat.st_ino, name, &caller};
-    error = look_up_alias(folder->owner.store, at, found);
+    error = alias_look_up(folder->owner.store, at, found);
     return error == -ENOENT ? range_look_up(folder->owner.store, at, found) : error;
 }
 
@@ -119,6 +104,7 @@ static const struct view manager_view = {
     .look_up = look_up_block,
     .next = next_block,
     .changed = manager_changed,
+    .caching = folder_caching,
     .getxattr = get_xattr,
     .listxattr = list_xattrs,
     .free = view_free,
@@ -151,7 +137,12 @@ static int next_manager(struct view_node *directory, void *handle, uint64_t curs
 }
 
 static const struct view type_view = {
-    .look_up = look_up_manager, .next = next_manager, .changed = app_changed, .free = view_free};
+    .look_up = look_up_manager,
+    .next = next_manager,
+    .changed = app_changed,
+    .caching = folder_caching,
+    .free = view_free,
+};
 
 /* ---- An application ---- */
 
@@ -208,7 +199,12 @@ static int next_part(struct view_node *directory, void *handle, uint64_t cursor,
 }
 
 static const struct view app_view = {
-    .look_up = look_up_part, .next = next_part, .changed = app_changed, .free = view_free};
+    .look_up = look_up_part,
+    .next = next_part,
+    .changed = app_changed,
+    .caching = folder_caching,
+    .free = view_free,
+};
 
 /* ---- All applications ---- */
 
@@ -233,7 +229,12 @@ static int next_app(struct view_node *directory, void *handle, uint64_t cursor,
 int apps_view_make(struct computed *computed, struct stat stat, struct view_node **node)
 {
     static const struct view apps_view = {
-        .look_up = look_up_app, .next = next_app, .changed = app_changed, .free = view_free};
+        .look_up = look_up_app,
+        .next = next_app,
+        .changed = app_changed,
+        .caching = folder_caching,
+        .free = view_free,
+    };
     struct app_dir top = {.owner = {.store = computed->mount->store, .rows = &computed->rows}};
     return make_dir(top, &apps_view, stat, node);
 }

@@ -110,10 +110,12 @@ static int look_up_among(const struct fixed_name *child, struct computed *comput
         return child->make_file(computed->mount, caller, found);
     struct stat stat = view_stat(S_IFDIR | 0555, 0);
     stat.st_atim = stat.st_mtim = stat.st_ctim = computed->mount->started;
-    if (child->make_view)
-        return child->make_view(computed, stat, found);
     struct fixed_dir dir = {{.view = &fixed_dir_view, .stat = stat}, child->children, computed};
-    return node_copy(&dir, sizeof dir, found);
+    int error = child->make_view ? child->make_view(computed, stat, found)
+                                 : node_copy(&dir, sizeof dir, found);
+    if (error == 0)
+        (*found)->is_fixed = true;
+    return error;
 }
 
 static int look_up(struct view_node *directory, const char *name, struct caller caller,

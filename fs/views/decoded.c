@@ -135,6 +135,7 @@ static struct timespec block_dir_changed(struct view_node *directory)
 static const struct view block_dir_view = {
     .scans = true,
     .changed = block_dir_changed,
+    .caching = folder_caching,
     .look_up = look_up_in_block_dir,
     .next = next_in_block_dir,
     .free = view_free,

@@ -14,11 +14,11 @@
 
 /*
  * The kernel looks up a computed name again for each system call that uses it, and a scan can take
- * seconds. So the seek tables of large blocks are cached.
+ * seconds. So seek tables are cached. That of a small block never displaces that of a large one.
  */
 enum {
     CACHED_TABLES = 512,
-    WORTH_CACHING_BYTES = 64 * 1024
+    LARGE_BLOCK_BYTES = 64 * 1024
 };
 
 /* Cached tables serve every user, so they are charged to a user id that nobody has. */
@@ -100,11 +100,11 @@ struct seek_table *decoding_find_table(struct decoding *decoding,
 void decoding_keep_table(struct decoding *decoding, const struct view_version *version,
                          const struct seek_table *table)
 {
-    if (table->size < WORTH_CACHING_BYTES)
-        return;
     pthread_mutex_lock(&decoding->lock);
     struct cached_table *cached = cache_slot(decoding, version);
-    if (charge_set(&cached->charge, seek_table_bytes(table)) == 0) {
+    bool may_displace = table->size >= LARGE_BLOCK_BYTES || !cached->table ||
+                        cached->table->size < LARGE_BLOCK_BYTES;
+    if (may_displace && charge_set(&cached->charge, seek_table_bytes(table)) == 0) {
         free(cached->table);
         cached->version = *version;
         cached->table = copy_of(table);

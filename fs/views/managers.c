@@ -51,6 +51,14 @@ int managers_view_stat(struct bfs_store *store, unsigned types, const char *mana
     return first_error;
 }
 
+struct view_caching folder_caching(struct view_node *directory)
+{
+    const double seconds = VFS_BRIEF_MS / 1e3;
+    enum cached cached = vfs_view_caching(((struct manager_node *)directory)->store);
+    return (struct view_caching){.name_seconds = cached == CACHED_NAME_TOO ? seconds : 0,
+                                 .attribute_seconds = cached != CACHED_NOTHING ? seconds : 0};
+}
+
 /* Its owner may write, so that they can add to a copy that `rsync -a` has made. */
 struct stat app_folder_stat(const struct vfs_app *app)
 {
@@ -89,7 +97,12 @@ static struct timespec changed(struct view_node *directory)
 }
 
 static const struct view managers_view = {
-    .look_up = look_up, .next = next, .changed = changed, .free = view_free};
+    .look_up = look_up,
+    .next = next,
+    .changed = changed,
+    .caching = folder_caching,
+    .free = view_free,
+};
 
 int managers_view_make(struct bfs_store *store, unsigned types, const struct view *inside,
                        const struct rows_context *rows, struct stat stat, struct view_node **node)

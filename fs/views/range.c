@@ -136,26 +136,13 @@ static struct view_version version_of(const struct vfs_range *place)
     return (struct view_version){{place->index, place->data, versions, place->offset, place->size}};
 }
 
-typedef int range_finder(struct bfs_store *, struct vfs_name, struct vfs_range *, struct stat *);
-
-static int make(struct bfs_store *store, struct vfs_name at, range_finder *find,
-                struct view_node **found)
+int range_look_up(struct bfs_store *store, struct vfs_name at, struct view_node **found)
 {
     struct vfs_range place;
     struct stat stat;
-    int error = find(store, at, &place, &stat);
+    int error = vfs_find_range(store, at, &place, &stat);
     if (error < 0)
         return error;
     struct range range = {{&range_view, version_of(&place), .stat = stat}, store, .place = place};
     return node_copy(&range, sizeof range, found);
-}
-
-int range_look_up(struct bfs_store *store, struct vfs_name at, struct view_node **found)
-{
-    return make(store, at, vfs_find_range, found);
-}
-
-int range_of_whole_block(struct bfs_store *store, struct vfs_name at, struct view_node **found)
-{
-    return make(store, at, vfs_find_whole, found);
 }

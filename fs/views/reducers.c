@@ -211,6 +211,7 @@ static const struct view reducer_view = {
     .look_up = look_up_segment,
     .next = next_segment,
     .changed = changed,
+    .caching = folder_caching,
     .free = view_free,
 };
 
@@ -219,6 +220,7 @@ static const struct view rows_reducer_view = {
     .look_up = look_up_segment,
     .next = next_segment,
     .changed = changed,
+    .caching = folder_caching,
     .free = view_free,
 };
 
@@ -264,6 +266,7 @@ static const struct view shuffle_view = {
     .look_up = look_up_reducer,
     .next = next_reducer,
     .changed = changed,
+    .caching = folder_caching,
     .free = view_free,
 };
 
@@ -315,6 +318,7 @@ static const struct view rows_shuffle_view = {
     .look_up = look_up_reducer,
     .next = next_reducer,
     .changed = changed,
+    .caching = folder_caching,
     .getxattr = get_schema,
     .listxattr = list_schema,
     .setxattr = set_schema,
@@ -387,5 +391,6 @@ const struct view reducers_manager_view = {
     .look_up = look_up_shuffle,
     .next = next_shuffle,
     .changed = changed,
+    .caching = folder_caching,
     .free = view_free,
 };

@@ -65,13 +65,14 @@ static int look_up_block(struct view_node *directory, const char *name, struct c
     uint32_t number = bfs_block_subdir(name);
     if (number != subdir->number && (error = vfs_find_subdir(store, at, &number)) < 0)
         return error;
-    return number == subdir->number ? range_of_whole_block(store, at, found) : -ENOENT;
+    return number == subdir->number ? alias_look_up(store, at, found) : -ENOENT;
 }
 
 static const struct view subdir_view = {
     .look_up = look_up_block,
     .next = next_in_subdir,
     .changed = changed,
+    .caching = folder_caching,
     .free = view_free,
 };
 
@@ -119,5 +120,6 @@ const struct view spark_manager_view = {
     .look_up = look_up_subdir,
     .next = next_subdir,
     .changed = changed,
+    .caching = folder_caching,
     .free = view_free,
 };

@@ -39,6 +39,9 @@ int managers_view_make(struct bfs_store *store, unsigned types, const struct vie
 int managers_view_stat(struct bfs_store *store, unsigned types, const char *manager,
                        const struct caller *caller, struct stat *stat);
 
+/* The `caching` of any directory that is a manager_node. */
+struct view_caching folder_caching(struct view_node *directory);
+
 /* Attributes for a directory that spans the managers of an application. */
 struct stat app_folder_stat(const struct vfs_app *app);
 
@@ -53,8 +56,11 @@ struct stat app_folder_stat(const struct vfs_app *app);
 /* Fails as vfs_find_range() does. The store must outlive the node. */
 int range_look_up(struct bfs_store *store, struct vfs_name at, struct view_node **found);
 
-/* A range that covers a whole stored block, for a view that shows the block in another place. */
-int range_of_whole_block(struct bfs_store *store, struct vfs_name at, struct view_node **found);
+/*
+ * For a view that shows a stored block in another place. The kernel is given the block's read-only
+ * alias, which it can read by passthrough.
+ */
+int alias_look_up(struct bfs_store *store, struct vfs_name at, struct view_node **found);
 
 /*
  * A computed file whose bytes are fixed at its lookup: its size is exact, and it never tears. Makes

@@ -247,6 +247,21 @@ int vfs_find_subdir(struct bfs_store *store, struct vfs_name at, uint32_t *subdi
     return error;
 }
 
+/* Which names a view shows depends on who asks, so on a shared mount none may be cached. */
+enum cached vfs_view_caching(struct bfs_store *store)
+{
+    bool is_watching = false;
+    tree_lock(&store->tree);
+    for (size_t slot = 0; slot < ORIGIN_SLOTS && !is_watching; slot++)
+        is_watching = store->index.may_cache[slot];
+    const struct vfs_cache *cache = is_watching ? store->index.cache : NULL;
+    bool is_shared = cache && cache->is_shared;
+    tree_unlock(&store->tree);
+    if (!cache)
+        return CACHED_NOTHING;
+    return is_shared ? CACHED_ATTRIBUTES : CACHED_NAME_TOO;
+}
+
 struct timespec vfs_blocks_changed(struct bfs_store *store, const char *manager, unsigned types)
 {
     tree_lock(&store->tree);

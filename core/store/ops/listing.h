@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/process.h"
+#include "store/index/cached.h"
 #include "store/index/totals.h"
 #include "store/ops/types.h"
 
@@ -86,3 +87,9 @@ int vfs_find_subdir(struct bfs_store *store, struct vfs_name at, uint32_t *subdi
  * changes its size. For a NULL manager, it moves whenever the set of managers with blocks does.
  */
 struct timespec vfs_blocks_changed(struct bfs_store *store, const char *manager, unsigned types);
+
+/*
+ * What the kernel may cache of a view's directory, for VFS_BRIEF_MS, while a tool walks it. Nothing
+ * unless the mount watches a directory, so that a mount that Spark writes through never lags.
+ */
+enum cached vfs_view_caching(struct bfs_store *store);
