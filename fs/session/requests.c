@@ -68,8 +68,11 @@ static struct view_caching caching_of(struct views *views, fuse_ino_t id, const 
 {
     struct view_node *node = view_table_node(views->table, id);
     struct view_caching caching = {0};
-    if (node->view->caching && view_table_is_walked(views->table, id, stat->st_mtim))
-        caching = node->view->caching(node);
+    if (node->view->caching) {
+        view_table_note_request(views->table, id, stat->st_mtim);
+        if (view_table_is_walked(views->table, id))
+            caching = node->view->caching(node);
+    }
     if (node->is_fixed)
         caching.name_seconds = FIXED_SECONDS;
     if (node->is_fixed && !node->view->changed)
@@ -97,18 +100,28 @@ static void prune(struct views *views)
     view_table_prune(views->table, &(struct view_pruner){scans_involve, drop_name, views->session});
 }
 
+static void reply_stored(struct views *views, fuse_req_t req, fuse_ino_t parent,
+                         struct view_node *node)
+{
+    struct view_caching caching = node->view->caching(node);
+    struct fuse_entry_param entry = {
+        .ino = node->stat.st_ino,
+        .attr = node->stat,
+        .attr_timeout = caching.attribute_seconds,
+        .entry_timeout = view_table_is_walked(views->table, parent) ? caching.name_seconds : 0,
+    };
+    node->view->free(node);
+    fuse_reply_entry(req, &entry);
+}
+
 void views_reply_node(struct views *views, fuse_req_t req, fuse_ino_t parent, const char *name,
                       struct view_node *node)
 {
-    struct fuse_entry_param entry = {0};
     if (node->view->is_stored) {
-        entry.ino = node->stat.st_ino;
-        entry.attr = node->stat;
-        entry.attr_timeout = node->view->caching ? node->view->caching(node).attribute_seconds : 0;
-        node->view->free(node);
-        fuse_reply_entry(req, &entry);
+        reply_stored(views, req, parent, node);
         return;
     }
+    struct fuse_entry_param entry = {0};
     int error =
         view_table_add(views->table, parent, name, node, fuse_req_ctx(req)->uid, &entry.ino);
     if (error < 0) {

@@ -252,15 +252,33 @@ struct stat view_table_stat(struct view_table *table, uint64_t id)
     return stat;
 }
 
-bool view_table_is_walked(struct view_table *table, uint64_t id, struct timespec changed)
+static bool has_paused(const struct walk *walk)
 {
-    int64_t now_ms = monotonic_ms();
+    return monotonic_ms() - walk->asked_ms > WALK_PAUSE_MS;
+}
+
+/* The id may be that of a stored directory, or a forgotten one. */
+static bool is_walked_locked(struct view_table *table, uint64_t id)
+{
+    const struct view_slot *slot = RB_FIND(id_tree, &table->ids, &(struct view_slot){.id = id});
+    return slot && slot->walk.requests > WALK_REQUESTS && !has_paused(&slot->walk);
+}
+
+void view_table_note_request(struct view_table *table, uint64_t id, struct timespec changed)
+{
     pthread_mutex_lock(&table->lock);
-    struct walk *walk = &find_locked(table, id)->walk;
-    bool goes_on =
-        now_ms - walk->asked_ms <= WALK_PAUSE_MS && timespeccmp(&walk->changed, &changed, ==);
-    *walk = (struct walk){goes_on ? walk->requests + 1 : 1, now_ms, changed};
-    bool is_walked = walk->requests > WALK_REQUESTS;
+    struct view_slot *slot = find_locked(table, id);
+    uint64_t requests = timespeccmp(&slot->walk.changed, &changed, ==) ? slot->walk.requests : 0;
+    if (has_paused(&slot->walk))
+        requests = is_walked_locked(table, slot->parent) ? WALK_REQUESTS : 0;
+    slot->walk = (struct walk){requests + 1, monotonic_ms(), changed};
+    pthread_mutex_unlock(&table->lock);
+}
+
+bool view_table_is_walked(struct view_table *table, uint64_t id)
+{
+    pthread_mutex_lock(&table->lock);
+    bool is_walked = is_walked_locked(table, id);
     pthread_mutex_unlock(&table->lock);
     return is_walked;
 }

@@ -40,10 +40,11 @@ struct view_node *view_table_node(struct view_table *table, uint64_t id);
 struct stat view_table_stat(struct view_table *table, uint64_t id);
 
 /*
- * Counts a request for a directory's attributes. True if a tool seems to walk it file by file: many
- * such requests have come in a row, and its time has been `changed` throughout.
+ * A tool seems to walk a directory, file by file, once many requests for its attributes have come
+ * in a row, and it has not `changed` meanwhile. A walk goes on into the directories that it enters.
  */
-bool view_table_is_walked(struct view_table *table, uint64_t id, struct timespec changed);
+void view_table_note_request(struct view_table *table, uint64_t id, struct timespec changed);
+bool view_table_is_walked(struct view_table *table, uint64_t id);
 
 /* The st_ino of `name` in `parent`, whether or not it has been looked up. */
 ino_t view_table_inode_number(struct view_table *table, uint64_t parent, const char *name);

@@ -75,8 +75,9 @@ struct view {
     struct timespec (*changed)(struct view_node *directory);
 
     /*
-     * Optional, for a stored file or a directory. A directory is asked only while a tool walks it
-     * file by file. Its functions must check each caller's rights anew, from the top.
+     * For a stored file, and optional for a directory. It holds only while a tool walks the
+     * directory, except for the file's attributes. A directory that has it must check each caller's
+     * rights anew in its other functions, from the top.
      */
     struct view_caching (*caching)(struct view_node *node);
 

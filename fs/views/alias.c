@@ -4,13 +4,12 @@
 
 struct alias {
     struct view_node node;
-    bool is_volatile;
+    struct view_caching caching;
 };
 
-/* Each use of the path brings a new lookup, so the attributes need only last until the open. */
 static struct view_caching caching(struct view_node *node)
 {
-    return (struct view_caching){.attribute_seconds = ((struct alias *)node)->is_volatile ? 0 : 1};
+    return ((struct alias *)node)->caching;
 }
 
 static const struct view alias_view = {.is_stored = true, .caching = caching, .free = view_free};
@@ -24,6 +23,9 @@ int alias_look_up(struct bfs_store *store, struct vfs_name at, struct view_node 
         error = vfs_stat(store, whole.data | VFS_ALIAS_BIT, at.caller, &attr);
     if (error < 0)
         return error == -ESTALE ? -ENOENT : error;
-    struct alias alias = {{.view = &alias_view, .stat = attr.stat}, attr.is_volatile};
+    /* The store withdraws only the name in the type directory, so this one must expire soon. */
+    struct alias alias = {{.view = &alias_view, .stat = attr.stat},
+                          {.name_seconds = attr.is_name_volatile ? 0 : BRIEF_SECONDS,
+                           .attribute_seconds = attr.is_volatile ? 0 : BRIEF_SECONDS}};
     return node_copy(&alias, sizeof alias, found);
 }

@@ -230,29 +230,20 @@ static int scan_stream(struct decoded_file *file, struct vfs_name at, const stru
     return error;
 }
 
-static int find_inputs(struct decoded_file *file, struct vfs_name at, struct damage *damage)
+static int find_inputs_and_table(struct decoded_file *file, struct vfs_name at,
+                                 struct damage *damage)
 {
     struct inputs_search search = {&file->inputs, at.parent, at.caller};
     struct stream stream;
     int error = stream_open(inputs_searcher(&search), &file->id, &stream, damage);
-    if (error == 0)
-        bfs_buffer_free(stream.stored);
-    file->node.version = file->inputs.version;
-    return error == -EMEDIUMTYPE ? -ENOENT : error;
-}
-
-static int find_seek_table(struct decoded_file *file, struct vfs_name at, struct damage *damage)
-{
-    file->table = decoding_find_table(file->decoding, &file->node.version);
-    if (file->table)
-        return 0;
-    struct inputs_replay replay = {.inputs = &file->inputs};
-    struct stream stream;
-    int error = stream_open(inputs_replayer(&replay), &file->id, &stream, damage);
     if (error < 0)
-        return error;
-    error = scan_stream(file, at, &stream, damage);
-    inputs_expect_open(&file->inputs);
+        return error == -EMEDIUMTYPE ? -ENOENT : error;
+    file->node.version = file->inputs.version;
+    file->table = decoding_find_table(file->decoding, &file->node.version);
+    if (!file->table) {
+        error = scan_stream(file, at, &stream, damage);
+        inputs_expect_open(&file->inputs);
+    }
     bfs_buffer_free(stream.stored);
     return error;
 }
@@ -272,9 +263,7 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
                                   .inputs.store = decoding->decoders.store};
     snprintf(file->label, sizeof file->label, "%s/%s", manager, at.name);
     struct damage damage = {.problem = NULL};
-    int error = find_inputs(file, at, &damage);
-    if (error == 0)
-        error = find_seek_table(file, at, &damage);
+    int error = find_inputs_and_table(file, at, &damage);
     if (error < 0) {
         error = explain(file, error, &damage);
         free_decoded(&file->node);

@@ -53,10 +53,9 @@ int managers_view_stat(struct bfs_store *store, unsigned types, const char *mana
 
 struct view_caching folder_caching(struct view_node *directory)
 {
-    const double seconds = VFS_BRIEF_MS / 1e3;
     enum cached cached = vfs_view_caching(((struct manager_node *)directory)->store);
-    return (struct view_caching){.name_seconds = cached == CACHED_NAME_TOO ? seconds : 0,
-                                 .attribute_seconds = cached != CACHED_NOTHING ? seconds : 0};
+    return (struct view_caching){.name_seconds = cached == CACHED_NAME_TOO ? BRIEF_SECONDS : 0,
+                                 .attribute_seconds = cached != CACHED_NOTHING ? BRIEF_SECONDS : 0};
 }
 
 /* Its owner may write, so that they can add to a copy that `rsync -a` has made. */

@@ -7,6 +7,8 @@
 
 #include <jansson.h>
 
+#define BRIEF_SECONDS (VFS_BRIEF_MS / 1e3)
+
 /* ---- A computed directory with one directory for each manager ---- */
 
 /* The first member of a manager's or an application's directory, which is freed with free(). */
