@@ -44,12 +44,16 @@ int write_fully(int fd, const void *buffer, size_t size)
     return 0;
 }
 
-int open_directory_without_links(int at, const char *path)
+int open_without_links(int at, const char *path, unsigned flags)
 {
-    struct open_how how = {.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
-                           .resolve = RESOLVE_NO_SYMLINKS};
+    struct open_how how = {.flags = flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
     long fd = syscall(SYS_openat2, at, path, &how, sizeof how);
     return fd < 0 ? -errno : (int)fd;
+}
+
+int open_directory_without_links(int at, const char *path)
+{
+    return open_without_links(at, path, O_RDONLY | O_DIRECTORY);
 }
 
 DIR *list_directory(int fd)

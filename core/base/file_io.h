@@ -16,9 +16,10 @@ int read_exactly_at(int fd, void *buffer, size_t size, uint64_t offset);
 int write_fully(int fd, const void *buffer, size_t size);
 
 /*
- * Opens a directory in a tree that other users may change, following no symbolic link in any part
- * of the path. Returns the descriptor or a negative errno.
+ * These open a path in a tree that other users may change, following no symbolic link in any part
+ * of it. Each returns the descriptor or a negative errno.
  */
+int open_without_links(int at, const char *path, unsigned flags);
 int open_directory_without_links(int at, const char *path);
 
 /*

@@ -195,6 +195,7 @@ static void form_sets(struct block_scan *scan)
 
 int block_scan_run(struct block_scan *scan, char *const directories[], size_t count)
 {
+    scan->list.scope.may_bypass_mount = true;
     clock_gettime(CLOCK_REALTIME, &scan->began);
     if (scan->list.scope.wants_pending)
         usleep(LONGEST_TICK_MICROSECONDS);

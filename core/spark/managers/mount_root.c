@@ -66,17 +66,24 @@ bool mount_root_widen(struct mount_root *root)
     return root->part == PART_WHOLE || move_to_mount(root, is_whole) == 0;
 }
 
-int mount_root_find(const char *path, struct mount_root *root)
+int mount_root_resolve(const char *path, struct mount_root *root, char real[PATH_MAX])
 {
     /* The kernel may answer stat from its cache, but statfs always asks the daemon. */
     struct statfs filesystem;
     struct stat file;
-    if (statfs(path, &filesystem) != 0 || stat(path, &file) != 0 || !realpath(path, root->path))
+    if (statfs(path, &filesystem) != 0 || stat(path, &file) != 0 || !realpath(path, real))
         return errno == ECONNABORTED ? -ENOTCONN : -errno;
     if (filesystem.f_type != FUSE_SUPER_MAGIC)
         return -EMEDIUMTYPE;
     root->device = file.st_dev;
+    strlcpy(root->path, real, sizeof root->path);
     return move_to_mount(root, holds_path);
+}
+
+int mount_root_find(const char *path, struct mount_root *root)
+{
+    char real[PATH_MAX];
+    return mount_root_resolve(path, root, real);
 }
 
 json_t *mount_status_read(const struct mount_root *root)

@@ -33,6 +33,9 @@ struct mount_root {
  */
 int mount_root_find(const char *path, struct mount_root *root);
 
+/* The same, and gives the real path too, which takes many requests to find on a mount. */
+int mount_root_resolve(const char *path, struct mount_root *root, char real[PATH_MAX]);
+
 /*
  * If `root` is a bind mount of a part, changes it to a mount of the whole filesystem. Returns
  * false, and changes nothing, if this process can see no such mount.

@@ -66,8 +66,10 @@ static int make_room(struct block_list *list)
 int block_list_add(struct block_list *list, struct found_block block, const char *path,
                    const char *manager)
 {
-    if (!block.dir || make_room(list) < 0)
+    if (!block.dir || make_room(list) < 0) {
+        free(block.on_disk);
         return -ENOMEM;
+    }
     block.path = strdup(path);
     block.manager = strdup(manager);
     block.name = block.path ? basename(block.path) : NULL;
@@ -80,12 +82,18 @@ void found_block_free(struct found_block *block)
 {
     free(block->path);
     free(block->manager);
+    free(block->on_disk);
+}
+
+void block_list_truncate(struct block_list *list, size_t count)
+{
+    while (list->count > count)
+        found_block_free(&list->blocks[--list->count]);
 }
 
 void block_list_free(struct block_list *list)
 {
-    for (size_t i = 0; i < list->count; i++)
-        found_block_free(&list->blocks[i]);
+    block_list_truncate(list, 0);
     free(list->blocks);
     for (struct manager_dir *dir = list->dirs, *next; dir; dir = next) {
         next = dir->next;

@@ -21,6 +21,7 @@ struct manager_dir {
     uid_t user;
     dev_t device; /* this and `inode` identify the manager */
     ino_t inode;
+    bool has_inventory; /* its blocks were listed from that; see bypass.h */
 };
 
 struct found_block {
@@ -35,6 +36,7 @@ struct found_block {
     ino_t inode;
     struct timespec modified;
     const struct manager_dir *dir;
+    struct disk_file *on_disk; /* NULL unless a mount's inventory has listed it; see bypass.h */
 
     /* Only block_scan.c sets these, where several managers have files of one name. */
     const struct manager_dir *group; /* the directory whose set the file joins */
@@ -46,7 +48,8 @@ struct list_scope {
     const char *prefix;
     bool wants_pending;
     bool skips_checksums;
-    bool is_one_manager; /* the operand is a manager, and no other is sought below it */
+    bool is_one_manager;   /* the operand is a manager, and no other is sought below it */
+    bool may_bypass_mount; /* the caller needs neither `other_files` nor a file's mode */
 };
 
 /* Set `scope`, and zero the rest. The list owns its blocks and directories. */
@@ -114,10 +117,16 @@ struct source {
 
 const struct source *source_of(const char *operand);
 
-/* For a source's `list`. The first fills in what the name tells of a block in scope. */
+/*
+ * For a source's `list`. The first fills in what the name tells of a block in scope. The second
+ * takes over block.on_disk, even if it fails.
+ */
 bool list_scope_admits(const struct list_scope *scope, const char *name, struct found_block *block);
 int block_list_add(struct block_list *list, struct found_block block, const char *path,
                    const char *manager);
+
+/* Frees the blocks beyond the first `count`. */
+void block_list_truncate(struct block_list *list, size_t count);
 
 void block_list_free(struct block_list *list);
 void found_block_free(struct found_block *block);

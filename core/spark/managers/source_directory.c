@@ -12,6 +12,7 @@
 #include "base/progress.h"
 #include "base/store_folder.h"
 #include "block/buffer_kinds.h"
+#include "spark/managers/bypass.h"
 #include "spark/managers/mount_root.h"
 #include "spark/managers/rules.h"
 
@@ -84,33 +85,29 @@ struct block_walker {
     struct block_list *list;
 };
 
-static const char *manager_of(const struct block_walker *walk, const FTSENT *file)
+static const char *manager_of(const struct block_walker *walk, const FTSENT *folder)
 {
-    for (const FTSENT *up = file->fts_parent; up->fts_level > FTS_ROOTLEVEL; up = up->fts_parent)
+    for (const FTSENT *up = folder; up->fts_level > FTS_ROOTLEVEL; up = up->fts_parent)
         if (bfs_is_manager_folder(up->fts_name))
             return up->fts_name;
     return bfs_is_manager_folder(walk->top_name) ? walk->top_name : BFS_DEFAULT_MANAGER;
 }
 
-/* The answer is cached in fts_number, which fts leaves to its caller, of the file's parent. */
-static bool is_in_subdir(const FTSENT *file)
+/* The answer is cached in fts_number, which fts leaves to its caller. */
+static bool is_subdir(FTSENT *folder, const char *path)
 {
     enum {
         UNKNOWN,
         SUBDIR,
         NOT_SUBDIR
     };
-    FTSENT *folder = file->fts_parent;
-    if (folder->fts_number == UNKNOWN) {
-        char path[PATH_MAX];
-        parent_path_of(file->fts_path, path);
+    if (folder->fts_number == UNKNOWN)
         folder->fts_number = is_spark_subdir(path) ? SUBDIR : NOT_SUBDIR;
-    }
     return folder->fts_number == SUBDIR;
 }
 
 /* Returns NULL without memory. */
-static const struct manager_dir *add_dir(struct block_list *list, const char *path)
+static struct manager_dir *add_dir(struct block_list *list, const char *path)
 {
     struct manager_dir *dir = malloc(sizeof *dir);
     if (!dir)
@@ -137,14 +134,24 @@ static const struct manager_dir *add_dir(struct block_list *list, const char *pa
  * Only the latest manager's directory is reused. If the walk comes back to one after a manager
  * inside it, it gets a second struct, so compare them by path or inode and not by address.
  */
-static const struct manager_dir *manager_dir_of(struct block_list *list, const FTSENT *file)
+static struct manager_dir *manager_dir_of(struct block_list *list, FTSENT *parent, const char *file)
 {
     char folder[PATH_MAX];
     char above[PATH_MAX];
-    parent_path_of(file->fts_path, folder);
+    parent_path_of(file, folder);
     parent_path_of(folder, above);
-    const char *path = is_in_subdir(file) ? above : folder;
+    const char *path = is_subdir(parent, folder) ? above : folder;
     return list->dirs && strcmp(list->dirs->path, path) == 0 ? list->dirs : add_dir(list, path);
+}
+
+static int add_block(const struct block_walker *walk, FTSENT *folder, const char *path,
+                     struct found_block block)
+{
+    struct manager_dir *dir = manager_dir_of(walk->list, folder, path);
+    if (dir)
+        dir->has_inventory = block.on_disk != NULL;
+    block.dir = dir;
+    return block_list_add(walk->list, block, path, manager_of(walk, folder));
 }
 
 /* A running job may remove a file during the walk. That is no error. */
@@ -184,10 +191,42 @@ static int visit_file(const struct block_walker *walk, const FTSENT *file)
         block.size = (uint64_t)status.st_size;
         block.inode = status.st_ino;
         block.modified = status.st_mtim;
-        block.dir = manager_dir_of(walk->list, file);
-        return block_list_add(walk->list, block, file->fts_path, manager_of(walk, file));
+        return add_block(walk, file->fts_parent, file->fts_path, block);
     }
     return 0;
+}
+
+struct inventory_walk {
+    const struct block_walker *walk;
+    FTSENT *folder;
+};
+
+/* The path is the one that fts would have made. */
+static int visit_item(const char *name, struct found_block block, void *context)
+{
+    const struct inventory_walk *at = context;
+    char path[PATH_MAX + NAME_MAX + 1]; /* the folder's was short enough to open */
+    char *end = stpcpy(path, at->folder->fts_path);
+    if (end[-1] != '/')
+        *end++ = '/';
+    strlcpy(end, name, NAME_MAX + 1);
+    return add_block(at->walk, at->folder, path, block);
+}
+
+/* Adds nothing if it returns false. The folder must then be walked, which meets any error again. */
+static bool list_by_inventory(const struct block_walker *walk, FTSENT *folder)
+{
+    struct block_list *list = walk->list;
+    const char *name = folder->fts_level == FTS_ROOTLEVEL ? walk->top_name : folder->fts_name;
+    if (!list->scope.may_bypass_mount || !bfs_is_manager_folder(name) ||
+        !mount_may_have_inventory(folder->fts_path, folder->fts_ino))
+        return false;
+    size_t before = list->count;
+    int error = bypass_list(folder->fts_path, &list->scope, visit_item,
+                            &(struct inventory_walk){walk, folder});
+    if (error < 0)
+        block_list_truncate(list, before);
+    return error == 0;
 }
 
 static bool is_passed_over(const struct block_walker *walk, const FTSENT *folder)
@@ -202,7 +241,8 @@ static int visit(const struct block_walker *walk, FTSENT *entry)
 {
     switch (entry->fts_info) {
     case FTS_D:
-        if (entry->fts_level > FTS_ROOTLEVEL && is_passed_over(walk, entry))
+        if ((entry->fts_level > FTS_ROOTLEVEL && is_passed_over(walk, entry)) ||
+            list_by_inventory(walk, entry))
             fts_set(walk->tree, entry, FTS_SKIP);
         return 0;
     case FTS_DP:
@@ -318,14 +358,17 @@ static bool is_on_network(int fd)
            filesystem.f_type == CIFS_SUPER_MAGIC || filesystem.f_type == SMB2_SUPER_MAGIC;
 }
 
-enum activity directory_ask_by_lease(int folder, const char *path)
+enum activity directory_ask_open_file(int fd)
 {
-    int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0)
-        return ACTIVITY_UNKNOWN;
     int answer = is_on_network(fd) ? -ENOTSUP : lease_finds_writer(fd);
     close(fd);
     return answer < 0 ? ACTIVITY_UNKNOWN : answer ? ACTIVITY_WRITING : ACTIVITY_NONE;
+}
+
+enum activity directory_ask_by_lease(int folder, const char *path)
+{
+    int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+    return fd < 0 ? ACTIVITY_UNKNOWN : directory_ask_open_file(fd);
 }
 
 static enum activity activity(const struct found_block *block)

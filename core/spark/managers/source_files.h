@@ -20,11 +20,14 @@ int directory_stat(const struct found_block *block, struct stat *now);
 bool directory_is_kept(const struct found_block *block);
 void directory_list_names(const char *manager, json_t *names);
 enum activity directory_ask_by_lease(int folder, const char *path);
+enum activity directory_ask_open_file(int fd); /* and closes it */
 int directory_aside_in(const char *top, const struct found_block *block, struct aside *aside);
 
 /*
  * A walk from any directory may enter a mount, so it asks these of the folders on its way: whether
- * one is a type directory, such as shuffle/, and whether it repeats the shuffles beside it.
+ * one is a type directory, such as shuffle/, whether it repeats the shuffles beside it, and whether
+ * it may have an inventory that the daemon has written.
  */
 bool mount_is_type_directory(const char *folder);
 bool mount_repeats_shuffles(const char *folder);
+bool mount_may_have_inventory(const char *folder, ino_t inode);

@@ -8,6 +8,7 @@
 #include "base/file_io.h"
 #include "base/text.h"
 #include "block/ino.h"
+#include "spark/managers/bypass.h"
 #include "spark/managers/mount_root.h"
 
 #include <blockfs/block_info.h>
@@ -16,6 +17,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/magic.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -46,8 +48,7 @@ bool mount_is_type_directory(const char *folder)
  */
 static char *path_on_mount(const char *folder, struct mount_root *root, char real[PATH_MAX])
 {
-    if (!is_on_fuse(folder) || !realpath(folder, real) || mount_root_find(real, root) < 0 ||
-        root->part != PART_WHOLE)
+    if (mount_root_resolve(folder, root, real) < 0 || root->part != PART_WHOLE)
         return NULL;
     return real + strlen(root->path);
 }
@@ -70,11 +71,22 @@ bool mount_repeats_shuffles(const char *folder)
            (fnmatch("/views/apps/*/reducers", below, FNM_PATHNAME) == 0 || is_in_rows_view(below));
 }
 
+/* Users can write files of any name in the type directories, except where those hold aliases. */
+bool mount_may_have_inventory(const char *folder, ino_t inode)
+{
+    const int flags = FNM_PATHNAME | FNM_EXTMATCH;
+    char real[PATH_MAX];
+    struct mount_root root;
+    const char *below = path_on_mount(folder, &root, real);
+    return below && ((inode & VFS_ALIAS_DIR_BIT && fnmatch("/" ANY_TYPE "/*", below, flags) == 0) ||
+                     fnmatch("/views/apps/*/" ANY_TYPE "/*", below, flags) == 0);
+}
+
 static bool is_decoded(const struct manager_dir *dir)
 {
     char real[PATH_MAX];
     struct mount_root root;
-    const char *below = path_on_mount(dir->path, &root, real);
+    const char *below = dir->has_inventory ? NULL : path_on_mount(dir->path, &root, real);
     return below && (starts_with(below, "/views/decoded/") || is_in_rows_view(below));
 }
 
@@ -141,9 +153,18 @@ static void look_behind(const struct manager_dir *dir, struct behind *behind)
         behind->writable[0] = '\0';
 }
 
+static int add_name(const char *name, struct found_block block, void *names)
+{
+    free(block.on_disk);
+    return json_object_set_new_nocheck(names, name, json_true()) == 0 ? 0 : -ENOMEM;
+}
+
 /* Views leave out temporary files, so this lists the directory behind one. */
 static void list_names(const struct manager_dir *dir, json_t *names)
 {
+    if (dir->has_inventory &&
+        bypass_list(dir->path, &(struct list_scope){.prefix = NULL}, add_name, names) == 0)
+        return;
     struct behind behind;
     look_behind(dir, &behind);
     directory_list_names(behind.writable[0] ? behind.writable : dir->path, names);
@@ -158,6 +179,47 @@ static int open_range(const char *folder, const char *name, struct bfs_buffer **
 }
 
 /* ---- Watched blocks ---- */
+
+static int open_block(const struct found_block *block, struct bfs_buffer **buffer)
+{
+    int fd = bypass_open(block);
+    if (fd < 0)
+        return directory_open(block, buffer);
+    int error = bfs_buffer_of_range(fd, 0, block->size, buffer);
+    close(fd);
+    return error < 0 ? directory_open(block, buffer) : 0;
+}
+
+/* As bypass_open(), but only where Spark has put the file. */
+static int open_live(const struct found_block *block)
+{
+    return block->on_disk && !block->on_disk->was_kept ? bypass_open(block) : -ENOENT;
+}
+
+static int stat_block(const struct found_block *block, struct stat *now)
+{
+    int fd = open_live(block);
+    if (fd >= 0) {
+        int error = fstat(fd, now) < 0 ? -errno : 0;
+        close(fd);
+        return error;
+    }
+    /* What the kernel has cached may lag, so this first makes it ask the daemon. */
+    struct statx fresh;
+    statx(AT_FDCWD, block->path, AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS,
+          &fresh);
+    return directory_stat(block, now);
+}
+
+static bool is_kept(const struct found_block *block)
+{
+    int fd = open_live(block);
+    if (fd >= 0) {
+        close(fd);
+        return false;
+    }
+    return (block->on_disk && block->on_disk->was_kept) || directory_is_kept(block);
+}
 
 static int open_if_it_holds(int manager, const char *folder, const struct found_block *file)
 {
@@ -210,6 +272,9 @@ static enum activity ask_watched(const char *watched, const struct found_block *
 
 static enum activity activity(const struct found_block *block)
 {
+    int fd = open_live(block);
+    if (fd >= 0)
+        return directory_ask_open_file(fd);
     struct behind behind;
     look_behind(block->dir, &behind);
     if (behind.watched[0])
@@ -241,13 +306,13 @@ static int find_aside(const struct found_block *block, struct aside *aside)
 const struct source mount_source = {
     .recognises = is_on_fuse,
     .list = directory_list,
-    .open = directory_open,
+    .open = open_block,
     .open_range = open_range,
     .is_decoded = is_decoded,
     .alias_bit = VFS_ALIAS_BIT,
-    .stat = directory_stat,
+    .stat = stat_block,
     .activity = activity,
     .list_names = list_names,
-    .is_kept = directory_is_kept,
+    .is_kept = is_kept,
     .find_aside = find_aside,
 };
