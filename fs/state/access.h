@@ -1,8 +1,9 @@
 /*
  * A user learns through the mount only what they could read in the checkpoint. The modes that the
- * mount shows are open to all, because the kernel shares them between users. It looks each name up
- * again for each use, though, so every lookup and every open asks here. Nothing is remembered, so a
- * chmod counts at once. As on any filesystem, a file that is open stays readable.
+ * mount shows are open to all, because the kernel shares them between users. Where others can enter
+ * the mount, it looks each name up again for each use, though, so every lookup and every open asks
+ * here. Nothing is remembered, so a chmod counts at once. As on any filesystem, a file that is open
+ * stays readable.
  *
  * Each returns 0, -EACCES, or -ESTALE if the job has removed the snapshot. Thread-safe.
  */

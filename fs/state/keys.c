@@ -27,7 +27,8 @@ static int look_up(struct view_node *directory, const char *name, struct caller 
 
 static int open_listing(struct view_node *directory, struct caller caller, void **handle)
 {
-    int error = access_to_entries((struct state_node *)directory, caller);
+    const struct state_node *keys = (struct state_node *)directory;
+    int error = state_node_result(keys, access_to_entries(keys, caller));
     if (error)
         return error;
     struct key_listing *listing = malloc(sizeof *listing);
@@ -92,6 +93,7 @@ int keys_make(const struct state_node *state, struct caller caller, struct view_
     static const struct view view = {.scans = true,
                                      .look_up = look_up,
                                      .next = next,
+                                     .caching = state_directory_caching,
                                      .open = open_listing,
                                      .close = close_listing,
                                      .free = state_node_free};

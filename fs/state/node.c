@@ -3,6 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define CACHE_SECONDS 1.0
+
+static bool is_mount_private;
+
+void state_nodes_set_private(bool is_private)
+{
+    is_mount_private = is_private;
+}
+
 struct state_node *state_node_new(const struct state_node *parent, const struct view *view,
                                   mode_t type)
 {
@@ -30,6 +39,18 @@ int state_directory_make(const struct state_node *parent, const struct view *vie
     struct state_node *made = state_node_new(parent, view, S_IFDIR);
     *found = made ? &made->node : NULL;
     return made ? 0 : -ENOMEM;
+}
+
+/*
+ * The attributes of a snapshot's directories never change, and are the same for all users. A cached
+ * name would show another user that it exists. It can outlive its snapshot, but then each lookup or
+ * open below it gives ESTALE, at which the kernel looks the whole path up again.
+ */
+struct view_caching state_directory_caching(struct view_node *directory)
+{
+    (void)directory;
+    return (struct view_caching){.name_seconds = is_mount_private ? CACHE_SECONDS : 0,
+                                 .attribute_seconds = CACHE_SECONDS};
 }
 
 void state_node_set_size(struct state_node *node, uint64_t size)

@@ -17,6 +17,9 @@ struct state_node {
     uint64_t damaged_at; /* the offset from which reads fail, or UINT64_MAX */
 };
 
+/* Whether only the daemon's own user can enter the mount. Call it before serving. */
+void state_nodes_set_private(bool is_private);
+
 /*
  * Makes a node with the snapshot, operator and state of `parent`, which selects all keys. NULL
  * without memory.
@@ -36,6 +39,7 @@ void state_put_line(const struct reader *reader, struct builder *out);
 /* For `struct view`. */
 void state_node_free(struct view_node *node);
 bool state_node_is_current(struct view_node *node);
+struct view_caching state_directory_caching(struct view_node *directory);
 
 /* Returns `result`, or -ESTALE if the job has removed the snapshot in the meantime. */
 int state_node_result(const struct state_node *node, int result);

@@ -65,7 +65,8 @@ static void unclaim(void *mount, uint64_t bytes)
 
 static void on_init(void *userdata, struct fuse_conn_info *connection)
 {
-    connection->want |= connection->capable & FUSE_CAP_PARALLEL_DIROPS;
+    /* The target of a node never changes: when `latest` moves on, it is another node. */
+    connection->want |= connection->capable & (FUSE_CAP_PARALLEL_DIROPS | FUSE_CAP_CACHE_SYMLINKS);
     session_refuse_file_handles(connection);
     views_negotiate(&((struct state_mount *)userdata)->views, connection);
 }
@@ -212,6 +213,7 @@ int serve_state(const char *snapshot, const char *mount_point, const struct moun
     char mount_path[PATH_MAX];
     struct session session = {.mount_point = mount_path};
     session_hold_signals();
+    state_nodes_set_private(!options->is_shared);
     int error = mount_point_prepare(mount_point, mount_path);
     if (!error)
         error = place_find(snapshot, &place);

@@ -7,16 +7,16 @@
 
 #include <errno.h>
 
-static int open_directory(struct view_node *directory, struct caller caller, void **handle)
-{
-    *handle = NULL;
-    return access_to_names((struct state_node *)directory, caller);
-}
-
-/* For a lookup in the directory, before it shows whether the name exists. */
+/* For a lookup or a listing in the directory, before it shows which names exist. */
 static int enter(const struct state_node *directory, struct caller caller)
 {
     return state_node_result(directory, access_to_names(directory, caller));
+}
+
+static int open_directory(struct view_node *directory, struct caller caller, void **handle)
+{
+    *handle = NULL;
+    return enter((struct state_node *)directory, caller);
 }
 
 /* ---- A state ---- */
@@ -63,6 +63,7 @@ static int next_in_state(struct view_node *directory, void *handle, uint64_t cur
 static const struct view state_view = {.scans = true,
                                        .look_up = look_up_in_state,
                                        .next = next_in_state,
+                                       .caching = state_directory_caching,
                                        .open = open_directory,
                                        .free = state_node_free};
 
@@ -130,6 +131,7 @@ static int next_in_unkeyed(struct view_node *directory, void *handle, uint64_t c
 
 static const struct view unkeyed_view = {.look_up = look_up_in_unkeyed,
                                          .next = next_in_unkeyed,
+                                         .caching = state_directory_caching,
                                          .open = open_directory,
                                          .free = state_node_free};
 
@@ -175,6 +177,7 @@ static int next_in_operator(struct view_node *directory, void *handle, uint64_t 
 static const struct view operator_view = {.scans = true,
                                           .look_up = look_up_in_operator,
                                           .next = next_in_operator,
+                                          .caching = state_directory_caching,
                                           .open = open_directory,
                                           .free = state_node_free};
 
@@ -238,10 +241,18 @@ static int next_in_snapshot(struct view_node *directory, void *handle, uint64_t 
     return state_node_result(parent, -ENOENT);
 }
 
+/* A job's checkpoint is looked up for each use, so that its name goes the moment that it does. */
+static struct view_caching snapshot_caching(struct view_node *directory)
+{
+    return (struct view_caching){.attribute_seconds =
+                                     state_directory_caching(directory).attribute_seconds};
+}
+
 int tree_make(struct snapshot *snapshot, struct view_node **node)
 {
     static const struct view view = {.look_up = look_up_in_snapshot,
                                      .next = next_in_snapshot,
+                                     .caching = snapshot_caching,
                                      .open = open_directory,
                                      .free = state_node_free};
     return state_directory_make(&(struct state_node){.snapshot = snapshot}, &view, node);
