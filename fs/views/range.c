@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/xattr_value.h"
+#include "fs/views/status_inventory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -138,6 +139,8 @@ static struct view_version version_of(const struct vfs_range *place)
 
 int range_look_up(struct bfs_store *store, struct vfs_name at, struct view_node **found)
 {
+    if (strcmp(at.name, INVENTORY_FILE) == 0) /* the other unlisted name of a block directory */
+        return inventory_look_up(store, at, found);
     struct vfs_range place;
     struct stat stat;
     int error = vfs_find_range(store, at, &place, &stat);
