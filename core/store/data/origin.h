@@ -12,7 +12,11 @@
 #include "store/disk/watch_settings.h"
 #include "store/tree/node.h"
 
+#include <limits.h>
+
 struct data;
+struct entry;
+struct inventory_head;
 struct payload;
 
 /* An origin's own state begins with this. */
@@ -55,6 +59,15 @@ struct origin_kind {
      */
     void (*ask_for_rights)(struct origin *origin, struct node *node, bool with_subdirs);
     void (*await_rights)(struct origin *origin, unsigned slot);
+
+    /*
+     * For an origin whose files a command can open by itself; see spark/managers/inventory.h. Both
+     * need the tree's lock, and take an entry that is no alias. The first fills in the head for the
+     * block's manager, with only the folders that the caller could find anyway.
+     */
+    void (*locate_manager)(struct origin *origin, const struct entry *block,
+                           const struct caller *caller, struct inventory_head *head);
+    void (*locate_block)(const struct entry *block, char place[NAME_MAX + 1]);
 
     /* ---- Files ---- */
 

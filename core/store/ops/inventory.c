@@ -2,7 +2,6 @@
 
 #include "store/index/access.h"
 #include "store/ops/resolve.h"
-#include "store/watch/whereabouts.h"
 
 #include <errno.h>
 
@@ -24,18 +23,21 @@ int vfs_inventory_head(struct bfs_store *store, vfs_ino block_dir, const struct 
     resolve_lock(store, (struct vfs_name){block_dir, NULL, caller});
     int error = find_listable(store, block_dir, caller, &directory);
     const struct entry *any = error ? NULL : entry_next(directory, NULL);
-    if (any)
-        error = whereabouts_of_manager(store->data.origins[any->node->origin], any->original,
-                                       caller, head);
+    struct origin *origin = any ? store->data.origins[any->node->origin] : NULL;
+    if (origin && origin->kind->locate_manager)
+        origin->kind->locate_manager(origin, any->original, caller, head);
+    else if (!error)
+        error = -ENOENT;
     tree_unlock(&store->tree);
-    return error || any ? error : -ENOENT;
+    return error;
 }
 
-static void put_item(struct builder *items, const struct entry *block)
+static void put_item(const struct bfs_store *store, struct builder *items,
+                     const struct entry *block)
 {
     const struct node *file = block->node;
     char place[NAME_MAX + 1];
-    whereabouts_of_block(block, place);
+    store->data.origins[file->origin]->kind->locate_block(block, place);
     struct inventory_item item = {
         .inode = file->ino | VFS_ALIAS_BIT,
         .disk_inode = file->disk_ino,
@@ -60,7 +62,7 @@ int vfs_inventory_items(struct bfs_store *store, vfs_ino block_dir, const struct
     struct entry *alias = error ? NULL : entry_after(directory, *cursor);
     for (int i = 0; alias && i < ENTRIES_PER_LOCK; i++, alias = entry_next(directory, alias)) {
         if (may_access_original(alias, caller, TO_LIST))
-            put_item(items, alias->original);
+            put_item(store, items, alias->original);
         *cursor = alias->hash;
     }
     tree_unlock(&store->tree);

@@ -12,6 +12,7 @@
 #include "store/watch/untrusted.h"
 #include "store/watch/watched.h"
 #include "store/watch/watcher.h"
+#include "store/watch/whereabouts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -298,6 +299,8 @@ const struct origin_kind watched_directories = {
     .may_have_stale_rights = has_timer,
     .ask_for_rights = ask_for_rights,
     .await_rights = await_rights,
+    .locate_manager = whereabouts_of_manager,
+    .locate_block = whereabouts_of_block,
     .open = open_payload,
     .died = drop_link,
 };

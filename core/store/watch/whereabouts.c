@@ -3,10 +3,9 @@
 #include "store/index/access.h"
 #include "store/watch/ledger.h"
 #include "store/watch/links.h"
-#include "store/watch/watch.h"
+#include "store/watch/watched.h"
 
 #include <bsd/string.h>
-#include <errno.h>
 #include <stdio.h>
 
 static void name_live_folder(const struct watched *watched, const struct node *folder,
@@ -25,22 +24,19 @@ static void name_links_folder(const struct watched *watched, char path[PATH_MAX]
         path[0] = '\0';
 }
 
-int whereabouts_of_manager(const struct origin *origin, const struct entry *block,
-                           const struct caller *caller, struct inventory_head *head)
+void whereabouts_of_manager(struct origin *origin, const struct entry *block,
+                            const struct caller *caller, struct inventory_head *head)
 {
-    if (origin->kind != &watched_directories)
-        return -ENOENT;
     const struct watched *watched = ((const struct watch *)origin)->slots[block->node->origin];
     const struct node *folder = dir_info(dir_info(block->parent)->manager)->manager_dir;
     *head = (struct inventory_head){0};
     if (!watched->ledger) /* Its disk is away. */
-        return 0;
+        return;
     head->device = watched->ledger->device;
     if (folder && may_know_path(folder, caller))
         name_live_folder(watched, folder, head->live);
     if (is_privileged(caller) || caller->uid == geteuid())
         name_links_folder(watched, head->links);
-    return 0;
 }
 
 void whereabouts_of_block(const struct entry *block, char place[NAME_MAX + 1])
