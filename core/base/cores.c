@@ -26,10 +26,15 @@ static void *start(void *argument)
     return NULL;
 }
 
-void run_on_cores(size_t most, void (*work)(void *context, size_t number), void *context)
+size_t usable_cores(void)
 {
     cpu_set_t cores;
-    size_t wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
+void run_on_cores(size_t most, void (*work)(void *context, size_t number), void *context)
+{
+    size_t wanted = usable_cores();
     wanted = MIN(wanted, MIN(most, MAX_THREADS));
     struct thread threads[MAX_THREADS];
     size_t count = 1;

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stddef.h>
 
+size_t usable_cores(void);
+
 /* As pthread_create(), but the thread takes no signals, and the error is negative. */
 int thread_spawn(pthread_t *thread, void *(*body)(void *), void *context);
 

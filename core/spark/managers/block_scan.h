@@ -8,6 +8,7 @@
 #pragma once
 
 #include "spark/formats/finder.h"
+#include "spark/managers/held_files.h"
 #include "spark/managers/source.h"
 
 #include <time.h>
@@ -50,12 +51,13 @@ const struct found_block *block_set_file(const struct block_set *set, enum bfs_b
 const struct found_block *block_set_duplicate(const struct block_set *set);
 
 /*
- * A struct finder that opens the files of one set of blocks, and the ranges within them. Set `set`
- * and `folder`, which are borrowed, and zero the rest. This must outlive the finder.
+ * A struct finder that opens the files of one set of blocks, and the ranges within them. Set `set`,
+ * `folder` and `held`, which are borrowed, and zero the rest. This must outlive the finder.
  */
 struct set_search {
     const struct block_set *set;
     const char *folder; /* where the user pointed, whose source may serve ranges itself; or NULL */
+    struct held_files *held;  /* or NULL */
     const char *index_damage; /* what is wrong with the index, when a range fails with -EIO */
     size_t next;
 };

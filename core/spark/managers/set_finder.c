@@ -18,9 +18,12 @@ static struct found_block *find_file(struct set_search *search, const char *name
     return NULL;
 }
 
-static int open_file(const struct found_block *file, struct bfs_buffer **buffer)
+static int open_file(const struct set_search *search, const struct found_block *file,
+                     struct bfs_buffer **buffer)
 {
-    return file ? block_open(file, buffer) : -ENOENT;
+    if (!file)
+        return -ENOENT;
+    return search->held ? held_files_open(search->held, file, buffer) : block_open(file, buffer);
 }
 
 /* The context of a struct range_lookup. */
@@ -62,7 +65,7 @@ static int cut_range(struct set_search *search, const struct range_files *files,
                      struct bfs_buffer *index, struct bfs_buffer **buffer)
 {
     struct bfs_buffer *data = NULL;
-    int error = open_file(files->data, &data);
+    int error = open_file(search, files->data, &data);
     if (error < 0 && error != -ENOENT)
         return error;
     struct index_file file = index_in_buffer(index, data);
@@ -86,7 +89,7 @@ static int open_range(struct set_search *search, const struct bfs_block_id *id,
     int error = range_find_files(
         id, &(struct range_lookup){look_up_file, next_merged_index, &lookup}, &files);
     if (error == 0)
-        error = open_file(files.index, &index);
+        error = open_file(search, files.index, &index);
     if (error < 0)
         return error;
     error = cut_range(search, &files, index, buffer);
@@ -98,7 +101,7 @@ static int open_name(void *context, const char *name, struct bfs_buffer **buffer
 {
     struct set_search *search = context;
     struct bfs_block_id id;
-    int error = open_file(find_file(search, name), buffer);
+    int error = open_file(search, find_file(search, name), buffer);
     if (error != -ENOENT || !bfs_block_id_of_file(name, &id) || !range_is_named_by(&id))
         return error;
     error = open_range(search, &id, buffer);

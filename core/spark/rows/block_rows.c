@@ -37,7 +37,8 @@ int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t mo
     rows->damage.problem = NULL;
     if (!rows->decoder && !(rows->decoder = decoder_new()))
         return -ENOMEM;
-    struct set_search search = {.set = block.set};
+    struct set_search search = {.set = block.set,
+                                .held = rows->revisits_files ? &rows->held : NULL};
     struct stream stream;
     int error = stream_open(set_finder(&search), &block.id, &stream, &rows->damage);
     rows->index_damage = search.index_damage;
@@ -84,6 +85,7 @@ int block_rows_explain(const struct block_rows *rows, int error)
 void block_rows_free(struct block_rows *rows)
 {
     bfs_buffer_free(rows->stream.stored);
+    held_files_free(&rows->held);
     decoder_free(rows->decoder);
     builder_free(&rows->reader.joined);
 }

@@ -14,6 +14,8 @@ struct row_block {
 
 /* All zeros is ready for block_rows_open(). It must not move after that. */
 struct block_rows {
+    bool revisits_files; /* set it if the blocks are many segments of each map */
+    struct held_files held;
     struct row_reader reader;
     struct row_block block;
     struct stream stream;

@@ -144,6 +144,7 @@ int series_write_lines(const struct series *series, const struct row_format *for
                       format,
                       write,
                       .reading = PTHREAD_MUTEX_INITIALIZER,
+                      .rows.revisits_files = series_revisits_files(series),
                       .writing = PTHREAD_MUTEX_INITIALIZER,
                       .written = PTHREAD_COND_INITIALIZER};
     run_on_cores(MOST_THREADS, work, &job);

@@ -71,7 +71,7 @@ int sample_series(struct row_sample *sample, const struct series *series, size_t
 /* It does not fail, since printing meets any damage again. */
 static int survey_series(void *series, row_observer *observe, void *state)
 {
-    struct block_rows rows = {.decoder = NULL};
+    struct block_rows rows = {.revisits_files = series_revisits_files(series)};
     int result = 0;
     for (uint64_t i = 0; result == 0 && i < series_count(series); i++) {
         struct bytes read[ROWS_AT_ONCE];

@@ -32,6 +32,11 @@ uint64_t series_count(const struct series *series)
     return (uint64_t)(series->end - series->first) * series->map_count + series->other_count;
 }
 
+bool series_revisits_files(const struct series *series)
+{
+    return series->map_count > 0 && series->end - series->first >= series->reducers / 8 + 2;
+}
+
 struct row_block series_at(const struct series *series, uint64_t index)
 {
     uint64_t segments = series_count(series) - series->other_count;

@@ -25,6 +25,7 @@ struct series {
 };
 
 uint64_t series_count(const struct series *series);
+bool series_revisits_files(const struct series *series);
 struct row_block series_at(const struct series *series, uint64_t index);
 
 /*
