@@ -5,6 +5,8 @@
  */
 #include "fs/session/session.h"
 
+#include "fs/session/standby.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fuse.h>
@@ -31,8 +33,10 @@ static ssize_t read_request(int device, void *buffer, size_t size, void *userdat
 {
     (void)userdata;
     meter_end(session_meter);
+    standby_await(device);
     ssize_t count = read(device, buffer, size);
-    if (count >= (ssize_t)sizeof(struct fuse_in_header)) {
+    standby_note_request();
+    if (session_meter && count >= (ssize_t)sizeof(struct fuse_in_header)) {
         pthread_setspecific(at_thread_exit, session_meter);
         meter_begin(((const struct fuse_in_header *)buffer)->opcode);
     }
@@ -57,11 +61,12 @@ static ssize_t splice_reply(int from, off_t *from_offset, int device, off_t *dev
     return splice(from, from_offset, device, device_offset, size, flags);
 }
 
-static int install_meter(struct fuse_session *fuse, struct meter *meter)
+static int install_hooks(struct fuse_session *fuse, struct meter *meter)
 {
     static const struct fuse_custom_io io = {
         .read = read_request, .writev = write_reply, .splice_send = splice_reply};
     session_meter = meter;
+    standby_init();
     int error = -pthread_key_create(&at_thread_exit, end_last_request);
     return error ? error : fuse_session_custom_io(fuse, &io, fuse_session_fd(fuse));
 }
@@ -76,7 +81,7 @@ static void unblock_wake_signal(void)
 
 int loop_run(struct fuse_session *fuse, struct meter *meter)
 {
-    int error = meter ? install_meter(fuse, meter) : 0;
+    int error = install_hooks(fuse, meter);
     if (error < 0)
         return error;
     struct fuse_loop_config *config = fuse_loop_cfg_create();
