@@ -51,8 +51,8 @@ static inline struct driver *driver_of(fuse_req_t req)
     return fuse_req_userdata(req);
 }
 
-/* Opens each request whose answer about this node, or about its names, a watched block could
- * change. */
+/* Call it first in each request whose answer about this node, or about its names, a watched block
+ * could change. */
 static inline void catch_up_for(struct driver *driver, fuse_ino_t id)
 {
     if (!is_view_id(id) && !vfs_is_derived(id) && !ino_is_type_dir(id))
@@ -81,8 +81,8 @@ void listing_install(struct fuse_lowlevel_ops *ops);
 void aliases_drop_pages(struct driver *driver, vfs_ino original);
 
 /*
- * Opens each request about a stored node that may have come by a cached name. Returns false, after
- * it has replied, if that name was wrong.
+ * Call it first in each request about a stored node that may have come by a cached name. Returns
+ * false, after it has replied, if that name was wrong.
  */
 bool aliases_admit(fuse_req_t req, fuse_ino_t id, enum vfs_alias_use use);
 

@@ -14,6 +14,16 @@
 #define CONTROL_FOLDER_CURSOR (DIRENTS_DOT_DOT + 1)
 static_assert(CONTROL_FOLDER_CURSOR < VFS_FIRST_CURSOR, "the store's cursors follow ours");
 
+/* The kernel may have gone by what it had cached. An empty listing would then be a wrong answer. */
+static int check_alias_dir(fuse_req_t req, fuse_ino_t id)
+{
+    struct bfs_store *store = driver_of(req)->store;
+    struct caller caller = caller_of(req);
+    struct vfs_attr attr;
+    return vfs_stat(store, id, &caller, &attr) < 0 ? -ENOENT
+                                                   : vfs_check_readable(store, id, &caller);
+}
+
 /*
  * We do not set cache_readdir. All listings of a directory share that cache, so one that is under
  * way would read whatever another has left there. It could then end early, or miss names that were
@@ -22,7 +32,11 @@ static_assert(CONTROL_FOLDER_CURSOR < VFS_FIRST_CURSOR, "the store's cursors fol
 static void on_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
     struct driver *driver = driver_of(req);
-    if (is_view_id(id))
+    catch_up_for(driver, id);
+    int error = !is_view_id(id) && id & VFS_ALIAS_DIR_BIT ? check_alias_dir(req, id) : 0;
+    if (error < 0)
+        reply_status(req, error);
+    else if (is_view_id(id))
         views_opendir(&driver->views, req, id, fi);
     else
         fuse_reply_open(req, fi);

@@ -1,9 +1,9 @@
 #include "fs/driver/withdrawals.h"
 
 #include "base/error.h"
+#include "fs/session/session.h"
 
 #include <errno.h>
-#include <fuse_lowlevel.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,16 +83,10 @@ static void drop_attributes(struct withdrawals *withdrawals, struct withdrawal *
     worker_wake(&withdrawals->worker);
 }
 
-/*
- * The kernel first waits for the lookups in that directory. Once the loop is ending, no thread may
- * be left to answer them, so the name stays.
- */
 static void drop_name(struct withdrawals *withdrawals, struct withdrawal *withdrawal)
 {
     pthread_mutex_unlock(&withdrawals->lock);
-    if (!fuse_session_exited(withdrawals->session))
-        fuse_lowlevel_notify_inval_entry(withdrawals->session, withdrawal->directory,
-                                         withdrawal->name, strlen(withdrawal->name));
+    session_drop_name(withdrawals->session, withdrawal->directory, withdrawal->name);
     pthread_mutex_lock(&withdrawals->lock);
     withdrawal->name[0] = '\0';
     retry_or_free(withdrawals, withdrawal);

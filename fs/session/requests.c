@@ -2,6 +2,7 @@
 
 #include "fs/session/reply.h"
 #include "fs/session/scans.h"
+#include "fs/session/session.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -80,14 +81,9 @@ static struct view_caching caching_of(struct views *views, fuse_ino_t id, const 
     return caching;
 }
 
-/*
- * The kernel first waits for the lookups in that directory. Once the loop is ending, no thread may
- * be left to answer them, so the name stays.
- */
 static void drop_name(uint64_t directory, const char *name, void *session)
 {
-    if (!fuse_session_exited(session))
-        fuse_lowlevel_notify_inval_entry(session, directory, name, strlen(name));
+    session_drop_name(session, directory, name);
 }
 
 /*
@@ -205,8 +201,16 @@ void views_setxattr(struct views *views, fuse_req_t req, fuse_ino_t id, const ch
                           : -EROFS);
 }
 
+/* A directory that the kernel has cached may have gone since. -ESTALE makes it look again. */
 void views_opendir(struct views *views, fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fi)
 {
+    if (view_table_is_walked(views->table, id)) {
+        view_table_note_request(views->table, id, current_stat(views, id).st_mtim);
+        if (!view_table_is_walked(views->table, id)) {
+            reply_status(req, -ESTALE);
+            return;
+        }
+    }
     struct view_file *directory;
     int error = view_table_open(views->table, id, caller_of(req), &directory);
     if (error < 0) {

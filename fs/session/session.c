@@ -179,6 +179,25 @@ static void drain(const struct session *session)
     usleep(DRAIN_STEP_MICROSECONDS);
 }
 
+static pthread_rwlock_t dropping_names = PTHREAD_RWLOCK_INITIALIZER;
+static _Atomic bool is_ending;
+
+void session_drop_name(struct fuse_session *fuse, fuse_ino_t directory, const char *name)
+{
+    pthread_rwlock_rdlock(&dropping_names);
+    if (!is_ending)
+        fuse_lowlevel_notify_inval_entry(fuse, directory, name, strlen(name));
+    pthread_rwlock_unlock(&dropping_names);
+}
+
+/* A drop that is under way could wait for ever if the loop stopped answering. */
+static void stop_dropping_names(void)
+{
+    is_ending = true;
+    pthread_rwlock_wrlock(&dropping_names);
+    pthread_rwlock_unlock(&dropping_names);
+}
+
 /* This runs in a thread of its own, which is cancelled once the loop has ended. */
 static void *stop_at_signal(void *argument)
 {
@@ -191,6 +210,7 @@ static void *stop_at_signal(void *argument)
     log_line(BFS_LOG_INFO, "unmounting %s at SIG%s", watch->session->mount_point,
              sigabbrev_np(signal_number));
     detach(watch->session);
+    stop_dropping_names();
     drain(watch->session);
     pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
     do

@@ -44,6 +44,12 @@ int session_mount(struct session *session, const char *options, const struct fus
 /* Serves until the mount is unmounted or aborted, or unmounts it at a signal. */
 int session_serve(struct session *session);
 
+/*
+ * Has the kernel forget a name. That waits for the requests within the directory, so no such
+ * request may wait for the caller. Once the session is ending, the name stays.
+ */
+void session_drop_name(struct fuse_session *fuse, fuse_ino_t directory, const char *name);
+
 /* Files that are still open lose their daemon here. */
 void session_free(struct session *session);
 

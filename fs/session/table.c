@@ -2,7 +2,7 @@
 #include "fs/session/table.h"
 
 #include "base/builder.h"
-#include "base/monotonic.h"
+#include "base/streak.h"
 #include "fs/session/charge.h"
 
 #include <assert.h>
@@ -33,18 +33,6 @@ struct lru_list {
 
 #define MAX_CACHE_BYTES (CHARGE_SHARE_BYTES * 3 / 8)
 
-/* This many requests for a directory, with no longer pause between them, make a walk. */
-enum {
-    WALK_REQUESTS = 64,
-    WALK_PAUSE_MS = 100
-};
-
-struct walk {
-    uint64_t requests;
-    int64_t asked_ms;
-    struct timespec changed;
-};
-
 struct view_slot {
     uint64_t id;
     uint64_t parent;
@@ -52,7 +40,8 @@ struct view_slot {
     uint64_t references; /* lookups and open files */
     unsigned files;
     struct view_node *node;
-    struct walk walk;
+    struct streak streak;    /* of the requests for a directory */
+    struct timespec changed; /* its time throughout that */
     struct charge charge;
     struct lru_list *cache; /* the list that it is on, or NULL */
     TAILQ_ENTRY(view_slot) by_age;
@@ -252,26 +241,23 @@ struct stat view_table_stat(struct view_table *table, uint64_t id)
     return stat;
 }
 
-static bool has_paused(const struct walk *walk)
-{
-    return monotonic_ms() - walk->asked_ms > WALK_PAUSE_MS;
-}
-
 /* The id may be that of a stored directory, or a forgotten one. */
 static bool is_walked_locked(struct view_table *table, uint64_t id)
 {
     const struct view_slot *slot = RB_FIND(id_tree, &table->ids, &(struct view_slot){.id = id});
-    return slot && slot->walk.requests > WALK_REQUESTS && !has_paused(&slot->walk);
+    return slot && streak_is_walk(&slot->streak);
 }
 
 void view_table_note_request(struct view_table *table, uint64_t id, struct timespec changed)
 {
     pthread_mutex_lock(&table->lock);
     struct view_slot *slot = find_locked(table, id);
-    uint64_t requests = timespeccmp(&slot->walk.changed, &changed, ==) ? slot->walk.requests : 0;
-    if (has_paused(&slot->walk))
-        requests = is_walked_locked(table, slot->parent) ? WALK_REQUESTS : 0;
-    slot->walk = (struct walk){requests + 1, monotonic_ms(), changed};
+    if (streak_has_paused(&slot->streak) && is_walked_locked(table, slot->parent))
+        slot->streak = (struct streak){WALK_REQUESTS, monotonic_ms()};
+    else if (timespeccmp(&slot->changed, &changed, !=))
+        slot->streak.requests = 0;
+    slot->changed = changed;
+    streak_add(&slot->streak);
     pthread_mutex_unlock(&table->lock);
 }
 

@@ -2,7 +2,7 @@
  * An inventory is made while it is read, so that a large one takes no memory. Hence it can only be
  * read in order, and its size shows as zero, which also keeps it out of the kernel's cache.
  */
-#include "fs/views/status_inventory.h"
+#include "fs/views/inventory.h"
 
 #include "fs/views/views.h"
 #include "store/ops/inventory.h"

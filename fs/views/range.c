@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/xattr_value.h"
-#include "fs/views/status_inventory.h"
+#include "fs/views/inventory.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 #include "tests/support/dice.h"
 #include "tests/support/watching.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 #define SUBDIR "above/spark/blockmgr-a/00"
@@ -192,4 +193,41 @@ EventsTest(watch_caching, an_open_is_refused_as_soon_as_the_mode_forbids_it)
         must(seteuid(0));
         cr_assert(fd < 0 && error == EACCES);
     }
+}
+
+MountTest(watch_caching, a_listing_of_a_removed_manager_fails_in_the_middle_of_a_walk)
+{
+    static const char *const folders[] = {SHOWN, "mnt/views/decoded/rdd/blockmgr-a"};
+    watch_blocks("inotify", "");
+    for (int round = 0; round < 4; round++) {
+        const char *folder = folders[round % 2];
+        for (int i = 0; i < WALK; i++)
+            stat_of(folder);
+        must(rename("above/spark/blockmgr-a", "away"));
+        must_fail(ENOENT, open(folder, O_RDONLY | O_DIRECTORY));
+        must(rename("away", "above/spark/blockmgr-a"));
+        sh(END_WALK "; ls %s", folder);
+    }
+}
+
+MountTest(watch_caching, a_block_that_another_of_its_name_hides_is_not_served_from_the_cache)
+{
+    watch_blocks("inotify", "");
+    /* Of two namesakes, that at the lower address shows. So this frees some memory first. */
+    sh("rm " SUBDIR "/rdd_0_{1..200} && ls " SHOWN " && mkdir " SUBDIR
+       "/../01 && echo newer | tee " SUBDIR "/../01/rdd_0_{201..400}");
+    const char *uncached = sh("cat mnt/views/decoded/rdd/blockmgr-a/rdd_0_{201..400}");
+    assert_contains(uncached, "newer");
+    assert_text(sh("cat " SHOWN "/rdd_0_{201..400}"), uncached);
+}
+
+/* Dropping a name waits for the listings of its directory, which only a running daemon answers. */
+MountTest(watch_caching, a_signal_ends_the_daemon_while_it_drops_names)
+{
+    struct mount *mount = watch_blocks("inotify", "");
+    sh("for i in 1 2 3; do (cd " SHOWN
+       " && timeout 20 python3 -c 'import os\nwhile True: os.listdir()') &> /dev/null & done; "
+       "sleep 0.3; chmod 0750 " SUBDIR);
+    usleep(30 * 1000);
+    cr_assert_eq(mount_signal(mount, SIGTERM), 0);
 }

@@ -101,7 +101,7 @@ static void remove_dir_if_empty(struct block_index *index, struct node *alias_di
 /* After a load, the directory is as old as its newest block. */
 static void note_arrival(struct tree *tree, struct node *alias_dir, const struct node *block)
 {
-    dir_info(alias_dir)->requests = 0;
+    dir_info(alias_dir)->streak.requests = 0;
     if (!tree->is_loading)
         node_touch(tree, alias_dir);
     else if (block->ctime.tv_sec > alias_dir->ctime.tv_sec)
@@ -114,6 +114,10 @@ void aliases_add(struct block_index *index, struct entry *block)
     struct node *alias_dir = aliases_dir_of(index, manager, block->type);
     if (!alias_dir)
         alias_dir = create_dir(index, manager, block->type);
+    const struct entry *namesake =
+        alias_dir ? entry_find(index->tree, alias_dir, block->name) : NULL;
+    if (namesake) /* from another sub-directory, which this one may hide */
+        cached_withdraw_name(index, namesake->node);
     if (alias_dir && entry_add_alias(index->tree, block, alias_dir)) {
         block->alias->is_block = true;
         block->alias->type = block->type;

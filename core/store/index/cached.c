@@ -1,34 +1,38 @@
 #include "store/index/cached.h"
 
-#include "base/monotonic.h"
 #include "store/index/access.h"
 #include "store/index/managers.h"
 #include "store/tree/life.h"
 #include "store/tree/xattr.h"
 
+#include <stdlib.h>
+
 enum {
     /* A file that was written this recently may have a writer of whom no event has told. */
-    QUIET_MS = 1000,
-    /* This many requests for a directory, with no longer pause between them, make a walk. */
-    WALK_REQUESTS = 64,
-    WALK_PAUSE_MS = 2 * VFS_BRIEF_MS
+    QUIET_MS = 1000
 };
 
 /* ---- Granting ---- */
 
 static bool is_finished(const struct node *file)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    double age_ms = (difftime(now.tv_sec, file->mtime.tv_sec) * 1e3) +
-                    ((double)(now.tv_nsec - file->mtime.tv_nsec) / 1e6);
-    return !file->is_being_written && (age_ms >= QUIET_MS || age_ms <= -QUIET_MS);
+    int64_t age_ms =
+        clock_ms(CLOCK_REALTIME) - (file->mtime.tv_sec * 1000) - (file->mtime.tv_nsec / 1000000);
+    return !file->is_being_written && llabs(age_ms) >= QUIET_MS;
+}
+
+/* NULL if it has none, or if a block of the same name in another sub-directory hides it. */
+static const struct entry *shown_alias(const struct block_index *index, const struct node *file)
+{
+    const struct entry *block = index_block_entry(file);
+    const struct entry *alias = block ? block->alias : NULL;
+    return alias && entry_find(index->tree, alias->parent, block->name) == alias ? alias : NULL;
 }
 
 /* With an ACL, each user is shown a mode of their own. */
 static bool grant_file(const struct block_index *index, struct node *file)
 {
-    if (!index->may_cache[file->origin] || !index_block_entry(file) || !is_finished(file) ||
+    if (!index->may_cache[file->origin] || !shown_alias(index, file) || !is_finished(file) ||
         xattr_find(file, XATTR_ACL))
         return false;
     file->is_cached = true;
@@ -39,12 +43,9 @@ static bool grant_file(const struct block_index *index, struct node *file)
 static bool grant_directory(const struct block_index *index, const struct node *alias_dir)
 {
     struct dir_info *info = dir_info(alias_dir);
-    int64_t now_ms = monotonic_ms();
-    if (now_ms - info->asked_ms > WALK_PAUSE_MS)
-        info->requests = 0;
-    info->asked_ms = now_ms;
+    streak_add(&info->streak);
     const struct entry *block = RB_ROOT(&alias_dir->directory->entries);
-    return ++info->requests > WALK_REQUESTS && block && index->may_cache[block->node->origin] &&
+    return streak_is_walk(&info->streak) && block && index->may_cache[block->node->origin] &&
            !xattr_find(index_manager_attributes(info->manager), XATTR_ACL);
 }
 
@@ -82,6 +83,7 @@ static void withdraw(struct block_index *index, const struct entry *block, bool 
     index->cache->withdraw(index->cache->context, &withdrawal);
     file->is_cached = false;
     file->was_withdrawn |= file->is_name_cached;
+    file->is_name_cached &= !with_name;
 }
 
 void cached_withdraw(struct block_index *index, struct node *file)
@@ -98,7 +100,7 @@ void cached_withdraw_alias(struct block_index *index, const struct entry *block)
 {
     struct node *file = block->node;
     struct dir_info *alias_dir = dir_info(block->alias->parent);
-    alias_dir->requests = 0;
+    alias_dir->streak.requests = 0;
     if (!index->cache || !file->is_name_cached) {
         withdraw(index, block, false);
         return;
@@ -114,7 +116,7 @@ static void withdraw_kept(struct block_index *index, const struct node *director
             withdraw(index, kept, true);
 }
 
-void cached_withdraw_rights(struct block_index *index, const struct node *node)
+void cached_withdraw_name(struct block_index *index, const struct node *node)
 {
     if (!S_ISDIR(node->mode)) {
         if (index_block_entry(node))
@@ -132,12 +134,13 @@ void cached_withdraw_rights(struct block_index *index, const struct node *node)
 void cached_allow(struct block_index *index, const struct node *top, bool is_allowed)
 {
     if (index->may_cache[top->origin] && !is_allowed)
-        cached_withdraw_rights(index, top);
+        cached_withdraw_name(index, top);
     index->may_cache[top->origin] = is_allowed;
 }
 
-bool cached_name_is_stale(const struct node *file, const struct caller *caller)
+bool cached_name_is_stale(const struct block_index *index, const struct node *file,
+                          const struct caller *caller)
 {
-    const struct entry *block = index_block_entry(file);
-    return !block || !block->alias || !may_access_original(block->alias, caller, TO_LOOK_UP);
+    const struct entry *alias = shown_alias(index, file);
+    return !alias || !may_access_original(alias, caller, TO_LOOK_UP);
 }

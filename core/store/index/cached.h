@@ -34,12 +34,13 @@ void cached_withdraw(struct block_index *index, struct node *file);
 /* Call it before a block loses its alias. */
 void cached_withdraw_alias(struct block_index *index, const struct entry *block);
 
-/* Call it when the rights of a file or a directory change. It withdraws each block that they
- * protect. */
-void cached_withdraw_rights(struct block_index *index, const struct node *node);
+/* Call it when a name may no longer lead some user to a file, or to all the files below a
+ * directory. */
+void cached_withdraw_name(struct block_index *index, const struct node *node);
 
 /* Says whether the origin of a slot learns of each change at once. `top` holds all its files. */
 void cached_allow(struct block_index *index, const struct node *top, bool is_allowed);
 
 /* For a file that was withdrawn: whether no lookup would give the caller its alias now. */
-bool cached_name_is_stale(const struct node *file, const struct caller *caller);
+bool cached_name_is_stale(const struct block_index *index, const struct node *file,
+                          const struct caller *caller);

@@ -15,6 +15,7 @@
  */
 #pragma once
 
+#include "base/streak.h"
 #include "store/disk/kernel.h"
 #include "store/index/totals.h"
 #include "store/tree/entry.h"
@@ -48,9 +49,7 @@ struct dir_info {
     struct node *manager_dir; /* NULL once Spark has removed it */
     uint32_t kept_until;      /* of the block that stays longest */
 
-    /* In a ROLE_ALIAS_DIR directory, for cached.c: the requests for it in a row, and the last. */
-    uint64_t requests;
-    int64_t asked_ms;
+    struct streak streak; /* of the requests for a ROLE_ALIAS_DIR directory; for cached.c */
 
     /* In a block directory. */
     bool is_block_dir;

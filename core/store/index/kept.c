@@ -51,7 +51,7 @@ static int record_rights(struct block_index *index, const struct entry *block)
     bool was_open = access_is_open_to_all(manager);
     int error = access_record_path(index->tree, block->parent);
     if (was_open && !access_is_open_to_all(manager))
-        cached_withdraw_rights(index, manager);
+        cached_withdraw_name(index, manager);
     return error;
 }
 

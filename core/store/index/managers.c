@@ -134,7 +134,7 @@ static void add_manager_dir(struct block_index *index, struct node *manager_dir)
     if (manager && xattr_put_text(tree, manager, XATTR_FOLDER, number) == 0) {
         node_mark_dirty(tree, manager, DIRTY_XATTRS);
         join(manager, manager_dir);
-        cached_withdraw_rights(index, manager_dir);
+        cached_withdraw_name(index, manager_dir);
         managers_note_change(index, manager);
         return;
     }

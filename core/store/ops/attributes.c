@@ -42,7 +42,7 @@ int vfs_check_alias(struct bfs_store *store, vfs_ino alias, const struct caller 
     refresh_node(store, alias, caller);
     access_lock(&store->index, caller);
     file = node_find(&store->tree, alias & ~VFS_ALIAS_BIT);
-    bool is_stale = !file || cached_name_is_stale(file, caller);
+    bool is_stale = !file || cached_name_is_stale(&store->index, file, caller);
     tree_unlock(&store->tree);
     if (is_stale)
         return -ESTALE;

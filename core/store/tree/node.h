@@ -77,8 +77,8 @@ struct node {
 
     /* ---- Written by index/cached.c ---- */
     bool is_cached : 1;      /* the kernel may have its alias's attributes */
-    bool is_name_cached : 1; /* it has been allowed to keep the alias's name, at some time */
-    bool was_withdrawn : 1;  /* and the file, or the way to it, has changed since */
+    bool is_name_cached : 1; /* and its name */
+    bool was_withdrawn : 1;  /* the file, or the way to it, once changed while that was cached */
 
     /* ---- Written by data/committer.c and its helpers ---- */
     bool is_gone : 1;      /* dead, and its backing file too, so only its rows are left */

@@ -39,7 +39,7 @@ bool nodes_is_current(const struct node *node, const struct stat *file)
 
 void nodes_close_to_others(struct watched *watched, struct node *node)
 {
-    cached_withdraw_rights(watched->index, node);
+    cached_withdraw_name(watched->index, node);
     node_set_access(node, node->mode & S_IRWXU, node->uid, node->gid);
     xattr_delete(watched->tree, node, XATTR_ACL);
     node_mark_dirty(watched->tree, node, DIRTY_NODE | DIRTY_XATTRS);
@@ -85,7 +85,7 @@ static void set_acl(struct watched *watched, struct node *node, const struct dis
     struct vfs_xattr xattr = {XATTR_ACL, acl->bytes, acl->size};
     if (has_acl(node, acl))
         return;
-    cached_withdraw_rights(watched->index, node);
+    cached_withdraw_name(watched->index, node);
     node_mark_dirty(watched->tree, node, DIRTY_XATTRS);
     if (acl->size == 0)
         xattr_delete(watched->tree, node, XATTR_ACL);
@@ -100,7 +100,7 @@ void nodes_update(struct watched *watched, struct node *node, const struct stat 
     if (has_mode_and_owners(node, file))
         cached_withdraw(watched->index, node);
     else
-        cached_withdraw_rights(watched->index, node);
+        cached_withdraw_name(watched->index, node);
     if (S_ISREG(node->mode) && nodes_was_written(node, file)) {
         index_resize(watched->index, node, (uint64_t)file->st_size,
                      (uint64_t)file->st_blocks * S_BLKSIZE);
