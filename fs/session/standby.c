@@ -9,12 +9,16 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
     POLL_NS = 60 * 1000,
     BURST_GAP_NS = 250 * 1000,
-    BURST_REQUESTS = 16 /* with no longer gap between them */
+    BURST_REQUESTS = 16, /* with no longer gap between them */
+    /* Tasks that only pass a request on crowd the cores for a moment. A job does so all the time.
+     */
+    CROWDED_LOOKS = 64
 };
 
 static int load_file = -1;
@@ -22,6 +26,7 @@ static size_t cores;
 static _Atomic int64_t last_request_ns;
 static atomic_uint burst;
 static atomic_flag is_polling = ATOMIC_FLAG_INIT;
+static unsigned crowded_looks; /* in a row; for the thread that polls */
 
 void standby_init(void)
 {
@@ -49,13 +54,19 @@ static bool has_core_for_each_task(void)
     return space && strtoul(space, NULL, 10) <= cores;
 }
 
+static bool is_machine_busy(void)
+{
+    crowded_looks = has_core_for_each_task() ? 0 : MIN(crowded_looks + 1, CROWDED_LOOKS);
+    return crowded_looks == CROWDED_LOOKS;
+}
+
 void standby_await(int device)
 {
     if (burst < BURST_REQUESTS || atomic_flag_test_and_set(&is_polling))
         return;
     int64_t end_ns = clock_ns(CLOCK_MONOTONIC) + POLL_NS;
     while (poll(&(struct pollfd){.fd = device, .events = POLLIN}, 1, 0) == 0 &&
-           clock_ns(CLOCK_MONOTONIC) < end_ns && has_core_for_each_task())
+           clock_ns(CLOCK_MONOTONIC) < end_ns && !is_machine_busy())
         continue;
     atomic_flag_clear(&is_polling);
 }

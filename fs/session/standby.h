@@ -1,7 +1,7 @@
 /*
  * Waking a sleeping core takes longer than answering a request, and a tool that reads small files
  * sends its next request within microseconds. So while requests come that fast, one thread polls
- * for the next instead of sleeping. It does so only while no other task waits for a core. Polling
+ * for the next instead of sleeping. It does so only while there are cores to spare. Polling
  * on a busy machine would take time from the job, and make the scheduler hold the daemon back.
  * Thread-safe.
  */

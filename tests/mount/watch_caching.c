@@ -213,12 +213,10 @@ MountTest(watch_caching, a_listing_of_a_removed_manager_fails_in_the_middle_of_a
 MountTest(watch_caching, a_block_that_another_of_its_name_hides_is_not_served_from_the_cache)
 {
     watch_blocks("inotify", "");
-    /* Of two namesakes, that at the lower address shows. So this frees some memory first. */
-    sh("rm " SUBDIR "/rdd_0_{1..200} && ls " SHOWN " && mkdir " SUBDIR
-       "/../01 && echo newer | tee " SUBDIR "/../01/rdd_0_{201..400}");
-    const char *uncached = sh("cat mnt/views/decoded/rdd/blockmgr-a/rdd_0_{201..400}");
-    assert_contains(uncached, "newer");
-    assert_text(sh("cat " SHOWN "/rdd_0_{201..400}"), uncached);
+    sh("cd " SUBDIR "/.. && mkdir 01 && echo hidden > 01/rdd_1_0 && touch -d '-1 hour' 01/*");
+    assert_text(read_file(SHOWN "/rdd_1_0"), "hidden\n");
+    write_file(SUBDIR "/rdd_1_0", "in the older folder");
+    assert_text(read_file(SHOWN "/rdd_1_0"), "in the older folder");
 }
 
 /* Dropping a name waits for the listings of its directory, which only a running daemon answers. */
