@@ -92,8 +92,8 @@ int row_cursor_next(struct row_cursor *cursor, bool waits)
     int done = 0;
     do {
         error_catch(&misfit);
-        while (done < count && (error = row_kind_put_line(cursor->reader.kind, &cursor->format,
-                                                          &cursor->lines, rows[done])) == 0)
+        while (done < count && (error = row_kind_put_lines(cursor->reader.kind, &cursor->format,
+                                                           &cursor->lines, rows[done])) == 0)
             done++;
         error_release(&misfit);
     } while (error == -ENOMEM && raise_limit(cursor, &cursor->lines));
@@ -140,8 +140,7 @@ static int fit_format(struct row_cursor *cursor, const char *schema,
     error_catch(&misfit);
     int error = schema ? row_format_parse(&cursor->format, bytes_of(schema)) : 0;
     if (!error)
-        error =
-            sample->kind->fit(&cursor->format, sample, &(struct row_survey){survey_file, cursor});
+        error = row_kind_fit(&cursor->format, sample, &(struct row_survey){survey_file, cursor});
     error_release(&misfit);
     return error == -EBADMSG ? refuse(cursor, misfit.first.cause) : error;
 }
@@ -188,7 +187,7 @@ void row_cursor_close(struct row_cursor *cursor)
     if (cursor->handle)
         cursor->decoded->view->close(cursor->decoded, cursor->handle);
     builder_free(&cursor->lines);
-    builder_free(&cursor->reader.joined);
+    row_reader_free(&cursor->reader);
     arena_free(&cursor->format.arena);
     charge_set(&cursor->charge, 0);
     free(cursor);

@@ -301,7 +301,7 @@ Test(sql, rows_are_the_same_however_the_bytes_come)
               (cut > 0 || copy.size == written.size));
         builder_free(&written);
         builder_free(&copy);
-        builder_free(&reader.joined);
+        row_reader_free(&reader);
     }
 }
 

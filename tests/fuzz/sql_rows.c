@@ -35,7 +35,7 @@ static void read_rows(struct bytes segment, struct row_sample *sample)
     decoder_start(reader.context, buffer, codec, 0);
     for (struct bytes row; reader.offset < MOST_BYTES && row_kind_read(&reader, &row, 1) > 0;)
         require(row_sample_add(sample, row, 0) == 0);
-    builder_free(&reader.joined);
+    row_reader_free(&reader);
     decoder_free(reader.context);
     bfs_buffer_free(buffer);
 }
@@ -47,7 +47,7 @@ static void check_row(const struct row_format *format, struct bytes sampled)
     struct builder line = {.start = NULL};
     uint32_t hash = SQL_HASH_SEED;
     sql_hash_value(format->schema, &(struct sql_value){.bytes = row}, &hash);
-    if (row_kind_put_line(&sql_shuffle_kind, format, &line, row) == 0) {
+    if (row_kind_put_lines(&sql_shuffle_kind, format, &line, row) == 0) {
         json_error_t error;
         json_auto_t *value = json_loadb((const char *)line.start, line.size,
                                         JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
@@ -67,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct bytes ddl = {data, (size_t)(end - data)};
     struct row_sample sample = {.count = 0};
-    struct row_format formats[2] = {{.schema = NULL}, {.schema = NULL}};
+    struct row_format formats[2] = {{.kind = &sql_shuffle_kind}, {.kind = &sql_shuffle_kind}};
     struct error_catch refusals = {.visit = NULL};
     error_catch(&refusals);
     read_rows((struct bytes){end + 1, size - ddl.size - 1}, &sample);

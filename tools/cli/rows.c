@@ -1,4 +1,4 @@
-/* blockfs rows: the rows of a SQL shuffle, as lines of JSON. */
+/* blockfs rows: the rows of a block, a shuffle or an RDD, as lines of JSON. */
 #include "base/error.h"
 #include "base/file_io.h"
 #include "spark/managers/block_query.h"
@@ -14,12 +14,15 @@
 #include <unistd.h>
 
 enum {
-    NO_SHUFFLE = -1,
+    NOT_GIVEN = -1,
 };
 
 struct rows {
     long shuffle;
     uint32_t first, end; /* reducers */
+    int64_t rdd;
+    int64_t limit;
+    bool shows_secrets;
     struct row_format format;
     const char *events_path;
 };
@@ -50,13 +53,16 @@ static void mention_guess(const struct sql_type *schema)
     builder_free(&ddl);
 }
 
-static int print(struct row_format *format, struct series *series)
+static int print(struct rows *rows, struct series *series)
 {
-    int result = series_fit_format(series, format);
+    struct row_format *format = &rows->format;
+    uint64_t limit = rows->limit == NOT_GIVEN ? ALL_ROWS : (uint64_t)rows->limit;
+    series->reach = rows->shows_secrets ? ROWS_AND_SECRETS : ROWS_BUT_NO_SECRETS;
+    int result = series_fit_format(series, format, limit);
     if (result > 0 && format->is_guessed)
         mention_guess(format->schema);
     if (result > 0)
-        result = series_write_lines(series, format,
+        result = series_write_lines(series, format, limit,
                                     isatty(STDOUT_FILENO) ? write_to_terminal : write_lines);
     return result < 0 ? STATUS_FAILED : STATUS_DONE;
 }
@@ -72,21 +78,47 @@ static int print_maps(struct rows *rows, const struct block_scan *scan, struct e
 {
     struct series series = {(int32_t)rows->shuffle, rows->first, .end = rows->end};
     int result = distinct_maps_select(&series, scan, logs);
-    int status = result < 0 ? STATUS_FAILED : print(&rows->format, &series);
+    int status = result < 0 ? STATUS_FAILED : print(rows, &series);
     if (result >= 0 && series.without_data > 0)
         status = report_missing(&series);
     series_free(&series);
     return result != 0 ? STATUS_FAILED : status;
 }
 
-static int print_shuffle(struct rows *rows, char **directories, size_t count)
+/* Other executors may have them, or Spark may hold them in memory. */
+static void mention_gaps(const struct series *series)
 {
-    struct block_scan scan = {.list = {.scope.prefix = "shuffle"}};
+    const struct bfs_block_id *last = &series->others[series->other_count - 1].id;
+    size_t missing = (size_t)last->rdd.split + 1 - series->other_count;
+    if (missing > 0)
+        cli_note("RDD %d: %zu of its partitions 0 to %d %s not in these directories", last->rdd.id,
+                 missing, last->rdd.split, missing == 1 ? "is" : "are");
+}
+
+static int print_partitions(struct rows *rows, const struct block_scan *scan,
+                            struct event_logs *logs)
+{
+    (void)logs;
+    struct series series = {.others = NULL};
+    int error = series_find_rdd(&series, scan, (int32_t)rows->rdd);
+    if (!error)
+        mention_gaps(&series);
+    int status = error ? STATUS_FAILED : print(rows, &series);
+    series_free(&series);
+    return status;
+}
+
+static int print_all(struct rows *rows, char **directories, size_t count)
+{
+    bool is_rdd = rows->rdd != NOT_GIVEN;
+    struct block_scan scan = {.list = {.scope.prefix = is_rdd ? "rdd" : "shuffle"}};
     struct event_logs logs = {.first = NULL};
     int error = rows->events_path ? event_logs_find(rows->events_path, &logs) : 0;
     if (!error)
         error = block_scan_run(&scan, directories, count);
-    int status = error ? STATUS_FAILED : print_maps(rows, &scan, rows->events_path ? &logs : NULL);
+    int status = error ? STATUS_FAILED
+                       : (is_rdd ? print_partitions : print_maps)(rows, &scan,
+                                                                  rows->events_path ? &logs : NULL);
     status = scan.list.unreadable > 0 ? STATUS_FAILED : status;
     block_scan_free(&scan);
     arena_free(&logs.arena);
@@ -101,9 +133,10 @@ static int print_block(struct rows *rows, char **words, size_t count)
     if (rows->events_path)
         return wrong_usage("--events chooses among maps, so it needs --shuffle");
     if (error == -EINVAL || rows->end != UINT32_MAX)
-        return wrong_usage("rows needs --shuffle, or else no --reducer and a block's name such as "
-                           "shuffle_0_0_1, not '%s'",
-                           last);
+        return wrong_usage(
+            "rows needs --shuffle or --rdd, or else no --reducer and a block's name such as "
+            "rdd_5_0, not '%s'",
+            last);
     if (error)
         return STATUS_FAILED;
     struct block_scan scan;
@@ -111,12 +144,7 @@ static int print_block(struct rows *rows, char **words, size_t count)
     struct row_block block = {&set, query.id};
     struct series series = {.others = &block, .other_count = 1};
     error = block_query_run(&query, &scan, &set);
-    const char *kind = error ? NULL : kind_without_rows(block);
-    int status = STATUS_FAILED;
-    if (kind)
-        cli_note("%s is %s; rows reads only the shuffles of Spark SQL", query.name, kind);
-    else if (!error)
-        status = print(&rows->format, &series);
+    int status = error ? STATUS_FAILED : print(rows, &series);
     block_scan_free(&scan);
     return status;
 }
@@ -136,12 +164,15 @@ static int read_reducers(const char *text, void *value)
     return CLI_PROCEED;
 }
 
-static struct rows request = {.shuffle = NO_SHUFFLE, .end = UINT32_MAX};
+static struct rows request = {
+    .shuffle = NOT_GIVEN, .end = UINT32_MAX, .rdd = NOT_GIVEN, .limit = NOT_GIVEN};
 
 static int run(struct words operands)
 {
-    int status = (request.shuffle == NO_SHUFFLE ? print_block : print_shuffle)(
-        &request, operands.all, operands.count);
+    if (request.rdd != NOT_GIVEN && (request.shuffle != NOT_GIVEN || request.end != UINT32_MAX))
+        return wrong_usage("--rdd goes with neither --shuffle nor --reducer");
+    bool is_one_block = request.shuffle == NOT_GIVEN && request.rdd == NOT_GIVEN;
+    int status = (is_one_block ? print_block : print_all)(&request, operands.all, operands.count);
     arena_free(&request.format.arena);
     return status;
 }
@@ -151,6 +182,11 @@ static const struct command_option options[] = {
      .help = "the shuffle's number"},
     {"reducer", "R", .read = read_reducers, .value = &request,
      .help = "only this reducer, or those of a range such as 3-7"},
+    {"rdd", "N", .number = &request.rdd, .most = INT32_MAX,
+     .help = "the number of a cached RDD or DataFrame: the N in rdd_N_PARTITION"},
+    {"limit", "N", .number = &request.limit, .most = INT64_MAX, .help = "only the first N rows"},
+    {"show-secrets", .flag = &request.shows_secrets,
+     .help = "print a task's binary or Hadoop's configuration, although they can hold credentials"},
     {"events", "LOG", .text = &request.events_path,
      .help = "leave out the maps that Spark computed again, by its event log. Without it all maps "
              "are printed, and signs of those are an error"},
@@ -162,17 +198,20 @@ static const struct command_option options[] = {
 
 const struct command rows_command = {
     .name = "rows",
-    .summary = "print the rows of a SQL shuffle as JSON",
-    .usage = "blockfs rows [--schema DDL] [--events LOG] --shuffle S [--reducer R] DIR...\n"
-             "blockfs rows [--schema DDL] DIR... NAME\n",
+    .summary = "print the rows of a cached RDD, a shuffle or a broadcast as JSON",
+    .usage =
+        "blockfs rows [--schema DDL] [--events LOG] [--limit N] --rdd N DIR...\n"
+        "blockfs rows [--schema DDL] [--events LOG] [--limit N] --shuffle S [--reducer R] DIR...\n"
+        "blockfs rows [--schema DDL] [--events LOG] [--limit N] DIR... NAME\n",
     .description =
-        "Prints one JSON object for each row of a Spark SQL shuffle, reducer by reducer,\n"
-        "as Spark's to_json spells it in UTC with nulls kept. The second form prints one\n"
-        "block: a data file, a segment, a batch or a chunk, named as for 'blockfs cat'.\n"
+        "Prints one line of JSON for each row or element: of an RDD partition by partition,\n"
+        "of a shuffle reducer by reducer, or of one block that is named as for 'blockfs cat'.\n"
+        "The bytes say whether they are rows of Spark SQL, the JVM's objects or pickles.\n"
+        "Rows are spelled as Spark's to_json spells them in UTC, with nulls kept.\n"
         "\n"
-        "The files name no types. Without --schema the fields are _c0, _c1 and so on,\n"
-        "their types are a guess, which goes to standard error, and the rest is hex.\n",
-    .example = "blockfs rows --schema 'id long, name string' --shuffle 0 /tmp/blockmgr-*\n",
+        "The files name no columns. Without --schema or --events the fields are _c0, _c1\n"
+        "and so on. Types that nothing proves are a guess, which goes to standard error.\n",
+    .example = "blockfs rows --events /var/log/spark --rdd 5 --limit 10 /tmp/blockmgr-*\n",
     .options = options,
     .needs = "a directory",
     .least_operands = 1,

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "spark/managers/block_scan.h"
+#include "spark/rows/sql_shuffle.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -32,8 +33,13 @@ int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t mo
     bfs_buffer_free(rows->stream.stored);
     rows->stream.stored = NULL;
     rows->block = block;
-    rows->reader = (struct row_reader){fetch, rows, block.id.kind, .joined = rows->reader.joined};
     row_reader_restart(&rows->reader, 0);
+    rows->reader = (struct row_reader){fetch,
+                                       rows,
+                                       block.id.kind,
+                                       .reach = rows->reach,
+                                       .joined = rows->reader.joined,
+                                       .record = rows->reader.record};
     rows->damage.problem = NULL;
     if (!rows->decoder && !(rows->decoder = decoder_new()))
         return -ENOMEM;
@@ -64,14 +70,19 @@ int block_rows_explain(const struct block_rows *rows, int error)
 {
     const struct row_reader *reader = &rows->reader;
     char cause[ERROR_TEXT_SIZE];
-    if (error == -EBADMSG && reader->kind && !reader->kind->read) {
-        snprintf(cause, sizeof cause, "it holds no rows of Spark SQL, but %s", reader->kind->name);
-        return row_block_fail(&rows->block, -EMEDIUMTYPE, cause);
+    if (error == -EBADMSG && reader->kind && !row_kind_is_readable(reader))
+        return row_block_fail(&rows->block, -EMEDIUMTYPE, reader->flaw);
+    if (error == -EPERM && reader->secret) {
+        snprintf(cause, sizeof cause,
+                 "it is a %s, which can hold credentials; only --show-secrets prints it",
+                 secret_name(reader->secret));
+        return row_block_fail(&rows->block, error, cause);
     }
     if (error == -EBADMSG) {
         snprintf(cause, sizeof cause, "%s, at decoded offset %" PRIu64, reader->flaw,
                  reader->offset);
-        return row_block_fail(&rows->block, error, reader->offset > 0 ? cause : reader->flaw);
+        bool is_foreign = reader->offset == 0 && reader->kind == &sql_shuffle_kind;
+        return row_block_fail(&rows->block, error, is_foreign ? reader->flaw : cause);
     }
     if (rows->damage.problem)
         return row_block_fail(&rows->block, error, damage_text(&rows->damage).text);
@@ -87,16 +98,21 @@ void block_rows_free(struct block_rows *rows)
     bfs_buffer_free(rows->stream.stored);
     held_files_free(&rows->held);
     decoder_free(rows->decoder);
-    builder_free(&rows->reader.joined);
+    row_reader_free(&rows->reader);
 }
 
-const char *kind_without_rows(struct row_block block)
+/* Credentials can lie at any depth of a broadcast, so only reading it finds them. */
+const char *block_content(struct row_block block)
 {
-    const struct row_kind *kind = row_kind_by_name(block.id.kind);
-    struct block_rows rows = {.decoder = NULL};
-    if (!kind->read && block_rows_open(&rows, block, 0) == 0 &&
-        row_kind_recognise(&rows.reader) == 0)
-        kind = rows.reader.kind;
+    struct block_rows rows = {.reach = ROWS_BUT_NO_SECRETS};
+    struct bytes record;
+    int result = block_rows_open(&rows, block, 0);
+    if (result == 0)
+        result = row_kind_read(&rows.reader, &record, 1);
+    const struct row_kind *kind = rows.reader.kind;
+    const char *content = kind && (result > 0 || kind != &sql_shuffle_kind) ? kind->content : NULL;
+    if (rows.reader.secret)
+        content = secret_name(rows.reader.secret);
     block_rows_free(&rows);
-    return kind->read ? NULL : kind->name;
+    return content;
 }

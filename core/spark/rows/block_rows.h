@@ -12,9 +12,11 @@ struct row_block {
     struct bfs_block_id id;
 };
 
-/* All zeros is ready for block_rows_open(). It must not move after that. */
+/* Set the fields above the gap, and zero the rest. It must not move after block_rows_open(). */
 struct block_rows {
-    bool revisits_files; /* set it if the blocks are many segments of each map */
+    enum row_reach reach;
+    bool revisits_files; /* the blocks are many segments of each map */
+
     struct held_files held;
     struct row_reader reader;
     struct row_block block;
@@ -41,5 +43,8 @@ void block_rows_free(struct block_rows *rows);
 /* Raises an error with the block's name before the cause. */
 int row_block_fail(const struct row_block *block, int error, const char *cause);
 
-/* A constant such as "a broadcast's value", or NULL if a block of that name may hold rows. */
-const char *kind_without_rows(struct row_block block);
+/*
+ * What the first bytes say that a block holds, such as "cached DataFrame" or "task binary"; NULL if
+ * they hold no rows, or cannot be read. It raises nothing.
+ */
+const char *block_content(struct row_block block);

@@ -1,5 +1,6 @@
 #include "spark/rows/row_kind.h"
 
+#include "base/error.h"
 #include "java/stream.h"
 #include "spark/rows/sql_shuffle.h"
 
@@ -51,8 +52,7 @@ static const struct row_kind *const kinds[] = {
     NAMED("a task's spill", .blocks = BLOCKS_OF(TEMP_LOCAL)),
     NAMED("a log", .blocks = BLOCKS_OF(PYTHON_WORKER_LOG) | BLOCKS_OF(TEST_LOG)),
     NAMED("a session's cached artifact", .blocks = BLOCKS_OF(CACHE)),
-    NAMED("an RDD's Java objects or pickles", .recognise = is_java_stream,
-          .refusal = "it holds an RDD's Java objects, not rows of Spark SQL"),
+    NAMED("an RDD's Java objects or pickles", .recognise = is_java_stream),
     NAMED("what seem an RDD's objects or pickles in Kryo", .recognise = seems_kryo),
     &sql_shuffle_kind,
 };
@@ -81,27 +81,49 @@ int row_kind_recognise(struct row_reader *reader)
     return MIN(result, 0);
 }
 
-int row_kind_read(struct row_reader *reader, struct bytes *rows, int most)
+bool row_kind_is_readable(const struct row_reader *reader)
+{
+    return reader->reach == ROWS_OF_SQL_SHUFFLES ? reader->kind == &sql_shuffle_kind
+                                                 : reader->kind->read != NULL;
+}
+
+int row_kind_read(struct row_reader *reader, struct bytes *records, int most)
 {
     int error = reader->kind ? 0 : row_kind_recognise(reader);
     if (error)
         return error;
-    if (reader->kind->read)
-        return reader->kind->read(reader, rows, most);
-    reader->flaw = reader->kind->refusal ? reader->kind->refusal : reader->kind->name;
-    return -EBADMSG;
+    if (row_kind_is_readable(reader))
+        return reader->kind->read(reader, records, most);
+    return row_reader_refuse(reader, "it holds no rows%s, but %s",
+                             reader->reach == ROWS_OF_SQL_SHUFFLES ? " of Spark SQL" : "",
+                             reader->kind->name);
 }
 
-int row_kind_put_line(const struct row_kind *kind, const struct row_format *format,
-                      struct builder *out, struct bytes row)
+int row_kind_fit(struct row_format *format, const struct row_sample *sample,
+                 const struct row_survey *survey)
 {
+    format->kind = sample->kind;
+    if (sample->kind->fit)
+        return sample->kind->fit(format, sample, survey);
+    return format->schema
+               ? error_explain(-EBADMSG, "a schema is only for rows of Spark SQL, and these are %s",
+                               sample->kind->content)
+               : 0;
+}
+
+int row_kind_put_lines(const struct row_kind *kind, const struct row_format *format,
+                       struct builder *out, struct bytes record)
+{
+    if (kind->fit && kind->fit != format->kind->fit)
+        return error_explain(
+            -EBADMSG,
+            "it holds %s, unlike the other blocks; give the directories of one application",
+            kind->name);
     size_t start = out->size;
-    int error = kind->put(format, out, row);
+    int error = kind->put(format, out, record);
+    if (!error && out->has_failed)
+        error = -ENOMEM;
     if (error)
-        return error;
-    put_byte(out, '\n');
-    if (!out->has_failed)
-        return 0;
-    out->size = start;
-    return -ENOMEM;
+        out->size = start;
+    return error;
 }

@@ -6,7 +6,7 @@
 
 #include "spark/rows/row_reader.h"
 #include "spark/rows/sample.h"
-#include "spark/sql/type.h"
+#include "spark/sql/columns.h"
 
 /*
  * The schema by which rows are shown, which the user gave or which was guessed. All zeros has no
@@ -16,6 +16,8 @@ struct row_format {
     struct arena arena;
     const struct sql_type *schema;
     bool is_guessed;
+    const struct row_kind *kind; /* that it was fitted to */
+    struct known_columns known;  /* borrowed, for a guess; `fit` zeroes it if the rows belie it */
 };
 
 /* Takes DDL, or the JSON of `df.schema.json`. Raises -EINVAL or -ENOMEM. */
@@ -25,27 +27,32 @@ int row_format_parse(struct row_format *format, struct bytes text);
 
 struct row_kind {
     const char *name;    /* completes "the block is", or for a shuffle "it holds" */
-    const char *refusal; /* optional, for a kind that cannot be read: the reader's `flaw` */
+    const char *content; /* for `info`, such as "cached DataFrame"; NULL if it cannot be read */
     uint32_t blocks;     /* a union of BLOCKS_OF(), or zero for a block of any name */
 
     /* Peeks at the first bytes. Returns 1, 0, or the peek's error. NULL if the name is enough. */
     int (*recognise)(struct row_reader *reader);
 
     /* The rest is NULL for a kind that is only named. This one works as row_kind_read(). */
-    int (*read)(struct row_reader *reader, struct bytes *rows, int most);
+    int (*read)(struct row_reader *reader, struct bytes *records, int most);
 
     /*
-     * Checks the format's schema against the sample, or guesses one if it has none. A guess also
-     * fits all rows of the survey, which may be NULL. Raises -EBADMSG and -ENOMEM.
+     * NULL if the records describe themselves. It checks the format's schema against the sample, or
+     * guesses one if it has none. A guess also fits all records of the survey, which may be NULL.
+     * Raises -EBADMSG and -ENOMEM.
      */
     int (*fit)(struct row_format *format, const struct row_sample *sample,
                const struct row_survey *survey);
 
-    /* The most memory that a guess takes, so that a mount can charge for it beforehand. */
+    /* With `fit`: the most memory that a guess takes, so that a mount can charge for it beforehand.
+     */
     uint64_t (*guess_cost)(const struct row_sample *sample);
 
-    /* Appends one JSON value, or nothing. Raises -EBADMSG; leaves a lack of memory in `out`. */
-    int (*put)(const struct row_format *format, struct builder *out, struct bytes row);
+    /*
+     * Appends a line of JSON for each row or element of the record. Many threads call it at once.
+     * Raises -EBADMSG; leaves a lack of memory in `out`.
+     */
+    int (*put)(const struct row_format *format, struct builder *out, struct bytes record);
 };
 
 /* The kind that a block of this name has if its bytes show no more. */
@@ -54,13 +61,20 @@ const struct row_kind *row_kind_by_name(enum bfs_block_kind block_kind);
 /* Sets the reader's kind from its block's name and first bytes. Fails as row_reader_peek(). */
 int row_kind_recognise(struct row_reader *reader);
 
-/*
- * Gives up to `most` rows, which last until the next call, and returns their number: zero only at
- * the end. Fails with -EBADMSG and `flaw`, with -ENOMEM, or as `fetch` does. After the last two, it
- * may be called again.
- */
-int row_kind_read(struct row_reader *reader, struct bytes *rows, int most);
+/* Whether the kind that the reader has recognised can be read, and is within its reach. */
+bool row_kind_is_readable(const struct row_reader *reader);
 
-/* Appends the row as a line of JSON, or nothing. Raises -EBADMSG, and only returns -ENOMEM. */
-int row_kind_put_line(const struct row_kind *kind, const struct row_format *format,
-                      struct builder *out, struct bytes row);
+/*
+ * Gives up to `most` records, which last until the next call, and returns their number: zero only
+ * at the end. Fails with -EBADMSG and `flaw`, with -EPERM and `secret`, with -ENOMEM, or as `fetch`
+ * does. After the last two, it may be called again unless the reader is midway.
+ */
+int row_kind_read(struct row_reader *reader, struct bytes *records, int most);
+
+/* Calls the `fit` of the sample's kind. A kind without one refuses a schema, with -EBADMSG. */
+int row_kind_fit(struct row_format *format, const struct row_sample *sample,
+                 const struct row_survey *survey);
+
+/* Appends the record's lines of JSON, or nothing. Raises -EBADMSG, and only returns -ENOMEM. */
+int row_kind_put_lines(const struct row_kind *kind, const struct row_format *format,
+                       struct builder *out, struct bytes record);

@@ -1,12 +1,50 @@
 #include "spark/rows/row_reader.h"
 
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 void row_reader_restart(struct row_reader *reader, uint64_t offset)
 {
-    reader->piece.size = reader->joined.size = reader->taken = 0;
+    if (reader->state)
+        reader->free_state(reader->state);
+    reader->state = NULL;
+    reader->is_midway = false;
+    reader->piece.size = reader->joined.size = reader->record.size = reader->taken = 0;
     reader->offset = offset;
+}
+
+void row_reader_free(struct row_reader *reader)
+{
+    row_reader_restart(reader, 0);
+    builder_free(&reader->joined);
+    builder_free(&reader->record);
+}
+
+int row_reader_refuse(struct row_reader *reader, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reader->flaw, sizeof reader->flaw, format, arguments);
+    va_end(arguments);
+    return -EBADMSG;
+}
+
+int row_reader_guard(struct row_reader *reader, enum secret secret)
+{
+    reader->secret = secret;
+    return reader->reach == ROWS_AND_SECRETS ? 0 : -EPERM;
+}
+
+const char *secret_name(enum secret secret)
+{
+    static const char *const names[] = {
+        [SECRET_TASK_BINARY] = "task binary",
+        [SECRET_HADOOP_CONFIGURATION] = "Hadoop configuration",
+        [SECRET_PYTHON_TASK] = "Python task",
+    };
+    return names[secret];
 }
 
 static int gather(struct row_reader *reader, size_t size)
@@ -43,4 +81,31 @@ void row_reader_take(struct row_reader *reader, size_t size)
     reader->taken += size;
     if (reader->taken == reader->joined.size)
         reader->taken = reader->joined.size = 0;
+}
+
+static bool append(struct builder *out, const uint8_t *bytes, size_t size)
+{
+    if (out)
+        put_bytes(out, bytes, size);
+    return !out || !out->has_failed;
+}
+
+int row_reader_move(struct row_reader *reader, uint64_t size, struct builder *out)
+{
+    struct bytes *piece = &reader->piece;
+    size_t count = MIN(size, reader->joined.size - reader->taken);
+    if (count > 0 && !append(out, reader->joined.start + reader->taken, count))
+        return -ENOMEM;
+    row_reader_take(reader, count);
+    for (size -= count; size > 0; size -= count) {
+        int result = piece->size > 0 ? 1 : reader->fetch(reader->context, piece);
+        if (result <= 0)
+            return result;
+        count = MIN(size, piece->size);
+        if (!append(out, piece->start, count))
+            return -ENOMEM;
+        *piece = (struct bytes){piece->start + count, piece->size - count};
+        reader->offset += count;
+    }
+    return 1;
 }

@@ -5,6 +5,7 @@
 
 struct row_sample {
     const struct row_kind *kind; /* whoever adds the rows sets it */
+    uint32_t column_count;       /* and this, as the reader has it */
     size_t count;
     struct builder bytes;
     struct builder entries;

@@ -41,7 +41,10 @@ static int sample_block(struct row_sample *sample, struct block_rows *rows, stru
         struct bytes row;
         if ((result = row_kind_read(&rows->reader, &row, 1)) <= 0)
             break;
+        if (sample->kind && sample->kind != rows->reader.kind)
+            return 0; /* printing will refuse it, if it needs a schema */
         sample->kind = rows->reader.kind;
+        sample->column_count = rows->reader.column_count;
         result = row_sample_add(sample, row, (uint32_t)block.id.shuffle.reducer);
     }
     return result;
@@ -49,13 +52,13 @@ static int sample_block(struct row_sample *sample, struct block_rows *rows, stru
 
 int sample_series(struct row_sample *sample, const struct series *series, size_t most_blocks)
 {
-    struct block_rows rows = {.decoder = NULL};
+    struct block_rows rows = {.reach = series->reach};
     uint64_t count = series_count(series);
     uint64_t step = spreading_step(count);
     int error = 0;
     for (uint64_t visits = 0, at = 0, taken = 0; !error && visits < count; visits++) {
         if (taken == most_blocks || (taken > 0 && visits > MOST_VISITS) ||
-            sample->bytes.size > MOST_BYTES)
+            sample->bytes.size > MOST_BYTES || (sample->kind && !sample->kind->fit))
             break;
         size_t before = sample->count;
         error = sample_block(sample, &rows, series_at(series, at));
@@ -68,23 +71,33 @@ int sample_series(struct row_sample *sample, const struct series *series, size_t
     return error;
 }
 
-/* It does not fail, since printing meets any damage again. */
-static int survey_series(void *series, row_observer *observe, void *state)
+struct series_survey {
+    const struct series *series;
+    const struct row_kind *kind;
+    uint64_t limit;
+};
+
+/* It does not fail, since printing meets any damage again. A record mostly has at least one row. */
+static int survey_series(void *context, row_observer *observe, void *state)
 {
-    struct block_rows rows = {.revisits_files = series_revisits_files(series)};
+    const struct series_survey *survey = context;
+    struct block_rows rows = {survey->series->reach,
+                              .revisits_files = series_revisits_files(survey->series)};
+    uint64_t left = survey->limit;
     int result = 0;
-    for (uint64_t i = 0; result == 0 && i < series_count(series); i++) {
+    for (uint64_t i = 0; result == 0 && i < series_count(survey->series); i++) {
         struct bytes read[ROWS_AT_ONCE];
-        result = block_rows_open(&rows, series_at(series, i), 0);
-        while (result >= 0 && (result = row_kind_read(&rows.reader, read, ROWS_AT_ONCE)) > 0)
-            for (int row = 0; row < result; row++)
+        result = block_rows_open(&rows, series_at(survey->series, i), 0);
+        while (result >= 0 && (result = row_kind_read(&rows.reader, read, ROWS_AT_ONCE)) > 0 &&
+               rows.reader.kind == survey->kind && left > 0)
+            for (int row = 0; row < result && left > 0; row++, left--)
                 observe(state, read[row]);
     }
     block_rows_free(&rows);
     return 0;
 }
 
-int series_fit_format(struct series *series, struct row_format *format)
+int series_fit_format(struct series *series, struct row_format *format, uint64_t limit)
 {
     struct row_sample sample = {.count = 0};
     struct series whole = *series;
@@ -94,15 +107,16 @@ int series_fit_format(struct series *series, struct row_format *format)
      */
     struct error_catch damage = {.visit = NULL};
     error_catch(&damage);
-    if (!format->schema)
+    if (!format->schema && series->map_count > 0)
         sample_series(&sample, &whole, BLOCKS_FOR_FORMAT);
     error_release(&damage);
     error_catch(&damage);
     int error = sample.count == 0 ? sample_series(&sample, series, BLOCKS_FOR_FORMAT) : 0;
     error_release(&damage);
     bool has_rows = sample.count > 0;
+    struct series_survey survey = {series, sample.kind, limit};
     if (has_rows)
-        error = sample.kind->fit(format, &sample, &(struct row_survey){survey_series, series});
+        error = row_kind_fit(format, &sample, &(struct row_survey){survey_series, &survey});
     else if (error)
         error_explain(error, "%s", damage.first.cause);
     row_sample_free(&sample);

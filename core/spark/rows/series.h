@@ -1,4 +1,5 @@
-/* A series of blocks that holds each row of some reducers once. It borrows from a scan. */
+/* A series of blocks that holds each row of some reducers, or of an RDD, once. It borrows from a
+ * scan. */
 #pragma once
 
 #include "spark/rows/block_rows.h"
@@ -22,6 +23,7 @@ struct series {
     size_t other_count;
     size_t without_data;   /* maps whose rows for these reducers are gone */
     bool has_kept_indexes; /* a mount keeps the index of such a map, and so had no room for more */
+    enum row_reach reach;
 };
 
 uint64_t series_count(const struct series *series);
@@ -37,7 +39,11 @@ struct row_block series_at(const struct series *series, uint64_t index);
 int series_find(struct series *series, const struct block_scan *scan, const int64_t *left_out,
                 size_t left_out_count);
 
-/* Takes out the maps of which only the index is there, and sets the last two fields. */
+/* The same for each partition of an RDD that is there, in their order, from a series of all zeros.
+ */
+int series_find_rdd(struct series *series, const struct block_scan *scan, int32_t rdd);
+
+/* Takes out the maps of which only the index is there, and sets the two fields for those. */
 void series_drop_bare_indexes(struct series *series);
 
 void series_free(struct series *series);
@@ -45,11 +51,13 @@ void series_free(struct series *series);
 /* Gets whole lines, from any thread but one call at a time. An error ends the work. */
 typedef int line_writer(struct bytes lines);
 
+#define ALL_ROWS UINT64_MAX
+
 /*
- * Turns the rows into lines of JSON, on all cores, and keeps their order. A failure is raised after
- * all rows before it have been written.
+ * Turns the first `limit` rows into lines of JSON, on all cores, and keeps their order. A failure
+ * is raised after all rows before it have been written.
  */
-int series_write_lines(const struct series *series, const struct row_format *format,
+int series_write_lines(const struct series *series, const struct row_format *format, uint64_t limit,
                        line_writer *write);
 
 /* ---- What can be learnt of blocks without showing all their rows ---- */
@@ -62,10 +70,10 @@ int series_write_lines(const struct series *series, const struct row_format *for
 int sample_series(struct row_sample *sample, const struct series *series, size_t most_blocks);
 
 /*
- * Fits the format to the series' rows. A guess takes its sample from all reducers, so that
- * they tend to get the same. Returns 1, or 0 if there are no rows, or raises.
+ * Fits the format to the series' first `limit` rows. A guess takes its sample from all reducers, so
+ * that they tend to get the same. Returns 1, or 0 if there are no rows, or raises.
  */
-int series_fit_format(struct series *series, struct row_format *format);
+int series_fit_format(struct series *series, struct row_format *format, uint64_t limit);
 
 struct glance {
     bool is_readable; /* false if, say, only the map's index is there */

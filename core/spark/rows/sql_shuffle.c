@@ -1,8 +1,6 @@
 #include "spark/rows/sql_shuffle.h"
 
-#include "base/error.h"
-#include "spark/rows/guess.h"
-#include "spark/sql/row_json.h"
+#include "spark/rows/unsafe_rows.h"
 
 #include <bsd/sys/endian.h>
 #include <errno.h>
@@ -16,8 +14,7 @@ enum {
 
 static int refuse(struct row_reader *reader, const char *at_start, const char *later)
 {
-    reader->flaw = reader->offset == 0 ? at_start : later;
-    return -EBADMSG;
+    return row_reader_refuse(reader, "%s", reader->offset == 0 ? at_start : later);
 }
 
 /* Gives the next row with its length in front. Returns as row_kind_read() does. */
@@ -79,57 +76,11 @@ static int read_rows(struct row_reader *reader, struct bytes *rows, int most)
     return 1;
 }
 
-static int check_schema(const struct sql_type *schema, const struct row_sample *sample)
-{
-    /* Only the verdict is wanted, so the text gets no room. */
-    struct builder nowhere = {.limit = 1};
-    struct bytes misfit = {.start = NULL};
-    size_t misfits = 0;
-    for (size_t i = 0; i < sample->count; i++) {
-        struct bytes row = row_sample_at(sample, i).bytes;
-        if (sql_put_row(&nowhere, schema, row) < 0) {
-            misfit = row;
-            misfits++;
-        }
-    }
-    builder_free(&nowhere);
-    if (misfits == 0)
-        return 0;
-    size_t count = guess_column_count(sample);
-    if (count != schema->field_count)
-        return error_explain(
-            -EBADMSG, "the schema does not fit the rows: it has %zu columns, and they have %zu",
-            schema->field_count, count);
-    return error_explain(-EBADMSG, "the schema does not fit the rows%s: %s",
-                         misfits < sample->count ? ", or some are damaged" : "",
-                         sql_misfit_of(schema, misfit).text);
-}
-
-static int fit(struct row_format *format, const struct row_sample *sample,
-               const struct row_survey *survey)
-{
-    if (format->schema)
-        return check_schema(format->schema, sample);
-    format->is_guessed = true;
-    return guess_schema(sample, survey, &format->arena, &format->schema);
-}
-
-static int put(const struct row_format *format, struct builder *out, struct bytes row)
-{
-    if (sql_put_row(out, format->schema, row) == 0)
-        return 0;
-    if (format->is_guessed)
-        return guess_put_loosely(out, format->schema, row);
-    return error_explain(-EBADMSG, "a row is damaged, or the schema does not fit it: %s",
-                         sql_misfit_of(format->schema, row).text);
-}
-
 /* It has no `recognise`: any other shuffle is taken for one, so that reading names what is wrong.
  */
 const struct row_kind sql_shuffle_kind = {
     .name = "rows of Spark SQL",
+    .content = "SQL rows",
     .read = read_rows,
-    .fit = fit,
-    .guess_cost = guess_cost,
-    .put = put,
+    UNSAFE_ROWS,
 };

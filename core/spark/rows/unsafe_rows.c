@@ -1,0 +1,58 @@
+#include "spark/rows/unsafe_rows.h"
+
+#include "base/error.h"
+#include "spark/sql/row_json.h"
+
+#include <errno.h>
+
+static int check_schema(const struct sql_type *schema, const struct row_sample *sample)
+{
+    /* Only the verdict is wanted, so the text gets no room. */
+    struct builder nowhere = {.limit = 1};
+    struct bytes misfit = {.start = NULL};
+    size_t misfits = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        struct bytes row = row_sample_at(sample, i).bytes;
+        if (sql_put_row(&nowhere, schema, row) < 0) {
+            misfit = row;
+            misfits++;
+        }
+    }
+    builder_free(&nowhere);
+    if (misfits == 0)
+        return 0;
+    size_t count = guess_column_count(sample);
+    if (count != schema->field_count)
+        return error_explain(
+            -EBADMSG, "the schema does not fit the rows: it has %zu columns, and they have %zu",
+            schema->field_count, count);
+    return error_explain(-EBADMSG, "the schema does not fit the rows%s: %s",
+                         misfits < sample->count ? ", or some are damaged" : "",
+                         sql_misfit_of(schema, misfit).text);
+}
+
+int unsafe_rows_fit(struct row_format *format, const struct row_sample *sample,
+                    const struct row_survey *survey)
+{
+    if (format->schema)
+        return check_schema(format->schema, sample);
+    format->is_guessed = true;
+    return guess_schema(sample, survey, &format->arena, &format->schema);
+}
+
+static int put_object(const struct row_format *format, struct builder *out, struct bytes row)
+{
+    if (sql_put_row(out, format->schema, row) == 0)
+        return 0;
+    if (format->is_guessed)
+        return guess_put_loosely(out, format->schema, row);
+    return error_explain(-EBADMSG, "a row is damaged, or the schema does not fit it: %s",
+                         sql_misfit_of(format->schema, row).text);
+}
+
+int unsafe_rows_put(const struct row_format *format, struct builder *out, struct bytes row)
+{
+    int error = put_object(format, out, row);
+    put_byte(out, '\n');
+    return error;
+}
