@@ -3,7 +3,6 @@
 #include "base/builder.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/progress.h"
 #include "spark/events/passes.h"
 
 #include <errno.h>
@@ -169,7 +168,6 @@ static int read_log(struct history *history, const struct event_log *log)
     if (reading.long_lines > 0)
         log_line(BFS_LOG_INFO, "%s: lines beyond the limit of %d MiB are passed over: %zu",
                  log->path, LOG_MAX_LINE >> 20, reading.long_lines);
-    if (reading.is_cut_short && !log->is_in_progress)
         log_line(BFS_LOG_INFO, "%s is cut short", log->path);
     if (!error)
         error = read_plans(history, &reading);
@@ -188,10 +186,8 @@ int history_read(struct history *history, struct event_logs *logs)
         shuffle->stage = shuffle->accumulator = shuffle->execution = -1;
     }
     const struct event_log *log = logs->first;
-    progress_show("Reading the event log");
     int error = log->next ? choose_log(history, logs, &log) : 0;
     if (!error && log)
         error = read_log(history, log);
-    progress_clear();
     return error;
 }

@@ -1,6 +1,7 @@
 #include "spark/skew/skew.h"
 
 #include "base/error.h"
+#include "base/progress.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -59,7 +60,9 @@ int causes_read_history(const struct map_indexes *indexes, size_t first, struct 
         describe_maps(all + done, size, maps + done);
     }
     history->app = id_of(all);
+    progress_show("Reading the event log");
     int error = history_read(history, logs);
+    progress_clear();
     if (error)
         forget(history);
     return error;
