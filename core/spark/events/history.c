@@ -168,6 +168,7 @@ static int read_log(struct history *history, const struct event_log *log)
     if (reading.long_lines > 0)
         log_line(BFS_LOG_INFO, "%s: lines beyond the limit of %d MiB are passed over: %zu",
                  log->path, LOG_MAX_LINE >> 20, reading.long_lines);
+    if (reading.is_cut_short && !log->is_in_progress)
         log_line(BFS_LOG_INFO, "%s is cut short", log->path);
     if (!error)
         error = read_plans(history, &reading);
