@@ -105,7 +105,9 @@ static bool put_part(struct writer *writer, const struct sql_type *type, struct 
         json_put_text(out, bytes);
         return true;
     default:
+        put_string(out, type->is_tagged ? "{\"@hex\":" : "");
         (type->is_hex ? json_put_hex : sql_put_base64)(out, bytes);
+        put_string(out, type->is_tagged ? "}" : "");
         return true;
     }
 }
@@ -248,6 +250,15 @@ int sql_put_field(struct builder *out, const struct sql_type *schema, struct byt
     return sql_field_at(row, schema->field_count, index, type, &value)
                ? sql_put_value(out, type, &value)
                : -EBADMSG;
+}
+
+const char *sql_flaw_of(const struct sql_type *type, const struct sql_value *value)
+{
+    struct builder nowhere = {.limit = 1};
+    struct writer writer = {.out = &nowhere};
+    put_value(&writer, type, value);
+    builder_free(&nowhere);
+    return writer.flaw;
 }
 
 struct sql_misfit sql_misfit_of(const struct sql_type *schema, struct bytes row)

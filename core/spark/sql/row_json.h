@@ -18,6 +18,9 @@ int sql_put_field(struct builder *out, const struct sql_type *schema, struct byt
 
 int sql_put_value(struct builder *out, const struct sql_type *type, const struct sql_value *value);
 
+/* Why the value does not fit the type, as a constant; NULL if it does. */
+const char *sql_flaw_of(const struct sql_type *type, const struct sql_value *value);
+
 /* The field and the cause, for a row that does not fit. The field's name is not escaped. */
 struct sql_misfit {
     char text[320];

@@ -3,6 +3,8 @@
 #include "base/json.h"
 #include "base/map_names.h"
 
+const struct sql_type sql_unknown_type = {.kind = SQL_BINARY, .is_hex = true, .is_tagged = true};
+
 struct sql_type *sql_type_new(struct arena *arena, enum sql_kind kind)
 {
     struct sql_type *type = arena_array(arena, 1, sizeof *type);

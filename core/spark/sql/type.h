@@ -59,12 +59,16 @@ struct sql_type {
     unsigned precision, scale;  /* of a decimal */
     enum sql_unit first, last;  /* of SQL_YEAR_MONTH and SQL_DAY_TIME */
     bool is_hex;                /* binary that stands for an unknown type, and is shown as hex */
+    bool is_tagged;             /* with `is_hex`: as {"@hex": "..."}, and not as a bare string */
     const char *collation;      /* of a string, in upper case; NULL for UTF8_BINARY */
     const struct sql_type *key; /* of a map */
     const struct sql_type *element; /* of an array, or a map's value */
     size_t field_count;
     struct sql_field *fields;
 };
+
+/* What a value has whose type nothing tells. It is shown as {"@hex": "..."}. */
+extern const struct sql_type sql_unknown_type;
 
 /* Both return NULL without memory. Each of a struct's fields must then be set. */
 struct sql_type *sql_type_new(struct arena *arena, enum sql_kind kind);

@@ -37,3 +37,26 @@ void cached_batch_set_type(struct builder *packed, uint32_t column, const struct
     described->precision = stored->precision;
     described->scale = stored->scale;
 }
+
+struct packed_batch packed_batch_of(struct bytes packed)
+{
+    struct packed_batch batch;
+    memcpy(&batch, packed.start, sizeof batch);
+    return batch;
+}
+
+static size_t description_offset(size_t index)
+{
+    return sizeof(struct packed_batch) + index * sizeof(struct packed_column);
+}
+
+struct bytes packed_column_at(struct bytes packed, uint32_t index, struct sql_type *stored)
+{
+    struct packed_column before = {.end = description_offset(packed_batch_of(packed).column_count)};
+    struct packed_column column;
+    if (index > 0)
+        memcpy(&before, packed.start + description_offset(index - 1), sizeof before);
+    memcpy(&column, packed.start + description_offset(index), sizeof column);
+    *stored = (struct sql_type){column.kind, .precision = column.precision, .scale = column.scale};
+    return (struct bytes){packed.start + before.end, column.end - before.end};
+}

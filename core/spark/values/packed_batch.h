@@ -14,3 +14,9 @@ struct packed_column {
     enum sql_kind kind; /* as it is stored; SQL_VOID if the batch does not tell */
     unsigned precision, scale;
 };
+
+/* The bytes are a whole packed batch, at any address. */
+struct packed_batch packed_batch_of(struct bytes packed);
+
+/* Gives the column's buffer, and its stored type, which is VOID if the batch does not tell. */
+struct bytes packed_column_at(struct bytes packed, uint32_t index, struct sql_type *stored);
