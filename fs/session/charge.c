@@ -67,3 +67,19 @@ int charge_set(struct charge *charge, uint64_t bytes)
     return error_explain(-ENOMEM, "user %u has too many computed files open for the memory limit",
                          charge->user);
 }
+
+bool charge_raise_limit(struct charge *charge, struct builder *builder)
+{
+    enum {
+        HIGHEST_LIMIT = 1 << 30
+    };
+    bool has_failed = builder->has_failed;
+    builder->has_failed = false;
+    if (!has_failed || builder->limit >= HIGHEST_LIMIT)
+        return false;
+    size_t more = MIN(builder->limit, HIGHEST_LIMIT - builder->limit);
+    if (charge_set(charge, charge->shared + charge->claimed + more) < 0)
+        return false;
+    builder->limit += more;
+    return true;
+}

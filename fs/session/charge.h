@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/builder.h"
 #include "base/quota.h"
 
 #include <sys/types.h>
@@ -31,3 +32,9 @@ void charge_use_quota(struct quota quota);
  * and fails with -ENOMEM.
  */
 int charge_set(struct charge *charge, uint64_t bytes);
+
+/*
+ * For a builder whose limit is a part of the charge. If it has failed to grow, this clears that and
+ * doubles the limit, up to 1 GiB. Returns whether it did, so that trying again is of use.
+ */
+bool charge_raise_limit(struct charge *charge, struct builder *builder);

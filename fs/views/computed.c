@@ -74,9 +74,13 @@ static int make_rows_view(struct computed *computed, struct stat stat, struct vi
 }
 
 static const struct fixed_name in_views[] = {
-    {"apps", .make_view = apps_view_make},         {"decoded", .make_view = decoded_view_make},
-    {"reducers", .make_view = make_reducers_view}, {"rows", .make_view = make_rows_view},
-    {"spark", .make_view = make_spark_view},       {0},
+    {"apps", .make_view = apps_view_make},
+    {"decoded", .make_view = decoded_view_make},
+    {"json", .make_view = json_view_make},
+    {"reducers", .make_view = make_reducers_view},
+    {"rows", .make_view = make_rows_view},
+    {"spark", .make_view = make_spark_view},
+    {0},
 };
 
 static const struct fixed_name in_control_folder[] = {

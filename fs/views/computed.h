@@ -29,7 +29,7 @@ struct mount_info {
 /* The root lists this name. No other computed name is listed in a stored directory. */
 #define CONTROL_FOLDER ".blockfs"
 
-/* What the files of views/rows share. It must outlive them. */
+/* What the files of views/rows and views/json share. It must outlive them. */
 struct rows_context {
     struct decoding *decoding;
     struct schemas *schemas;

@@ -1,6 +1,7 @@
 #include "fs/views/views.h"
 
 #include "spark/formats/pieces.h"
+#include "spark/rows/row_kind.h"
 
 #include <bsd/string.h>
 #include <bsd/sys/time.h>
@@ -12,7 +13,10 @@
  */
 #define AT_BLOCKS (UINT64_C(1) << VFS_CURSOR_BITS)
 
-/* views/decoded itself, a type directory in it, or a manager's directory in one of those. */
+/*
+ * views/decoded or views/json itself, a type directory in it, or a manager's directory in one of
+ * those. In views/json, the owner has `rows`.
+ */
 struct decoded_dir {
     struct manager_node owner;
     struct decoding *decoding;
@@ -50,6 +54,18 @@ static int find_block_dir(const struct decoded_dir *folder, const struct caller 
     return error;
 }
 
+/* A shuffle has the schema that was set for it in views/rows. */
+static int look_up_rows(const struct decoded_dir *folder, struct vfs_name at,
+                        struct view_node **found)
+{
+    struct bfs_block_id id;
+    if (!bfs_block_id_of_file(at.name, &id) || !row_kind_may_be_read(id.kind))
+        return -ENOENT;
+    struct schema_place shuffle = {.block_dir = at.parent, .shuffle = id.shuffle.id};
+    return rows_file_look_up(folder->owner.rows, at, folder->owner.manager,
+                             folder->type == BFS_TYPE_SHUFFLE ? &shuffle : NULL, found);
+}
+
 static int look_up_in_block_dir(struct view_node *directory, const char *name, struct caller caller,
                                 struct view_node **found)
 {
@@ -57,7 +73,9 @@ static int look_up_in_block_dir(struct view_node *directory, const char *name, s
     struct vfs_name at = {.name = name, .caller = &caller};
     int error = find_block_dir(folder, &caller, &at.parent);
     if (error == 0)
-        error = decoded_file_look_up(folder->decoding, at, folder->owner.manager, found);
+        error = folder->owner.rows
+                    ? look_up_rows(folder, at, found)
+                    : decoded_file_look_up(folder->decoding, at, folder->owner.manager, found);
     if (error == -ENOENT && is_default(folder->owner.manager) && !is_default(name))
         return make_block_dir(folder, folder->type, name, &caller, found);
     return error;
@@ -66,20 +84,24 @@ static int look_up_in_block_dir(struct view_node *directory, const char *name, s
 /*
  * A broadcast's pieces cannot be decoded one by one, so the listing shows the whole broadcast once.
  * This changes the name of piece 0 to the broadcast's. It returns false for a name that is to be
- * left out: any other piece, and piece 0 if the broadcast itself is stored too.
+ * left out: any other piece, piece 0 if the broadcast itself is stored too, and in views/json a
+ * block that cannot have rows.
  */
-static bool choose_listed_name(struct bfs_store *store, vfs_ino block_dir,
+static bool choose_listed_name(const struct manager_node *owner, vfs_ino block_dir,
                                char name[BFS_NAME_MAX + 1])
 {
     struct bfs_block_id id;
-    int64_t piece = bfs_block_id_of_file(name, &id) ? piece_number(&id) : -1;
+    bool is_block = bfs_block_id_of_file(name, &id);
+    if (owner->rows && !(is_block && row_kind_may_be_read(id.kind)))
+        return false;
+    int64_t piece = is_block ? piece_number(&id) : -1;
     if (piece != 0)
         return piece < 0;
     id.text[0] = '\0';
     bfs_block_id_print(&id, name, BFS_NAME_MAX + 1);
     struct vfs_range range;
     struct stat stat;
-    return vfs_find_whole(store, (struct vfs_name){block_dir, name, NULL}, &range, &stat) ==
+    return vfs_find_whole(owner->store, (struct vfs_name){block_dir, name, NULL}, &range, &stat) ==
            -ENOENT;
 }
 
@@ -90,7 +112,7 @@ static int next_block(const struct decoded_dir *folder, const struct caller *cal
     int error = find_block_dir(folder, caller, &block_dir);
     while (error == 0 &&
            (error = vfs_next_block(folder->owner.store, block_dir, NULL, caller, block)) == 0 &&
-           !choose_listed_name(folder->owner.store, block_dir, block->name))
+           !choose_listed_name(&folder->owner, block_dir, block->name))
         continue;
     return error;
 }
@@ -141,11 +163,17 @@ static const struct view block_dir_view = {
     .free = view_free,
 };
 
+static bool has_type(const struct view_node *top, enum bfs_block_type type)
+{
+    return !((const struct manager_node *)top)->rows || type == BFS_TYPE_RDD ||
+           type == BFS_TYPE_SHUFFLE || type == BFS_TYPE_BROADCAST;
+}
+
 static int look_up_type(struct view_node *directory, const char *name, struct caller caller,
                         struct view_node **found)
 {
     for (enum bfs_block_type type = 0; type < BFS_TYPE_COUNT; type++)
-        if (strcmp(name, bfs_block_type_name(type)) == 0)
+        if (strcmp(name, bfs_block_type_name(type)) == 0 && has_type(directory, type))
             return make_block_dir((struct decoded_dir *)directory, type, BFS_DEFAULT_MANAGER,
                                   &caller, found);
     return -ENOENT;
@@ -154,12 +182,12 @@ static int look_up_type(struct view_node *directory, const char *name, struct ca
 static int next_type(struct view_node *directory, void *handle, uint64_t cursor,
                      struct caller caller, struct view_entry *entry)
 {
-    (void)directory;
     (void)handle;
     (void)caller;
-    if (cursor >= BFS_TYPE_COUNT)
-        return -ENOENT;
-    return view_entry_set(entry, bfs_block_type_name(cursor), S_IFDIR, cursor + 1);
+    for (uint64_t type = cursor; type < BFS_TYPE_COUNT; type++)
+        if (has_type(directory, type))
+            return view_entry_set(entry, bfs_block_type_name(type), S_IFDIR, type + 1);
+    return -ENOENT;
 }
 
 static const struct view top_view = {.look_up = look_up_type, .next = next_type, .free = view_free};
@@ -169,4 +197,12 @@ int decoded_view_make(struct computed *computed, struct stat stat, struct view_n
     struct decoded_dir top = {{{.view = &top_view, .stat = stat}, .store = computed->mount->store},
                               .decoding = computed->rows.decoding};
     return node_copy(&top, sizeof top, node);
+}
+
+int json_view_make(struct computed *computed, struct stat stat, struct view_node **node)
+{
+    int error = decoded_view_make(computed, stat, node);
+    if (!error)
+        ((struct manager_node *)*node)->rows = &computed->rows;
+    return error;
 }

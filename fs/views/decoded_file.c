@@ -40,6 +40,7 @@ struct decoded_file {
     struct view_node node;
     struct decoding *decoding;
     struct bfs_block_id id;
+    bool is_compressed;
     char label[2 * (BFS_NAME_MAX + 1)]; /* MANAGER/NAME, for the log */
     struct inputs inputs;
     struct seek_table *table;
@@ -238,6 +239,7 @@ static int find_inputs_and_table(struct decoded_file *file, struct vfs_name at,
     int error = stream_open(inputs_searcher(&search), &file->id, &stream, damage);
     if (error < 0)
         return error == -EMEDIUMTYPE ? -ENOENT : error;
+    file->is_compressed = stream.codec != CODEC_NONE;
     file->node.version = file->inputs.version;
     file->table = decoding_find_table(file->decoding, &file->node.version);
     if (!file->table) {
@@ -282,4 +284,14 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
 void decoded_file_expect_open(struct view_node *node)
 {
     inputs_expect_open(&((struct decoded_file *)node)->inputs);
+}
+
+const struct bfs_block_id *decoded_file_id(const struct view_node *node)
+{
+    return &((const struct decoded_file *)node)->id;
+}
+
+bool decoded_file_is_compressed(const struct view_node *node)
+{
+    return ((const struct decoded_file *)node)->is_compressed;
 }

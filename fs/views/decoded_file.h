@@ -33,3 +33,6 @@ int decoded_file_look_up(struct decoding *decoding, struct vfs_name at, const ch
 
 /* As inputs_expect_open(), for a caller whose own scan has made the lookup take long. */
 void decoded_file_expect_open(struct view_node *node);
+
+const struct bfs_block_id *decoded_file_id(const struct view_node *node);
+bool decoded_file_is_compressed(const struct view_node *node);

@@ -1,194 +1,232 @@
+/*
+ * Work is done in rounds. In each, the threads take turns to read a batch of records, and spell
+ * their batches at the same time. No thread outlives its round, so an idle file holds none.
+ */
 #include "fs/views/row_cursor.h"
 
-#include "base/cancel.h"
+#include "base/cores.h"
 #include "base/error.h"
-#include "fs/views/decoders.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <sys/param.h>
 
 enum {
-    FIRST_LIMIT = 8 << 10,
-    MOST_TEXT = 1 << 30,
-    LINES_AT_ONCE = 8, /* few, since their text is charged to the user */
-    ROWS_SAMPLED = 1024,
-    BYTES_SAMPLED = 256 << 10,
-    BYTES_PER_SCHEMA_CHARACTER = 48, /* "a INT," takes a field, its two names and a type */
+    LEAST_BATCH_BYTES = 1 << 10,
+    BATCH_BYTES = 64 << 10,
+    FEW_RECORDS = 8,
+    MOST_THREADS = 8,
+    BATCHES_PER_THREAD = 16,
+    BYTES_PER_THREAD = 4 << 20, /* of records in a round, where each is larger than a batch */
+    LIKELY_GROWTH = 4,          /* from records to their text */
+    MOST_FORESEEN = 32 << 20,
 };
 
-static int charge_for(struct row_cursor *cursor, uint64_t more)
+struct round {
+    struct row_cursor *cursor;
+    size_t most_batches;
+    size_t last_text_size;
+
+    pthread_mutex_t lock; /* for the cursor's records and count, and for these: */
+    int64_t bytes_left;
+    int result; /* of the last read */
+};
+
+static void release(struct builder *builder, struct charge *charge)
 {
-    return charge_set(&cursor->charge, sizeof *cursor + cursor->format_bytes + cursor->lines.limit +
-                                           cursor->reader.joined.limit + more);
+    builder_free(builder);
+    charge_set(charge, 0);
 }
 
-/* Returns whether the builder has just failed for its limit, and now has a higher one. */
-static bool raise_limit(struct row_cursor *cursor, struct builder *builder)
+/* Makes the builder's limit at least `size`. */
+static int reserve(struct builder *builder, struct charge *charge, size_t size)
 {
-    bool has_failed = builder->has_failed;
-    builder->has_failed = false;
-    if (!has_failed || builder->limit >= MOST_TEXT || charge_for(cursor, builder->limit) < 0)
-        return false;
-    builder->limit *= 2;
-    return true;
+    if (size <= builder->limit)
+        return 0;
+    int error = charge_set(charge, size);
+    if (!error)
+        builder->limit = size;
+    return error;
 }
 
-static int fetch(void *context, struct bytes *piece)
+static int add_records(struct row_batch *batch, const struct bytes *records, int count)
 {
-    struct row_cursor *cursor = context;
-    ssize_t size = cursor->decoded->view->read(cursor->decoded, cursor->handle, cursor->window,
-                                               sizeof cursor->window, cursor->fetched);
-    if (size <= 0)
-        return (int)size;
-    *piece = (struct bytes){cursor->window, (size_t)size};
-    cursor->fetched += (uint64_t)size;
+    size_t more = 0;
+    for (int i = 0; i < count; i++)
+        more += sizeof records[i].size + records[i].size;
+    size_t size = batch->records.size + more;
+    if (size > batch->records.limit &&
+        reserve(&batch->records, &batch->records_charge, size + MIN(size, BATCH_BYTES)) < 0)
+        return -ENOMEM;
+    if (!builder_grow(&batch->records, more))
+        return -ENOMEM;
+    for (int i = 0; i < count; i++) {
+        put_bytes(&batch->records, &records[i].size, sizeof records[i].size);
+        put_bytes(&batch->records, records[i].start, records[i].size);
+    }
+    return 0;
+}
+
+/* Returns as the last read did. The batch keeps what was read before a failure. */
+static int fill(struct row_cursor *cursor, struct row_batch *batch)
+{
+    size_t wanted = MIN(MAX(cursor->run, LEAST_BATCH_BYTES), BATCH_BYTES);
+    int most = wanted < BATCH_BYTES ? FEW_RECORDS : ROWS_AT_ONCE;
+    batch->place = cursor->records.next;
+    batch->records.size = 0;
+    batch->is_spelled = false;
+    batch->records_charge.user = batch->text_charge.user = cursor->records.charge.user;
+    int result = 1;
+    while (result > 0 && batch->records.size < wanted) {
+        struct record_place before = cursor->records.next;
+        struct bytes records[ROWS_AT_ONCE];
+        result = record_cursor_read(&cursor->records, records, most);
+        if (result > 0 && add_records(batch, records, result) < 0) {
+            record_cursor_seek(&cursor->records, before);
+            result = -ENOMEM;
+        }
+    }
+    cursor->run += batch->records.size;
+    return result;
+}
+
+static int spell(const struct row_cursor *cursor, struct row_batch *batch)
+{
+    int error =
+        reserve(&batch->text, &batch->text_charge, (size_t)LEAST_BATCH_BYTES * LIKELY_GROWTH);
+    batch->text.size = 0;
+    struct bytes record = {.size = 0};
+    for (size_t at = 0; !error && at < batch->records.size;
+         at += sizeof record.size + record.size) {
+        memcpy(&record.size, batch->records.start + at, sizeof record.size);
+        record.start = batch->records.start + at + sizeof record.size;
+        do
+            error = row_kind_put_lines(cursor->format->kind, cursor->format, &batch->text, record);
+        while (error == -ENOMEM && charge_raise_limit(&batch->text_charge, &batch->text));
+    }
+    batch->text.has_failed = false;
+    batch->is_spelled = !error;
+    return error;
+}
+
+/*
+ * A record is spelled again each time that its text outgrows the limit, so this foresees the size.
+ * It raises nothing: a batch that fails is spelled again in its turn.
+ */
+static void spell_ahead(const struct round *round, struct row_batch *batch)
+{
+    size_t likely = MAX(batch->records.size * LIKELY_GROWTH, round->last_text_size * 5 / 4);
+    struct error_catch ignored = {.visit = NULL};
+    error_catch(&ignored);
+    reserve(&batch->text, &batch->text_charge, MIN(likely, MOST_FORESEEN));
+    spell(round->cursor, batch);
+    error_release(&ignored);
+}
+
+static struct row_batch *take_batch(struct round *round)
+{
+    struct row_cursor *cursor = round->cursor;
+    struct row_batch *batch = NULL;
+    pthread_mutex_lock(&round->lock);
+    if (round->result > 0 && cursor->count < round->most_batches && round->bytes_left > 0) {
+        struct row_batch *next = &cursor->batches[cursor->count];
+        round->result = fill(cursor, next);
+        round->bytes_left -= (int64_t)next->records.size;
+        batch = next->records.size > 0 ? next : NULL;
+        cursor->count += batch != NULL;
+    }
+    pthread_mutex_unlock(&round->lock);
+    return batch;
+}
+
+static void work(void *context, size_t number)
+{
+    (void)number;
+    struct round *round = context;
+    for (struct row_batch *batch; (batch = take_batch(round));)
+        if (!round->cursor->is_short_of_memory)
+            spell_ahead(round, batch);
+}
+
+/* Returns 1 if there are batches. A failure after some is met again by the next round. */
+static int run_round(struct row_cursor *cursor, size_t last_text_size)
+{
+    size_t earned = cursor->is_short_of_memory ? 0 : cursor->run / BATCH_BYTES;
+    size_t threads = earned > 1 ? usable_cores() : 1;
+    threads = MIN(threads, MOST_THREADS);
+    struct round round = {cursor,
+                          MAX(MIN(MIN(earned, threads * BATCHES_PER_THREAD), MOST_ROW_BATCHES), 1),
+                          last_text_size,
+                          PTHREAD_MUTEX_INITIALIZER,
+                          (int64_t)threads * BYTES_PER_THREAD,
+                          .result = 1};
+    cursor->given = cursor->count = 0;
+    run_on_cores(MIN(threads, round.most_batches), work, &round);
+    return cursor->count > 0 ? 1 : round.result;
+}
+
+/* Keeps only the records that are still to be given. */
+static void stop_working_ahead(struct row_cursor *cursor)
+{
+    cursor->is_short_of_memory = true;
+    for (size_t i = 0; i < MOST_ROW_BATCHES; i++) {
+        struct row_batch *batch = &cursor->batches[i];
+        release(&batch->text, &batch->text_charge);
+        batch->is_spelled = false;
+        if (i < cursor->given || i >= cursor->count)
+            release(&batch->records, &batch->records_charge);
+    }
+}
+
+static int spell_in_turn(struct row_cursor *cursor, struct row_batch *batch)
+{
+    struct error_catch misfit = {.visit = NULL};
+    error_catch(&misfit);
+    int error = spell(cursor, batch);
+    error_release(&misfit);
+    if (error == -ENOMEM && cursor->is_short_of_memory)
+        return error_explain(error, "%s: a row's JSON exceeds memory=, or the limit of 1 GiB",
+                             cursor->records.source.label);
+    return error == -EBADMSG ? row_source_refuse(&cursor->records.source, misfit.first.cause)
+                             : error;
+}
+
+static int give_next(struct row_cursor *cursor, size_t last_text_size)
+{
+    int result = cursor->given < cursor->count ? 1 : run_round(cursor, last_text_size);
+    if (result <= 0)
+        return result;
+    struct row_batch *batch = &cursor->batches[cursor->given];
+    int error = batch->is_spelled ? 0 : spell_in_turn(cursor, batch);
+    if (error)
+        return error;
+    cursor->given++;
+    cursor->lines = built(&batch->text);
+    cursor->place = batch->place;
     return 1;
 }
 
-static int refuse(const struct row_cursor *cursor, const char *cause)
+int row_cursor_next(struct row_cursor *cursor)
 {
-    if (!cursor->decoded->view->is_current(cursor->decoded))
-        return -ESTALE;
-    return error_explain(-EIO, "%s: cannot show its rows: %s", cursor->label, cause);
-}
-
-static int read_rows(struct row_cursor *cursor, bool waits, struct bytes *rows, int most)
-{
-    struct row_reader *reader = &cursor->reader;
-    int result;
-    do {
-        if ((result = cancel_check()) == 0)
-            result = row_kind_read(reader, rows, most);
-    } while ((result == -ENOMEM && raise_limit(cursor, &reader->joined)) ||
-             (result == -EAGAIN && waits && (result = decoder_use_wait()) == 0));
-    if (result != -EBADMSG)
+    size_t last_text_size = cursor->lines.size;
+    cursor->offset += last_text_size;
+    cursor->lines.size = 0;
+    int result = give_next(cursor, last_text_size);
+    if (result != -ENOMEM || cursor->is_short_of_memory)
         return result;
-    char cause[ERROR_TEXT_SIZE];
-    snprintf(cause, sizeof cause, "%s, at decoded offset %" PRIu64, reader->flaw, reader->offset);
-    return refuse(cursor, cause);
+    stop_working_ahead(cursor);
+    return give_next(cursor, 0);
 }
 
 void row_cursor_seek(struct row_cursor *cursor, struct seek_point point)
 {
-    cursor->at = point;
-    cursor->lines.size = 0;
-    cursor->fetched = point.stored;
-    row_reader_restart(&cursor->reader, point.stored);
-}
-
-int row_cursor_next(struct row_cursor *cursor, bool waits)
-{
-    cursor->at = (struct seek_point){cursor->at.plain + cursor->lines.size, cursor->reader.offset};
-    cursor->lines.size = 0;
-    struct bytes rows[LINES_AT_ONCE];
-    int count = read_rows(cursor, waits, rows, LINES_AT_ONCE);
-    if (count <= 0)
-        return count;
-    int error = 0;
-    struct error_catch misfit;
-    misfit.visit = NULL; /* An initializer would clear several KiB each time. */
-    int done = 0;
-    do {
-        error_catch(&misfit);
-        while (done < count && (error = row_kind_put_lines(cursor->reader.kind, &cursor->format,
-                                                           &cursor->lines, rows[done])) == 0)
-            done++;
-        error_release(&misfit);
-    } while (error == -ENOMEM && raise_limit(cursor, &cursor->lines));
-    if (error)
-        row_cursor_seek(cursor, cursor->at);
-    if (error == -EBADMSG)
-        return refuse(cursor, misfit.first.cause);
-    return error ? error : 1;
-}
-
-static int take_sample(struct row_cursor *cursor, struct row_sample *sample)
-{
-    int result = 0;
-    struct bytes row = {.size = 0};
-    while (result == 0 && sample->count < ROWS_SAMPLED && sample->bytes.size < BYTES_SAMPLED &&
-           (result = read_rows(cursor, true, &row, 1)) > 0) {
-        /* A builder takes up to twice what it holds. */
-        if ((result = charge_for(cursor, 2 * (sample->bytes.size + row.size))) == 0)
-            result = row_sample_add(sample, row, 0);
-    }
-    sample->kind = cursor->reader.kind;
-    return result;
-}
-
-/* It runs within fit_format(), whose catcher is only for the errors of the format itself. */
-static int survey_file(void *cursor, row_observer *observe, void *state)
-{
-    struct error_catch *misfit = error_catcher();
-    error_release(misfit);
-    int result;
-    row_cursor_seek(cursor, (struct seek_point){0, 0});
-    for (struct bytes rows[ROWS_AT_ONCE];
-         (result = read_rows(cursor, true, rows, ROWS_AT_ONCE)) > 0;)
-        for (int i = 0; i < result; i++)
-            observe(state, rows[i]);
-    error_catch(misfit);
-    return result;
-}
-
-static int fit_format(struct row_cursor *cursor, const char *schema,
-                      const struct row_sample *sample)
-{
-    struct error_catch misfit = {.visit = NULL};
-    error_catch(&misfit);
-    int error = schema ? row_format_parse(&cursor->format, bytes_of(schema)) : 0;
-    if (!error)
-        error = row_kind_fit(&cursor->format, sample, &(struct row_survey){survey_file, cursor});
-    error_release(&misfit);
-    return error == -EBADMSG ? refuse(cursor, misfit.first.cause) : error;
-}
-
-static int find_format(struct row_cursor *cursor, const char *schema)
-{
-    struct row_sample sample = {.count = 0};
-    int error = take_sample(cursor, &sample);
-    if (!error) {
-        cursor->format_bytes =
-            schema ? strlen(schema) * BYTES_PER_SCHEMA_CHARACTER : sample.kind->guess_cost(&sample);
-        error = charge_for(cursor, sample.bytes.capacity);
-    }
-    if (!error)
-        error = fit_format(cursor, schema, &sample);
-    row_sample_free(&sample);
-    return error ? error : charge_for(cursor, 0);
-}
-
-int row_cursor_open(struct view_node *decoded, const char *label, const char *schema,
-                    struct caller caller, struct row_cursor **cursor)
-{
-    struct row_cursor *made = *cursor = calloc(1, sizeof *made);
-    if (!made)
-        return -ENOMEM;
-    made->label = label;
-    made->decoded = decoded;
-    made->charge.user = caller.uid;
-    made->lines.limit = FIRST_LIMIT;
-    made->reader = (struct row_reader){fetch, made, BFS_KIND_SHUFFLE, .joined.limit = FIRST_LIMIT};
-    int error = charge_for(made, 0);
-    if (!error)
-        error = decoded->view->open(decoded, caller, &made->handle);
-    if (!error)
-        error = find_format(made, schema);
-    row_cursor_seek(made, (struct seek_point){0, 0});
-    return error;
+    cursor->lines.size = cursor->given = cursor->count = cursor->run = 0;
+    cursor->offset = point.plain;
+    record_cursor_seek(&cursor->records, (struct record_place){point.stored, 0});
 }
 
 void row_cursor_close(struct row_cursor *cursor)
 {
-    if (!cursor)
-        return;
-    if (cursor->handle)
-        cursor->decoded->view->close(cursor->decoded, cursor->handle);
-    builder_free(&cursor->lines);
-    row_reader_free(&cursor->reader);
-    arena_free(&cursor->format.arena);
-    charge_set(&cursor->charge, 0);
-    free(cursor);
+    cursor->count = 0;
+    stop_working_ahead(cursor);
+    record_cursor_close(&cursor->records);
 }

@@ -1,46 +1,50 @@
 /*
- * Reads a decoded file's rows as lines of JSON, a few at a time. Its buffers are charged to a user
- * before they grow. One thread uses it at a time.
+ * Spells a block's records as lines of JSON, a batch at a time. The longer it reads on without a
+ * seek, the further it works ahead, on all cores. Its buffers are charged to a user before they
+ * grow, and it gives up working ahead before it fails for memory. One thread uses it at a time.
  *
- * Bytes that are no rows, or do not fit the schema, raise -EIO; or fail with -ESTALE if the block
- * has changed. The decoded file and the charge raise their own errors.
+ * It fails as a record_cursor does, also for a record that does not fit the format.
  */
 #pragma once
 
-#include "fs/session/charge.h"
-#include "fs/session/view.h"
+#include "fs/views/record_cursor.h"
 #include "spark/formats/seek_table.h"
-#include "spark/rows/row_kind.h"
 
-struct row_cursor {
-    struct builder lines;
-    struct seek_point at; /* of those: `plain` in the JSON, `stored` in the decoded file */
-
-    const char *label;
-    struct view_node *decoded;
-    void *handle;
-    uint64_t fetched;
-    struct row_reader reader;
-    struct row_format format;
-    uint64_t format_bytes;
-    struct charge charge;
-    uint8_t window[64 << 10];
+enum {
+    MOST_ROW_BATCHES = 32
 };
 
-/*
- * Starts with no lines at offset zero. It borrows `decoded`, and `label`, which names the file
- * in errors. Without `schema`, it reads all rows for a guess. The cursor is NULL only without
- * memory, and must be closed whatever the result.
- */
-int row_cursor_open(struct view_node *decoded, const char *label, const char *schema,
-                    struct caller caller, struct row_cursor **cursor);
-void row_cursor_close(struct row_cursor *cursor);
+struct row_batch {
+    struct record_place place;
+    struct builder records; /* each after its size */
+    struct builder text;
+    bool is_spelled;
+    struct charge records_charge, text_charge;
+};
 
-/* Leaves no lines, at a place where `at` has been before. */
+/* Open `records` and set `format`, which is borrowed, in a cursor of all zeros. Then seek. */
+struct row_cursor {
+    struct record_cursor records;
+    const struct row_format *format;
+
+    struct bytes lines;
+    uint64_t offset;           /* of those in the JSON */
+    struct record_place place; /* of their first record */
+
+    uint64_t run; /* bytes of records since the last seek */
+    bool is_short_of_memory;
+    size_t given, count; /* of the batches */
+    struct row_batch batches[MOST_ROW_BATCHES];
+};
+
+/* Leaves no lines, at a place where the cursor has been with no records to pass over. */
 void row_cursor_seek(struct row_cursor *cursor, struct seek_point point);
 
 /*
- * Returns 1 with the next lines, and 0 at the end. While other readers have all the memory for
- * decoders, it fails with -EAGAIN unless it `waits`. After a failure it may be called again.
+ * Returns 1 with the next lines, which may be none, and 0 at the end. After a failure it may be
+ * called again.
  */
-int row_cursor_next(struct row_cursor *cursor, bool waits);
+int row_cursor_next(struct row_cursor *cursor);
+
+/* Closes `records` too. */
+void row_cursor_close(struct row_cursor *cursor);

@@ -1,11 +1,12 @@
 /*
- * It lies on top of the segment's decoded file, which bounds the decoder's memory and can be read
- * at any offset. Its own seek table leads from an offset in the JSON to the start of a row there.
+ * It lies on top of the block's decoded file, which bounds the decoder's memory and can be read
+ * at any offset. Its own seek table leads from an offset in the JSON to the start of a record.
  */
 #include "fs/views/views.h"
 
 #include "base/error.h"
 #include "fs/views/row_cursor.h"
+#include "fs/views/row_fitting.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -16,17 +17,24 @@
 
 #define MOST_BYTES (UINT64_C(64) << 30)
 
+/* A smaller block's format is fitted again at each open, which is cheaper than holding it. */
+#define LARGE_BLOCK_BYTES (1 << 20)
+
 struct rows_file {
     struct view_node node;
     struct view_node *decoded;
     char *schema; /* as it was at the lookup, or NULL */
     struct seek_table *table;
+    struct fitted_format fitted;        /* has a kind if the lookup's scan has left it here */
+    enum secret secret;                 /* that the scan has met */
     char label[2 * (BFS_NAME_MAX + 1)]; /* MANAGER/NAME or APP/NAME, for the log */
 };
 
 struct rows_handle {
     pthread_mutex_t lock;
-    struct row_cursor *cursor;
+    struct charge charge;
+    struct fitted_format fitted; /* unless the file has one */
+    struct row_cursor cursor;
 };
 
 static bool is_current(struct view_node *node)
@@ -38,22 +46,60 @@ static bool is_current(struct view_node *node)
 static void close_rows(struct view_node *node, void *opened)
 {
     (void)node;
-    row_cursor_close(((struct rows_handle *)opened)->cursor);
-    free(opened);
+    struct rows_handle *handle = opened;
+    if (!handle)
+        return;
+    row_cursor_close(&handle->cursor);
+    fitted_format_free(&handle->fitted);
+    charge_set(&handle->charge, 0);
+    free(handle);
+}
+
+static struct row_source source_of(const struct rows_file *file)
+{
+    return (struct row_source){file->decoded, file->label};
+}
+
+static int find_format(const struct rows_file *file, struct rows_handle *handle)
+{
+    struct row_cursor *cursor = &handle->cursor;
+    if (!file->fitted.format.kind) {
+        cursor->format = &handle->fitted.format;
+        return row_fitting_run(&cursor->records, file->schema, &handle->fitted);
+    }
+    /* A kind may need to have seen the start of a block, before it reads from the middle. */
+    cursor->format = &file->fitted.format;
+    int result = record_cursor_read(&cursor->records, &(struct bytes){.size = 0}, 1);
+    return MIN(result, 0);
+}
+
+/* Close the handle whatever the result. */
+static int start_handle(const struct rows_file *file, struct caller caller,
+                        struct rows_handle **started)
+{
+    struct rows_handle *handle = *started = calloc(1, sizeof *handle);
+    if (!handle)
+        return -ENOMEM;
+    pthread_mutex_init(&handle->lock, NULL);
+    handle->charge.user = handle->fitted.charge.user = caller.uid;
+    int error = charge_set(&handle->charge, sizeof *handle - sizeof handle->cursor.records);
+    if (!error)
+        error = record_cursor_open(&handle->cursor.records, source_of(file), caller);
+    if (!error)
+        error = find_format(file, handle);
+    row_cursor_seek(&handle->cursor, (struct seek_point){0, 0});
+    return error;
 }
 
 static int open_rows(struct view_node *node, struct caller caller, void **opened)
 {
-    struct rows_file *file = (struct rows_file *)node;
-    struct rows_handle *handle = malloc(sizeof *handle);
-    if (!handle)
-        return -ENOMEM;
-    *handle = (struct rows_handle){.lock = PTHREAD_MUTEX_INITIALIZER};
-    int error = row_cursor_open(file->decoded, file->label, file->schema, caller, &handle->cursor);
+    struct rows_handle *handle;
+    int error = start_handle((struct rows_file *)node, caller, &handle);
     if (error) {
         close_rows(node, handle);
         return error;
     }
+    handle->cursor.records.waits = false;
     *opened = handle;
     return 0;
 }
@@ -62,17 +108,17 @@ static int copy_lines(struct row_cursor *cursor, const struct seek_table *table,
                       size_t size, uint64_t offset)
 {
     struct seek_point point = seek_table_find(table, offset);
-    if (offset < cursor->at.plain || point.plain > cursor->at.plain + cursor->lines.size)
+    if (offset < cursor->offset || point.plain > cursor->offset + cursor->lines.size)
         row_cursor_seek(cursor, point);
     for (size_t done = 0; done < size;) {
-        uint64_t within = offset + done - cursor->at.plain;
+        uint64_t within = offset + done - cursor->offset;
         if (within < cursor->lines.size) {
             size_t count = MIN(size - done, cursor->lines.size - within);
             memcpy(bytes + done, cursor->lines.start + within, count);
             done += count;
             continue;
         }
-        int result = row_cursor_next(cursor, false);
+        int result = row_cursor_next(cursor);
         if (result <= 0)
             return result < 0 ? result : -ESTALE; /* it was longer when the table was built */
     }
@@ -86,7 +132,7 @@ static ssize_t read_rows(struct view_node *node, void *opened, void *bytes, size
     struct rows_handle *handle = opened;
     size_t count = view_clip(file->table->size, size, offset);
     pthread_mutex_lock(&handle->lock);
-    int error = copy_lines(handle->cursor, file->table, bytes, count, offset);
+    int error = copy_lines(&handle->cursor, file->table, bytes, count, offset);
     pthread_mutex_unlock(&handle->lock);
     return error ? error : (ssize_t)count;
 }
@@ -96,6 +142,7 @@ static void free_rows(struct view_node *node)
     struct rows_file *file = (struct rows_file *)node;
     if (file->decoded)
         file->decoded->view->free(file->decoded);
+    fitted_format_free(&file->fitted);
     free(file->schema);
     free(file->table);
     free(file);
@@ -110,22 +157,35 @@ static const struct view rows_file_view = {
     .free = free_rows,
 };
 
-static int scan(struct rows_file *file, struct caller caller)
+static int build_table(struct rows_file *file, struct row_cursor *cursor)
 {
-    struct row_cursor *cursor;
     struct seek_draft draft;
-    int result = row_cursor_open(file->decoded, file->label, file->schema, caller, &cursor);
-    int draft_error = seek_draft_start(&draft);
-    result = result ? result : draft_error;
-    while (result == 0 && (result = row_cursor_next(cursor, true)) > 0) {
-        seek_draft_add(&draft, cursor->lines.size, true, cursor->at.stored);
+    int result = seek_draft_start(&draft);
+    while (result == 0 && (result = row_cursor_next(cursor)) > 0) {
+        seek_draft_add(&draft, cursor->lines.size, cursor->place.records == 0,
+                       cursor->place.offset);
         result = draft.table->size > MOST_BYTES ? -EFBIG : 0;
     }
     file->table = seek_draft_end(&draft);
     if (result == -EFBIG)
         error_explain(result, "%s: its rows are more than the limit of 64 GiB", file->label);
-    row_cursor_close(cursor);
     return result;
+}
+
+static int scan(struct rows_file *file, struct caller caller)
+{
+    struct rows_handle *handle;
+    int error = start_handle(file, caller, &handle);
+    if (!error)
+        error = build_table(file, &handle->cursor);
+    if (!error && file->decoded->stat.st_size >= LARGE_BLOCK_BYTES) {
+        file->fitted = handle->fitted;
+        handle->fitted = (struct fitted_format){.format.kind = NULL};
+    }
+    if (error == -EPERM)
+        file->secret = handle->cursor.records.reader.secret;
+    close_rows(&file->node, handle);
+    return error;
 }
 
 /* It differs from the decoded file's, since both have their tables in one cache. */
@@ -152,6 +212,28 @@ static int find_table(struct rows_file *file, struct decoding *decoding, struct 
     return error;
 }
 
+static struct stat stat_of(const struct rows_file *file, uint64_t size)
+{
+    struct stat stat = file->decoded->stat;
+    stat.st_size = (off_t)size;
+    stat.st_blocks = (blkcnt_t)howmany(size, S_BLKSIZE);
+    return stat;
+}
+
+/* Every job has such blocks, so an error would fail each jq, grep -r or rsync over the folder. */
+static int name_secret(const struct rows_file *file, struct view_node **found)
+{
+    char *line;
+    if (asprintf(&line, "{\"@withheld\":\"%s\"}\n", secret_name(file->secret)) < 0)
+        return -ENOMEM;
+    int error = text_make(line, found);
+    if (!error) {
+        (*found)->version = file->node.version;
+        (*found)->stat = stat_of(file, (uint64_t)(*found)->stat.st_size);
+    }
+    return error;
+}
+
 int rows_file_look_up(const struct rows_context *context, struct vfs_name at, const char *owner,
                       const struct schema_place *place, struct view_node **found)
 {
@@ -160,18 +242,17 @@ int rows_file_look_up(const struct rows_context *context, struct vfs_name at, co
         return -ENOMEM;
     file->node.view = &rows_file_view;
     snprintf(file->label, sizeof file->label, "%s/%s", owner, at.name);
-    int error = schemas_get(context->schemas, place, &file->schema);
+    int error = place ? schemas_get(context->schemas, place, &file->schema) : 0;
     if (!error)
         error = decoded_file_look_up(context->decoding, at, owner, &file->decoded);
     if (!error)
         error = find_table(file, context->decoding, *at.caller);
     if (error) {
+        error = file->secret ? name_secret(file, found) : error;
         free_rows(&file->node);
         return error;
     }
-    file->node.stat = file->decoded->stat;
-    file->node.stat.st_size = (off_t)file->table->size;
-    file->node.stat.st_blocks = (blkcnt_t)howmany(file->table->size, S_BLKSIZE);
+    file->node.stat = stat_of(file, file->table->size);
     file->node.extra_bytes = sizeof *file + file->decoded->extra_bytes +
                              seek_table_bytes(file->table) +
                              (file->schema ? strlen(file->schema) : 0);

@@ -92,9 +92,10 @@ int status_make(const struct mount_info *mount, const struct caller *caller,
 json_t *status_apps_of(const json_t *managers);
 
 /*
- * One segment's rows, as lines of JSON. stat() gives the exact size, so a lookup reads them. As
- * decoded_file_look_up(), for a segment of the shuffle at `place`. If it holds no rows, or they do
- * not fit the schema, this logs why and fails with -EIO.
+ * One block's rows, as lines of JSON. stat() gives the exact size, so a lookup reads them. As
+ * decoded_file_look_up(), with the schema at `place`, which may be NULL. If it holds no rows, or
+ * they do not fit the schema, this logs why and fails with -EIO. A block with credentials is one
+ * line that names it.
  */
 int rows_file_look_up(const struct rows_context *context, struct vfs_name at, const char *owner,
                       const struct schema_place *place, struct view_node **found);
@@ -109,6 +110,9 @@ int apps_view_make(struct computed *computed, struct stat stat, struct view_node
 
 /* views/decoded/TYPE/[MANAGER/]NAME: the type directories again, with each block decompressed. */
 int decoded_view_make(struct computed *computed, struct stat stat, struct view_node **node);
+
+/* views/json: the same with each block's rows, and only the names that can have rows. */
+int json_view_make(struct computed *computed, struct stat stat, struct view_node **node);
 
 /*
  * views/reducers/MANAGER/S/R/shuffle_S_M_R: what each reducer fetches, read from the indexes. The

@@ -223,7 +223,7 @@ int block_scan_refuse_decoded(const struct block_scan *scan)
         if (dir->source->is_decoded && dir->source->is_decoded(dir))
             return error_explain(-EMEDIUMTYPE,
                                  "%s shows blocks decompressed; give them as they are stored, by "
-                                 "a path without views/decoded or views/rows",
+                                 "a path without views/decoded, views/json or views/rows",
                                  dir->path);
     return 0;
 }

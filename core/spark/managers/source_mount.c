@@ -56,13 +56,14 @@ static char *path_on_mount(const char *folder, struct mount_root *root, char rea
 static bool is_in_rows_view(const char *below)
 {
     return fnmatch("/views/rows", below, FNM_LEADING_DIR) == 0 ||
+           fnmatch("/views/json", below, FNM_LEADING_DIR) == 0 ||
            fnmatch("/views/apps/*/rows", below, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
 }
 
 bool mount_repeats_shuffles(const char *folder)
 {
     const char *name = basename(folder);
-    if (strcmp(name, "reducers") != 0 && strcmp(name, "rows") != 0)
+    if (fnmatch("@(reducers|rows|json)", name, FNM_EXTMATCH) != 0)
         return false;
     char real[PATH_MAX];
     struct mount_root root;

@@ -70,6 +70,14 @@ const struct row_kind *row_kind_by_name(enum bfs_block_kind block_kind)
     return *kind;
 }
 
+bool row_kind_may_be_read(enum bfs_block_kind block_kind)
+{
+    const struct row_kind *const *kind = kinds;
+    while (!allows(*kind, block_kind) || ((*kind)->recognise && !(*kind)->read))
+        kind++;
+    return (*kind)->read != NULL;
+}
+
 int row_kind_recognise(struct row_reader *reader)
 {
     int result = 0;

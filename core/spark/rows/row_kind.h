@@ -58,6 +58,9 @@ struct row_kind {
 /* The kind that a block of this name has if its bytes show no more. */
 const struct row_kind *row_kind_by_name(enum bfs_block_kind block_kind);
 
+/* Whether any block of this name can have rows that are read. */
+bool row_kind_may_be_read(enum bfs_block_kind block_kind);
+
 /* Sets the reader's kind from its block's name and first bytes. Fails as row_reader_peek(). */
 int row_kind_recognise(struct row_reader *reader);
 

@@ -2,11 +2,21 @@
 
 #include <errno.h>
 
+enum {
+    RECORDS_PER_BLOCK = 256,
+    BYTES_PER_BLOCK = 64 << 10,
+};
+
 struct entry {
     size_t offset;
     size_t size;
     uint32_t reducer;
 };
+
+bool row_sample_wants(size_t count, uint64_t offset)
+{
+    return count < RECORDS_PER_BLOCK && offset < BYTES_PER_BLOCK;
+}
 
 int row_sample_add(struct row_sample *sample, struct bytes row, uint32_t reducer)
 {

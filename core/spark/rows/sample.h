@@ -25,6 +25,9 @@ struct row_survey {
     void *context;
 };
 
+/* Whether to take another record of a block, after `count` of them that end at `offset`. */
+bool row_sample_wants(size_t count, uint64_t offset);
+
 /* Fails with -ENOMEM. */
 int row_sample_add(struct row_sample *sample, struct bytes row, uint32_t reducer);
 

@@ -7,8 +7,6 @@
 enum {
     BLOCKS_FOR_FORMAT = 64,
     HEAD_SIZE = 4096,
-    ROWS_PER_BLOCK = 256,
-    BYTES_PER_BLOCK = 64 << 10,
     MOST_BYTES = 32 << 20,
     MOST_CHECKED = 1 << 20,
     MOST_VISITS = 16384, /* once there are rows; most segments of a shuffle may be empty */
@@ -36,8 +34,7 @@ uint64_t spreading_step(uint64_t count)
 static int sample_block(struct row_sample *sample, struct block_rows *rows, struct row_block block)
 {
     int result = block_rows_open(rows, block, MOST_CHECKED);
-    for (size_t i = 0; result == 0 && i < ROWS_PER_BLOCK && rows->reader.offset < BYTES_PER_BLOCK;
-         i++) {
+    for (size_t i = 0; result == 0 && row_sample_wants(i, rows->reader.offset); i++) {
         struct bytes row;
         if ((result = row_kind_read(&rows->reader, &row, 1)) <= 0)
             break;
