@@ -68,7 +68,7 @@ layer(core/state/queries USES core/state/flink core/state/spark)
 # The mounts, and the commands.
 layer(fs/session USES core/spark/managers core/store/disk core/io
     LIBRARIES fuse PkgConfig::PROGRAM_LIBS)
-layer(fs/views USES fs/session core/store/ops core/spark/rows)
+layer(fs/views USES fs/session core/store/ops core/spark/events core/spark/rows)
 layer(fs/driver USES fs/views)
 layer(fs/state USES fs/session core/state/queries)
 layer(tools/cli USES fs/driver fs/state core/store/fsck core/spark/skew core/spark/verify

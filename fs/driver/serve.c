@@ -8,6 +8,7 @@
 #include "fs/session/session.h"
 #include "fs/session/unmount.h"
 #include "fs/views/computed.h"
+#include "io/io.h"
 #include "store/disk/disk.h"
 
 #include <errno.h>
@@ -226,6 +227,16 @@ static int resolve_watched(const struct mount_options *options, const char *moun
     return error;
 }
 
+static int resolve_event_log(const char *given, const char *mount_point, char path[PATH_MAX])
+{
+    struct path located;
+    if (!io_locate(given, &located))
+        return error_explain(-ENOTSUP, "event log %s is not on this machine; give a path", given);
+    int error = io_resolve(located.text, path);
+    return error ? error_with_errno(error, "cannot use event log %s", given)
+                 : mount_point_check_outside(mount_point, "event log", path);
+}
+
 static int start_watching(struct bfs_store *store, const struct mount_options *options)
 {
     const struct mount_settings *settings = &options->settings;
@@ -239,10 +250,12 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
 {
     char store_path[PATH_MAX];
     char mount_path[PATH_MAX];
+    char event_log[PATH_MAX];
     struct driver driver = {.aliases.lock = PTHREAD_MUTEX_INITIALIZER,
                             .mount = {.store_path = store_path,
                                       .mount_point = mount_path,
                                       .options = options->taken ? options->taken : "",
+                                      .event_log = options->event_log ? event_log : NULL,
                                       .passthrough = &driver.passthrough,
                                       .meter = &driver.meter}};
     int error = check_order(store, mount_point);
@@ -254,6 +267,8 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
         error = check_apart(store_path, mount_path);
     if (error == 0)
         error = resolve_watched(options, mount_path);
+    if (error == 0 && options->event_log)
+        error = resolve_event_log(options->event_log, mount_path, event_log);
     session_hold_signals();
     if (error == 0)
         error = session_settle_process();

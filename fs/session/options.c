@@ -138,7 +138,7 @@ static int take_events(struct mount_options *options, const char *option)
             return 0;
         }
     }
-    return refuse("option", option, " needs fanotify, inotify or none");
+    return refuse("option", option, " needs fanotify, inotify or none; Spark's log is event_log=");
 }
 
 /* Drops the quotes and the backslashes that protect a comma, and any slash at the end. */
@@ -169,33 +169,62 @@ static int take_watched(struct mount_options *options, const char *option)
     return all[options->watched_count++] ? 0 : -ENOMEM;
 }
 
-static const char only_for_store[] =
-    "@(@(memory|disk|keep|reserve|nr_inodes|watch|keep_max|events)?(=*)|nopassthrough|rw|remount)";
-
-/* -ENOENT if it is not one of a store's options. */
-static int take_for_store(struct mount_options *options, const char *option)
+static int take_event_log(struct mount_options *options, const char *option)
 {
-    struct mount_settings *settings = &options->settings;
-    if (matches("memory?(=*)", option))
-        return take_size(option, &settings->store.memory_limit);
-    if (matches("disk?(=*)", option))
-        return take_size(option, &settings->store.disk_limit);
-    if (matches("keep?(=*)", option))
-        return take_duration(option, &settings->store.keep_seconds);
-    if (matches("reserve?(=*)", option))
-        return take_reserve(options, option);
-    if (matches("nr_inodes?(=*)", option))
-        return take_inode_limit(options, option);
-    if (matches("watch?(=*)", option))
-        return take_watched(options, option);
-    if (matches("keep_max?(=*)", option))
-        return take_keep_max(options, option);
-    if (matches("events?(=*)", option))
-        return take_events(options, option);
-    if (!matches("nopassthrough", option))
-        return -ENOENT;
-    settings->wants_passthrough = false;
+    if (!value_of(option)[0])
+        return refuse("option", option, " needs a log, or a folder such as /tmp/spark-events");
+    free(options->event_log);
+    options->event_log = path_of(value_of(option));
+    return options->event_log ? 0 : -ENOMEM;
+}
+
+static int take_memory_limit(struct mount_options *options, const char *option)
+{
+    return take_size(option, &options->settings.store.memory_limit);
+}
+
+static int take_disk_limit(struct mount_options *options, const char *option)
+{
+    return take_size(option, &options->settings.store.disk_limit);
+}
+
+static int take_keep(struct mount_options *options, const char *option)
+{
+    return take_duration(option, &options->settings.store.keep_seconds);
+}
+
+static int take_no_passthrough(struct mount_options *options, const char *option)
+{
+    (void)option;
+    options->settings.wants_passthrough = false;
     return 0;
+}
+
+static const struct store_option {
+    const char *pattern;
+    int (*take)(struct mount_options *options, const char *option); /* NULL for the kernel's */
+} store_options[] = {
+    {"memory?(=*)", take_memory_limit},
+    {"disk?(=*)", take_disk_limit},
+    {"keep?(=*)", take_keep},
+    {"keep_max?(=*)", take_keep_max},
+    {"reserve?(=*)", take_reserve},
+    {"nr_inodes?(=*)", take_inode_limit},
+    {"watch?(=*)", take_watched},
+    {"events?(=*)", take_events},
+    {"event_log?(=*)", take_event_log},
+    {"nopassthrough", take_no_passthrough},
+    {"@(rw|remount)", NULL},
+    {0},
+};
+
+/* NULL if it is not only for a store. */
+static const struct store_option *find_store_option(const char *option)
+{
+    for (const struct store_option *known = store_options; known->pattern; known++)
+        if (matches(known->pattern, option))
+            return known;
+    return NULL;
 }
 
 /* ---- Lists ---- */
@@ -217,11 +246,13 @@ static int apply(struct mount_options *options, const char *option)
         options->settings.wants_auto_unmount = true;
         return 1;
     }
-    if (options->is_for_state && matches(only_for_store, option))
+    const struct store_option *for_store = find_store_option(option);
+    if (for_store && options->is_for_state)
         return refuse("mount option", option, " is for a store, not for a snapshot");
-    int error = take_for_store(options, option);
-    if (error != -ENOENT)
+    if (for_store && for_store->take) {
+        int error = for_store->take(options, option);
         return error ? error : 1;
+    }
     if (!session_knows_option(option))
         return options->is_sloppy ? 0 : refuse("unknown mount option", option, "");
     options->is_shared |= matches("allow_@(other|root)", option);
@@ -324,6 +355,7 @@ void mount_options_free(struct mount_options *options)
     for (size_t i = 0; i < options->watched_count; i++)
         free(options->watched[i]);
     free(options->watched);
+    free(options->event_log);
     free(options->fuse);
     free(options->taken);
 }
@@ -371,6 +403,8 @@ static int check_unchanged(struct mount_options *running, const char *option)
                                    : are_the_same(&trial.settings, &running->settings);
     if (result > 0 && trial.watched_count > 0)
         is_unchanged = is_watched(running, trial.watched[0]);
+    if (result > 0 && trial.event_log)
+        is_unchanged = running->event_log && strcmp(running->event_log, trial.event_log) == 0;
     mount_options_free(&trial);
     if (result < 0)
         return result;

@@ -19,7 +19,8 @@ struct mount_options {
     struct mount_settings settings;
     char **watched; /* the paths of watch=, as they were given */
     size_t watched_count;
-    bool is_shared; /* by allow_other or allow_root */
+    char *event_log; /* as it was given, or NULL */
+    bool is_shared;  /* by allow_other or allow_root */
     bool is_remount;
     bool is_sloppy;    /* unknown options are ignored */
     bool is_for_state; /* the options of a store are refused */

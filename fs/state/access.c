@@ -1,5 +1,6 @@
 #include "fs/state/access.h"
 
+#include "fs/session/path_access.h"
 #include "state/interface/engine.h"
 
 #include <errno.h>

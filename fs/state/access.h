@@ -13,8 +13,6 @@
 #include "fs/state/node.h"
 #include "state/interface/place.h"
 
-#include <limits.h>
-
 /* `wanted` is X_OK to look a checkpoint up, with R_OK to learn which there are. */
 int access_to_job(const struct state_place *job, unsigned wanted, struct caller caller);
 
@@ -23,19 +21,3 @@ int access_to_names(const struct state_node *node, struct caller caller);
 
 /* To those, and to the entries that the node selects. */
 int access_to_entries(const struct state_node *node, struct caller caller);
-
-/*
- * Whether a caller could open a path themselves: by the mode, owner, group and POSIX ACL of the
- * file and of each folder above it, as they are now. The kernel cannot be asked instead, since a
- * daemon that is not root's cannot take on another user's identity.
- */
-
-/* For the paths of one request, on its thread. All but `caller` starts as zeros. */
-struct path_access {
-    struct caller caller;
-    char passed[PATH_MAX]; /* the last path that was allowed; its folders need no second look */
-    dev_t open_device;     /* the last filesystem that was found to let other users in */
-};
-
-/* `wanted` is of R_OK and X_OK. Returns 0, or -EACCES, which it also does where it cannot tell. */
-int path_access_check(struct path_access *access, const char *absolute_path, unsigned wanted);

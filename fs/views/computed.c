@@ -1,6 +1,7 @@
 #include "fs/views/computed.h"
 
 #include "fs/session/charge.h"
+#include "fs/views/column_names.h"
 #include "fs/views/views.h"
 
 #include <errno.h>
@@ -36,12 +37,15 @@ int computed_start(struct computed *computed, const struct mount_info *mount)
     return_large_allocations();
     charge_use_quota((struct quota){claim, unclaim, mount->store});
     struct decoding *decoding = decoding_new(mount->store, mount->store_path);
-    *computed = (struct computed){mount, {decoding, schemas_new(mount->store)}};
-    return decoding && computed->rows.schemas ? 0 : -ENOMEM;
+    struct column_names *names =
+        mount->event_log ? column_names_new(mount->store, mount->event_log) : NULL;
+    *computed = (struct computed){mount, {decoding, schemas_new(mount->store), names}};
+    return decoding && computed->rows.schemas && (names || !mount->event_log) ? 0 : -ENOMEM;
 }
 
 void computed_stop(struct computed *computed)
 {
+    column_names_free(computed->rows.names);
     schemas_free(computed->rows.schemas);
     decoding_free(computed->rows.decoding);
 }

@@ -20,7 +20,8 @@ struct mount_info {
     struct bfs_store *store;
     const char *store_path;
     const char *mount_point;
-    const char *options; /* the -o list that is in force */
+    const char *options;   /* the -o list that is in force */
+    const char *event_log; /* an absolute path, or NULL */
     const struct passthrough *passthrough;
     const struct meter *meter;
     struct timespec started;
@@ -33,6 +34,7 @@ struct mount_info {
 struct rows_context {
     struct decoding *decoding;
     struct schemas *schemas;
+    struct column_names *names; /* NULL without event_log= */
 };
 
 /* What the views of one mount share. */

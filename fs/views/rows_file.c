@@ -5,6 +5,7 @@
 #include "fs/views/views.h"
 
 #include "base/error.h"
+#include "fs/views/column_names.h"
 #include "fs/views/row_cursor.h"
 #include "fs/views/row_fitting.h"
 
@@ -23,7 +24,8 @@
 struct rows_file {
     struct view_node node;
     struct view_node *decoded;
-    char *schema; /* as it was at the lookup, or NULL */
+    char *schema;                  /* as it was at the lookup, or NULL */
+    struct named_columns *columns; /* likewise */
     struct seek_table *table;
     struct fitted_format fitted;        /* has a kind if the lookup's scan has left it here */
     enum secret secret;                 /* that the scan has met */
@@ -65,6 +67,8 @@ static int find_format(const struct rows_file *file, struct rows_handle *handle)
     struct row_cursor *cursor = &handle->cursor;
     if (!file->fitted.format.kind) {
         cursor->format = &handle->fitted.format;
+        if (file->columns)
+            handle->fitted.format.known = file->columns->known;
         return row_fitting_run(&cursor->records, file->schema, &handle->fitted);
     }
     /* A kind may need to have seen the start of a block, before it reads from the middle. */
@@ -143,6 +147,7 @@ static void free_rows(struct view_node *node)
     if (file->decoded)
         file->decoded->view->free(file->decoded);
     fitted_format_free(&file->fitted);
+    named_columns_release(file->columns);
     free(file->schema);
     free(file->table);
     free(file);
@@ -193,7 +198,8 @@ static struct view_version version_of(const struct rows_file *file)
 {
     struct view_version version = file->decoded->version;
     const char *schema = file->schema ? file->schema : "";
-    XXH128_hash_t hash = XXH3_128bits(schema, strlen(schema));
+    XXH128_hash_t hash =
+        XXH3_128bits_withSeed(schema, strlen(schema), file->columns ? file->columns->digest : 0);
     version.parts[0] ^= hash.low64;
     version.parts[2] = hash.high64;
     return version;
@@ -210,6 +216,22 @@ static int find_table(struct rows_file *file, struct decoding *decoding, struct 
         decoding_keep_table(decoding, &file->node.version, file->table);
     decoded_file_expect_open(file->decoded);
     return error;
+}
+
+/* Most broadcasts have no columns, and the log would be read in vain for each. */
+static int find_columns(struct rows_file *file, struct column_names *names, struct vfs_name at,
+                        const char *owner, const struct schema_place *place)
+{
+    struct record_cursor *cursor = calloc(1, sizeof *cursor);
+    if (!cursor)
+        return -ENOMEM;
+    int error = record_cursor_open(cursor, source_of(file), *at.caller);
+    bool has_columns = !error && cursor->reader.kind->fit;
+    record_cursor_close(cursor);
+    free(cursor);
+    const char *app = place && place->app.name[0] ? place->app.name : NULL;
+    return has_columns ? column_names_find(names, at, owner, app, file->decoded, &file->columns)
+                       : error;
 }
 
 static struct stat stat_of(const struct rows_file *file, uint64_t size)
@@ -245,6 +267,8 @@ int rows_file_look_up(const struct rows_context *context, struct vfs_name at, co
     int error = place ? schemas_get(context->schemas, place, &file->schema) : 0;
     if (!error)
         error = decoded_file_look_up(context->decoding, at, owner, &file->decoded);
+    if (!error && context->names && !file->schema)
+        error = find_columns(file, context->names, at, owner, place);
     if (!error)
         error = find_table(file, context->decoding, *at.caller);
     if (error) {

@@ -232,7 +232,7 @@ static void add_watched(const struct vfs_watched *watched, void *list)
     /* clang-format on */
 }
 
-/* A path as it was typed may lead through any folder, so only an operator gets watch=. */
+/* A path as it was typed may lead through any folder, so only an operator gets the paths. */
 static json_t *options_for(const char *options, const struct caller *caller)
 {
     if (vfs_is_operator(caller))
@@ -244,7 +244,7 @@ static json_t *options_for(const char *options, const struct caller *caller)
     for (const char *next; *options; options = next) {
         next = options + mount_option_length(options);
         next += *next == ',';
-        if (!starts_with(options, "watch="))
+        if (!starts_with(options, "watch=") && !starts_with(options, "event_log="))
             end = mempcpy(end, options, (size_t)(next - options));
     }
     if (end > shown && end[-1] == ',')

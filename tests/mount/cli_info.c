@@ -109,3 +109,13 @@ MountTest(cli_info, so_does_a_watched_one)
     watch_new("spark", "inotify", "keep=1h");
     assert_kept_says_so("spark");
 }
+
+MountTest(cli_info, says_what_a_block_holds)
+{
+    mount_new("mnt", "");
+    sh("blockfs import \"$SAMPLES-sql/blockmgr\" mnt");
+    assert_text(info("mnt/shuffle/shuffle_2_6_{0.data,0.index,3} mnt/shuffle", "content"),
+                "SQL rows\nnull\nSQL rows\nnull");
+    assert_text(sh("blockfs info mnt/shuffle/*.data | grep -c 'SQL rows'"),
+                sh("find mnt/shuffle -name '*.data' -size +0 | wc -l"));
+}

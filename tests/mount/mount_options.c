@@ -88,8 +88,9 @@ MountTest(mount_options, a_remount_may_repeat_the_daemons_options_but_not_change
     assert_text(flags(), "ro,nosuid,relatime");
     sh("%s rw,remount,memory=1024m,keep=60m,reserve=2%%,nofail", helper);
     assert_text(flags(), "rw,nosuid,relatime");
-    const char *changes[] = {"memory=2G",   "disk=1G",       "keep=0",       "reserve=3%",
-                             "nr_inodes=9", "nopassthrough", "auto_unmount", "allow_root"};
+    const char *changes[] = {"memory=2G",    "disk=1G",     "keep=0",
+                             "reserve=3%",   "nr_inodes=9", "nopassthrough",
+                             "auto_unmount", "allow_root",  "event_log=/tmp"};
     for (size_t i = 0; i < sizeof changes / sizeof *changes; i++)
         assert_contains(sh_fails(32, "%s ro,remount,%s", helper, changes[i]),
                         text("cannot set '%s'", changes[i]));

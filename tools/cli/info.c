@@ -1,6 +1,7 @@
 /* blockfs info: BlockInfo, read from the extended attributes of a mount. */
 #include "base/json_tree.h"
 #include "spark/managers/mount_root.h"
+#include "tools/cli/info_content.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
 
@@ -18,6 +19,7 @@ static const struct column columns[] = {
     {"TYPE", "type", COLUMN_TEXT, true},
     {"MANAGER", "manager", COLUMN_TEXT, true},
     {"SIZE", "size", COLUMN_SIZE, true},
+    {"CONTENT", "content", COLUMN_TEXT, true},
     {"LEVEL", "level", COLUMN_TEXT, false},
     {"TIER", "tier", COLUMN_TEXT, true},
     {"KEPT_UNTIL", "kept_until", COLUMN_TEXT, true},
@@ -71,7 +73,9 @@ static bool lacks(const json_t *row, const char *field)
     return json_is_null(json_object_get(row, field));
 }
 
-static int fill_row(json_t *row, const char *path)
+static struct content_finder contents;
+
+static int fill_row(json_t *row, char *path)
 {
     for (size_t i = 0; i < sizeof attributes / sizeof *attributes; i++) {
         int error = add_attribute(row, path, &attributes[i]);
@@ -80,7 +84,9 @@ static int fill_row(json_t *row, const char *path)
     }
     if (!lacks(row, "type") && lacks(row, "tell_master"))
         json_object_set_new(row, "tell_master", json_true());
-    return 0;
+    const char *content = lacks(row, "type") ? NULL : content_at(&contents, path);
+    json_t *value = content ? json_string(content) : json_null();
+    return json_object_set_new(row, "content", value) == 0 ? 0 : -ENOMEM;
 }
 
 /* The name is that of the block itself, also where `path` is a symbolic link to it. */
@@ -123,13 +129,14 @@ static int run(struct words operands)
     for (size_t i = 0; i < operands.count; i++)
         if (describe(&report, operands.all[i]) != STATUS_DONE)
             status = STATUS_FAILED;
+    block_scan_free(&contents.scan);
     return report_finish(&report, status);
 }
 
 static const struct command_option options[] = {
     {"json", .flag = &json,
      .help = "one object per path: path, name, type, manager, size, level, tier, readers, writer, "
-             "tell_master, class_tag, app, executor, app_name, kept, kept_until"},
+             "tell_master, class_tag, app, executor, app_name, kept, kept_until, content"},
     {0},
 };
 
@@ -144,7 +151,8 @@ const struct command info_command = {
         "new files below it. A file that is not a block gets a row too, and exit status 1.\n"
         "A watched block has no level, since no file records it. A block that Spark has\n"
         "deleted, and keep= holds, shows when it expires.\n"
-        "The values are the extended attributes user.blockfs.*.\n",
+        "The values are the extended attributes user.blockfs.*, but for the content, such\n"
+        "as \"cached DataFrame\", which is read from a block that has rows, with your rights.\n",
     .example = "blockfs info /mnt/blocks/rdd/rdd_4_2\n",
     .options = options,
     .needs = "the path of a block",

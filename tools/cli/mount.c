@@ -81,6 +81,8 @@ static const struct option_choice choices[] = {
                      "free (20% if it is watched, 5% for the store's)"},
     {"events=KIND", "how to learn of changes in watched directories: fanotify, inotify, or none to "
                     "scan on a timer (the first that works)"},
+    {"event_log=PATH", "Spark's event log, or a folder of them, for the names and types of columns "
+                       "in views/json and views/rows"},
     {"memory=SIZE", "most bytes of the store's own files in memory (512M)"},
     {"disk=SIZE", "most bytes of the store's own files on disk (no limit)"},
     {"nr_inodes=N", "most files and directories; 0 for no limit (one for each 8K of the machine's "

@@ -1,4 +1,4 @@
-#include "fs/state/access.h"
+#include "fs/session/path_access.h"
 
 #include "spark/managers/mount_root.h"
 

@@ -1,0 +1,35 @@
+/*
+ * What the mount's event log says of blocks' columns. An answer holds for a whole shuffle, RDD or
+ * broadcast, and is kept. Where there was none, the log is read again once it has changed.
+ *
+ * Anyone can give their own manager another application's id. So a user gets answers only from
+ * logs that they could read themselves, and each user's answers are kept apart. Thread-safe.
+ */
+#pragma once
+
+#include "fs/session/view.h"
+#include "spark/events/logged_columns.h"
+#include "store/ops/vfs.h"
+
+struct column_names;
+
+/* An answer. It never changes, and is charged to the user who asked. */
+struct named_columns {
+    struct known_columns known;
+    uint64_t digest;
+};
+
+/* Both are borrowed; the location is an absolute path. NULL without memory. */
+struct column_names *column_names_new(struct bfs_store *store, const char *location);
+void column_names_free(struct column_names *names);
+
+/*
+ * For the decoded file of the block `at`. `app` is NULL unless the caller knows it; then it is that
+ * of `manager`. Gives NULL if the log does not tell. Fails with -ENOMEM or -EINTR.
+ */
+int column_names_find(struct column_names *names, struct vfs_name at, const char *manager,
+                      const char *app, const struct view_node *decoded,
+                      struct named_columns **found);
+
+/* Each answer must be given back before column_names_free(). Accepts NULL. */
+void named_columns_release(struct named_columns *columns);

@@ -1,0 +1,66 @@
+/* views/json, and the names that event_log= gives to columns there and in views/rows. */
+#include "tests/mount/sql_samples.h"
+
+#define VALUES "\"$SAMPLES-values\""
+#define SHUFFLES "mnt/views/json/shuffle/blockmgr-a"
+
+static struct mount *mount_shuffles(const char *options)
+{
+    struct mount *mount = mount_new("mnt", options);
+    sh("cp -r " SQL_BLOCKS " mnt/local/blockmgr-a");
+    return mount;
+}
+
+MountTest(view_json, lists_only_what_can_have_rows)
+{
+    mount_shuffles("");
+    assert_text(sh("ls mnt/views/json"), "broadcast\nrdd\nshuffle");
+    assert_text(sh("ls " SHUFFLES), sh("ls mnt/shuffle/blockmgr-a | grep data$"));
+    must_fail(ENOENT, open(SHUFFLES "/shuffle_2_6_0.index", O_RDONLY));
+}
+
+MountTest(view_json, has_what_the_command_prints)
+{
+    mount_shuffles("");
+    sh("tar -cf - -C " SHUFFLES " . | tar -xf - --one-top-level=copy;"
+       "cp " SHUFFLES "/shuffle_2_6_3 " SHUFFLES "/shuffle_2_7_2_5 copy;"
+       "for name in $(ls copy); do blockfs rows " SQL_BLOCKS " $name | cmp - copy/$name; done");
+    must(set_attribute("mnt/views/rows/blockmgr-a/2", "schema", "a string, b int, day date"));
+    assert_contains(sh("head -1 " SHUFFLES "/shuffle_2_6_3"), "\"day\":\"2024-02-29\"");
+}
+
+MountTest(view_json, is_no_input_for_the_commands)
+{
+    mount_shuffles("");
+    assert_contains(sh_fails(1, "blockfs rows --shuffle 2 " SHUFFLES), "as they are stored");
+    assert_contains(sh_fails(1, "blockfs verify mnt/views/json"), "as they are stored");
+}
+
+/* It is long enough to be spelled on all cores, and the small limit leaves no room for that. */
+MountTest(view_json, reads_a_large_block_in_any_order)
+{
+    sh("for i in {1..100}; do cat " SQL_BLOCKS "/*/shuffle_2_*.data; done > shuffle_9_0_0;"
+       "blockfs rows ./shuffle_9_0_0 > expected");
+    mount_new("mnt", "memory=1M");
+    sh("cp shuffle_9_0_0 mnt/shuffle; f=mnt/views/json/shuffle/shuffle_9_0_0;"
+       "for reader in {1..6}; do exec {fd}< $f; cmp -n 3000000 - expected <&$fd; done;"
+       "cmp $f expected; cmp <(tail -n 9000 $f) <(tail -n 9000 expected)");
+}
+
+MountTest(view_json, tells_nothing_of_a_block_that_the_user_may_not_read)
+{
+    require_root();
+    mount_shuffles("allow_other");
+    sh("chmod 755 .; chmod 600 mnt/local/blockmgr-a/*/shuffle_2_6_0.data;" AS_NOBODY "cat " SHUFFLES
+       "/shuffle_2_7_3");
+    assert_contains(sh_fails(1, AS_NOBODY "stat " SHUFFLES "/shuffle_2_6_3"), "denied");
+}
+
+MountTest(view_json, needs_an_event_log_that_exists)
+{
+    must(mkdir("mnt", 0755));
+    assert_contains(sh_fails(2, "blockfs mount store mnt -o event_log="), "needs a log");
+    assert_contains(sh_fails(1, "blockfs mount store mnt -o event_log=lost"), "No such file");
+    assert_contains(sh_fails(1, "blockfs mount store mnt -o event_log=hdfs://node/logs"),
+                    "not on this machine");
+}
