@@ -5,19 +5,18 @@
 #include "spark/rows/guess.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/utf8.h"
+#include "spark/rows/known.h"
 #include "spark/sql/row_json.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 enum {
     MOST_TRIES = 16,       /* of slots that could be a row's first variable one */
     MOST_DAMAGED_ROWS = 2, /* more misfits than this suggest another layout, and not damage */
-    MOST_COLUMNS = 32768,
-    BYTES_PER_COLUMN = 384, /* the most memory that guessing takes */
 };
 
 /* As an INT this is negative. Few BIGINTs come so close to 2^32 without passing it. */
@@ -38,6 +37,7 @@ struct guessed_column {
     bool has_short_part; /* of less than SQL_RESERVED_SIZE */
     bool is_reserved;    /* it took SQL_RESERVED_SIZE where less would have done */
     bool is_fixed;       /* its values lie in their slots, even one that looks like an offset */
+    bool is_belied;      /* its values do not fit the type that was known for it */
 };
 
 /* What the rows so far show of their columns. */
@@ -98,13 +98,14 @@ static size_t columns_within(size_t fixed_size)
 }
 
 /* `columns` may be NULL. Room that nulls reserve is allowed for only once the columns are known. */
-static bool has_layout(struct bytes row, size_t count, const struct guessed_column *columns)
+static bool has_layout(struct bytes row, size_t count, const struct guessed_column *columns,
+                       bool has_slack)
 {
     struct sql_reader reader;
     struct sql_value value;
     if (!sql_open_row(&reader, row, count))
         return false;
-    struct walk walk = walk_over(row, count, columns != NULL);
+    struct walk walk = walk_over(row, count, has_slack);
     for (size_t i = 0; i < count; i++) {
         bool is_fixed = columns && columns[i].is_fixed;
         step(&walk, i, is_fixed, &value);
@@ -120,7 +121,7 @@ static size_t columns_of(struct bytes row)
         if (offset <= at || offset >= fixed_size || offset % 8 != 0)
             continue;
         tries++;
-        if (has_layout(row, columns_within(offset), NULL))
+        if (has_layout(row, columns_within(offset), NULL, false))
             fixed_size = offset;
     }
     return columns_within(fixed_size);
@@ -129,6 +130,8 @@ static size_t columns_of(struct bytes row)
 /* Boyer and Moore's majority vote. */
 size_t guess_column_count(const struct row_sample *sample)
 {
+    if (sample->column_count > 0)
+        return sample->column_count;
     size_t leader = 0;
     for (size_t i = 0, lead = 0; i < sample->count; i++) {
         size_t count = columns_of(row_sample_at(sample, i).bytes);
@@ -205,7 +208,7 @@ static void observe_row(void *state, struct bytes row)
 {
     struct guess *guess = state;
     guess->rows++;
-    if (has_layout(row, guess->count, guess->columns))
+    if (has_layout(row, guess->count, guess->columns, true))
         observe(guess, row);
     else if (guess->misfits++ == 0)
         guess->misfit_count = columns_of(row);
@@ -222,20 +225,18 @@ static void observe_sample(struct guess *guess, const struct row_sample *sample)
  * A number that looks like an offset would be taken for a variable part, and the real next part
  * would then be missed. So a first pass over the sample only finds the columns of numbers.
  */
-static int observe_all(struct guess *guess, size_t count, const struct row_sample *sample,
-                       const struct row_survey *survey)
+static int start_guess(struct guess *guess, size_t count, const struct row_sample *sample)
 {
     *guess = (struct guess){.count = count};
-    if (count > MOST_COLUMNS)
-        return error_explain(-EBADMSG, "without a schema, rows may have at most %d columns",
-                             MOST_COLUMNS);
+    if (count > GUESS_MOST_COLUMNS)
+        return known_refuse_width();
     if (!(guess->columns = calloc(count + 1, sizeof *guess->columns)))
         return error_explain(-ENOMEM, "out of memory");
     observe_sample(guess, sample);
     for (struct guessed_column *column = guess->columns; column < guess->columns + count; column++)
         *column = (struct guessed_column){.is_fixed = 2 * column->parts < column->values};
     observe_sample(guess, sample);
-    return survey ? survey->run(survey->context, observe_row, guess) : 0;
+    return 0;
 }
 
 static const struct sql_type *type_of(const struct guessed_column *column)
@@ -255,44 +256,146 @@ static const struct sql_type *type_of(const struct guessed_column *column)
     return is_int ? &int_type : &bigint_type;
 }
 
-static int make_schema(const struct guess *guess, struct arena *arena, const struct sql_type **made)
+/* ---- What is known beforehand ---- */
+
+/* Room that nulls reserve can pass for more columns than there are. */
+static bool has_fewer_columns(const struct row_sample *sample, size_t count)
+{
+    for (size_t i = 0; i < sample->count; i++)
+        if (!has_layout(row_sample_at(sample, i).bytes, count, NULL, true))
+            return false;
+    return true;
+}
+
+static size_t settle_count(struct known_columns *known, const struct row_sample *sample)
+{
+    size_t count = guess_column_count(sample);
+    if (sample->column_count == 0 && known->count > 0 && known->count < count &&
+        has_fewer_columns(sample, known->count))
+        return known->count;
+    known_check_count(known, count);
+    return count;
+}
+
+static bool value_fits(const struct sql_type *type, const struct sql_value *value)
+{
+    return value->is_null || ((sql_width(type) == 0 || sql_word_fits(type, value->word)) &&
+                              !sql_flaw_of(type, value));
+}
+
+static bool column_fits(const struct guess *guess, const struct row_sample *sample, size_t index,
+                        const struct sql_type *type)
+{
+    const struct guessed_column *column = &guess->columns[index];
+    if (column->values > 0 && (sql_width(type) == 0) != (column->parts == column->values))
+        return false;
+    for (size_t i = 0; i < sample->count; i++) {
+        struct bytes row = row_sample_at(sample, i).bytes;
+        struct sql_value value;
+        bool fits =
+            sql_field_at(row, guess->count, index, type, &value) && value_fits(type, &value);
+        if (!fits && has_layout(row, guess->count, guess->columns, true))
+            return false;
+    }
+    return true;
+}
+
+/* Returns whether every column has a proved type that fits. */
+static bool check_types(struct guess *guess, const struct known_columns *known,
+                        const struct row_sample *sample)
+{
+    bool are_proved = known->count > 0;
+    for (size_t i = 0; i < known->count; i++) {
+        const struct sql_type *type = known_proved_type(known, i);
+        bool fits = type && column_fits(guess, sample, i, type);
+        if (fits)
+            guess->columns[i].is_fixed = type->kind != SQL_VOID && sql_width(type) > 0;
+        are_proved &= fits;
+        guess->columns[i].is_belied = type && !fits;
+    }
+    return are_proved;
+}
+
+/* `known` is borrowed, so this changes a copy. */
+static void drop_belied_types(const struct guess *guess, struct row_format *format)
+{
+    struct known_columns *known = &format->known;
+    struct known_column *copy = NULL;
+    for (size_t i = 0; i < known->count; i++) {
+        if (!guess->columns[i].is_belied)
+            continue;
+        if (!copy) {
+            if (!(copy = arena_array(&format->arena, known->count, sizeof *copy)))
+                return;
+            known->all = memcpy(copy, known->all, known->count * sizeof *copy);
+        }
+        log_line(BFS_LOG_WARNING,
+                 "the rows do not have the %s that the event log gives for `%.100s`",
+                 sql_kind_name(copy[i].type->kind), copy[i].name ? copy[i].name : "a column");
+        copy[i].type = NULL;
+    }
+}
+
+/* ---- The schema ---- */
+
+static int make_schema(const struct guess *guess, struct row_format *format, bool is_tagged)
 {
     if (2 * guess->misfits > guess->rows)
         return error_explain(
             -EBADMSG, "the rows have no layout in common: they are damaged, or not Spark SQL's");
-    struct sql_type *schema = guess->columns ? sql_struct_new(arena, guess->count) : NULL;
-    for (size_t i = 0; schema && i < guess->count; i++) {
-        char name[24];
-        snprintf(name, sizeof name, "_c%zu", i);
-        sql_set_field(arena, schema, i, bytes_of(name), type_of(&guess->columns[i]));
+    known_check_count(&format->known, guess->count);
+    drop_belied_types(guess, format);
+    struct sql_type *schema;
+    int error = known_schema(&format->known, guess->count, &format->arena, &schema);
+    for (size_t i = 0; !error && i < guess->count; i++) {
+        const struct sql_type *type = type_of(&guess->columns[i]);
+        if (!schema->fields[i].type)
+            schema->fields[i].type = type->is_hex && is_tagged ? &sql_unknown_type : type;
     }
-    *made = arena->has_failed ? NULL : schema;
-    return *made ? 0 : error_explain(-ENOMEM, "out of memory");
+    format->schema = error ? NULL : schema;
+    return error;
 }
 
 /* Numbers in the sample may look like offsets, so the survey may show that there are more columns.
  */
-int guess_schema(const struct row_sample *sample, const struct row_survey *survey,
-                 struct arena *arena, const struct sql_type **schema)
+int guess_format(struct row_format *format, const struct row_sample *sample,
+                 const struct row_survey *survey, bool is_tagged)
 {
     struct guess first;
     struct guess second = {.columns = NULL};
-    int error = observe_all(&first, guess_column_count(sample), sample, survey);
-    bool is_in_doubt = !error && survey && first.misfits > MOST_DAMAGED_ROWS &&
-                       first.misfit_count != first.count && first.misfit_count <= MOST_COLUMNS;
-    if (is_in_doubt)
-        error = observe_all(&second, first.misfit_count, sample, survey);
+    format->is_guessed = true;
+    int error = start_guess(&first, settle_count(&format->known, sample), sample);
+    if (!error && check_types(&first, &format->known, sample))
+        survey = NULL;
+    if (!error && survey)
+        error = survey->run(survey->context, observe_row, &first);
+    bool is_in_doubt = !error && survey && sample->column_count == 0 &&
+                       first.misfits > MOST_DAMAGED_ROWS && first.misfit_count != first.count &&
+                       first.misfit_count <= GUESS_MOST_COLUMNS;
+    if (is_in_doubt && !(error = start_guess(&second, first.misfit_count, sample)))
+        error = survey->run(survey->context, observe_row, &second);
     if (!error)
-        error = make_schema(is_in_doubt && second.misfits == 0 ? &second : &first, arena, schema);
+        error =
+            make_schema(is_in_doubt && second.misfits == 0 ? &second : &first, format, is_tagged);
     free(first.columns);
     free(second.columns);
+    return error;
+}
+
+int guess_schema(const struct row_sample *sample, const struct row_survey *survey,
+                 struct arena *arena, const struct sql_type **schema)
+{
+    struct row_format format = {.arena = *arena};
+    int error = guess_format(&format, sample, survey, false);
+    *arena = format.arena;
+    *schema = format.schema;
     return error;
 }
 
 uint64_t guess_cost(const struct row_sample *sample)
 {
     size_t count = guess_column_count(sample);
-    return count <= MOST_COLUMNS ? count * BYTES_PER_COLUMN : 0;
+    return count <= GUESS_MOST_COLUMNS ? count * GUESS_BYTES_PER_COLUMN : 0;
 }
 
 static bool put_loosely(struct builder *out, const struct sql_type *schema, struct bytes row)
@@ -303,9 +406,12 @@ static bool put_loosely(struct builder *out, const struct sql_type *schema, stru
     struct walk walk = walk_over(row, schema->field_count, true);
     for (size_t i = 0; i < schema->field_count; i++) {
         const struct sql_field *field = &schema->fields[i];
-        bool is_fixed = field->type != &void_type && sql_width(field->type) > 0;
+        bool is_void = field->type->kind == SQL_VOID;
+        bool is_fixed = !is_void && sql_width(field->type) > 0;
         struct sql_value value;
-        bool is_found = step(&walk, i, is_fixed, &value) ? field->type != &void_type : is_fixed;
+        bool is_found = step(&walk, i, is_fixed, &value)
+                            ? !is_void
+                            : is_fixed && sql_word_fits(field->type, value.word);
         put_byte(out, i == 0 ? '{' : ',');
         put_bytes(out, field->label.start, field->label.size);
         if (!(is_found || value.is_null) || sql_put_value(out, field->type, &value) < 0)

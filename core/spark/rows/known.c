@@ -27,12 +27,17 @@ const struct sql_type *known_proved_type(const struct known_columns *known, size
     return index < known->count ? known->all[index].type : NULL;
 }
 
+int known_refuse_width(void)
+{
+    return error_explain(-EBADMSG, "without a schema, rows may have at most %d columns",
+                         GUESS_MOST_COLUMNS);
+}
+
 int known_schema(const struct known_columns *known, size_t count, struct arena *arena,
                  struct sql_type **schema)
 {
     if (count > GUESS_MOST_COLUMNS)
-        return error_explain(-EBADMSG, "without a schema, rows may have at most %d columns",
-                             GUESS_MOST_COLUMNS);
+        return known_refuse_width();
     *schema = sql_struct_new(arena, count);
     for (size_t i = 0; *schema && i < count; i++) {
         char number[24];

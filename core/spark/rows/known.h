@@ -17,6 +17,9 @@ void known_check_count(struct known_columns *known, size_t count);
 /* NULL unless the column's type is proved. */
 const struct sql_type *known_proved_type(const struct known_columns *known, size_t index);
 
+/* Raises -EBADMSG, for more than GUESS_MOST_COLUMNS. */
+int known_refuse_width(void);
+
 /*
  * A schema whose columns have the known names, or else _c0, _c1 and so on, and the known types, or
  * else NULL for the caller to replace. It lives in the arena, and borrows the types. Raises

@@ -82,5 +82,7 @@ const struct row_kind sql_shuffle_kind = {
     .name = "rows of Spark SQL",
     .content = "SQL rows",
     .read = read_rows,
-    UNSAFE_ROWS,
+    .fit = unsafe_rows_fit_shuffled,
+    .guess_cost = guess_cost,
+    .put = unsafe_rows_put,
 };

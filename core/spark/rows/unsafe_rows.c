@@ -19,7 +19,7 @@ static int check_schema(const struct sql_type *schema, const struct row_sample *
         }
     }
     builder_free(&nowhere);
-    if (misfits == 0)
+    if (misfits == 0 && (sample->column_count == 0 || sample->column_count == schema->field_count))
         return 0;
     size_t count = guess_column_count(sample);
     if (count != schema->field_count)
@@ -34,10 +34,15 @@ static int check_schema(const struct sql_type *schema, const struct row_sample *
 int unsafe_rows_fit(struct row_format *format, const struct row_sample *sample,
                     const struct row_survey *survey)
 {
-    if (format->schema)
-        return check_schema(format->schema, sample);
-    format->is_guessed = true;
-    return guess_schema(sample, survey, &format->arena, &format->schema);
+    return format->schema ? check_schema(format->schema, sample)
+                          : guess_format(format, sample, survey, true);
+}
+
+int unsafe_rows_fit_shuffled(struct row_format *format, const struct row_sample *sample,
+                             const struct row_survey *survey)
+{
+    return format->schema ? check_schema(format->schema, sample)
+                          : guess_format(format, sample, survey, false);
 }
 
 static int put_object(const struct row_format *format, struct builder *out, struct bytes row)

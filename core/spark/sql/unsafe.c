@@ -96,15 +96,11 @@ bool sql_next(struct sql_reader *reader, const struct sql_type *type, struct sql
     else
         for (unsigned i = 0; i < reader->slot_size; i++)
             value->word |= (uint64_t)slot[i] << (8 * i);
-    unsigned width = sql_width(type);
-    if (width == 0)
+    if (sql_width(type) == 0)
         return take_part(reader, type, value);
     if (type->kind == SQL_VOID)
         return flawed(reader, "it is not null");
-    if ((width < 8 && value->word >> (8 * width) != 0) ||
-        (type->kind == SQL_BOOLEAN && value->word > 1))
-        return flawed(reader, "its slot holds a wider value");
-    return true;
+    return sql_word_fits(type, value->word) || flawed(reader, "its slot holds a wider value");
 }
 
 bool sql_close(struct sql_reader *reader)

@@ -70,6 +70,13 @@ static inline bool sql_bit_at(const uint8_t *bits, size_t index)
     return bits[index / 8] >> (index % 8) & 1;
 }
 
+/* Whether a slot's word can be a value of a type whose sql_width() is not zero. */
+static inline bool sql_word_fits(const struct sql_type *type, uint64_t word)
+{
+    unsigned width = sql_width(type);
+    return type->kind == SQL_BOOLEAN ? word <= 1 : width == 8 || word >> (8 * width) == 0;
+}
+
 bool sql_open_row(struct sql_reader *reader, struct bytes row, size_t field_count);
 bool sql_open_array(struct sql_reader *reader, struct bytes array, const struct sql_type *element);
 
