@@ -1,5 +1,7 @@
 #include "base/builder.h"
 
+#include "base/digits.h"
+
 #include <ctype.h>
 #include <endian.h>
 #include <stdlib.h>
@@ -35,15 +37,9 @@ void builder_free(struct builder *builder)
 /* printf would be most of the time that a dump takes. */
 void put_decimal(struct builder *builder, int64_t number)
 {
-    char digits[20];
-    char *first = digits + sizeof digits;
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do
-        *--first = (char)('0' + rest % 10);
-    while ((rest /= 10) > 0);
-    if (number < 0)
-        *--first = '-';
-    put_bytes(builder, first, (size_t)(digits + sizeof digits - first));
+    uint8_t *at = builder_room(builder, sizeof "-9223372036854775808");
+    if (at)
+        builder_end_at(builder, write_signed(at, number));
 }
 
 void put_hex(struct builder *builder, struct bytes bytes)

@@ -43,6 +43,10 @@ void put_time_of_day(struct builder *out, uint32_t second);
 /* A point and the first `digits` of the nine that `nanos` has. Nothing if `digits` is zero. */
 void put_fraction(struct builder *out, uint32_t nanos, int digits);
 
+/* The first two again, as digits.h says. */
+uint8_t *write_date(uint8_t *at, int64_t days);
+uint8_t *write_time_of_day(uint8_t *at, uint32_t second);
+
 /* The date, the separator, the time of day and the fraction, for seconds since 1970. */
 void put_date_time(struct builder *out, int64_t seconds, char separator, uint32_t nanos,
                    int digits);

@@ -1,12 +1,14 @@
 #include "base/decimal.h"
 
 #include "base/cursor.h"
+#include "base/digits.h"
 
 enum {
     GROUP = 1000000000, /* the largest power of ten in a word */
     GROUP_DIGITS = 9,
     MAX_WORDS = DECIMAL_MAX_BYTES / 4,
     MAX_DIGITS = MAX_WORDS * 10,
+    LONG_DIGITS = 18,
     LOWEST_PLAIN_EXPONENT = -6
 };
 
@@ -49,17 +51,29 @@ static void put_digits(struct builder *out, struct bytes digits, int64_t scale,
     put_decimal(out, exponent);
 }
 
+uint8_t *write_scaled(uint8_t *at, int64_t unscaled, int32_t scale)
+{
+    uint64_t number = magnitude_of_signed(unscaled);
+    if (scale < 0 || scale > LONG_DIGITS ||
+        (scale > -LOWEST_PLAIN_EXPONENT && number < powers_of_ten[scale + LOWEST_PLAIN_EXPONENT]))
+        return NULL;
+    at = write_unsigned(write_sign(at, unscaled < 0), number / powers_of_ten[scale]);
+    *at = '.';
+    return scale > 0 ? write_padded(at + 1, number % powers_of_ten[scale], (unsigned)scale) : at;
+}
+
 void put_scaled(struct builder *out, int64_t unscaled, int32_t scale, enum decimal_style style)
 {
-    uint8_t digits[20];
-    size_t first = sizeof digits;
-    uint64_t rest = unscaled < 0 ? -(uint64_t)unscaled : (uint64_t)unscaled;
-    do
-        digits[--first] = (uint8_t)('0' + rest % 10);
-    while ((rest /= 10) > 0);
+    uint8_t *at = builder_room(out, WRITE_ROOM);
+    if (at && (at = write_scaled(at, unscaled, scale))) {
+        builder_end_at(out, at);
+        return;
+    }
+    uint8_t digits[WRITE_ROOM];
+    uint8_t *end = write_unsigned(digits, magnitude_of_signed(unscaled));
     if (unscaled < 0)
         put_byte(out, '-');
-    put_digits(out, (struct bytes){digits + first, sizeof digits - first}, scale, style);
+    put_digits(out, (struct bytes){digits, (size_t)(end - digits)}, scale, style);
 }
 
 /* Fills `words` with the absolute value, the lowest word first, and returns their count. */

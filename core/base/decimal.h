@@ -19,6 +19,9 @@ enum decimal_style {
 
 void put_scaled(struct builder *out, int64_t unscaled, int32_t scale, enum decimal_style style);
 
+/* As digits.h says, for a number that both styles spell alike. Returns NULL for some others. */
+uint8_t *write_scaled(uint8_t *at, int64_t unscaled, int32_t scale);
+
 /*
  * `unscaled` is in two's complement, the highest byte first, as BigInteger.toByteArray() gives it.
  * If it is empty or longer than DECIMAL_MAX_BYTES, this appends nothing and returns false.

@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/digits.h"
 #include "base/utf8.h"
 
 #include <float.h>
@@ -17,14 +18,19 @@ static bool is_plain(uint32_t character)
 }
 
 /* is_plain() of eight bytes at once: a byte that is too small or too large gets its top bit set. */
-static bool are_plain(const uint8_t *bytes)
+static inline bool is_plain_word(uint64_t word)
 {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
     uint64_t marks = (word + EACH_BYTE(1)) | (word - EACH_BYTE(' ')) |
                      ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
                      ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
     return (marks & EACH_BYTE(0x80)) == 0;
+}
+
+static inline bool are_plain(const uint8_t *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return is_plain_word(word);
 }
 
 /* The length of the start of the text that neither way of escaping changes. */
@@ -106,26 +112,49 @@ bool json_put_utf8(struct builder *out, struct bytes text)
     return put_quoted(out, text, false);
 }
 
-/* Most text is plain ASCII, so this copies it while it checks it, with one check for room. */
-static bool put_if_plain(struct builder *out, struct bytes text)
+/* Up to 8 bytes, in pieces that may overlap, so that no loop depends on the size. */
+static inline bool copy_short_if_plain(uint8_t *copy, const uint8_t *text, size_t size)
 {
-    if (text.size + 2 > out->capacity - out->size)
-        return false;
-    uint8_t *copy = out->start + out->size + 1;
-    size_t at = 0;
-    for (; text.size - at >= 8 && are_plain(text.start + at); at += 8)
-        memcpy(copy + at, text.start + at, 8);
-    for (; at < text.size; at++)
-        if (!is_plain(copy[at] = text.start[at]))
+    if (size < 4)
+        return size == 0 ||
+               (is_plain(copy[0] = text[0]) && is_plain(copy[size / 2] = text[size / 2]) &&
+                is_plain(copy[size - 1] = text[size - 1]));
+    uint32_t head;
+    uint32_t tail;
+    memcpy(&head, text, 4);
+    memcpy(&tail, text + size - 4, 4);
+    memcpy(copy, &head, 4);
+    memcpy(copy + size - 4, &tail, 4);
+    return is_plain_word((uint64_t)head << 32 | tail);
+}
+
+static inline bool copy_long_if_plain(uint8_t *copy, const uint8_t *text, size_t size)
+{
+    size_t last = size - 8;
+    for (size_t at = 0; at < last; at += 8) {
+        if (!are_plain(text + at))
             return false;
-    copy[-1] = copy[at] = '"';
-    out->size += at + 2;
-    return true;
+        memcpy(copy + at, text + at, 8);
+    }
+    memcpy(copy + last, text + last, 8);
+    return are_plain(text + last);
+}
+
+/* Most text is plain ASCII, so this copies it while it checks it. */
+uint8_t *json_write_plain(uint8_t *at, struct bytes text)
+{
+    at[0] = at[text.size + 1] = '"';
+    bool is_copied = text.size <= 8 ? copy_short_if_plain(at + 1, text.start, text.size)
+                                    : copy_long_if_plain(at + 1, text.start, text.size);
+    return is_copied ? at + text.size + 2 : NULL;
 }
 
 void json_put_text(struct builder *out, struct bytes text)
 {
-    if (!put_if_plain(out, text))
+    uint8_t *at = builder_room(out, text.size + 2);
+    if (at && (at = json_write_plain(at, text)))
+        builder_end_at(out, at);
+    else
         put_quoted(out, text, true);
 }
 

@@ -18,6 +18,10 @@ bool json_put_utf8(struct builder *out, struct bytes text);
 /* This gives the very text that Jackson, and so Spark, writes. What is not UTF-8 becomes U+FFFD. */
 void json_put_text(struct builder *out, struct bytes text);
 
+/* The same as digits.h says, in 2 bytes more than the text has. Returns NULL unless it is plain
+ * ASCII. */
+uint8_t *json_write_plain(uint8_t *at, struct bytes text);
+
 /* Appends JSON, with an escape for each character that could steer a terminal. */
 void json_put_for_terminal(struct builder *out, struct bytes json);
 

@@ -2,11 +2,12 @@
  * Steele and White's method: write the number as the fraction rest / unit, and take off one digit
  * at a time until what is left is within `margin`, half the gap to the next number, of either end.
  * Java's results depend on its estimate of the exponent, and on whether the fraction fits in an int
- * or a long, where its sums overflow. So both are followed here.
+ * or a long, where its sums overflow. So both are followed here. Neither matters for numbers of
+ * everyday size, which take a shorter way to the same digits.
  */
 #include "java/real.h"
 
-#include "base/builder.h"
+#include "base/digits.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -15,6 +16,8 @@
 enum {
     LIMBS = 40, /* of 32 bits; the smallest double needs about 1,130 bits */
     MOST_FIVES = 27,
+    LEAST_EVERYDAY_EXPONENT = -9, /* of two */
+    LEAST_SCIENTIFIC = 10000000,
 };
 
 __extension__ typedef __int128 wide;
@@ -251,27 +254,86 @@ static void find_digits(struct digits *digits, const struct real *real)
         big_digits(digits, real->significand, &terms);
 }
 
-static void put_digits(struct builder *out, struct digits *digits)
+static uint8_t *write_digits(uint8_t *at, struct digits *digits)
 {
     bool is_plain = digits->point > -3 && digits->point < 8;
     int whole = is_plain ? digits->point : 1;
     while (digits->count <= whole)
         digits->text[digits->count++] = '0';
     if (whole > 0) {
-        put_bytes(out, digits->text, (size_t)whole);
-        put_byte(out, '.');
+        at = mempcpy(at, digits->text, (size_t)whole);
+        *at++ = '.';
     } else {
-        put_bytes(out, "0.00", (size_t)(2 - whole));
+        at = mempcpy(at, "0.00", (size_t)(2 - whole));
         whole = 0;
     }
-    put_bytes(out, digits->text + whole, (size_t)(digits->count - whole));
-    if (!is_plain) {
-        put_byte(out, 'E');
-        put_decimal(out, digits->point - 1);
-    }
+    at = mempcpy(at, digits->text + whole, (size_t)(digits->count - whole));
+    *at = 'E';
+    return is_plain ? at : write_signed(at + 1, digits->point - 1);
 }
 
-static void put_real(struct builder *out, uint64_t bits, int fraction_bits, int exponent_bits)
+/* The number is significand * 2^exponent. */
+static uint8_t *write_any(uint8_t *at, uint64_t significand, int exponent)
+{
+    struct digits digits = {.point = significand == 0};
+    if (significand > 0) {
+        int precision = 64 - __builtin_clzll(significand);
+        int zeros = __builtin_ctzll(significand);
+        find_digits(&digits, &(struct real){significand >> zeros, precision - zeros,
+                                            exponent + precision - 1, precision});
+    }
+    return write_digits(at, &digits);
+}
+
+/* A point and `count` digits, from 1 to 19, without the zeros at their end but for a first one. */
+static inline uint8_t *write_fraction(uint8_t *at, uint64_t fraction, unsigned count)
+{
+    *at++ = '.';
+    uint8_t *first = at;
+    if (count > 16) {
+        at = write_padded(at, fraction / TEN_TO_THE_16, count - 16);
+        fraction %= TEN_TO_THE_16;
+    } else {
+        fraction *= powers_of_ten[16 - count];
+    }
+    uint64_t high = eight_digits(fraction / TEN_TO_THE_8);
+    uint64_t low = eight_digits(fraction % TEN_TO_THE_8);
+    write_eight(write_eight(at, high, 0), low, 0);
+    if (fraction > 0)
+        return at + (low ? 16 : 8) - (unsigned)__builtin_clzll(low ? low : high) / 8;
+    for (at++; at > first + 1 && at[-1] == '0';)
+        at--;
+    return at;
+}
+
+/*
+ * For significand / 2^shift, with a shift from 1 to 61. With `places` decimal places, the gap to
+ * the next number is 1 to 10 units wide. So at most one multiple of ten reads back as this number,
+ * and has the fewest digits. Without one, the nearest unit is taken.
+ */
+static inline uint8_t *write_everyday(uint8_t *at, uint64_t significand, unsigned shift)
+{
+    unsigned places = (shift * 1233 >> 12) + 1; /* 1233 / 4096 is log10(2). */
+    uint64_t scale = powers_of_ten[places];
+    unsigned_wide exact = (unsigned_wide)significand * scale;
+    uint64_t too_low = (uint64_t)((exact - scale / 2) >> (shift & 63));
+    uint64_t tens = (uint64_t)((exact + scale / 2) >> (shift & 63)) / 10 * 10;
+    uint64_t units = (uint64_t)(exact >> (shift & 63));
+    uint64_t rest = (uint64_t)exact << (64 - shift);
+    units += (rest | (units & 1)) > UINT64_C(1) << 63; /* A tie goes to the even digit. */
+    units = tens > too_low ? tens : units;
+    uint64_t whole = significand >> shift;
+    if (whole < LEAST_SCIENTIFIC)
+        return write_fraction(write_short(at, whole), units - whole * scale, places);
+    unsigned count = units >= TEN_TO_THE_16 ? 16 : 15; /* after the first; no float gets here */
+    *at = (uint8_t)('0' + units / powers_of_ten[count]);
+    at = write_fraction(at + 1, units % powers_of_ten[count], count);
+    *at = 'E';
+    return write_short(at + 1, count - places);
+}
+
+__attribute__((always_inline)) static inline uint8_t *
+write_real(uint8_t *at, uint64_t bits, int fraction_bits, int exponent_bits)
 {
     int most = (1 << exponent_bits) - 1;
     int biased = (int)(bits >> fraction_bits) & most;
@@ -279,29 +341,36 @@ static void put_real(struct builder *out, uint64_t bits, int fraction_bits, int 
     uint64_t significand = bits & ((UINT64_C(1) << fraction_bits) - 1);
     if (biased == most) {
         const char *infinity = is_negative ? "\"-Infinity\"" : "\"Infinity\"";
-        put_string(out, significand ? "\"NaN\"" : infinity);
-        return;
+        return (uint8_t *)stpcpy((char *)at, significand ? "\"NaN\"" : infinity);
     }
-    if (is_negative)
-        put_byte(out, '-');
+    at = write_sign(at, is_negative);
     significand |= (uint64_t)(biased > 0) << fraction_bits;
-    struct digits digits = {.point = significand == 0};
-    if (significand > 0) {
-        int precision = 64 - __builtin_clzll(significand);
-        int zeros = __builtin_ctzll(significand);
-        int exponent = MAX(biased, 1) - most / 2 - fraction_bits + precision - 1;
-        find_digits(&digits,
-                    &(struct real){significand >> zeros, precision - zeros, exponent, precision});
-    }
-    put_digits(out, &digits);
+    int exponent = MAX(biased, 1) - most / 2;
+    if (exponent >= LEAST_EVERYDAY_EXPONENT && exponent < fraction_bits)
+        return write_everyday(at, significand, (unsigned)(fraction_bits - exponent));
+    return write_any(at, significand, exponent - fraction_bits);
+}
+
+uint8_t *java_write_double(uint8_t *at, uint64_t bits)
+{
+    return write_real(at, bits, 52, 11);
+}
+
+uint8_t *java_write_float(uint8_t *at, uint32_t bits)
+{
+    return write_real(at, bits, 23, 8);
 }
 
 void java_put_double(struct builder *out, uint64_t bits)
 {
-    put_real(out, bits, 52, 11);
+    uint8_t *at = builder_room(out, WRITE_ROOM);
+    if (at)
+        builder_end_at(out, java_write_double(at, bits));
 }
 
 void java_put_float(struct builder *out, uint32_t bits)
 {
-    put_real(out, bits, 23, 8);
+    uint8_t *at = builder_room(out, WRITE_ROOM);
+    if (at)
+        builder_end_at(out, java_write_float(at, bits));
 }

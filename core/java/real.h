@@ -9,3 +9,7 @@
 /* NaN, Infinity and -Infinity are written in quotes, as Spark's JSON has them. */
 void java_put_double(struct builder *out, uint64_t bits);
 void java_put_float(struct builder *out, uint32_t bits);
+
+/* The same, as digits.h says. */
+uint8_t *java_write_double(uint8_t *at, uint64_t bits);
+uint8_t *java_write_float(uint8_t *at, uint32_t bits);

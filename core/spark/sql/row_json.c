@@ -4,8 +4,7 @@
 #include "base/decimal.h"
 #include "base/json.h"
 #include "base/map_names.h"
-#include "java/real.h"
-#include "spark/sql/spelling.h"
+#include "spark/sql/common_values.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -24,24 +23,14 @@ static bool flawed(struct writer *writer, const char *flaw)
     return false;
 }
 
-static bool put_calendar_value(struct writer *writer, enum sql_kind kind, int64_t number)
+static bool put_time(struct writer *writer, int64_t nanos)
 {
-    struct builder *out = writer->out;
-    put_byte(out, '"');
-    if (kind == SQL_DATE) {
-        put_date(out, (int32_t)number);
-    } else if (kind == SQL_TIME) {
-        if (number < 0 || number / NANOS_PER_SECOND >= SECONDS_PER_DAY)
-            return flawed(writer, "it is no time of day");
-        put_time_of_day(out, (uint32_t)(number / NANOS_PER_SECOND));
-        put_fraction(out, (uint32_t)(number % NANOS_PER_SECOND), FRACTION_SHORTEST);
-    } else {
-        put_date_time(out, floor_div(number, MICROS_PER_SECOND), 'T',
-                      (uint32_t)floor_mod(number, MICROS_PER_SECOND) * 1000, 3);
-        if (kind == SQL_TIMESTAMP)
-            put_byte(out, 'Z');
-    }
-    put_byte(out, '"');
+    if (nanos < 0 || nanos / NANOS_PER_SECOND >= SECONDS_PER_DAY)
+        return flawed(writer, "it is no time of day");
+    put_byte(writer->out, '"');
+    put_time_of_day(writer->out, (uint32_t)(nanos / NANOS_PER_SECOND));
+    put_fraction(writer->out, (uint32_t)(nanos % NANOS_PER_SECOND), FRACTION_SHORTEST);
+    put_byte(writer->out, '"');
     return true;
 }
 
@@ -54,34 +43,18 @@ static int64_t signed_word(const struct sql_type *type, uint64_t word)
 static bool put_word(struct writer *writer, const struct sql_type *type, uint64_t word)
 {
     struct builder *out = writer->out;
-    switch (type->kind) {
-    case SQL_VOID:
+    uint8_t *at = builder_room(out, WRITE_ROOM);
+    if (at && (at = sql_write_word(at, type, word)))
+        builder_end_at(out, at);
+    else if (type->kind == SQL_VOID)
         return flawed(writer, "it is not null");
-    case SQL_BOOLEAN:
-        put_string(out, word ? "true" : "false");
-        return true;
-    case SQL_FLOAT:
-        java_put_float(out, (uint32_t)word);
-        return true;
-    case SQL_DOUBLE:
-        java_put_double(out, word);
-        return true;
-    case SQL_DECIMAL:
+    else if (type->kind == SQL_TIME)
+        return put_time(writer, (int64_t)word);
+    else if (type->kind == SQL_DECIMAL)
         put_scaled(out, (int64_t)word, (int32_t)type->scale, DECIMAL_SCIENTIFIC);
-        return true;
-    case SQL_DATE:
-    case SQL_TIME:
-    case SQL_TIMESTAMP:
-    case SQL_TIMESTAMP_NTZ:
-        return put_calendar_value(writer, type->kind, (int64_t)word);
-    case SQL_YEAR_MONTH:
-    case SQL_DAY_TIME:
+    else if (type->kind == SQL_YEAR_MONTH || type->kind == SQL_DAY_TIME)
         sql_put_ansi_interval(out, type, signed_word(type, word));
-        return true;
-    default:
-        put_decimal(out, signed_word(type, word));
-        return true;
-    }
+    return true;
 }
 
 static bool put_part(struct writer *writer, const struct sql_type *type, struct bytes bytes)

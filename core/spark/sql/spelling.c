@@ -1,6 +1,7 @@
 #include "spark/sql/spelling.h"
 
 #include "base/calendar.h"
+#include "base/digits.h"
 
 void sql_put_base64(struct builder *out, struct bytes bytes)
 {
@@ -18,11 +19,6 @@ void sql_put_base64(struct builder *out, struct bytes bytes)
     put_byte(out, '"');
 }
 
-static uint64_t magnitude(int64_t number)
-{
-    return number < 0 ? -(uint64_t)number : (uint64_t)number;
-}
-
 /* In months or in microseconds. */
 static const int64_t unit_sizes[] = {
     [SQL_YEAR] = 12,
@@ -36,7 +32,7 @@ static const int64_t unit_sizes[] = {
 void sql_put_ansi_interval(struct builder *out, const struct sql_type *type, int64_t amount)
 {
     static const char separators[] = " -  ::";
-    uint64_t rest = magnitude(amount);
+    uint64_t rest = magnitude_of_signed(amount);
     put_string(out, amount < 0 ? "\"INTERVAL '-" : "\"INTERVAL '");
     for (enum sql_unit unit = type->first; unit <= type->last; unit++) {
         uint64_t count = rest / (uint64_t)unit_sizes[unit];
@@ -77,8 +73,8 @@ void sql_put_calendar_interval(struct builder *out, int32_t months, int32_t days
     int64_t rest = micros % unit_sizes[SQL_MINUTE];
     if (rest != 0 || (months == 0 && days == 0 && micros == 0)) {
         put_string(out, rest < 0 ? "-" : "");
-        put_decimal(out, (int64_t)(magnitude(rest) / MICROS_PER_SECOND));
-        put_fraction(out, (uint32_t)(magnitude(rest) % MICROS_PER_SECOND * 1000),
+        put_decimal(out, (int64_t)(magnitude_of_signed(rest) / MICROS_PER_SECOND));
+        put_fraction(out, (uint32_t)(magnitude_of_signed(rest) % MICROS_PER_SECOND * 1000),
                      FRACTION_SHORTEST);
         put_string(out, " seconds ");
     }

@@ -1,6 +1,7 @@
 #include "spark/values/batch_json.h"
 
 #include "base/error.h"
+#include "spark/sql/common_values.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/row_json.h"
 #include "spark/values/column_reader.h"
@@ -10,10 +11,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     VALUES_TRIED = 256, /* in each column of a batch, to see whether a type fits */
-    MOST_SCALE = 1000,  /* a legacy setting allows scales outside the precision */
+    SHORT_PREFIX = 32,
+    MOST_SCALE = 1000, /* a legacy setting allows scales outside the precision */
 };
 
 /* ---- Types ---- */
@@ -150,6 +153,15 @@ struct column {
     struct column_reader reader;
     struct sql_type type;
     const struct sql_field *field;
+    size_t prefix_size; /* of what comes before its value: a brace or comma, and its label */
+    uint8_t prefix[SHORT_PREFIX]; /* the start of that, to be copied in one move */
+};
+
+struct speller {
+    struct builder *out;
+    struct column *columns, *end;
+    size_t row_room; /* enough for a row, but for strings and rare values */
+    int error;
 };
 
 static int refuse_misfit(const struct batch_misfit *misfit)
@@ -191,25 +203,81 @@ static int open_column(struct column *column, struct bytes packed, uint32_t inde
     return refuse_column(column);
 }
 
-static int put_row(struct builder *out, struct column *columns, size_t count, uint32_t row)
+static void set_prefix(struct column *column, bool is_first)
 {
-    put_byte(out, '{');
-    for (struct column *column = columns; column < columns + count; column++) {
-        if (column > columns)
-            put_byte(out, ',');
-        put_bytes(out, column->field->label.start, column->field->label.size);
-        struct cell cell = {.word = 0};
-        if (column_skip_null(&column->reader, row)) {
-            put_string(out, "null");
-            continue;
-        }
-        if (!column_next(&column->reader, &cell))
-            return refuse_column(column);
-        struct sql_value value = value_of(&column->reader, cell);
-        if (sql_put_value(out, &column->type, &value) < 0)
-            return refuse_value(column, &value);
+    struct bytes label = column->field->label;
+    column->prefix_size = 1 + label.size;
+    column->prefix[0] = is_first ? '{' : ',';
+    memcpy(column->prefix + 1, label.start, MIN(label.size, SHORT_PREFIX - 1));
+}
+
+static inline uint8_t *write_prefix(uint8_t *at, const struct column *column)
+{
+    memcpy(at, column->prefix, SHORT_PREFIX);
+    if (column->prefix_size > SHORT_PREFIX)
+        memcpy(at + 1, column->field->label.start, column->field->label.size);
+    return at + column->prefix_size;
+}
+
+/* Goes through the builder, and leaves room for the rest of the row. NULL after a failure. */
+static uint8_t *write_rare_value(struct speller *speller, uint8_t *at, const struct column *column,
+                                 struct cell cell)
+{
+    struct sql_value value = value_of(&column->reader, cell);
+    builder_end_at(speller->out, at);
+    if (sql_put_value(speller->out, &column->type, &value) == 0)
+        return builder_room(speller->out, speller->row_room);
+    speller->error = refuse_value(column, &value);
+    return NULL;
+}
+
+static inline uint8_t *write_value(struct speller *speller, uint8_t *at, struct column *column)
+{
+    struct cell cell = {.word = 0};
+    if (!column_next(&column->reader, &cell)) {
+        speller->error = refuse_column(column);
+        return NULL;
     }
-    put_string(out, "}\n");
+    const struct builder *out = speller->out;
+    uint8_t *end = NULL;
+    if (column->type.kind != SQL_STRING)
+        end = column->reader.width > 0 ? sql_write_word(at, &column->type, cell.word) : NULL;
+    else if (cell.size + speller->row_room <= (size_t)(out->start + out->capacity - at))
+        end = json_write_plain(at, (struct bytes){cell.start, cell.size});
+    return end ? end : write_rare_value(speller, at, column, cell);
+}
+
+static inline bool put_row(struct speller *speller, uint32_t row)
+{
+    uint8_t *at = builder_room(speller->out, speller->row_room);
+    if (!at)
+        return false;
+    *at = '{';
+    at += speller->columns == speller->end; /* Else the first prefix has the brace. */
+    for (struct column *column = speller->columns, *end = speller->end; column < end; column++) {
+        at = write_prefix(at, column);
+        if (column_skip_null(&column->reader, row))
+            at = mempcpy(at, "null", 4);
+        else if (!(at = write_value(speller, at, column)))
+            return false;
+    }
+    builder_end_at(speller->out, mempcpy(at, "}\n", 2));
+    return true;
+}
+
+static int put_rows(struct builder *out, struct column *columns, struct packed_batch batch)
+{
+    struct speller speller = {out, columns, columns + batch.column_count, .row_room = WRITE_ROOM};
+    for (struct column *column = columns; column < speller.end; column++) {
+        set_prefix(column, column == columns);
+        speller.row_room += column->prefix_size + WRITE_ROOM;
+    }
+    for (uint32_t row = 0; row < batch.row_count; row++)
+        if (!put_row(&speller, row) || out->has_failed)
+            return speller.error;
+    for (struct column *column = columns; column < speller.end; column++)
+        if (!column_close(&column->reader))
+            return refuse_column(column);
     return 0;
 }
 
@@ -231,10 +299,8 @@ int batch_put_rows(struct builder *out, struct bytes packed, const struct sql_ty
         error = open_column(&columns[i], packed, i, is_guessed, &arena);
     }
     out->has_failed |= arena.has_failed;
-    for (uint32_t row = 0; !error && !out->has_failed && row < batch.row_count; row++)
-        error = put_row(out, columns, batch.column_count, row);
-    for (uint32_t i = 0; !error && !out->has_failed && i < batch.column_count; i++)
-        error = column_close(&columns[i].reader) ? 0 : refuse_column(&columns[i]);
+    if (!error && !arena.has_failed)
+        error = put_rows(out, columns, batch);
     arena_free(&arena);
     return error;
 }
