@@ -234,7 +234,10 @@ static uint8_t *write_rare_value(struct speller *speller, uint8_t *at, const str
 static inline uint8_t *write_value(struct speller *speller, uint8_t *at, struct column *column)
 {
     struct cell cell = {.word = 0};
-    if (!column_next(&column->reader, &cell)) {
+    bool is_sound = column_next(&column->reader, &cell);
+    if (is_sound && column->type.kind == SQL_BOOLEAN && cell.word > 1)
+        is_sound = column_flawed(&column->reader, "a value is neither true nor false");
+    if (!is_sound) {
         speller->error = refuse_column(column);
         return NULL;
     }
