@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "java/stream.h"
+#include "spark/rows/kryo_kinds.h"
 #include "spark/rows/sql_shuffle.h"
 
 #include <errno.h>
@@ -27,22 +28,22 @@ static int is_java_stream(struct row_reader *reader)
     return result > 0 ? java_stream_starts(head.start, head.size) : result;
 }
 
-/* Kryo has no magic number. But what decompresses is not encrypted, so that leaves little else. */
-static int seems_kryo(struct row_reader *reader)
-{
-    return reader->is_compressed ? sql_shuffle_is_ruled_out(reader) : 0;
-}
-
 #define NAMED(words, ...) (&(const struct row_kind){.name = (words), __VA_ARGS__})
 
 /* The first that fits a block is its kind. The last one fits any. */
 static const struct row_kind *const kinds[] = {
+    &kryo_batches_kind,
     NAMED("a cached partition of a DataFrame, in columnar batches", .blocks = BLOCKS_OF(RDD),
           names_cached_batch),
     NAMED("a cached partition of an RDD, in Java objects or pickles", .blocks = BLOCKS_OF(RDD),
           is_java_stream),
-    NAMED("a cached partition of an RDD or a DataFrame", .blocks = BLOCKS_OF(RDD)),
-    NAMED("a broadcast's value, or a piece of it", .blocks = BLOCKS_OF(BROADCAST)),
+    NAMED("a broadcast's value", .blocks = BLOCKS_OF(BROADCAST), is_java_stream),
+    &kryo_rows_kind,
+    &kryo_relation_kind,
+    &kryo_python_broadcast_kind,
+    &kryo_pickles_kind,
+    &kryo_objects_kind,
+    &kryo_doubtful_kind,
     NAMED("an index, which holds only offsets",
           .blocks = BLOCKS_OF(SHUFFLE_INDEX) | BLOCKS_OF(MERGED_INDEX)),
     NAMED("a map's checksums", .blocks = BLOCKS_OF(SHUFFLE_CHECKSUM)),
@@ -53,7 +54,8 @@ static const struct row_kind *const kinds[] = {
     NAMED("a log", .blocks = BLOCKS_OF(PYTHON_WORKER_LOG) | BLOCKS_OF(TEST_LOG)),
     NAMED("a session's cached artifact", .blocks = BLOCKS_OF(CACHE)),
     NAMED("an RDD's Java objects or pickles", .recognise = is_java_stream),
-    NAMED("what seem an RDD's objects or pickles in Kryo", .recognise = seems_kryo),
+    &kryo_shuffled_pickles_kind,
+    &kryo_pairs_kind,
     &sql_shuffle_kind,
 };
 

@@ -11,6 +11,7 @@ void row_reader_restart(struct row_reader *reader, uint64_t offset)
         reader->free_state(reader->state);
     reader->state = NULL;
     reader->is_midway = false;
+    reader->deferred = 0;
     reader->piece.size = reader->joined.size = reader->record.size = reader->taken = 0;
     reader->offset = offset;
 }
@@ -47,11 +48,20 @@ const char *secret_name(enum secret secret)
     return names[secret];
 }
 
+static int fill_piece(struct row_reader *reader)
+{
+    if (reader->piece.size > 0)
+        return 1;
+    int error = reader->deferred;
+    reader->deferred = 0;
+    return error ? error : reader->fetch(reader->context, &reader->piece);
+}
+
 static int gather(struct row_reader *reader, size_t size)
 {
     struct bytes *piece = &reader->piece;
     while (reader->joined.size < size) {
-        int result = piece->size > 0 ? 1 : reader->fetch(reader->context, piece);
+        int result = fill_piece(reader);
         if (result <= 0)
             return result;
         size_t count = MIN(piece->size, size - reader->joined.size);
@@ -72,6 +82,14 @@ int row_reader_peek(struct row_reader *reader, size_t size, struct bytes *bytes)
     reader->taken = 0;
     int result = gather(reader, size);
     *bytes = built(joined);
+    return result;
+}
+
+int row_reader_peek_ahead(struct row_reader *reader, size_t size, struct bytes *bytes)
+{
+    int result = row_reader_peek(reader, size, bytes);
+    if (result < 0 && reader->piece.size == 0)
+        reader->deferred = result;
     return result;
 }
 
@@ -98,7 +116,7 @@ int row_reader_move(struct row_reader *reader, uint64_t size, struct builder *ou
         return -ENOMEM;
     row_reader_take(reader, count);
     for (size -= count; size > 0; size -= count) {
-        int result = piece->size > 0 ? 1 : reader->fetch(reader->context, piece);
+        int result = fill_piece(reader);
         if (result <= 0)
             return result;
         count = MIN(size, piece->size);

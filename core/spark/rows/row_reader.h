@@ -43,6 +43,7 @@ struct row_reader {
     struct bytes piece;          /* what is left of the last one */
     struct builder joined;       /* the bytes that were peeked at, which come before `piece` */
     size_t taken;                /* of those, by the last record */
+    int deferred;                /* an error of `fetch`, for when the bytes before it run out */
     uint64_t offset;             /* of the next record, or of a flaw */
     char flaw[ROW_FLAW_SIZE];    /* why the bytes are no rows */
     enum secret secret;
@@ -76,6 +77,9 @@ const char *secret_name(enum secret secret);
  * and 0 if the block ends sooner. Memory grows with the bytes that are there, not with `size`.
  */
 int row_reader_peek(struct row_reader *reader, size_t size, struct bytes *bytes);
+
+/* The same for bytes that may not be needed. After an error, those that came can still be taken. */
+int row_reader_peek_ahead(struct row_reader *reader, size_t size, struct bytes *bytes);
 
 /* Moves past bytes that were peeked at. They last until the next peek. */
 void row_reader_take(struct row_reader *reader, size_t size);

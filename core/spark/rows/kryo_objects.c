@@ -1,0 +1,340 @@
+/*
+ * The JVM's objects in Kryo. A record is a run of whole objects, or in a shuffle of whole pairs.
+ *
+ * A stream says neither that it is Kryo, nor which Spark wrote it with which settings. So a run is
+ * read under the class numbers of both lines of Spark, and counts only if one of them fails or both
+ * agree. And the block's first run must not look as if it had other settings than the defaults.
+ */
+#include "base/error.h"
+#include "java/kryo.h"
+#include "spark/rows/kryo_kinds.h"
+#include "spark/rows/kryo_window.h"
+#include "spark/rows/sql_shuffle.h"
+#include "spark/values/secrets.h"
+
+#include <bsd/sys/endian.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    RUN_SIZE = 64 << 10,
+    MOST_DOUBT = 24,   /* bits: chance gives as much in one block of 16 million */
+    TELLING_SIZE = 32, /* so many random bytes are next to never objects */
+    TELLING_COUNT = 3
+};
+
+#define OTHER_SETTINGS "Kryo with registered classes or other settings than Spark's defaults"
+
+/* How far the objects in a window go, in one dialect. */
+struct run {
+    size_t size; /* of the whole ones */
+    size_t count;
+    bool has_nulls;
+    bool is_alive; /* nothing speaks against the dialect so far */
+    bool is_doubtful;
+    struct kryo_walk walk;
+};
+
+static bool is_shuffle(const struct row_reader *reader)
+{
+    return reader->block_kind != BFS_KIND_RDD && reader->block_kind != BFS_KIND_BROADCAST;
+}
+
+static void measure(struct run *run, const struct row_reader *reader, struct kryo_window window,
+                    struct kryo_dialect dialect)
+{
+    struct kryo_walk *walk = &run->walk;
+    run->size = run->count = 0;
+    run->has_nulls = run->is_doubtful = false;
+    kryo_walk_start(walk, window.bytes, dialect, NULL);
+    size_t most = reader->block_kind == BFS_KIND_BROADCAST ? 1 : SIZE_MAX;
+    while (run->size < MIN(window.bytes.size, RUN_SIZE) && run->count < most &&
+           kryo_walk_top(walk)) {
+        run->has_nulls |= !walk->last.class.type;
+        if (is_shuffle(reader) && !kryo_walk_top(walk))
+            break;
+        run->has_nulls |= !walk->last.class.type;
+        run->size = kryo_walk_offset(walk);
+        run->count++;
+        run->is_doubtful = !walk->has_full_widths && walk->doubt >= MOST_DOUBT;
+    }
+    if (most == 1 && run->count == 1 && run->size < window.bytes.size) {
+        kryo_walk_stop(walk, KRYO_NONSENSE, "bytes follow the broadcast's value");
+        run->size = run->count = 0;
+    }
+    run->is_alive = walk->stop == KRYO_GOING || (walk->stop == KRYO_CUT && !window.is_last);
+    kryo_walk_free(walk);
+}
+
+/* Two live readings may still part, so the shorter one counts. Two dead ones name the later flaw.
+ */
+static bool is_better(const struct run *run, const struct run *other)
+{
+    if (run->is_alive != other->is_alive)
+        return run->is_alive;
+    if (run->size != other->size)
+        return (run->size < other->size) == run->is_alive;
+    bool has_name = run->walk.stop == KRYO_FOREIGN_CLASS;
+    if (has_name != (other->walk.stop == KRYO_FOREIGN_CLASS))
+        return has_name;
+    return run->walk.stopped_at > other->walk.stopped_at;
+}
+
+/* `line` is SPARK_LINES until a run has ruled one out. */
+static void measure_best(struct run *run, const struct row_reader *reader,
+                         struct kryo_window window, struct kryo_dialect dialect,
+                         enum spark_line *line)
+{
+    dialect.line = *line == SPARK_3 ? SPARK_3 : SPARK_4;
+    measure(run, reader, window, dialect);
+    if (*line != SPARK_LINES || !run->walk.depends_on_line)
+        return;
+    struct run older;
+    dialect.line = SPARK_3;
+    measure(&older, reader, window, dialect);
+    bool is_settled =
+        run->is_alive != older.is_alive || (!run->is_alive && run->size != older.size);
+    older.walk.has_configuration = run->walk.has_configuration |= older.walk.has_configuration;
+    if (is_better(&older, run))
+        *run = older;
+    if (is_settled)
+        *line = run->walk.dialect.line;
+}
+
+/* Read as varints, numbers of full width leave zeros over, which pass for nulls. */
+static bool fits_better(const struct run *run, const struct row_reader *reader,
+                        struct kryo_window window, struct kryo_dialect dialect)
+{
+    struct run other;
+    measure_best(&other, reader, window, dialect, &(enum spark_line){SPARK_LINES});
+    if (!other.is_alive || other.count == 0)
+        return false;
+    if (run->is_alive)
+        return !other.has_nulls && other.count > run->count + TELLING_COUNT - 1 &&
+               other.size >= run->size && run->count > 0;
+    return !other.has_nulls || run->walk.stop != KRYO_CUT;
+}
+
+/* For the block's first run. Gives NULL if it may be believed. */
+static const char *objection_to(const struct run *run, const struct row_reader *reader,
+                                struct kryo_window window)
+{
+    if (run->walk.stop == KRYO_FOREIGN_CLASS && run->count == 0)
+        return NULL;
+    if (run->is_doubtful ||
+        fits_better(run, reader, window, (struct kryo_dialect){.has_varints = true}))
+        return "it seems written with spark.kryo.unsafe=false, which cannot be read";
+    if (run->is_alive || run->walk.stop == KRYO_BEYOND_LIMIT || run->walk.stop == KRYO_NO_MEMORY)
+        return NULL;
+    for (int i = 0; i < 2; i++)
+        if (fits_better(run, reader, window, (struct kryo_dialect){.has_varints = i, true}))
+            return "it seems written with spark.kryo.referenceTracking=false, which cannot be read";
+    if (run->walk.stop == KRYO_FOREIGN_CLASS ||
+        (run->size >= TELLING_SIZE &&
+         (run->count >= TELLING_COUNT || reader->is_compressed || run->walk.stop == KRYO_CUT)))
+        return NULL;
+    return reader->is_compressed
+               ? "it is damaged, or in " OTHER_SETTINGS
+               : "it is damaged, or encrypted (spark.io.encryption.enabled), or in " OTHER_SETTINGS;
+}
+
+/* ---- Recognising ---- */
+
+static bool is_believable(struct row_reader *reader, bool must_be_alive)
+{
+    struct kryo_window window = kryo_look(reader, RUN_SIZE);
+    struct run run;
+    measure_best(&run, reader, window, (struct kryo_dialect){.line = SPARK_4},
+                 &(enum spark_line){SPARK_LINES});
+    return (run.is_alive || !must_be_alive) && !objection_to(&run, reader, window);
+}
+
+static int recognise_objects(struct row_reader *reader)
+{
+    return is_believable(reader, false);
+}
+
+/* Whether a first row of that size is followed by the block's end, or by another row's size. */
+static bool could_be_row(struct row_reader *reader, uint32_t size)
+{
+    if (size % 8 != 0)
+        return false;
+    size_t end = ROW_LENGTH_SIZE + (size_t)size;
+    struct bytes bytes = kryo_look(reader, end + ROW_LENGTH_SIZE).bytes;
+    return bytes.size == end ||
+           (bytes.size >= end + ROW_LENGTH_SIZE && be32dec(bytes.start + end) % 8 == 0);
+}
+
+/* A shuffle of Spark SQL starts with a zero, and so does one whose first key is null. */
+static int recognise_pairs(struct row_reader *reader)
+{
+    struct bytes head = kryo_look(reader, ROW_LENGTH_SIZE).bytes;
+    if (head.size < 2 || (head.start[0] == 0 && head.start[1] == 0))
+        return 0;
+    if (head.start[0] == 0)
+        return head.size >= ROW_LENGTH_SIZE && !could_be_row(reader, be32dec(head.start)) &&
+               is_believable(reader, true);
+    /* What decompresses is not encrypted, which leaves little else. */
+    return is_believable(reader, false) ? 1
+           : reader->is_compressed      ? sql_shuffle_is_ruled_out(reader)
+                                        : 0;
+}
+
+/* ---- Reading ---- */
+
+static int guard_task_binary(struct row_reader *reader, struct bytes bytes)
+{
+    struct cursor in = cursor_over(bytes);
+    if (reader->block_kind != BFS_KIND_BROADCAST || take_var(&in) != KRYO_ID_BYTES + KRYO_FIRST_ID)
+        return 0;
+    /* The array's bytes follow its length, which a mark precedes unless references are off. */
+    for (int i = 0; i < 2; i++) {
+        take_var(&in);
+        if (is_task_binary((struct bytes){in.rest.start, MIN(in.rest.size, TASK_BINARY_HEAD_SIZE)}))
+            return row_reader_guard(reader, SECRET_TASK_BINARY);
+    }
+    return 0;
+}
+
+static int refuse_first(struct row_reader *reader, const struct run *run, const char *objection)
+{
+    if (run->is_alive || strstr(objection, "seems"))
+        return row_reader_refuse(reader, "%s", objection);
+    return row_reader_refuse(reader, "%s: %s",
+                             run->walk.stop == KRYO_CUT ? "an object is cut short" : run->walk.flaw,
+                             objection);
+}
+
+static int read_run(struct row_reader *reader, enum spark_line *line, struct bytes *record)
+{
+    struct run run;
+    struct kryo_window window = kryo_look(reader, RUN_SIZE);
+    if (window.bytes.size == 0 && window.is_last)
+        return 0;
+    int error = guard_task_binary(reader, window.bytes);
+    while (!error) {
+        measure_best(&run, reader, window, (struct kryo_dialect){.line = SPARK_4}, line);
+        if (run.walk.has_configuration)
+            error = row_reader_guard(reader, SECRET_HADOOP_CONFIGURATION);
+        if (run.count > 0 || !run.is_alive || window.is_stuck)
+            break;
+        window = kryo_look(reader, 2 * window.bytes.size);
+    }
+    if (error)
+        return error;
+    const char *objection = reader->offset == 0 ? objection_to(&run, reader, window) : NULL;
+    if (objection)
+        return refuse_first(reader, &run, objection);
+    if (run.count == 0 && run.walk.stop == KRYO_NONSENSE)
+        return row_reader_refuse(reader, "%s, or the block is in " OTHER_SETTINGS, run.walk.flaw);
+    if (run.count == 0)
+        return kryo_refuse_walk(reader, &run.walk);
+    *record = (struct bytes){window.bytes.start, run.size};
+    row_reader_take(reader, run.size);
+    return 1;
+}
+
+/* The line only narrows what the bytes allow, so a restart without it gives the same records. */
+static int read_objects(struct row_reader *reader, struct bytes *records, int most)
+{
+    (void)most;
+    if (reader->block_kind == BFS_KIND_BROADCAST && reader->offset > 0)
+        return kryo_expect_end(reader);
+    if (!reader->state) {
+        enum spark_line *line = malloc(sizeof *line);
+        if (!line)
+            return -ENOMEM;
+        *line = SPARK_LINES;
+        reader->state = line;
+        reader->free_state = free;
+    }
+    return read_run(reader, reader->state, records);
+}
+
+/* ---- Spelling ---- */
+
+static bool spell(struct kryo_walk *walk, struct builder *out, struct bytes record,
+                  enum spark_line line, bool as_pairs)
+{
+    size_t start = out->size;
+    bool is_good = true;
+    kryo_walk_start(walk, record, (struct kryo_dialect){.line = line}, out);
+    while (is_good && walk->in.rest.size > 0) {
+        if (as_pairs) {
+            put_byte(out, '[');
+            kryo_walk_top(walk);
+            put_byte(out, ',');
+        }
+        is_good = kryo_walk_top(walk);
+        if (as_pairs)
+            put_byte(out, ']');
+        put_byte(out, '\n');
+    }
+    kryo_walk_free(walk);
+    if (!is_good)
+        out->size = start;
+    out->has_failed |= walk->stop == KRYO_NO_MEMORY;
+    return is_good;
+}
+
+static int put_run(struct builder *out, struct bytes record, bool as_pairs)
+{
+    struct kryo_walk newer;
+    struct kryo_walk older;
+    size_t start = out->size;
+    bool fits_newer = spell(&newer, out, record, SPARK_4, as_pairs);
+    size_t middle = out->size;
+    bool fits_older = newer.depends_on_line && spell(&older, out, record, SPARK_3, as_pairs);
+    if (out->has_failed || fits_newer != fits_older)
+        return 0;
+    if (!fits_newer) {
+        bool is_older = newer.depends_on_line && newer.stop != KRYO_BEYOND_LIMIT &&
+                        (older.stop == KRYO_BEYOND_LIMIT || older.stopped_at > newer.stopped_at);
+        const struct kryo_walk *walk = is_older ? &older : &newer;
+        return error_explain(-EBADMSG, "%s",
+                             walk->stop == KRYO_CUT ? "an object is damaged" : walk->flaw);
+    }
+    bool agree = bytes_equal((struct bytes){out->start + start, middle - start},
+                             (struct bytes){out->start + middle, out->size - middle});
+    out->size = middle;
+    return agree ? 0
+                 : error_explain(-EBADMSG, "Spark 3 and Spark 4 would read different objects here, "
+                                           "and the block does not say which of them wrote it");
+}
+
+static int put_objects(const struct row_format *format, struct builder *out, struct bytes record)
+{
+    (void)format;
+    return put_run(out, record, false);
+}
+
+static int put_pairs(const struct row_format *format, struct builder *out, struct bytes record)
+{
+    (void)format;
+    return put_run(out, record, true);
+}
+
+const struct row_kind kryo_objects_kind = {
+    .name = "objects in Kryo",
+    .content = "JVM objects",
+    .blocks = BLOCKS_OF(RDD) | BLOCKS_OF(BROADCAST),
+    .recognise = recognise_objects,
+    .read = read_objects,
+    .put = put_objects,
+};
+
+const struct row_kind kryo_pairs_kind = {
+    .name = "an RDD's keys and values in Kryo",
+    .content = "JVM objects",
+    .recognise = recognise_pairs,
+    .read = read_objects,
+    .put = put_pairs,
+};
+
+const struct row_kind kryo_doubtful_kind = {
+    .name = "a cached partition or a broadcast's value",
+    .blocks = BLOCKS_OF(RDD) | BLOCKS_OF(BROADCAST),
+    .read = read_objects,
+    .put = put_objects,
+};

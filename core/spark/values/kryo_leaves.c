@@ -1,0 +1,292 @@
+/* The parts of Spark's Kryo that hold no objects. */
+#include "base/decimal.h"
+#include "java/kryo.h"
+#include "java/time.h"
+#include "spark/sql/spelling.h"
+#include "spark/values/kryo_walk.h"
+
+#include <endian.h>
+#include <stdlib.h>
+
+enum {
+    TOP_BIT = 0x80
+};
+
+static bool is_nonsense(struct kryo_walk *walk, const char *what)
+{
+    return kryo_walk_stop(walk, KRYO_NONSENSE, "%s is damaged", what);
+}
+
+/* ---- Numbers ---- */
+
+static inline uint64_t take_fixed(struct kryo_walk *walk, size_t width)
+{
+    uint64_t number = 0;
+    struct bytes taken = take_bytes(&walk->in, width);
+    if (taken.size == width)
+        memcpy(&number, taken.start, width);
+    return le64toh(number);
+}
+
+/* The last of `most` bytes needs no mark. */
+static uint64_t take_varint(struct cursor *in, unsigned most)
+{
+    uint64_t number = 0;
+    for (unsigned i = 0, byte = TOP_BIT; i < most && byte >= TOP_BIT; i++) {
+        byte = take_u8(in);
+        number |= (uint64_t)(byte & ~TOP_BIT) << 7 * i;
+    }
+    return number;
+}
+
+static void weigh(struct kryo_walk *walk, uint64_t number, int doubt)
+{
+    walk->doubt += number != walk->weighed ? doubt : 0;
+    walk->weighed = number;
+}
+
+/* A varint of just this width would leave the rest of the stream in place, and so go unnoticed. */
+static inline uint64_t take_integer(struct kryo_walk *walk, unsigned width)
+{
+    if (walk->dialect.has_varints)
+        return take_varint(&walk->in, width + 1);
+    uint64_t number = take_fixed(walk, width);
+    uint64_t top_bits = UINT64_C(0x8080808080808080) >> (64 - 8 * width);
+    if ((number & top_bits) == top_bits >> 8 && number >> 8 * (width - 1) != 0)
+        weigh(walk, number, (int)width);
+    else
+        walk->has_full_widths = true;
+    return number;
+}
+
+int32_t kryo_walk_int(struct kryo_walk *walk)
+{
+    return (int32_t)take_integer(walk, 4);
+}
+
+int64_t kryo_walk_long(struct kryo_walk *walk)
+{
+    return (int64_t)take_integer(walk, 8);
+}
+
+/*
+ * Nothing but its size shows a real's byte order. Reversed, an everyday number is mostly vast or
+ * minute, and a round one is subnormal.
+ */
+static void weigh_order(struct kryo_walk *walk, uint64_t bits, bool is_float)
+{
+    uint64_t reversed = __builtin_bswap64(bits);
+    int bias = is_float ? 127 : 1023;
+    int usual = is_float ? 32 : 100;
+    int exponent = (int)(is_float ? bits >> 23 & 0xff : bits >> 52 & 0x7ff);
+    int other = (int)(is_float ? reversed >> 55 & 0xff : reversed >> 52 & 0x7ff);
+    bool is_usual = abs(exponent - bias) <= usual;
+    if (abs(other - bias) > usual && bits != 0)
+        weigh(walk, bits, -8);
+    else if (!is_usual && bits != 0)
+        weigh(walk, bits, (uint16_t)(bits >> (is_float ? 16 : 48)) == 0 ? 24 : is_float ? 2 : 3);
+}
+
+static void read_real(struct kryo_walk *walk, bool is_float)
+{
+    uint64_t bits = is_float ? take_fixed(walk, 4) : take_fixed(walk, 8);
+    if (!walk->out) {
+        weigh_order(walk, bits, is_float);
+        return;
+    }
+    if (walk->key_at == walk->out->size)
+        walk->key_at = 0; /* NaN is in quotes, but is no text */
+    if (is_float)
+        json_put_float(walk->out, (uint32_t)bits);
+    else
+        json_put_double(walk->out, bits);
+}
+
+static bool put_integer(struct kryo_walk *walk, int64_t number)
+{
+    if (walk->out)
+        put_decimal(walk->out, number);
+    return true;
+}
+
+static bool read_boolean(struct kryo_walk *walk)
+{
+    uint8_t byte = take_u8(&walk->in);
+    if (walk->out)
+        put_string(walk->out, byte ? "true" : "false");
+    return byte <= 1 || is_nonsense(walk, "a boolean");
+}
+
+static bool read_big_number(struct kryo_walk *walk, bool has_scale)
+{
+    uint32_t size = take_var(&walk->in) - 1;
+    if (size == 0 || size > INT32_MAX)
+        return is_nonsense(walk, "a big number");
+    if (size > DECIMAL_MAX_BYTES)
+        return kryo_walk_stop(walk, KRYO_BEYOND_LIMIT,
+                              "a number is longer than the limit of %d bytes", DECIMAL_MAX_BYTES);
+    struct bytes unscaled = take_bytes(&walk->in, size);
+    int32_t scale = has_scale ? kryo_walk_int(walk) : 0;
+    if (walk->out)
+        put_big_scaled(walk->out, unscaled, scale, DECIMAL_SCIENTIFIC);
+    return true;
+}
+
+/* ---- Text ---- */
+
+struct bytes kryo_take_string(struct cursor *in)
+{
+    struct cursor before = *in;
+    const uint8_t *text = in->rest.start;
+    size_t size = 0;
+    while (size < in->rest.size && text[size] < TOP_BIT)
+        size++;
+    if (size > 0)
+        return take_bytes(in, size + 1);
+    bool flag;
+    uint64_t units = kryo_take_flagged(in, &flag);
+    text = in->rest.start;
+    for (; units > 1 && size < in->rest.size; units--)
+        size += text[size] < TOP_BIT ? 1 : text[size] < 0xe0 ? 2 : 3;
+    take_bytes(in, units > 1 ? UINT64_MAX : size);
+    return taken_since(&before, in);
+}
+
+/* Most strings are ASCII, in which only the last character needs a change. */
+static bool put_text(struct builder *out, struct bytes stored)
+{
+    if (stored.start[0] < TOP_BIT) {
+        json_put_utf8(out, (struct bytes){stored.start, stored.size - 1});
+        out->size -= !out->has_failed;
+        json_put_character(out, stored.start[stored.size - 1] & ~TOP_BIT);
+        put_byte(out, '"');
+        return true;
+    }
+    struct cursor text = cursor_over(stored);
+    put_byte(out, '"');
+    bool is_good = kryo_read_string(&text, out) && cursor_is_done(&text);
+    put_byte(out, '"');
+    return is_good;
+}
+
+static bool read_string(struct kryo_walk *walk)
+{
+    struct bytes stored = kryo_take_string(&walk->in);
+    return (!walk->in.has_failed && stored.start[0] != TOP_BIT &&
+            (!walk->out || put_text(walk->out, stored))) ||
+           is_nonsense(walk, "a string");
+}
+
+static bool read_utf8(struct kryo_walk *walk)
+{
+    int32_t size = kryo_walk_int(walk);
+    if (size < 0 || size > KRYO_MOST_BYTES)
+        return is_nonsense(walk, "a string's length");
+    struct bytes text = take_bytes(&walk->in, (uint64_t)size);
+    if (walk->out)
+        json_put_text(walk->out, text);
+    return true;
+}
+
+static bool read_char(struct kryo_walk *walk)
+{
+    uint32_t unit = (uint32_t)take_fixed(walk, 2);
+    if (walk->out) {
+        put_byte(walk->out, '"');
+        json_put_character(walk->out, unit);
+        put_byte(walk->out, '"');
+    }
+    return true;
+}
+
+/* ---- Times and UUIDs ---- */
+
+/* The zeros at the end are left out, and the last part before them is inverted. */
+static struct local_time take_local_time(struct kryo_walk *walk)
+{
+    unsigned parts[3] = {0, 0, 0};
+    for (size_t i = 0; i < 3; i++) {
+        parts[i] = take_u8(&walk->in);
+        if (parts[i] & TOP_BIT) {
+            parts[i] ^= 0xff;
+            return (struct local_time){parts[0], parts[1], parts[2], 0};
+        }
+    }
+    return (struct local_time){parts[0], parts[1], parts[2], (uint32_t)kryo_walk_int(walk)};
+}
+
+static bool read_time(struct kryo_walk *walk, char letter)
+{
+    struct builder *out = walk->out;
+    if (letter == 'H') {
+        struct local_time time = take_local_time(walk);
+        return out ? java_put_local_time(out, time) : java_time_is_valid(time);
+    }
+    if (letter == 'Y') {
+        struct date date = {.year = kryo_walk_int(walk)};
+        date.month = take_u8(&walk->in);
+        date.day = take_u8(&walk->in);
+        return out ? java_put_local_date(out, date) : java_date_is_valid(date);
+    }
+    int64_t amount = kryo_walk_long(walk);
+    int32_t nanos = letter >= '4' ? kryo_walk_int(walk) : 0;
+    if (!out)
+        return true;
+    if (letter == 'E')
+        return java_put_instant(out, amount, nanos);
+    if (letter == 'P')
+        return java_put_duration(out, amount, nanos);
+    if (letter == '4')
+        return java_put_jdbc_timestamp(out, amount, nanos);
+    (letter == '1'   ? java_put_date
+     : letter == '2' ? java_put_jdbc_date
+                     : java_put_jdbc_time)(out, amount);
+    return true;
+}
+
+static bool read_uuid(struct kryo_walk *walk)
+{
+    uint64_t halves[2];
+    for (size_t i = 0; i < 2; i++)
+        halves[i] = htobe64((uint64_t)kryo_walk_long(walk));
+    if (walk->out)
+        put_uuid(walk->out, (struct bytes){(const uint8_t *)halves, sizeof halves});
+    return true;
+}
+
+bool kryo_read_leaf(struct kryo_walk *walk, char letter)
+{
+    switch (letter) {
+    case 'I':
+        return put_integer(walk, kryo_walk_int(walk));
+    case 'J':
+        return put_integer(walk, kryo_walk_long(walk));
+    case 'S':
+        return put_integer(walk, (int16_t)take_fixed(walk, 2));
+    case 'B':
+        return put_integer(walk, (int8_t)take_u8(&walk->in));
+    case 'F':
+    case 'D':
+        read_real(walk, letter == 'F');
+        return true;
+    case 'Z':
+        return read_boolean(walk);
+    case 'C':
+        return read_char(walk);
+    case 'T': /* a String */
+        return read_string(walk);
+    case '8': /* a UTF8String */
+        return read_utf8(walk);
+    case 'N': /* a BigInteger */
+    case 'M': /* a BigDecimal */
+        return read_big_number(walk, letter == 'M');
+    case 'U':
+        return read_uuid(walk);
+    default:
+        /*
+         * 1 to 4: java.util's Date, and java.sql's Date, Time and Timestamp. E, P, Y and H: an
+         * Instant, a Duration, a LocalDate and a LocalTime.
+         */
+        return read_time(walk, letter) || is_nonsense(walk, "a date or a time");
+    }
+}
