@@ -60,10 +60,23 @@ static bool starts_with_its_length(const struct bfs_buffer *stored, const uint8_
     return size >= sizeof(uint64_t) && le64dec(head) <= bfs_buffer_size(stored) - sizeof(uint64_t);
 }
 
+/*
+ * Kryo writes each number of an RDD as a byte for its class, and then its bytes, which can spell
+ * the rest of zstd's or LZF's magic. The next number then starts with the same byte.
+ */
+static bool starts_with_kryo_numbers(const uint8_t head[FRAME_PEEK], size_t size)
+{
+    static const uint8_t widths[] = {
+        [2] = 4, [4] = 4, [6] = 1, [7] = 2, [8] = 2, [9] = 8, [10] = 8};
+    size_t next = head[0] < sizeof widths ? 1 + widths[head[0]] : 1;
+    return next > 1 && (size == next || (size > next && head[next] == head[0]));
+}
+
 static enum codec recognize(const struct bfs_buffer *stored, const uint8_t head[FRAME_PEEK],
                             size_t size)
 {
-    if (size == 0 || starts_with_its_length(stored, head, size))
+    if (size == 0 || starts_with_its_length(stored, head, size) ||
+        starts_with_kryo_numbers(head, size))
         return CODEC_NONE;
     if (RESEMBLES(head, size, LZ4_MAGIC))
         return CODEC_LZ4;

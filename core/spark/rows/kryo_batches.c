@@ -119,7 +119,7 @@ static struct sql_type type_of(struct kryo_object least, struct bytes bytes)
         if (precision > 0 && precision <= MOST_PRECISION && scale <= precision)
             return (struct sql_type){.kind = SQL_DECIMAL, .precision = precision, .scale = scale};
     }
-    bool is_string = type && strcmp(type->name, "org.apache.spark.unsafe.types.UTF8String") == 0;
+    bool is_string = type && type->shape == SHAPE_UTF8;
     return (struct sql_type){.kind = is_string ? SQL_STRING : SQL_VOID};
 }
 
@@ -131,7 +131,7 @@ static bool walk_statistics(struct kryo_walk *walk, struct bytes bytes, enum spa
     kryo_walk_start(walk, bytes, (struct kryo_dialect){.line = line}, NULL);
     kryo_walk_assume(walk, batch->is_named, batch->is_named ? batch->columns + 2 : 1);
     bool is_good = kryo_walk_enter(walk, &row) && kryo_walk_enter(walk, &array) &&
-                   row.type->shape == SHAPE_TEMPLATE && array.dimensions == 1 &&
+                   row.type->shape == SHAPE_INTERNAL_ROW && array.dimensions == 1 &&
                    take_var(&walk->in) - 1 == STATISTICS_PER_COLUMN * batch->columns;
     for (uint32_t i = 0; is_good && i < STATISTICS_PER_COLUMN * batch->columns; i++) {
         is_good = kryo_walk_inner(walk);

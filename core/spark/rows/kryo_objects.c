@@ -21,7 +21,8 @@ enum {
     RUN_SIZE = 64 << 10,
     MOST_DOUBT = 24,   /* bits: chance gives as much in one block of 16 million */
     TELLING_SIZE = 32, /* so many random bytes are next to never objects */
-    TELLING_COUNT = 3
+    TELLING_COUNT = 3,
+    MOST_REGISTERED = 64
 };
 
 #define OTHER_SETTINGS "Kryo with registered classes or other settings than Spark's defaults"
@@ -30,8 +31,9 @@ enum {
 struct run {
     size_t size; /* of the whole ones */
     size_t count;
-    bool has_nulls;
-    bool is_alive; /* nothing speaks against the dialect so far */
+    bool is_ragged; /* with nulls at the top, or numbers among other objects, as a misreading leaves
+                     */
+    bool is_alive;  /* nothing speaks against the dialect so far */
     bool is_doubtful;
     struct kryo_walk walk;
 };
@@ -41,24 +43,41 @@ static bool is_shuffle(const struct row_reader *reader)
     return reader->block_kind != BFS_KIND_RDD && reader->block_kind != BFS_KIND_BROADCAST;
 }
 
+enum {
+    SORT_NULL = 1,
+    SORT_BOXED = 2,
+    SORT_OTHER = 4
+};
+
+/* Adds the object's sort to `sorts`. */
+static inline bool skip_top(struct kryo_walk *walk, unsigned *sorts)
+{
+    if (!kryo_walk_top(walk))
+        return false;
+    struct kryo_class_ref class = walk->last.class;
+    *sorts |= !class.type                                                 ? SORT_NULL
+              : class.type->shape == SHAPE_BOXED && class.dimensions == 0 ? SORT_BOXED
+                                                                          : SORT_OTHER;
+    return true;
+}
+
 static void measure(struct run *run, const struct row_reader *reader, struct kryo_window window,
                     struct kryo_dialect dialect)
 {
     struct kryo_walk *walk = &run->walk;
+    unsigned keys = 0;
+    unsigned values = 0;
     run->size = run->count = 0;
-    run->has_nulls = run->is_doubtful = false;
+    run->is_doubtful = false;
     kryo_walk_start(walk, window.bytes, dialect, NULL);
     size_t most = reader->block_kind == BFS_KIND_BROADCAST ? 1 : SIZE_MAX;
     while (run->size < MIN(window.bytes.size, RUN_SIZE) && run->count < most &&
-           kryo_walk_top(walk)) {
-        run->has_nulls |= !walk->last.class.type;
-        if (is_shuffle(reader) && !kryo_walk_top(walk))
-            break;
-        run->has_nulls |= !walk->last.class.type;
+           (!is_shuffle(reader) || skip_top(walk, &keys)) && skip_top(walk, &values)) {
         run->size = kryo_walk_offset(walk);
         run->count++;
         run->is_doubtful = !walk->has_full_widths && walk->doubt >= MOST_DOUBT;
     }
+    run->is_ragged = (keys | values) & SORT_NULL || keys > SORT_OTHER || values > SORT_OTHER;
     if (most == 1 && run->count == 1 && run->size < window.bytes.size) {
         kryo_walk_stop(walk, KRYO_NONSENSE, "bytes follow the broadcast's value");
         run->size = run->count = 0;
@@ -75,8 +94,8 @@ static bool is_better(const struct run *run, const struct run *other)
         return run->is_alive;
     if (run->size != other->size)
         return (run->size < other->size) == run->is_alive;
-    bool has_name = run->walk.stop == KRYO_FOREIGN_CLASS;
-    if (has_name != (other->walk.stop == KRYO_FOREIGN_CLASS))
+    bool has_name = run->walk.stop >= KRYO_FOREIGN_CLASS;
+    if (has_name != (other->walk.stop >= KRYO_FOREIGN_CLASS))
         return has_name;
     return run->walk.stopped_at > other->walk.stopped_at;
 }
@@ -102,7 +121,6 @@ static void measure_best(struct run *run, const struct row_reader *reader,
         *line = run->walk.dialect.line;
 }
 
-/* Read as varints, numbers of full width leave zeros over, which pass for nulls. */
 static bool fits_better(const struct run *run, const struct row_reader *reader,
                         struct kryo_window window, struct kryo_dialect dialect)
 {
@@ -110,33 +128,43 @@ static bool fits_better(const struct run *run, const struct row_reader *reader,
     measure_best(&other, reader, window, dialect, &(enum spark_line){SPARK_LINES});
     if (!other.is_alive || other.count == 0)
         return false;
+    if (dialect.registered > 0)
+        return !other.is_ragged && (run->is_ragged || run->walk.stop == KRYO_NONSENSE);
+    /* Read as varints, numbers of full width leave zeros over, which pass for nulls. */
     if (run->is_alive)
-        return !other.has_nulls && other.count > run->count + TELLING_COUNT - 1 &&
-               other.size >= run->size && run->count > 0;
-    return !other.has_nulls || run->walk.stop != KRYO_CUT;
+        return !other.walk.has_nulls && run->count > 0 &&
+               ((run->is_ragged && run->walk.has_nulls) ||
+                other.count >= run->count + TELLING_COUNT);
+    return !other.walk.has_nulls || run->walk.stop != KRYO_CUT;
 }
 
-/* For the block's first run. Gives NULL if it may be believed. */
-static const char *objection_to(const struct run *run, const struct row_reader *reader,
-                                struct kryo_window window)
+/* For the block's first run. Gives NULL if nothing points to one. */
+static const char *other_setting(const struct run *run, const struct row_reader *reader,
+                                 struct kryo_window window)
 {
-    if (run->walk.stop == KRYO_FOREIGN_CLASS && run->count == 0)
+    if (run->walk.stop >= KRYO_FOREIGN_CLASS && run->count == 0)
         return NULL;
     if (run->is_doubtful ||
         fits_better(run, reader, window, (struct kryo_dialect){.has_varints = true}))
-        return "it seems written with spark.kryo.unsafe=false, which cannot be read";
-    if (run->is_alive || run->walk.stop == KRYO_BEYOND_LIMIT || run->walk.stop == KRYO_NO_MEMORY)
-        return NULL;
-    for (int i = 0; i < 2; i++)
+        return "spark.kryo.unsafe=false";
+    for (int i = 0; i < 2 && !run->is_alive; i++)
         if (fits_better(run, reader, window, (struct kryo_dialect){.has_varints = i, true}))
-            return "it seems written with spark.kryo.referenceTracking=false, which cannot be read";
-    if (run->walk.stop == KRYO_FOREIGN_CLASS ||
-        (run->size >= TELLING_SIZE &&
-         (run->count >= TELLING_COUNT || reader->is_compressed || run->walk.stop == KRYO_CUT)))
-        return NULL;
-    return reader->is_compressed
-               ? "it is damaged, or in " OTHER_SETTINGS
-               : "it is damaged, or encrypted (spark.io.encryption.enabled), or in " OTHER_SETTINGS;
+            return "spark.kryo.referenceTracking=false";
+    bool may_be_shifted =
+        run->walk.depends_on_registered && run->count > 0 && (run->is_ragged || !run->is_alive);
+    for (unsigned count = 1; may_be_shifted && count <= MOST_REGISTERED; count++)
+        if (fits_better(run, reader, window, (struct kryo_dialect){.registered = count}))
+            return "classes registered with Kryo";
+    return NULL;
+}
+
+/* Whether the objects before a flaw are too many to be chance. */
+static bool is_telling(const struct run *run, const struct row_reader *reader)
+{
+    if (run->is_alive || run->walk.stop >= KRYO_FOREIGN_CLASS)
+        return true;
+    return run->size >= TELLING_SIZE &&
+           (run->count >= TELLING_COUNT || reader->is_compressed || run->walk.stop == KRYO_CUT);
 }
 
 /* ---- Recognising ---- */
@@ -147,7 +175,8 @@ static bool is_believable(struct row_reader *reader, bool must_be_alive)
     struct run run;
     measure_best(&run, reader, window, (struct kryo_dialect){.line = SPARK_4},
                  &(enum spark_line){SPARK_LINES});
-    return (run.is_alive || !must_be_alive) && !objection_to(&run, reader, window);
+    return (must_be_alive ? run.is_alive : is_telling(&run, reader)) &&
+           !other_setting(&run, reader, window);
 }
 
 static int recognise_objects(struct row_reader *reader)
@@ -197,13 +226,18 @@ static int guard_task_binary(struct row_reader *reader, struct bytes bytes)
     return 0;
 }
 
-static int refuse_first(struct row_reader *reader, const struct run *run, const char *objection)
+static int check_first(struct row_reader *reader, const struct run *run, struct kryo_window window)
 {
-    if (run->is_alive || strstr(objection, "seems"))
-        return row_reader_refuse(reader, "%s", objection);
-    return row_reader_refuse(reader, "%s: %s",
-                             run->walk.stop == KRYO_CUT ? "an object is cut short" : run->walk.flaw,
-                             objection);
+    const char *setting = other_setting(run, reader, window);
+    if (setting)
+        return row_reader_refuse(reader, "it %sseems written with %s, and cannot be read",
+                                 run->is_alive ? "" : "is damaged, or ", setting);
+    if (is_telling(run, reader))
+        return 0;
+    return row_reader_refuse(
+        reader, "%s, or the block is %sin " OTHER_SETTINGS,
+        run->walk.stop == KRYO_CUT ? "an object is cut short" : run->walk.flaw,
+        reader->is_compressed ? "" : "encrypted (spark.io.encryption.enabled), or ");
 }
 
 static int read_run(struct row_reader *reader, enum spark_line *line, struct bytes *record)
@@ -221,11 +255,10 @@ static int read_run(struct row_reader *reader, enum spark_line *line, struct byt
             break;
         window = kryo_look(reader, 2 * window.bytes.size);
     }
+    if (!error && reader->offset == 0)
+        error = check_first(reader, &run, window);
     if (error)
         return error;
-    const char *objection = reader->offset == 0 ? objection_to(&run, reader, window) : NULL;
-    if (objection)
-        return refuse_first(reader, &run, objection);
     if (run.count == 0 && run.walk.stop == KRYO_NONSENSE)
         return row_reader_refuse(reader, "%s, or the block is in " OTHER_SETTINGS, run.walk.flaw);
     if (run.count == 0)

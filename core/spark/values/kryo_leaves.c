@@ -59,6 +59,18 @@ static inline uint64_t take_integer(struct kryo_walk *walk, unsigned width)
     return number;
 }
 
+/* With spark.kryo.unsafe=false it is big-endian, and a small number then ends in zeros. */
+static int64_t take_ordered(struct kryo_walk *walk, unsigned width)
+{
+    uint64_t bits = take_fixed(walk, width);
+    int64_t number = as_signed(bits, width);
+    int64_t reversed = as_signed(__builtin_bswap64(bits) >> (64 - 8 * width), width);
+    int bytes_saved = (__builtin_clrsbll(reversed) - __builtin_clrsbll(number)) / 7;
+    if (number != reversed)
+        weigh(walk, bits, bytes_saved > 0 ? 4 * bytes_saved : -8);
+    return number;
+}
+
 int32_t kryo_walk_int(struct kryo_walk *walk)
 {
     return (int32_t)take_integer(walk, 4);
@@ -190,7 +202,7 @@ static bool read_utf8(struct kryo_walk *walk)
 
 static bool read_char(struct kryo_walk *walk)
 {
-    uint32_t unit = (uint32_t)take_fixed(walk, 2);
+    uint32_t unit = (uint16_t)take_ordered(walk, 2);
     if (walk->out) {
         put_byte(walk->out, '"');
         json_put_character(walk->out, unit);
@@ -262,7 +274,11 @@ bool kryo_read_leaf(struct kryo_walk *walk, char letter)
     case 'J':
         return put_integer(walk, kryo_walk_long(walk));
     case 'S':
-        return put_integer(walk, (int16_t)take_fixed(walk, 2));
+        return put_integer(walk, take_ordered(walk, 2));
+    case 'V': /* an int, and a long, that are never varints */
+        return put_integer(walk, take_ordered(walk, 4));
+    case 'W':
+        return put_integer(walk, take_ordered(walk, 8));
     case 'B':
         return put_integer(walk, (int8_t)take_u8(&walk->in));
     case 'F':

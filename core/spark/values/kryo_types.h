@@ -21,7 +21,8 @@ enum kryo_shape {
     SHAPE_BYTES,
     SHAPE_PRIMITIVES, /* an array of the layout's letter */
     SHAPE_TUPLE,
-    SHAPE_SEQUENCE,  /* i32 count, the layout, objects */
+    SHAPE_SEQUENCE, /* i32 count, the layout, objects */
+    SHAPE_SORTED_SET,
     SHAPE_SCALA_MAP, /* the same, with a Tuple2 for each entry */
     SHAPE_JAVA_LIST, /* the layout, var count, objects */
     SHAPE_JAVA_MAP,  /* the layout, i32 count, keys and values */
@@ -30,6 +31,9 @@ enum kryo_shape {
     SHAPE_VECTOR, /* Scala 2.13's tree of arrays, of `count` levels */
     SHAPE_COMPACT_BUFFER,
     SHAPE_ROW,
+    SHAPE_INTERNAL_ROW,
+    SHAPE_UTF8,
+    SHAPE_BIG_DECIMAL,
     SHAPE_BIG_INT,
     SHAPE_DECIMAL,
     SHAPE_UNSAFE_ROW,
@@ -43,6 +47,7 @@ enum kryo_id {
     KRYO_ID_BOOLEANS = 18, /* the first of the arrays of primitives */
     KRYO_ID_BYTES = 19,
     KRYO_ID_PYTHON_BROADCAST = 38,
+    KRYO_FIRST_USER_ID = 44, /* registered classes take the ids from here on, and push ours up */
     KRYO_FIRST_MOVED_ID = 126,
     KRYO_ID_INTERNAL_ROWS = 204,
     KRYO_ID_UNSAFE_ROW = 205,

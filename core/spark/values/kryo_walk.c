@@ -183,6 +183,11 @@ static inline bool take_class(struct kryo_walk *walk, struct kryo_class_ref *cla
     if (tag == KRYO_NULL)
         return is_going(walk);
     uint32_t id = tag - KRYO_FIRST_ID;
+    if (id >= KRYO_FIRST_USER_ID) {
+        walk->depends_on_registered = true;
+        id = id - KRYO_FIRST_USER_ID < walk->dialect.registered ? KRYO_FIRST_USER_ID
+                                                                : id - walk->dialect.registered;
+    }
     if (id < KRYO_ID_COUNT)
         *class = walk->by_id[id];
     walk->depends_on_line |= id >= KRYO_FIRST_MOVED_ID;
@@ -276,6 +281,7 @@ static inline bool read_boxed(struct kryo_walk *walk, struct kryo_class_ref clas
 static bool read_null(struct kryo_walk *walk, const struct inside *inside)
 {
     walk->last = (struct kryo_object){.class.type = NULL};
+    walk->has_nulls = true;
     if (walk->out)
         put_string(walk->out, "null");
     return inside ? is_damaged(walk, "a collection") : is_going(walk);
@@ -492,6 +498,20 @@ static bool take_scala_count(struct kryo_walk *walk, const struct kryo_type *typ
            read_layout(walk, type->layout);
 }
 
+static bool was_last(const struct kryo_walk *walk, const char *name_start)
+{
+    const struct kryo_class_ref *class = &walk->last.class;
+    return class->type && class->dimensions == 0 && starts_with(class->type->name, name_start);
+}
+
+/* Its id in Spark 4 is TreeMap's in Spark 3. But no ordering that we know sorts tuples. */
+static bool read_sorted_set(struct kryo_walk *walk, const struct kryo_type *type)
+{
+    uint32_t count;
+    return take_scala_count(walk, type, &count) && read_objects(walk, count) &&
+           (count == 0 || was_last(walk, "java.lang.") || is_damaged(walk, "a sorted set"));
+}
+
 static bool read_range(struct kryo_walk *walk)
 {
     kryo_walk_int(walk); /* its end, which may or may not belong to it */
@@ -592,10 +612,7 @@ static bool read_pair(struct kryo_walk *walk, bool is_tuple)
         return read_objects(walk, 2);
     if (!read_object(walk, NULL))
         return false;
-    const struct kryo_type *type = walk->last.class.type;
-    return (type && walk->last.class.dimensions == 0 &&
-            (type->shape == SHAPE_TUPLE ? type->count == 2
-                                        : starts_with(type->name, "scala.Tuple2$"))) ||
+    return (was_last(walk, "scala.Tuple2") && walk->last.class.type->count <= 2) ||
            is_damaged(walk, "a map's entry");
 }
 
@@ -656,6 +673,15 @@ static bool read_row(struct kryo_walk *walk)
     is_good =
         is_good && (walk->last.class.type ? put_row(walk, built(&names)) : read_object(walk, NULL));
     builder_free(&names);
+    return is_good;
+}
+
+static bool read_internal_row(struct kryo_walk *walk)
+{
+    bool was_in_one = walk->is_in_internal_row;
+    walk->is_in_internal_row = true;
+    bool is_good = read_object(walk, NULL);
+    walk->is_in_internal_row = was_in_one;
     return is_good;
 }
 
@@ -723,6 +749,16 @@ static bool read_shape(struct kryo_walk *walk, const struct kryo_type *type)
         return read_objects(walk, (uint32_t)type->count);
     case SHAPE_SEQUENCE:
         return take_scala_count(walk, type, &count) && read_objects(walk, count);
+    case SHAPE_SORTED_SET:
+        return read_sorted_set(walk, type);
+    case SHAPE_INTERNAL_ROW:
+        return read_internal_row(walk);
+    case SHAPE_UTF8:
+        /* Its id is ArrayBuffer's in Spark 3, which is far more common outside of Spark's rows. */
+        return walk->is_in_internal_row ? read_layout(walk, type->layout) : refuse_type(walk, type);
+    case SHAPE_BIG_DECIMAL:
+        return read_object(walk, NULL) &&
+               (was_last(walk, "java.math.BigDecimal") || is_damaged(walk, "a BigDecimal"));
     case SHAPE_SCALA_MAP:
         return take_scala_count(walk, type, &count) && read_map(walk, count, true);
     case SHAPE_JAVA_LIST:
@@ -806,9 +842,12 @@ bool kryo_walk_inner(struct kryo_walk *walk)
 
 bool kryo_walk_enter(struct kryo_walk *walk, struct kryo_class_ref *class)
 {
-    return take_class(walk, class, false) &&
-           ((class->type && take_mark(walk) == KRYO_NEW_OBJECT) || is_damaged(walk, "an object")) &&
-           count_object(walk, (struct kryo_object){.class = *class});
+    if (!take_class(walk, class, false))
+        return false;
+    if (!class->type || take_mark(walk) != KRYO_NEW_OBJECT)
+        return is_damaged(walk, "an object");
+    walk->is_in_internal_row |= class->type->shape == SHAPE_INTERNAL_ROW;
+    return count_object(walk, (struct kryo_object){.class = *class});
 }
 
 void kryo_walk_assume(struct kryo_walk *walk, size_t name_count, size_t object_count)

@@ -15,13 +15,15 @@ enum {
     KRYO_FLAW_SIZE = 400
 };
 
-/* What a stream does not say about itself. All but `line` are false at Spark's defaults. */
+/* What a stream does not say about itself. All but `line` are zero at Spark's defaults. */
 struct kryo_dialect {
     enum spark_line line;
-    bool has_varints; /* spark.kryo.unsafe=false; such a walk can only skip */
-    bool lacks_marks; /* spark.kryo.referenceTracking=false */
+    bool has_varints;    /* spark.kryo.unsafe=false; such a walk can only skip */
+    bool lacks_marks;    /* spark.kryo.referenceTracking=false */
+    unsigned registered; /* classes of the job's */
 };
 
+/* From KRYO_FOREIGN_CLASS on, the bytes themselves made sense. */
 enum kryo_stop {
     KRYO_GOING,
     KRYO_CUT, /* the bytes ended */
@@ -50,8 +52,10 @@ struct kryo_walk {
     size_t stopped_at;
     char flaw[KRYO_FLAW_SIZE]; /* empty for KRYO_CUT */
     bool depends_on_line;      /* the other line of Spark would read these bytes differently */
-    bool has_configuration;    /* Hadoop's, which can hold credentials */
-    struct kryo_object last;   /* that was read; no type for null */
+    bool depends_on_registered;
+    bool has_nulls;
+    bool has_configuration;  /* Hadoop's, which can hold credentials */
+    struct kryo_object last; /* that was read; no type for null */
 
     /* Bits of evidence that the numbers are varints or big-endian, and proof that they are not. */
     int64_t doubt;
@@ -66,6 +70,7 @@ struct kryo_walk {
     unsigned depth;
     bool is_repeating;
     bool is_in_schema;
+    bool is_in_internal_row;
     uint64_t bytes_to_repeat;
     uint64_t weighed; /* the last number, whose repeats are no new evidence */
     size_t key_at;    /* in `out`, of a map's key, until that proves to be no text */
