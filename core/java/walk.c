@@ -54,6 +54,16 @@ void walk_skip(struct value_walk *walk, uint64_t size)
     }
 }
 
+void walk_copy(struct value_walk *walk, uint64_t size, struct builder *out)
+{
+    while (size > 0 && !out->has_failed && has_bytes(walk)) {
+        size_t step = (size_t)MIN(size, walk->left);
+        put_bytes(out, walk->next, step);
+        advance(walk, step);
+        size -= step;
+    }
+}
+
 uint8_t walk_code(struct value_walk *walk)
 {
     uint8_t code = walk_peek(walk);

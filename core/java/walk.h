@@ -23,6 +23,9 @@ uint8_t walk_peek(struct value_walk *walk);
 uint64_t walk_number(struct value_walk *walk, size_t size); /* big-endian */
 void walk_skip(struct value_walk *walk, uint64_t size);
 
+/* Memory grows with the bytes that are there, not with `size`. It ends early if `out` fails. */
+void walk_copy(struct value_walk *walk, uint64_t size, struct builder *out);
+
 /* These two take what cannot be zero or hold one, and stop with a finding if it does. */
 uint8_t walk_code(struct value_walk *walk);
 void walk_text(struct value_walk *walk, uint64_t size);

@@ -1,43 +1,25 @@
 #include "spark/rows/row_kind.h"
 
 #include "base/error.h"
-#include "java/stream.h"
+#include "spark/rows/java_kinds.h"
 #include "spark/rows/kryo_kinds.h"
 #include "spark/rows/sql_shuffle.h"
 
 #include <errno.h>
 #include <sys/param.h>
 
-enum {
-    HEAD_SIZE = 256 /* it holds the name of the first object's class */
-};
-
-/* Java's serializer names each class, and Kryo only those that are not registered. */
-static int names_cached_batch(struct row_reader *reader)
-{
-    static const char name[] = "CachedBatc"; /* Kryo marks a name's last letter. */
-    struct bytes head;
-    row_reader_peek(reader, HEAD_SIZE, &head); /* A short or damaged block may show it too. */
-    return head.size > 0 && memmem(head.start, MIN(head.size, HEAD_SIZE), name, strlen(name));
-}
-
-static int is_java_stream(struct row_reader *reader)
-{
-    struct bytes head;
-    int result = row_reader_peek(reader, sizeof(uint32_t), &head);
-    return result > 0 ? java_stream_starts(head.start, head.size) : result;
-}
-
 #define NAMED(words, ...) (&(const struct row_kind){.name = (words), __VA_ARGS__})
 
 /* The first that fits a block is its kind. The last one fits any. */
 static const struct row_kind *const kinds[] = {
+    &java_batches_kind,
+    &java_rows_kind,
+    &java_row_array_kind,
+    &java_relation_kind,
+    &java_python_broadcast_kind,
+    &java_pickles_kind,
+    &java_objects_kind,
     &kryo_batches_kind,
-    NAMED("a cached partition of a DataFrame, in columnar batches", .blocks = BLOCKS_OF(RDD),
-          names_cached_batch),
-    NAMED("a cached partition of an RDD, in Java objects or pickles", .blocks = BLOCKS_OF(RDD),
-          is_java_stream),
-    NAMED("a broadcast's value", .blocks = BLOCKS_OF(BROADCAST), is_java_stream),
     &kryo_rows_kind,
     &kryo_relation_kind,
     &kryo_python_broadcast_kind,
@@ -53,7 +35,6 @@ static const struct row_kind *const kinds[] = {
     NAMED("a task's spill", .blocks = BLOCKS_OF(TEMP_LOCAL)),
     NAMED("a log", .blocks = BLOCKS_OF(PYTHON_WORKER_LOG) | BLOCKS_OF(TEST_LOG)),
     NAMED("a session's cached artifact", .blocks = BLOCKS_OF(CACHE)),
-    NAMED("an RDD's Java objects or pickles", .recognise = is_java_stream),
     &kryo_shuffled_pickles_kind,
     &kryo_pairs_kind,
     &sql_shuffle_kind,
