@@ -57,7 +57,14 @@ uint8_t *write_scaled(uint8_t *at, int64_t unscaled, int32_t scale)
     if (scale < 0 || scale > LONG_DIGITS ||
         (scale > -LOWEST_PLAIN_EXPONENT && number < powers_of_ten[scale + LOWEST_PLAIN_EXPONENT]))
         return NULL;
-    at = write_unsigned(write_sign(at, unscaled < 0), number / powers_of_ten[scale]);
+    at = write_sign(at, unscaled < 0);
+    if (number < TEN_TO_THE_8 && scale > 0 && scale < 8) { /* Most need no division. */
+        uint64_t digits = eight_digits(number);
+        at = write_at_least(at, digits, (unsigned)scale + 1) - scale;
+        *at = '.';
+        return write_eight(at + 1, digits, 8 - (unsigned)scale);
+    }
+    at = write_unsigned(at, number / powers_of_ten[scale]);
     *at = '.';
     return scale > 0 ? write_padded(at + 1, number % powers_of_ten[scale], (unsigned)scale) : at;
 }

@@ -19,6 +19,9 @@ enum {
 extern const uint64_t powers_of_ten[20];
 extern const char digit_pairs[201]; /* "000102" to "99" */
 
+/* The digits of each number below 10^4, from 0 to 9, with the first in the lowest byte. */
+extern const uint32_t four_digits[10000];
+
 /* Where to write up to `size` bytes; NULL if the builder cannot grow. Then call builder_end_at().
  */
 static inline uint8_t *builder_room(struct builder *builder, size_t size)
@@ -32,18 +35,11 @@ static inline void builder_end_at(struct builder *builder, const uint8_t *end)
     builder->size = (size_t)(end - builder->start);
 }
 
-/*
- * The digits of a number below 10^8, from 0 to 9, with the first in the lowest byte. Each step
- * halves all groups of digits at once, and divides by a multiplication.
- */
+/* As four_digits[], for a number below 10^8. */
 static inline uint64_t eight_digits(uint64_t number)
 {
     uint64_t high = (uint32_t)number / 10000;
-    uint64_t groups = high | (number - high * 10000) << 32;
-    high = groups * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
-    groups = high | (groups - high * 100) << 16;
-    high = groups * 103 >> 10 & UINT64_C(0x000f000f000f000f);
-    return high | (groups - high * 10) << 8;
+    return four_digits[high] | (uint64_t)four_digits[number - high * 10000] << 32;
 }
 
 /* All but the first `skipped` of eight_digits(), which is less than 8. */
@@ -60,17 +56,22 @@ static inline uint8_t *write_two(uint8_t *at, size_t number)
     return at + 2;
 }
 
+/* Without the zeros in front, but with at least `least` digits, from 1 to 8. */
+static inline uint8_t *write_at_least(uint8_t *at, uint64_t digits, unsigned least)
+{
+    uint64_t stop = UINT64_C(1) << (64 - 8 * least);
+    return write_eight(at, digits, (unsigned)__builtin_ctzll(digits | stop) / 8);
+}
+
 /* For a number below 10^8. */
 static inline uint8_t *write_short(uint8_t *at, uint64_t number)
 {
-    uint64_t digits = eight_digits(number);
-    return write_eight(at, digits, (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+    return write_at_least(at, eight_digits(number), 1);
 }
 
-static inline uint8_t *write_unsigned(uint8_t *at, uint64_t number)
+/* For a number of at least 10^8. */
+static inline uint8_t *write_long(uint8_t *at, uint64_t number)
 {
-    if (number < TEN_TO_THE_8)
-        return write_short(at, number);
     uint64_t high = number / TEN_TO_THE_8;
     if (high < TEN_TO_THE_8) {
         at = write_short(at, high);
@@ -79,6 +80,11 @@ static inline uint8_t *write_unsigned(uint8_t *at, uint64_t number)
         at = write_eight(at, eight_digits(high % TEN_TO_THE_8), 0);
     }
     return write_eight(at, eight_digits(number % TEN_TO_THE_8), 0);
+}
+
+static inline uint8_t *write_unsigned(uint8_t *at, uint64_t number)
+{
+    return number < TEN_TO_THE_8 ? write_short(at, number) : write_long(at, number);
 }
 
 /* Exactly `count` digits, from 1 to 20, which the number fits in. */

@@ -291,7 +291,8 @@ static inline uint8_t *write_fraction(uint8_t *at, uint64_t fraction, unsigned c
     *at++ = '.';
     uint8_t *first = at;
     if (count > 16) {
-        at = write_padded(at, fraction / TEN_TO_THE_16, count - 16);
+        uint64_t head = four_digits[fraction / TEN_TO_THE_16];
+        at = write_eight(at, head << 32, 24 - count);
         fraction %= TEN_TO_THE_16;
     } else {
         fraction *= powers_of_ten[16 - count];
@@ -316,11 +317,12 @@ static inline uint8_t *write_everyday(uint8_t *at, uint64_t significand, unsigne
     unsigned places = (shift * 1233 >> 12) + 1; /* 1233 / 4096 is log10(2). */
     uint64_t scale = powers_of_ten[places];
     unsigned_wide exact = (unsigned_wide)significand * scale;
-    uint64_t too_low = (uint64_t)((exact - scale / 2) >> (shift & 63));
-    uint64_t tens = (uint64_t)((exact + scale / 2) >> (shift & 63)) / 10 * 10;
-    uint64_t units = (uint64_t)(exact >> (shift & 63));
-    uint64_t rest = (uint64_t)exact << (64 - shift);
-    units += (rest | (units & 1)) > UINT64_C(1) << 63; /* A tie goes to the even digit. */
+    uint64_t units = (uint64_t)(exact >> 64) << (64 - shift) | (uint64_t)exact >> shift;
+    uint64_t unit = UINT64_C(1) << shift;
+    uint64_t rest = (uint64_t)exact & (unit - 1);
+    uint64_t too_low = units + (uint64_t)(((int64_t)rest - (int64_t)(scale / 2)) >> shift);
+    uint64_t tens = (units + ((rest + scale / 2) >> shift)) / 10 * 10;
+    units += rest + (units & 1) > unit / 2; /* A tie goes to the even digit. */
     units = tens > too_low ? tens : units;
     uint64_t whole = significand >> shift;
     if (whole < LEAST_SCIENTIFIC)

@@ -149,11 +149,17 @@ bool batch_fits(struct bytes packed, const struct sql_type *schema, struct batch
 
 /* ---- Rows ---- */
 
+struct short_text {
+    uint8_t bytes[SHORT_PREFIX - 1];
+    uint8_t size;
+};
+
 struct column {
     struct column_reader reader;
     struct sql_type type;
     const struct sql_field *field;
     size_t prefix_size; /* of what comes before its value: a brace or comma, and its label */
+    struct short_text *spelled;   /* each value of its dictionary, or NULL */
     uint8_t prefix[SHORT_PREFIX]; /* the start of that, to be copied in one move */
 };
 
@@ -183,6 +189,27 @@ static int refuse_value(const struct column *column, const struct sql_value *val
     return refuse_misfit(&misfit);
 }
 
+/* Spells each value of a dictionary once, if all are short. */
+static void spell_dictionary(struct column *column, struct arena *arena)
+{
+    const struct column_reader *reader = &column->reader;
+    if (reader->encoding != COLUMN_DICTIONARY || column->type.kind == SQL_BOOLEAN)
+        return;
+    struct short_text *spelled = arena_array(arena, reader->count, sizeof *spelled);
+    struct builder text = {.limit = (size_t)2 * WRITE_ROOM};
+    uint32_t i = 0;
+    for (; spelled && i < reader->count; i++, text.size = 0) {
+        struct sql_value value = value_of(reader, reader->dictionary[i]);
+        if (sql_put_value(&text, &column->type, &value) < 0 || text.has_failed ||
+            text.size > sizeof spelled->bytes)
+            break;
+        memcpy(spelled[i].bytes, text.start, text.size);
+        spelled[i].size = (uint8_t)text.size;
+    }
+    column->spelled = i == reader->count ? spelled : NULL;
+    builder_free(&text);
+}
+
 static int open_column(struct column *column, struct bytes packed, uint32_t index, bool is_guessed,
                        struct arena *arena)
 {
@@ -198,9 +225,10 @@ static int open_column(struct column *column, struct bytes packed, uint32_t inde
         stored_otherwise(&misfit, column->field, &stored);
         return refuse_misfit(&misfit);
     }
-    if (column_start(&column->reader, &column->type, arena) || arena->has_failed)
-        return 0;
-    return refuse_column(column);
+    if (!column_start(&column->reader, &column->type, arena))
+        return arena->has_failed ? 0 : refuse_column(column);
+    spell_dictionary(column, arena);
+    return 0;
 }
 
 static void set_prefix(struct column *column, bool is_first)
@@ -229,6 +257,17 @@ static uint8_t *write_rare_value(struct speller *speller, uint8_t *at, const str
         return builder_room(speller->out, speller->row_room);
     speller->error = refuse_value(column, &value);
     return NULL;
+}
+
+static inline uint8_t *write_spelled(struct speller *speller, uint8_t *at, struct column *column)
+{
+    uint64_t index;
+    if (!column_next_index(&column->reader, &index)) {
+        speller->error = refuse_column(column);
+        return NULL;
+    }
+    memcpy(at, &column->spelled[index], sizeof *column->spelled);
+    return at + column->spelled[index].size;
 }
 
 static inline uint8_t *write_value(struct speller *speller, uint8_t *at, struct column *column)
@@ -261,7 +300,8 @@ static inline bool put_row(struct speller *speller, uint32_t row)
         at = write_prefix(at, column);
         if (column_skip_null(&column->reader, row))
             at = mempcpy(at, "null", 4);
-        else if (!(at = write_value(speller, at, column)))
+        else if (!(at = column->spelled ? write_spelled(speller, at, column)
+                                        : write_value(speller, at, column)))
             return false;
     }
     builder_end_at(speller->out, mempcpy(at, "}\n", 2));

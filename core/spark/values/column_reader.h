@@ -114,6 +114,14 @@ static inline bool column_skip_null(struct column_reader *column, uint32_t row)
     return true;
 }
 
+/* In place of column_next(), if there is a dictionary. */
+static inline bool column_next_index(struct column_reader *column, uint64_t *index)
+{
+    return column_take_number(column, 2, index) &&
+           (*index < column->count ||
+            column_flawed(column, "an index lies outside its dictionary"));
+}
+
 /* For column_next(). */
 bool column_start_run(struct column_reader *column);
 
@@ -133,10 +141,10 @@ static inline bool column_next_delta(struct column_reader *column, struct cell *
 __attribute__((always_inline)) static inline bool column_next(struct column_reader *column,
                                                               struct cell *cell)
 {
+    if (column->encoding == COLUMN_PLAIN)
+        return column_take_cell(column, cell);
     uint64_t index;
     switch (column->encoding) {
-    case COLUMN_PLAIN:
-        return column_take_cell(column, cell);
     case COLUMN_RUNS:
         if (column->count == 0 && !column_start_run(column))
             return false;
@@ -144,10 +152,8 @@ __attribute__((always_inline)) static inline bool column_next(struct column_read
         *cell = column->last;
         return true;
     case COLUMN_DICTIONARY:
-        if (!column_take_number(column, 2, &index))
+        if (!column_next_index(column, &index))
             return false;
-        if (index >= column->count)
-            return column_flawed(column, "an index lies outside its dictionary");
         *cell = column->dictionary[index];
         return true;
     case COLUMN_BITS:
