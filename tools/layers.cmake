@@ -45,7 +45,7 @@ layer(core/spark/managers USES core/spark/formats LIBRARIES PkgConfig::MOUNT)
 layer(core/spark/events USES core/spark/formats core/spark/sql core/io)
 layer(core/spark/rows USES core/spark/managers core/spark/values)
 layer(core/spark/skew USES core/spark/rows core/spark/events)
-layer(core/spark/verify USES core/java core/spark/managers)
+layer(core/spark/verify USES core/spark/values core/spark/managers)
 layer(core/bench USES core/spark/managers)
 
 # The store.

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "spark/rows/java_kinds.h"
 #include "spark/rows/kryo_kinds.h"
+#include "spark/rows/python_broadcast.h"
 #include "spark/rows/sql_shuffle.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 
 /* The first that fits a block is its kind. The last one fits any. */
 static const struct row_kind *const kinds[] = {
+    &python_broadcast_kind,
     &java_batches_kind,
     &java_rows_kind,
     &java_row_array_kind,

@@ -369,7 +369,7 @@ int pickle_load(struct pickle_tree *tree, struct bytes pickle, size_t memory_lim
     uint64_t fair = LEAST_ALLOWANCE + ((uint64_t)pickle.size * ALLOWANCE_PER_BYTE);
     bool is_limited = memory_limit > 0 && memory_limit < fair;
     *tree = (struct pickle_tree){.allowance = is_limited ? memory_limit : fair};
-    if (pickle.size < 2 || pickle.start[0] != PICKLE_PROTO || !pickle_is_protocol(pickle.start[1]))
+    if (!pickle_has_header(pickle))
         return error_explain(-EBADMSG, "it does not start as a pickle of protocol 2 to 5 does");
     if (pickle.size > UINT32_MAX)
         return error_explain(-EBADMSG, "a pickle has 4 GiB or more");

@@ -80,6 +80,11 @@ static inline bool pickle_is_protocol(uint64_t number)
     return number >= 2 && number <= 5;
 }
 
+static inline bool pickle_has_header(struct bytes head)
+{
+    return head.size >= 2 && head.start[0] == PICKLE_PROTO && pickle_is_protocol(head.start[1]);
+}
+
 /* Returns how many bytes that many lines have, or more than `text.size` if they do not end. */
 size_t pickle_size_of_lines(struct bytes text, unsigned count);
 

@@ -1,6 +1,7 @@
 /*
  *     { class of byte[] | 01 if Kryo tracks references | size + 1 (varint) | 80 protocol ... "." }
  */
+#include "spark/values/pickle_opcodes.h"
 #include "spark/verify/checks.h"
 
 enum {
@@ -8,15 +9,8 @@ enum {
     KRYO_NEW_REFERENCE = 0x01,
     VARINT_CONTINUES = 0x80,
     VARINT_MAX_SIZE = 5,
-    PICKLE_PROTO = 0x80,
-    PICKLE_STOP = '.',
     PICKLE_FRAMING = 3 /* PROTO, its number and STOP */
 };
-
-static bool is_protocol(uint64_t number)
-{
-    return number >= 2 && number <= 5;
-}
 
 bool starts_pickles(const uint8_t *head, size_t size)
 {
@@ -26,7 +20,7 @@ bool starts_pickles(const uint8_t *head, size_t size)
     size_t last = 0;
     while (last < VARINT_MAX_SIZE - 1 && varint[last] & VARINT_CONTINUES)
         last++;
-    return varint[last + 1] == PICKLE_PROTO && is_protocol(varint[last + 2]);
+    return varint[last + 1] == PICKLE_PROTO && pickle_is_protocol(varint[last + 2]);
 }
 
 static uint64_t take_varint(struct value_walk *walk)
@@ -47,7 +41,8 @@ static int64_t enter_batch(struct value_walk *walk)
         return -1;
     walk_skip(walk, walk_peek(walk) == KRYO_NEW_REFERENCE);
     int64_t size = (int64_t)take_varint(walk) - 1;
-    bool is_pickle = walk_number(walk, 1) == PICKLE_PROTO && is_protocol(walk_number(walk, 1));
+    bool is_pickle =
+        walk_number(walk, 1) == PICKLE_PROTO && pickle_is_protocol(walk_number(walk, 1));
     return is_pickle ? size - PICKLE_FRAMING : -1;
 }
 
