@@ -1,4 +1,6 @@
 #include "base/error.h"
+#include "base/json.h"
+#include "java/shortest.h"
 #include "spark/values/pickle.h"
 
 #include <criterion/criterion.h>
@@ -91,4 +93,21 @@ Test(pickle, other_bytes_with_its_header_are_not_one)
     cr_expect_not(pickle_starts(PICKLE("\x80\3\1\2\3\4"), 6));
     cr_expect_not(pickle_starts(PICKLE("\x80\2Xabcdefg"), 10));
     cr_expect(pickle_starts(PICKLE("\x80\5]\x94."), 5));
+}
+
+Test(pickle, the_fast_way_to_spell_a_double_gives_the_same_text)
+{
+    struct builder fast = {.start = NULL};
+    struct builder slow = {.start = NULL};
+    uint64_t dice = 24;
+    for (unsigned i = 0; i < 20000; i++, fast.size = slow.size = 0) {
+        dice = (dice * UINT64_C(6364136223846793005)) + 1;
+        uint64_t fraction = dice >> 12 >> i % 53 << i % 53;
+        uint64_t bits = (uint64_t)(i % 2) << 63 | (uint64_t)(1010 + (i % 67)) << 52 | fraction;
+        put_shortest_double(&fast, bits);
+        json_put_double(&slow, bits);
+        cr_assert_str_eq(builder_string(&fast), builder_string(&slow));
+    }
+    builder_free(&fast);
+    builder_free(&slow);
 }

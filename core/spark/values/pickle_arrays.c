@@ -1,6 +1,7 @@
 /* Arrays whose elements are packed into bytes, as JSON: NumPy's, MLlib's and Python's own. */
 #include "base/decimal.h"
 #include "base/json.h"
+#include "java/shortest.h"
 #include "spark/values/pickle_writer.h"
 
 #include <ctype.h>
@@ -74,7 +75,7 @@ static void put_number(struct builder *out, struct element element, const uint8_
     else if (element.width == sizeof(float))
         json_put_float(out, (uint32_t)word);
     else
-        json_put_double(out, word);
+        put_shortest_double(out, word);
 }
 
 static void put_element(struct pickle_writer *writer, const struct array *array, size_t index)

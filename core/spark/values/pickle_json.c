@@ -2,6 +2,7 @@
 #include "base/decimal.h"
 #include "base/map_names.h"
 #include "base/utf8.h"
+#include "java/shortest.h"
 #include "spark/sql/spelling.h"
 #include "spark/values/pickle_writer.h"
 
@@ -242,7 +243,7 @@ void py_put_typed(struct pickle_writer *writer, struct py_value value, const str
         put_big_int(writer, py_bytes(value));
         break;
     case PY_FLOAT:
-        json_put_double(out, (uint64_t)value.number);
+        put_shortest_double(out, (uint64_t)value.number);
         break;
     case PY_TEXT:
         py_put_text(writer, py_bytes(value));
