@@ -227,14 +227,14 @@ static int resolve_watched(const struct mount_options *options, const char *moun
     return error;
 }
 
-static int resolve_event_log(const char *given, const char *mount_point, char path[PATH_MAX])
+static int resolve_event_log(const char *given, const char *mount_point, char event_log[PATH_MAX])
 {
     struct path located;
     if (!io_locate(given, &located))
         return error_explain(-ENOTSUP, "event log %s is not on this machine; give a path", given);
-    int error = io_resolve(located.text, path);
+    int error = io_resolve(located.text, event_log);
     return error ? error_with_errno(error, "cannot use event log %s", given)
-                 : mount_point_check_outside(mount_point, "event log", path);
+                 : mount_point_check_outside(mount_point, "event log", event_log);
 }
 
 static int start_watching(struct bfs_store *store, const struct mount_options *options)
