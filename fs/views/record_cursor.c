@@ -23,6 +23,7 @@ static int fetch(void *context, struct bytes *piece)
         size = decoded->view->read(decoded, cursor->handle, cursor->window, sizeof cursor->window,
                                    cursor->fetched);
     while (size == -EAGAIN && cursor->waits && (size = decoder_use_wait()) == 0);
+    cursor->has_fetch_failed = size < 0;
     if (size <= 0)
         return (int)size;
     *piece = (struct bytes){cursor->window, (size_t)size};
@@ -45,11 +46,21 @@ void record_cursor_seek(struct record_cursor *cursor, struct record_place place)
     row_reader_restart(&cursor->reader, place.offset);
 }
 
-/* Returns whether a buffer has just failed for its limit, and now has a higher one. */
-static bool raise_limits(struct record_cursor *cursor)
+/*
+ * After -ENOMEM. Returns whether trying again is of use. A kind's own buffers take their limit from
+ * `record`, so that one stands for them too, and it is charged twice for a kind that has any.
+ */
+static bool raise_limit(struct record_cursor *cursor, bool has_state)
 {
-    bool has_joined_more = charge_raise_limit(&cursor->charge, &cursor->reader.joined);
-    return charge_raise_limit(&cursor->charge, &cursor->reader.record) || has_joined_more;
+    struct row_reader *reader = &cursor->reader;
+    if (reader->joined.has_failed)
+        return charge_raise_limit(&cursor->charge, &reader->joined);
+    reader->record.has_failed = false;
+    if (cursor->has_fetch_failed ||
+        (has_state && charge_set(&cursor->state_charge, 2 * reader->record.limit) < 0))
+        return false;
+    reader->record.has_failed = true;
+    return charge_raise_limit(&cursor->charge, &reader->record);
 }
 
 /* First passes over the records that a restart has put between the reader and `next`. */
@@ -83,9 +94,10 @@ int record_cursor_read(struct record_cursor *cursor, struct bytes *records, int 
     int result;
     while ((result = read_next(cursor, records, most)) < 0) {
         int error = explain(cursor, result);
-        if (reader->is_midway || (error != -EAGAIN && error != -ENOMEM))
+        bool has_state = reader->state != NULL;
+        if (reader->is_midway || error != -EAGAIN)
             record_cursor_seek(cursor, cursor->next);
-        if (error != -ENOMEM || !raise_limits(cursor))
+        if (error != -ENOMEM || !raise_limit(cursor, has_state))
             return error;
     }
     if (reader->is_midway)
@@ -99,7 +111,7 @@ int record_cursor_open(struct record_cursor *cursor, struct row_source source, s
 {
     cursor->waits = true;
     cursor->source = source;
-    cursor->charge.user = caller.uid;
+    cursor->charge.user = cursor->state_charge.user = caller.uid;
     cursor->reader = (struct row_reader){fetch,
                                          cursor,
                                          decoded_file_id(source.decoded)->kind,
@@ -114,7 +126,7 @@ int record_cursor_open(struct record_cursor *cursor, struct row_source source, s
         return error;
     do
         error = row_kind_recognise(&cursor->reader);
-    while (raise_limits(cursor));
+    while ((error == -ENOMEM || cursor->reader.joined.has_failed) && raise_limit(cursor, false));
     return explain(cursor, error);
 }
 
@@ -124,4 +136,5 @@ void record_cursor_close(struct record_cursor *cursor)
         cursor->source.decoded->view->close(cursor->source.decoded, cursor->handle);
     row_reader_free(&cursor->reader);
     charge_set(&cursor->charge, 0);
+    charge_set(&cursor->state_charge, 0);
 }

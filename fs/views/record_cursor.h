@@ -34,7 +34,8 @@ struct record_cursor {
     void *handle;
     uint64_t fetched;
     uint64_t behind; /* records between the reader and `next` */
-    struct charge charge;
+    bool has_fetch_failed;
+    struct charge charge, state_charge;
     uint8_t window[64 << 10];
 };
 

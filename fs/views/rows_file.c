@@ -183,7 +183,8 @@ static int scan(struct rows_file *file, struct caller caller)
     int error = start_handle(file, caller, &handle);
     if (!error)
         error = build_table(file, &handle->cursor);
-    if (!error && file->decoded->stat.st_size >= LARGE_BLOCK_BYTES) {
+    if (!error && handle->fitted.format.schema &&
+        file->decoded->stat.st_size >= LARGE_BLOCK_BYTES) {
         file->fitted = handle->fitted;
         handle->fitted = (struct fitted_format){.format.kind = NULL};
     }

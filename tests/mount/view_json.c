@@ -29,6 +29,30 @@ MountTest(view_json, has_what_the_command_prints)
     assert_contains(sh("head -1 " SHUFFLES "/shuffle_2_6_3"), "\"day\":\"2024-02-29\"");
 }
 
+/* Each sample is a manager. The command refuses those blocks that the view does not show. */
+MountTest(view_json, has_what_the_command_prints_for_every_kind)
+{
+    mount_new("mnt", "");
+    sh("for sample in " VALUES "/4.1-*-{types,joins,python,objects,checkpoint}; do"
+       "  cp -r $sample/blockmgr mnt/local/blockmgr-${sample##*/}; done;"
+       "for file in mnt/views/json/*/*/*; do"
+       "  if blockfs rows mnt/${file#mnt/views/json/} > rows 2> why; then"
+       "    cmp rows $file; echo $file >> compared;"
+       "  else test -z \"$(grep -sv @withheld $file)\"; fi; done");
+    cr_assert_gt(sh_number("grep -c /rdd_ compared"), 10);
+    cr_assert_gt(sh_number("grep -c /broadcast_ compared"), 10);
+}
+
+MountTest(view_json, names_a_block_with_credentials)
+{
+    mount_new("mnt", "");
+    sh("blockfs import " VALUES "/4.1-java-secrets/blockmgr mnt; cp -r mnt/views/json/broadcast .");
+    assert_text(sh("cat broadcast/broadcast_{1,2} | sort"),
+                "{\"@withheld\":\"Hadoop configuration\"}\n{\"@withheld\":\"task binary\"}");
+    assert_text(sh("blockfs info --json mnt/broadcast/*_{1,2}_piece0 | jq -r .content | sort"),
+                "Hadoop configuration\ntask binary");
+}
+
 MountTest(view_json, is_no_input_for_the_commands)
 {
     mount_shuffles("");
