@@ -170,6 +170,9 @@ Test(cached_batch, an_interval_is_shown_only_where_nothing_else_has_its_layout)
     assert_text(as(NULL, month), "{\"_c0\":\"1 months 2 days\"}\n");
     assert_text(as(NULL, year), "{\"_c0\":{\"@hex\":\"020000000000000000000000\"}}\n");
     assert_text(as("a INTERVAL", year), "{\"a\":\"1 years 2 days\"}\n");
+    uint8_t two_years[4 + 2 * 16] = {[4] = 24, [4 + 16] = 24};
+    assert_contains(as(NULL, column_of(2, &untold, (struct bytes){two_years, sizeof two_years})),
+                    "need a schema: `_c0` may be INTERVAL or BINARY");
 }
 
 Test(cached_batch, what_is_known_is_used_unless_the_rows_belie_it)

@@ -31,7 +31,7 @@ void sql_put_type(struct builder *out, const struct sql_type *type)
         put_byte(out, '(');
         put_decimal(out, type->precision);
         put_byte(out, ',');
-        put_decimal(out, type->scale);
+        put_decimal(out, (int32_t)type->scale); /* A legacy setting allows a negative one. */
         put_byte(out, ')');
     } else if (type->kind == SQL_YEAR_MONTH || type->kind == SQL_DAY_TIME) {
         put_byte(out, ' ');

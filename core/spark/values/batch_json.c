@@ -220,6 +220,9 @@ static int open_column(struct column *column, struct bytes packed, uint32_t inde
     struct bytes buffer = packed_column_at(packed, index, &stored);
     if (!column_open(&column->reader, buffer, packed_batch_of(packed).row_count))
         return refuse_column(column);
+    if (column->type.is_hex && column_is_ambiguous(&column->reader))
+        return error_explain(-EBADMSG, "the rows need a schema: `%.100s` may be INTERVAL or BINARY",
+                             (const char *)column->field->name.start);
     struct batch_misfit misfit;
     if (!is_stored_as(&column->type, &stored, &column->reader)) {
         stored_otherwise(&misfit, column->field, &stored);

@@ -1,7 +1,10 @@
 #include "spark/values/column_reader.h"
 
+#include <stdlib.h>
+
 enum {
-    MOST_IN_DICTIONARY = INT16_MAX + 1
+    MOST_IN_DICTIONARY = INT16_MAX + 1,
+    MOST_LIKELY_UNITS = 1 << 22, /* of an interval's months or days: over 10,000 years */
 };
 
 bool column_open(struct column_reader *column, struct bytes buffer, uint32_t row_count)
@@ -36,6 +39,25 @@ bool column_may_hold_sized(const struct column_reader *column)
         if (!column_take_cell(&copy, &cell))
             return false;
     return copy.at == copy.end;
+}
+
+static bool is_likely_count(const uint8_t *bytes)
+{
+    return llabs((int32_t)column_number_at(bytes, 4)) < MOST_LIKELY_UNITS;
+}
+
+bool column_is_ambiguous(const struct column_reader *column)
+{
+    if (!column_may_hold_intervals(column))
+        return false;
+    for (const uint8_t *at = column->at; at < column->end; at += SQL_RESERVED_SIZE)
+        if (!is_likely_count(at) || !is_likely_count(at + 4))
+            return false;
+    struct column_reader copy = *column;
+    for (struct cell cell = {.size = 0}; column_take_cell(&copy, &cell);)
+        if (cell.size == 0)
+            return true;
+    return false;
 }
 
 static bool start_dictionary(struct column_reader *column, struct arena *arena)

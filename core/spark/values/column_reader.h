@@ -52,6 +52,13 @@ bool column_start(struct column_reader *column, const struct sql_type *type, str
 bool column_may_hold_intervals(const struct column_reader *column);
 bool column_may_hold_sized(const struct column_reader *column);
 
+/*
+ * Intervals of whole months are mostly zeros, which can also be read as values with sizes, some of
+ * them empty. Whether that may have happened here, so that nothing shows where a row's value
+ * starts.
+ */
+bool column_is_ambiguous(const struct column_reader *column);
+
 /* After the last row: checks that nothing is left over. */
 bool column_close(struct column_reader *column);
 
