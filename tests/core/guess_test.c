@@ -95,3 +95,12 @@ Test(guess, what_the_rows_belie_is_not_used)
                 "{\"_c0\":4294967296,\"_c1\":\"a\"}\n");
     assert_contains(captured_log(), "it has 3 columns, and they have 2");
 }
+
+Test(guess, a_wide_decimal_may_or_may_not_have_reserved_room)
+{
+    struct trial trial = {&carried, .ddl = "a DECIMAL(34,4), b STRING"};
+    struct bytes reserved = ROW(0, SLOT(24, 1), SLOT(40, 1), 7, 0, 'x');
+    struct bytes copied = ROW(0, SLOT(24, 1), SLOT(32, 1), 7, 'x');
+    assert_text(printed(&trial, reserved, reserved), "{\"a\":0.0007,\"b\":\"x\"}\n");
+    assert_text(printed(&trial, copied, copied), "{\"a\":0.0007,\"b\":\"x\"}\n");
+}

@@ -77,7 +77,9 @@ static bool take_part(struct sql_reader *reader, const struct sql_type *type,
     if (is_reserved(reader, type) && size > SQL_RESERVED_SIZE)
         return flawed(reader, "it is too long for this type");
     reader->slack -= offset - reader->next_part;
-    reader->next_part = offset + (is_reserved(reader, type) ? SQL_RESERVED_SIZE : sql_padded(size));
+    reader->next_part = offset + sql_padded(size);
+    /* The scan of a cached DataFrame copies a wide decimal as bytes, and reserves nothing more. */
+    reader->slack += is_reserved(reader, type) ? SQL_RESERVED_SIZE - sql_padded(size) : 0;
     value->bytes = (struct bytes){reader->whole.start + offset, size};
     return true;
 }

@@ -38,7 +38,7 @@ struct sql_reader {
     unsigned slot_size;
     bool is_row;
     size_t next_part; /* where the next variable part should start */
-    size_t slack;     /* how much later it may start, for what nulls have reserved */
+    size_t slack;     /* how much later it may start, for what may have been reserved */
     const char *flaw; /* why a call returned false; a constant */
 };
 
