@@ -31,8 +31,7 @@ enum {
 struct run {
     size_t size; /* of the whole ones */
     size_t count;
-    bool is_ragged; /* with nulls at the top, or numbers among other objects, as a misreading leaves
-                     */
+    bool is_ragged; /* with nulls or mixed sorts at the top, as a misreading leaves them */
     bool is_alive;  /* nothing speaks against the dialect so far */
     bool is_doubtful;
     struct kryo_walk walk;
@@ -43,22 +42,36 @@ static bool is_shuffle(const struct row_reader *reader)
     return reader->block_kind != BFS_KIND_RDD && reader->block_kind != BFS_KIND_BROADCAST;
 }
 
-enum {
+enum sort {
     SORT_NULL = 1,
     SORT_BOXED = 2,
-    SORT_OTHER = 4
+    SORT_STRING = 4,
+    SORT_OTHER = 8
 };
 
-/* Adds the object's sort to `sorts`. */
-static inline bool skip_top(struct kryo_walk *walk, unsigned *sorts)
+static inline enum sort sort_of(struct kryo_class_ref class)
 {
-    if (!kryo_walk_top(walk))
-        return false;
-    struct kryo_class_ref class = walk->last.class;
-    *sorts |= !class.type                                                 ? SORT_NULL
-              : class.type->shape == SHAPE_BOXED && class.dimensions == 0 ? SORT_BOXED
-                                                                          : SORT_OTHER;
-    return true;
+    if (!class.type || class.dimensions > 0)
+        return class.type ? SORT_OTHER : SORT_NULL;
+    if (class.type->shape == SHAPE_BOXED)
+        return SORT_BOXED;
+    return class.type->ids[SPARK_4] == KRYO_ID_STRING ? SORT_STRING : SORT_OTHER;
+}
+
+static bool are_ragged(unsigned sorts)
+{
+    return sorts & SORT_NULL || (sorts & (sorts - 1)) != 0;
+}
+
+/*
+ * One registered class makes each tuple seem one longer. A key that is a tuple then takes in its
+ * value, and two pairs pass for one whose key and value are alike.
+ */
+static bool could_be_two_pairs(const struct kryo_walk *walk, uint64_t key_signature)
+{
+    const struct kryo_type *type = walk->last.class.type;
+    return walk->signature == key_signature && type && type->shape == SHAPE_TUPLE &&
+           type->count > 2;
 }
 
 static void measure(struct run *run, const struct row_reader *reader, struct kryo_window window,
@@ -67,17 +80,24 @@ static void measure(struct run *run, const struct row_reader *reader, struct kry
     struct kryo_walk *walk = &run->walk;
     unsigned keys = 0;
     unsigned values = 0;
+    bool are_alike = is_shuffle(reader);
     run->size = run->count = 0;
     run->is_doubtful = false;
     kryo_walk_start(walk, window.bytes, dialect, NULL);
     size_t most = reader->block_kind == BFS_KIND_BROADCAST ? 1 : SIZE_MAX;
-    while (run->size < MIN(window.bytes.size, RUN_SIZE) && run->count < most &&
-           (!is_shuffle(reader) || skip_top(walk, &keys)) && skip_top(walk, &values)) {
+    while (run->size < MIN(window.bytes.size, RUN_SIZE) && run->count < most) {
+        if (is_shuffle(reader) && kryo_walk_top(walk))
+            keys |= sort_of(walk->last.class);
+        uint64_t key_signature = walk->signature;
+        if (!kryo_walk_top(walk))
+            break;
+        values |= sort_of(walk->last.class);
+        are_alike = are_alike && could_be_two_pairs(walk, key_signature);
         run->size = kryo_walk_offset(walk);
         run->count++;
         run->is_doubtful = !walk->has_full_widths && walk->doubt >= MOST_DOUBT;
     }
-    run->is_ragged = (keys | values) & SORT_NULL || keys > SORT_OTHER || values > SORT_OTHER;
+    run->is_ragged = are_ragged(keys) || are_ragged(values) || (are_alike && run->count > 0);
     if (most == 1 && run->count == 1 && run->size < window.bytes.size) {
         kryo_walk_stop(walk, KRYO_NONSENSE, "bytes follow the broadcast's value");
         run->size = run->count = 0;

@@ -2,20 +2,18 @@
 #include "base/decimal.h"
 #include "java/kryo.h"
 #include "java/time.h"
-#include "spark/sql/spelling.h"
-#include "spark/values/kryo_walk.h"
+#include "spark/values/kryo_parts.h"
 
 #include <endian.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+#define TOP_BITS UINT64_C(0x8080808080808080)
 
 enum {
-    TOP_BIT = 0x80
+    TOP_BIT = 0x80,
+    LONGEST_UNIT = 3
 };
-
-static bool is_nonsense(struct kryo_walk *walk, const char *what)
-{
-    return kryo_walk_stop(walk, KRYO_NONSENSE, "%s is damaged", what);
-}
 
 /* ---- Numbers ---- */
 
@@ -51,7 +49,7 @@ static inline uint64_t take_integer(struct kryo_walk *walk, unsigned width)
     if (walk->dialect.has_varints)
         return take_varint(&walk->in, width + 1);
     uint64_t number = take_fixed(walk, width);
-    uint64_t top_bits = UINT64_C(0x8080808080808080) >> (64 - 8 * width);
+    uint64_t top_bits = TOP_BITS >> (64 - 8 * width);
     if ((number & top_bits) == top_bits >> 8 && number >> 8 * (width - 1) != 0)
         weigh(walk, number, (int)width);
     else
@@ -106,8 +104,6 @@ static void read_real(struct kryo_walk *walk, bool is_float)
         weigh_order(walk, bits, is_float);
         return;
     }
-    if (walk->key_at == walk->out->size)
-        walk->key_at = 0; /* NaN is in quotes, but is no text */
     if (is_float)
         json_put_float(walk->out, (uint32_t)bits);
     else
@@ -126,74 +122,124 @@ static bool read_boolean(struct kryo_walk *walk)
     uint8_t byte = take_u8(&walk->in);
     if (walk->out)
         put_string(walk->out, byte ? "true" : "false");
-    return byte <= 1 || is_nonsense(walk, "a boolean");
+    return byte <= 1 || kryo_is_damaged(walk, "a boolean");
 }
 
 static bool read_big_number(struct kryo_walk *walk, bool has_scale)
 {
     uint32_t size = take_var(&walk->in) - 1;
     if (size == 0 || size > INT32_MAX)
-        return is_nonsense(walk, "a big number");
+        return kryo_is_damaged(walk, "a big number");
     if (size > DECIMAL_MAX_BYTES)
         return kryo_walk_stop(walk, KRYO_BEYOND_LIMIT,
                               "a number is longer than the limit of %d bytes", DECIMAL_MAX_BYTES);
     struct bytes unscaled = take_bytes(&walk->in, size);
     int32_t scale = has_scale ? kryo_walk_int(walk) : 0;
     if (walk->out)
-        put_big_scaled(walk->out, unscaled, scale, DECIMAL_SCIENTIFIC);
+        put_big_scaled(walk->out, unscaled, scale, DECIMAL_PLAIN);
     return true;
 }
 
 /* ---- Text ---- */
 
-struct bytes kryo_take_string(struct cursor *in)
+/* Of the first `most` bytes, how many are ASCII. */
+static inline size_t ascii_size(const uint8_t *text, size_t most)
 {
-    struct cursor before = *in;
-    const uint8_t *text = in->rest.start;
     size_t size = 0;
-    while (size < in->rest.size && text[size] < TOP_BIT)
+    for (uint64_t word; most - size >= sizeof word; size += sizeof word) {
+        memcpy(&word, text + size, sizeof word);
+        uint64_t marks = le64toh(word) & TOP_BITS;
+        if (marks)
+            return size + (size_t)__builtin_ctzll(marks) / 8;
+    }
+    while (size < most && text[size] < TOP_BIT)
         size++;
-    if (size > 0)
-        return take_bytes(in, size + 1);
-    bool flag;
-    uint64_t units = kryo_take_flagged(in, &flag);
-    text = in->rest.start;
-    for (; units > 1 && size < in->rest.size; units--)
-        size += text[size] < TOP_BIT ? 1 : text[size] < 0xe0 ? 2 : 3;
-    take_bytes(in, units > 1 ? UINT64_MAX : size);
+    return size;
+}
+
+/* Gives the bytes after a string's length, or no address for null and for what is no text. */
+static struct bytes take_units(struct cursor *in)
+{
+    uint64_t left = kryo_take_flagged(in, &(bool){false});
+    struct cursor before = *in;
+    if (left-- == 0 || left > KRYO_MOST_BYTES)
+        return (struct bytes){.start = NULL};
+    while (left > 0 && !in->has_failed) {
+        left -= take_bytes(in, ascii_size(in->rest.start, MIN(left, in->rest.size))).size;
+        if (left == 0)
+            break;
+        struct cursor ahead = *in;
+        take_utf_unit(&ahead);
+        if (ahead.has_failed && in->rest.size >= LONGEST_UNIT)
+            return (struct bytes){.start = NULL};
+        *in = ahead;
+        left--;
+    }
     return taken_since(&before, in);
 }
 
-/* Most strings are ASCII, in which only the last character needs a change. */
-static bool put_text(struct builder *out, struct bytes stored)
+static bool starts_as_ascii(const struct cursor *in)
 {
-    if (stored.start[0] < TOP_BIT) {
-        json_put_utf8(out, (struct bytes){stored.start, stored.size - 1});
-        out->size -= !out->has_failed;
-        json_put_character(out, stored.start[stored.size - 1] & ~TOP_BIT);
-        put_byte(out, '"');
-        return true;
-    }
-    struct cursor text = cursor_over(stored);
-    put_byte(out, '"');
-    bool is_good = kryo_read_string(&text, out) && cursor_is_done(&text);
-    put_byte(out, '"');
-    return is_good;
+    return in->rest.size > 0 && in->rest.start[0] < TOP_BIT;
 }
 
+struct bytes kryo_take_string(struct cursor *in)
+{
+    struct cursor before = *in;
+    if (starts_as_ascii(in))
+        return take_bytes(in, ascii_size(in->rest.start, in->rest.size) + 1);
+    take_units(in);
+    return taken_since(&before, in);
+}
+
+static void note_text(struct kryo_walk *walk)
+{
+    walk->key.is_text |= walk->out->size == walk->key.start;
+}
+
+/* Short ASCII has no length, but the top bit set on its last character. */
+static bool read_ascii(struct kryo_walk *walk)
+{
+    struct bytes text = kryo_take_string(&walk->in);
+    struct builder *out = walk->out;
+    if (out && text.size > 0) {
+        note_text(walk);
+        json_put_text(out, (struct bytes){text.start, text.size - 1});
+        out->size -= !out->has_failed;
+        json_put_character(out, text.start[text.size - 1] & ~TOP_BIT);
+        put_byte(out, '"');
+    }
+    return true;
+}
+
+/* Any other is UTF-8, unless it has surrogates, which are stored one by one. */
 static bool read_string(struct kryo_walk *walk)
 {
-    struct bytes stored = kryo_take_string(&walk->in);
-    return (!walk->in.has_failed && stored.start[0] != TOP_BIT &&
-            (!walk->out || put_text(walk->out, stored))) ||
-           is_nonsense(walk, "a string");
+    if (starts_as_ascii(&walk->in))
+        return read_ascii(walk);
+    struct cursor stored = walk->in;
+    struct bytes text = take_units(&walk->in);
+    struct builder *out = walk->out;
+    if (!text.start || walk->in.has_failed)
+        return kryo_is_damaged(walk, "a string");
+    if (!out)
+        return true;
+    note_text(walk);
+    size_t start = out->size;
+    if (!json_put_utf8(out, text)) {
+        out->size = start;
+        put_byte(out, '"');
+        kryo_read_string(&stored, out);
+        put_byte(out, '"');
+    }
+    return true;
 }
 
 static bool read_utf8(struct kryo_walk *walk)
 {
     int32_t size = kryo_walk_int(walk);
     if (size < 0 || size > KRYO_MOST_BYTES)
-        return is_nonsense(walk, "a string's length");
+        return kryo_is_damaged(walk, "a string's length");
     struct bytes text = take_bytes(&walk->in, (uint64_t)size);
     if (walk->out)
         json_put_text(walk->out, text);
@@ -204,6 +250,7 @@ static bool read_char(struct kryo_walk *walk)
 {
     uint32_t unit = (uint16_t)take_ordered(walk, 2);
     if (walk->out) {
+        note_text(walk);
         put_byte(walk->out, '"');
         json_put_character(walk->out, unit);
         put_byte(walk->out, '"');
@@ -303,6 +350,6 @@ bool kryo_read_leaf(struct kryo_walk *walk, char letter)
          * 1 to 4: java.util's Date, and java.sql's Date, Time and Timestamp. E, P, Y and H: an
          * Instant, a Duration, a LocalDate and a LocalTime.
          */
-        return read_time(walk, letter) || is_nonsense(walk, "a date or a time");
+        return read_time(walk, letter) || kryo_is_damaged(walk, "a date or a time");
     }
 }

@@ -43,6 +43,12 @@ struct kryo_name {
     struct kryo_class_ref class;
 };
 
+/* Of the map's entry that is being spelled. */
+struct kryo_key {
+    size_t start; /* in `out` */
+    bool is_text;
+};
+
 struct kryo_walk {
     struct cursor in;
     struct builder *out; /* NULL to skip */
@@ -54,6 +60,7 @@ struct kryo_walk {
     bool depends_on_line;      /* the other line of Spark would read these bytes differently */
     bool depends_on_registered;
     bool has_nulls;
+    uint64_t signature;      /* a hash of the classes in the last top-level object */
     bool has_configuration;  /* Hadoop's, which can hold credentials */
     struct kryo_object last; /* that was read; no type for null */
 
@@ -73,7 +80,7 @@ struct kryo_walk {
     bool is_in_internal_row;
     uint64_t bytes_to_repeat;
     uint64_t weighed; /* the last number, whose repeats are no new evidence */
-    size_t key_at;    /* in `out`, of a map's key, until that proves to be no text */
+    struct kryo_key key;
 };
 
 /* `bytes` are at most KRYO_MOST_BYTES. End the walk with kryo_walk_free(). */
@@ -100,17 +107,9 @@ bool kryo_walk_enter(struct kryo_walk *walk, struct kryo_class_ref *class);
 /* Counts the names and objects that such a caller has passed before the walk's bytes. */
 void kryo_walk_assume(struct kryo_walk *walk, size_t name_count, size_t object_count);
 
-/* ---- What kryo_walk.c, which follows the objects, shares with kryo_leaves.c ---- */
-
 /* The first cause is kept. Returns false. */
 bool kryo_walk_stop(struct kryo_walk *walk, enum kryo_stop stop, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-int32_t kryo_walk_int(struct kryo_walk *walk);
-int64_t kryo_walk_long(struct kryo_walk *walk);
-
 /* A string as it is stored. */
 struct bytes kryo_take_string(struct cursor *in);
-
-/* Reads a part that holds no object, by its letter in a layout. */
-bool kryo_read_leaf(struct kryo_walk *walk, char letter);
