@@ -224,7 +224,7 @@ Test(kryo_blocks, numbers_that_spell_a_magic_are_not_compressed)
     for (size_t i = 0; i < 2; i++) {
         struct bfs_buffer *stored;
         enum codec codec;
-        assert_number(bfs_buffer_from_memory(blocks[i].start, blocks[i].size, &stored), 0);
+        assert_number(bfs_buffer_borrow(blocks[i].start, blocks[i].size, &stored), 0);
         assert_number(codec_detect(stored, &codec), 0);
         assert_number(codec, CODEC_NONE);
         bfs_buffer_free(stored);

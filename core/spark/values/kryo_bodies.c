@@ -8,8 +8,9 @@
  */
 #include "base/decimal.h"
 #include "base/text.h"
-#include "java/stream.h"
+#include "java/graph_reader.h"
 #include "spark/sql/spelling.h"
+#include "spark/values/jvm_json.h"
 #include "spark/values/kryo_parts.h"
 #include "spark/values/secrets.h"
 
@@ -394,35 +395,52 @@ static bool read_number(struct kryo_walk *walk, bool is_decimal)
     return true;
 }
 
-static bool put_opaque(struct kryo_walk *walk, const struct kryo_type *type, struct bytes bytes)
-{
-    if (walk->out) {
-        put_string(walk->out, "{\"@class\":\"");
-        put_string(walk->out, type->name);
-        put_string(walk->out, "\",\"@hex\":");
-        json_put_hex(walk->out, bytes);
-        put(walk, '}');
-    }
-    return true;
-}
-
+/* Within another object, nothing tells a row's types. */
 static bool read_unsafe_row(struct kryo_walk *walk, const struct kryo_type *type)
 {
     uint32_t size = (uint32_t)kryo_walk_int(walk);
     uint32_t columns = (uint32_t)kryo_walk_int(walk);
     if (size % 8 != 0 || columns > size / 8)
         return kryo_is_damaged(walk, "a row's length");
-    return put_opaque(walk, type, take_bytes(&walk->in, size));
+    struct bytes row = take_bytes(&walk->in, size);
+    if (walk->out) {
+        put_string(walk->out, "{\"@class\":\"");
+        put_string(walk->out, type->name);
+        put_string(walk->out, "\",\"@hex\":");
+        json_put_hex(walk->out, row);
+        put(walk, '}');
+    }
+    return true;
+}
+
+static bool spell_java_object(struct kryo_walk *walk, struct bytes graph, java_ref object)
+{
+    const char *flaw =
+        jvm_put_lines(walk->out, graph, (struct java_slots){&(struct java_slot){object}, 1}, false);
+    walk->out->size -= !flaw && !walk->out->has_failed; /* the line's end */
+    return !flaw || kryo_walk_stop(walk, KRYO_BEYOND_LIMIT, "%s", flaw);
 }
 
 static bool read_java_stream(struct kryo_walk *walk, const struct kryo_type *type)
 {
-    struct cursor before = walk->in;
-    if (before.rest.size >= 4 && !java_stream_starts(before.rest.start, before.rest.size))
+    struct bytes bytes = walk->in.rest;
+    if (take_unsigned(&walk->in, sizeof(uint32_t)) != STREAM_HEADER)
         return kryo_is_damaged(walk, "a Java stream");
     walk->has_configuration |= is_configuration_class(bytes_of(type->name));
-    return java_stream_skip(&walk->in) ? put_opaque(walk, type, taken_since(&before, &walk->in))
-                                       : cursor_fail(&walk->in);
+    struct graph_reader java = {.in = {.next = bytes.start, .left = bytes.size}};
+    graph_reader_clear(&java, KRYO_MOST_BYTES);
+    graph_reader_take_reset(&java);
+    java_ref object = graph_reader_object(&java);
+    if (java.lacks_memory)
+        kryo_walk_stop(walk, KRYO_NO_MEMORY, "memory ran out");
+    else if (java.flaw)
+        kryo_walk_stop(walk, KRYO_NONSENSE, "%s", java.flaw);
+    else if (java.in.has_stopped)
+        cursor_fail(&walk->in);
+    else if (!walk->out || spell_java_object(walk, built(&java.graph), object))
+        take_bytes(&walk->in, java.in.offset - sizeof(uint32_t));
+    graph_reader_free(&java);
+    return kryo_is_going(walk);
 }
 
 static bool read_shape(struct kryo_walk *walk, const struct kryo_type *type)
