@@ -9,6 +9,7 @@
 #include "tests/support/dice.h"
 #include "tests/support/files.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #define BYTES(literal) ((struct bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
@@ -22,7 +23,7 @@ struct source {
 struct outcome {
     struct builder lines;
     int error;
-    char cause[ROW_FLAW_SIZE];
+    char cause[ERROR_TEXT_SIZE];
     const char *content;
 };
 
@@ -161,9 +162,14 @@ Test(kryo_blocks, a_null_key_is_told_from_a_row_of_spark_sql)
     uint8_t row[4 + 0x48] = {0, 0, 0, 0x48, 1};
     lines_of((struct bytes){row, sizeof row}, BFS_KIND_SHUFFLE);
     assert_text(last.content, "SQL rows");
-    static const uint8_t large[4 + 0x20000] = {0, 2};
-    lines_of((struct bytes){large, sizeof large}, BFS_KIND_SHUFFLE);
-    assert_text(last.content, "SQL rows");
+    for (size_t size = 0x20000; size <= 0x2000000; size *= size < 0x1000000 ? 128 : 2) {
+        struct builder large = {.start = NULL};
+        put_big_endian(&large, size, 4);
+        put_repeated(&large, 0, size);
+        lines_of(built(&large), BFS_KIND_SHUFFLE);
+        assert_text(last.content, "SQL rows");
+        builder_free(&large);
+    }
 }
 
 /* With one registered class, a Tuple2 has the id that a Tuple3 has by default. */

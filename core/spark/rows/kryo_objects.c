@@ -22,7 +22,8 @@ enum {
     MOST_DOUBT = 24,   /* bits: chance gives as much in one block of 16 million */
     TELLING_SIZE = 32, /* so many random bytes are next to never objects */
     TELLING_COUNT = 3,
-    MOST_REGISTERED = 64
+    MOST_REGISTERED = 64,
+    LARGEST_ROW = 256 << 20
 };
 
 #define OTHER_SETTINGS "Kryo with registered classes or other settings than Spark's defaults"
@@ -32,7 +33,8 @@ struct run {
     size_t size; /* of the whole ones */
     size_t count;
     bool is_ragged; /* with nulls or mixed sorts at the top, as a misreading leaves them */
-    bool is_alive;  /* nothing speaks against the dialect so far */
+    bool has_ragged_keys;
+    bool is_alive; /* nothing speaks against the dialect so far */
     bool is_doubtful;
     struct kryo_walk walk;
 };
@@ -97,7 +99,8 @@ static void measure(struct run *run, const struct row_reader *reader, struct kry
         run->count++;
         run->is_doubtful = !walk->has_full_widths && walk->doubt >= MOST_DOUBT;
     }
-    run->is_ragged = are_ragged(keys) || are_ragged(values) || (are_alike && run->count > 0);
+    run->has_ragged_keys = are_ragged(keys);
+    run->is_ragged = run->has_ragged_keys || are_ragged(values) || (are_alike && run->count > 0);
     if (most == 1 && run->count == 1 && run->size < window.bytes.size) {
         kryo_walk_stop(walk, KRYO_NONSENSE, "bytes follow the broadcast's value");
         run->size = run->count = 0;
@@ -146,7 +149,7 @@ static bool fits_better(const struct run *run, const struct row_reader *reader,
 {
     struct run other;
     measure_best(&other, reader, window, dialect, &(enum spark_line){SPARK_LINES});
-    if (!other.is_alive || other.count == 0)
+    if (!other.is_alive || other.count == 0 || (other.is_ragged && run->count == 0))
         return false;
     if (dialect.registered > 0)
         return !other.is_ragged && (run->is_ragged || run->walk.stop == KRYO_NONSENSE);
@@ -167,14 +170,14 @@ static const char *other_setting(const struct run *run, const struct row_reader 
     if (run->is_doubtful ||
         fits_better(run, reader, window, (struct kryo_dialect){.has_varints = true}))
         return "spark.kryo.unsafe=false";
-    for (int i = 0; i < 2 && !run->is_alive; i++)
-        if (fits_better(run, reader, window, (struct kryo_dialect){.has_varints = i, true}))
-            return "spark.kryo.referenceTracking=false";
     bool may_be_shifted =
         run->walk.depends_on_registered && run->count > 0 && (run->is_ragged || !run->is_alive);
     for (unsigned count = 1; may_be_shifted && count <= MOST_REGISTERED; count++)
         if (fits_better(run, reader, window, (struct kryo_dialect){.registered = count}))
             return "classes registered with Kryo";
+    for (int i = 0; i < 2 && !run->is_alive; i++)
+        if (fits_better(run, reader, window, (struct kryo_dialect){.has_varints = i, true}))
+            return "spark.kryo.referenceTracking=false";
     return NULL;
 }
 
@@ -189,45 +192,58 @@ static bool is_telling(const struct run *run, const struct row_reader *reader)
 
 /* ---- Recognising ---- */
 
-static bool is_believable(struct row_reader *reader, bool must_be_alive)
+/* Measures the block's first run, and tells whether to believe it. */
+static bool is_believable(struct row_reader *reader, struct run *run)
 {
     struct kryo_window window = kryo_look(reader, RUN_SIZE);
-    struct run run;
-    measure_best(&run, reader, window, (struct kryo_dialect){.line = SPARK_4},
+    measure_best(run, reader, window, (struct kryo_dialect){.line = SPARK_4},
                  &(enum spark_line){SPARK_LINES});
-    return (must_be_alive ? run.is_alive : is_telling(&run, reader)) &&
-           !other_setting(&run, reader, window);
+    return is_telling(run, reader) && !other_setting(run, reader, window);
 }
 
 static int recognise_objects(struct row_reader *reader)
 {
-    return is_believable(reader, false);
+    struct run run;
+    return is_believable(reader, &run);
 }
 
-/* Whether a first row of that size is followed by the block's end, or by another row's size. */
+static bool is_row_size(uint32_t size)
+{
+    return size % 8 == 0 && size <= LARGEST_ROW;
+}
+
+/* Whether the block starts with a row's size, which leads to its end or to another such size. */
 static bool could_be_row(struct row_reader *reader, uint32_t size)
 {
-    if (size % 8 != 0)
+    if (!is_row_size(size))
         return false;
     size_t end = ROW_LENGTH_SIZE + (size_t)size;
-    struct bytes bytes = kryo_look(reader, end + ROW_LENGTH_SIZE).bytes;
-    return bytes.size == end ||
-           (bytes.size >= end + ROW_LENGTH_SIZE && be32dec(bytes.start + end) % 8 == 0);
+    struct kryo_window window = kryo_look(reader, end + ROW_LENGTH_SIZE);
+    if (window.bytes.size < end + ROW_LENGTH_SIZE)
+        return window.bytes.size == end || !window.is_last;
+    return is_row_size(be32dec(window.bytes.start + end));
 }
 
-/* A shuffle of Spark SQL starts with a zero, and so does one whose first key is null. */
+/*
+ * A shuffle of Spark SQL starts with its first row's size. That starts like a null key, or from
+ * 16 MiB on like a class's tag, and the zeros in the row pass for more nulls.
+ */
 static int recognise_pairs(struct row_reader *reader)
 {
     struct bytes head = kryo_look(reader, ROW_LENGTH_SIZE).bytes;
-    if (head.size < 2 || (head.start[0] == 0 && head.start[1] == 0))
+    uint32_t size = head.size >= ROW_LENGTH_SIZE ? be32dec(head.start) : 0;
+    if (size <= UINT16_MAX)
         return 0;
-    if (head.start[0] == 0)
-        return head.size >= ROW_LENGTH_SIZE && !could_be_row(reader, be32dec(head.start)) &&
-               is_believable(reader, true);
+    struct run run;
+    bool is_kryo = is_believable(reader, &run);
+    if (is_kryo && run.is_alive && run.count > 0 && !run.has_ragged_keys)
+        return 1;
+    if (could_be_row(reader, size))
+        return 0;
+    if (size >> 24 == KRYO_NULL)
+        return is_kryo && run.is_alive;
     /* What decompresses is not encrypted, which leaves little else. */
-    return is_believable(reader, false) ? 1
-           : reader->is_compressed      ? sql_shuffle_is_ruled_out(reader)
-                                        : 0;
+    return is_kryo || reader->is_compressed;
 }
 
 /* ---- Reading ---- */

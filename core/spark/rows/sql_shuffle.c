@@ -37,16 +37,6 @@ static int peek_row(struct row_reader *reader, struct bytes *bytes)
                   "a row is cut short");
 }
 
-int sql_shuffle_is_ruled_out(struct row_reader *reader)
-{
-    struct bytes head;
-    int result = peek_row(reader, &head);
-    if (result != -EBADMSG)
-        return result < 0 ? result : 0;
-    uint32_t size = head.size >= ROW_LENGTH_SIZE ? be32dec(head.start) : 0;
-    return size % 8 != 0 || size >= ROW_LIKELY_SIZE;
-}
-
 /* Most rows lie whole within a piece, and are given in place. */
 static int read_in_place(struct row_reader *reader, struct bytes *rows, int most)
 {

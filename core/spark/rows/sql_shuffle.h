@@ -8,6 +8,3 @@ enum {
 };
 
 extern const struct row_kind sql_shuffle_kind;
-
-/* Returns 1 if the block starts with no row, not even a cut one; else 0, or a peek's error. */
-int sql_shuffle_is_ruled_out(struct row_reader *reader);

@@ -104,9 +104,14 @@ static bool take_name_tag(struct kryo_walk *walk, struct kryo_class_ref *class, 
     if (number == KRYO_MOST_NAMES)
         return kryo_walk_stop(walk, KRYO_BEYOND_LIMIT,
                               "an object names more than the limit of %d classes", KRYO_MOST_NAMES);
-    if (number == walk->name_count)
+    if (number == walk->name_count) {
+        size_t left = walk->in.rest.size;
         learn_name(walk, kryo_take_string(&walk->in));
-    else if (walk->names[number].stored.start == walk->in.rest.start)
+        if (walk->in.has_failed && left > LONGEST_NAME) {
+            walk->in.has_failed = false; /* more bytes would not mend it */
+            return kryo_is_damaged(walk, "a class's name");
+        }
+    } else if (walk->names[number].stored.start == walk->in.rest.start)
         kryo_take_string(&walk->in); /* met again, through a reference */
     *class = walk->names[number].class;
     return class->type || may_be_unknown ? kryo_is_going(walk)
