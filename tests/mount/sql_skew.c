@@ -340,7 +340,7 @@ MountTest(events, count_a_recomputed_map_once)
     const char *harms[] = {"true", "truncate -s 16 d/*_7_0.index", "rm d/*_7_0.index"};
     for (size_t i = 0; i < sizeof harms / sizeof *harms; i++)
         sh("%s; blockfs rows --events log --shuffle 2 d > out; cmp <(sort out) <(blockfs rows "
-           "--shuffle 2 " SQL_BLOCKS " | sort)",
+           "--events " SQL_EVENTS " --shuffle 2 " SQL_BLOCKS " | sort)",
            harms[i]);
 }
 

@@ -1,6 +1,7 @@
 /* blockfs rows: the rows of a block, a shuffle or an RDD, as lines of JSON. */
 #include "base/error.h"
 #include "base/file_io.h"
+#include "spark/events/logged_columns.h"
 #include "spark/managers/block_query.h"
 #include "spark/rows/series.h"
 #include "spark/skew/skew.h"
@@ -25,6 +26,7 @@ struct rows {
     bool shows_secrets;
     struct row_format format;
     const char *events_path;
+    struct column_request columns;
 };
 
 static int write_lines(struct bytes lines)
@@ -44,13 +46,73 @@ static int write_to_terminal(struct bytes lines)
     return error;
 }
 
-static void mention_guess(const struct sql_type *schema)
+static bool is_proved(const struct row_format *format, size_t column)
 {
+    return column < format->known.count && format->known.all[column].type;
+}
+
+/* The DDL has all columns, since --schema needs them. */
+static void mention_guess(const struct row_format *format)
+{
+    struct builder names = {.start = NULL};
     struct builder ddl = {.start = NULL};
-    sql_put_schema(&ddl, schema);
-    cli_note("without --schema the types are a guess, and BINARY is shown as hex: %s",
-             builder_string(&ddl));
+    size_t inferred = 0;
+    for (size_t i = 0; i < format->schema->field_count; i++) {
+        if (is_proved(format, i))
+            continue;
+        struct bytes name = format->schema->fields[i].name;
+        put_string(&names, inferred++ > 0 ? ", " : "");
+        put_bytes(&names, name.start, name.size);
+    }
+    sql_put_schema(&ddl, format->schema);
+    if (inferred > 0 && format->known.count == 0)
+        cli_note("without --schema the types are a guess, and BINARY is shown as hex: %s",
+                 builder_string(&ddl));
+    else if (inferred > 0)
+        cli_note("the event log proves no type for %s; correct what is inferred with --schema: %s",
+                 builder_string(&names), builder_string(&ddl));
+    builder_free(&names);
     builder_free(&ddl);
+}
+
+static struct block_clues clues_of(struct row_block block)
+{
+    const struct found_block *data = block_set_file(block.set, BFS_KIND_SHUFFLE_DATA);
+    const struct found_block *file = data ? data : block.set->files;
+    return (struct block_clues){block.id, file->dir->app, data ? data->size : UINT64_MAX,
+                                file->modified.tv_sec * 1000 + file->modified.tv_nsec / 1000000};
+}
+
+/* Only rows that need a schema are looked up. The log of another application is an error. */
+static int ask_log(struct rows *rows, const struct series *series)
+{
+    struct column_request *columns = &rows->columns;
+    struct row_sample sample = {.count = 0};
+    struct error_catch caught = {.visit = NULL};
+    error_catch(&caught);
+    sample_series(&sample, series, 1); /* Printing meets any damage again. */
+    caught.first.code = 0;
+    if (sample.count > 0 && sample.kind->fit) {
+        struct block_clues clues = clues_of(series_at(series, 0));
+        logged_columns_find_counted(rows->events_path, &clues, sample.column_count, columns->arena,
+                                    &columns->known);
+    }
+    error_release(&caught);
+    row_sample_free(&sample);
+    columns->failure = caught.first;
+    int error = caught.first.code;
+    return error == 0 || error == -ENODATA || error == -ENOTUNIQ
+               ? 0
+               : error_explain(error, "%s", caught.first.cause);
+}
+
+static void mention_names(const struct rows *rows)
+{
+    if (rows->columns.failure.code)
+        cli_note("the columns have no names: %s", rows->columns.failure.cause);
+    else if (rows->columns.known.count > 0 && rows->format.known.count == 0)
+        cli_note("the columns have no names: the rows do not fit the %zu in the event log",
+                 rows->columns.known.count);
 }
 
 static int print(struct rows *rows, struct series *series)
@@ -58,9 +120,17 @@ static int print(struct rows *rows, struct series *series)
     struct row_format *format = &rows->format;
     uint64_t limit = rows->limit == NOT_GIVEN ? ALL_ROWS : (uint64_t)rows->limit;
     series->reach = rows->shows_secrets ? ROWS_AND_SECRETS : ROWS_BUT_NO_SECRETS;
+    /* The choice among a shuffle's maps has read the log already. */
+    if (rows->events_path && !format->schema && rows->shuffle == NOT_GIVEN &&
+        ask_log(rows, series) < 0)
+        return STATUS_FAILED;
+    if (!format->schema)
+        format->known = rows->columns.known;
     int result = series_fit_format(series, format, limit);
-    if (result > 0 && format->is_guessed)
-        mention_guess(format->schema);
+    if (result > 0 && format->is_guessed) {
+        mention_names(rows);
+        mention_guess(format);
+    }
     if (result > 0)
         result = series_write_lines(series, format, limit,
                                     isatty(STDOUT_FILENO) ? write_to_terminal : write_lines);
@@ -77,7 +147,7 @@ static int report_missing(const struct series *series)
 static int print_maps(struct rows *rows, const struct block_scan *scan, struct event_logs *logs)
 {
     struct series series = {(int32_t)rows->shuffle, rows->first, .end = rows->end};
-    int result = distinct_maps_select(&series, scan, logs);
+    int result = distinct_maps_select(&series, scan, logs, &rows->columns);
     int status = result < 0 ? STATUS_FAILED : print(rows, &series);
     if (result >= 0 && series.without_data > 0)
         status = report_missing(&series);
@@ -130,8 +200,6 @@ static int print_block(struct rows *rows, char **words, size_t count)
     struct block_query query = {0};
     const char *last = words[count - 1];
     int error = block_query_take_words(&query, words, count);
-    if (rows->events_path)
-        return wrong_usage("--events chooses among maps, so it needs --shuffle");
     if (error == -EINVAL || rows->end != UINT32_MAX)
         return wrong_usage(
             "rows needs --shuffle or --rdd, or else no --reducer and a block's name such as "
@@ -171,6 +239,7 @@ static int run(struct words operands)
 {
     if (request.rdd != NOT_GIVEN && (request.shuffle != NOT_GIVEN || request.end != UINT32_MAX))
         return wrong_usage("--rdd goes with neither --shuffle nor --reducer");
+    request.columns.arena = &request.format.arena;
     bool is_one_block = request.shuffle == NOT_GIVEN && request.rdd == NOT_GIVEN;
     int status = (is_one_block ? print_block : print_all)(&request, operands.all, operands.count);
     arena_free(&request.format.arena);
@@ -188,10 +257,10 @@ static const struct command_option options[] = {
     {"show-secrets", .flag = &request.shows_secrets,
      .help = "print a task's binary or Hadoop's configuration, although they can hold credentials"},
     {"events", "LOG", .text = &request.events_path,
-     .help = "leave out the maps that Spark computed again, by its event log. Without it all maps "
-             "are printed, and signs of those are an error"},
+     .help = "Spark's event log, for the columns' names and types, and to leave out the maps that "
+             "Spark computed again"},
     {"schema", "DDL", .read = read_schema, .value = &request.format,
-     .help = "the columns that are shuffled, as df.schema.toDDL prints them; @FILE reads them from "
+     .help = "the columns that are stored, as df.schema.toDDL prints them; @FILE reads them from "
              "a file"},
     {0},
 };

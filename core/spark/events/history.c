@@ -6,12 +6,18 @@
 #include "spark/events/passes.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 
 /* Without an id to go by, one task in this many may have miscounted what it wrote. */
 enum {
     TOLERANCE = 10
 };
+
+const char *logged_app_id(const char *app)
+{
+    return app && fnmatch("pid-[0-9]*-*", app, 0) != 0 ? app : NULL;
+}
 
 static bool is_of_other_id(const struct history *history, const struct task_survey *survey)
 {

@@ -34,6 +34,7 @@ struct logged_map {
 struct logged_shuffle {
     struct logged_map *maps;
     size_t map_count;
+    bool wants_plan;
 
     int64_t stage;
     bool knows_all_maps;
@@ -41,6 +42,7 @@ struct logged_shuffle {
     int64_t execution;
     const char *query;        /* or NULL */
     struct exchange exchange; /* all zeros if there is none, as for an RDD */
+    const char *node, *plan;  /* with `wants_plan`: the Exchange's words and its plan, or NULL */
 };
 
 /* Set the fields above each gap, here and in the shuffles and maps, and zero the rest. */
@@ -54,6 +56,9 @@ struct history {
     const char *app_name;
     struct arena arena; /* free it whatever the result */
 };
+
+/* A mount names an application that has no id after its process. That gives NULL, as NULL does. */
+const char *logged_app_id(const char *app);
 
 /* Picks the log of these maps, and fills in the rest. A failure raises an error. */
 int history_read(struct history *history, struct event_logs *logs);

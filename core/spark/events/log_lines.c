@@ -57,6 +57,11 @@ bool event_is(struct bytes line, const char *name)
     return end && (size_t)(end - value.start) > size && memcmp(end - size, name, size) == 0;
 }
 
+bool event_has_plan(struct bytes line)
+{
+    return event_is(line, "SQLExecutionStart") || event_is(line, "SQLAdaptiveExecutionUpdate");
+}
+
 int64_t event_number(struct bytes text, const char *key)
 {
     struct bytes value = event_field(text, key);

@@ -35,6 +35,9 @@ int log_read(struct log_reading *reading);
 /* Whether the event's name, or that of its class, ends in `name`. */
 bool event_is(struct bytes line, const char *name);
 
+/* Whether it starts a query, or updates its plan. */
+bool event_has_plan(struct bytes line);
+
 /*
  * What follows the first "key": in the text, at any depth, to the end of the text; or nothing.
  * Quotes within strings are escaped, so no string can pass for a key.

@@ -5,12 +5,12 @@
  */
 #pragma once
 
-#include "spark/events/log_files.h"
+#include "spark/events/history.h"
 #include "spark/sql/columns.h"
 
 #include <blockfs/block_id.h>
 
-/* What the files say of a block. All but `id` serves to tell its log from those of other runs. */
+/* What the files say of a block. Its application, size and time tell its log from other runs'. */
 struct block_clues {
     struct bfs_block_id id; /* of a partition, a broadcast or its piece, or any part of a map */
     const char *app;        /* as app_of_manager() gives it, or NULL */
@@ -28,3 +28,12 @@ struct block_clues {
  */
 int logged_columns_find(const char *location, const struct block_clues *block, struct arena *arena,
                         struct known_columns *columns);
+
+/* The same if the block's bytes tell its number of columns, which tells a broadcast from others. */
+int logged_columns_find_counted(const char *location, const struct block_clues *block,
+                                uint32_t column_count, struct arena *arena,
+                                struct known_columns *columns);
+
+/* The same for a shuffle of a history that has been read, with `wants_plan`. */
+int logged_columns_of_shuffle(const struct logged_shuffle *shuffle, struct arena *arena,
+                              struct known_columns *columns);

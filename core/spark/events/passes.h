@@ -4,6 +4,10 @@
 #include "spark/events/history.h"
 #include "spark/events/log_lines.h"
 
+enum {
+    CLOCK_SLACK_MS = 1000 /* archives keep whole seconds */
+};
+
 /* The strings are in the history's arena, or NULL. */
 struct task_survey {
     const char *app_id;

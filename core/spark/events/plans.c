@@ -66,7 +66,10 @@ static void search_node(const struct plan_event *event, const json_t *node)
             json_is_integer(id) ? shuffle_without_plan(event->pass, json_integer_value(id)) : NULL;
         if (!shuffle || !words)
             continue;
-        exchange_parse(words, event->text, &event->pass->history->arena, &shuffle->exchange);
+        struct arena *arena = &event->pass->history->arena;
+        exchange_parse(words, event->text, arena, &shuffle->exchange);
+        if (shuffle->wants_plan && (shuffle->node = arena_copy(arena, words, strlen(words))))
+            shuffle->plan = arena_copy(arena, event->text, strlen(event->text));
         shuffle->execution = event_number(event->line, "executionId");
         event->pass->found++;
     }
@@ -77,8 +80,7 @@ static void search_node(const struct plan_event *event, const json_t *node)
 static int visit_plan(void *context, struct bytes line)
 {
     struct pass *pass = context;
-    if (!(event_is(line, "SQLExecutionStart") || event_is(line, "SQLAdaptiveExecutionUpdate")) ||
-        !has_sought_accumulator(pass, line))
+    if (!event_has_plan(line) || !has_sought_accumulator(pass, line))
         return 0;
     json_auto_t *text = event_value(line, "physicalPlanDescription");
     json_auto_t *plan = event_value(line, "sparkPlanInfo");

@@ -7,8 +7,7 @@
 #include <sys/param.h>
 
 enum {
-    ENOUGH_DISAGREEMENT = 100,
-    CLOCK_SLACK_MS = 1000, /* archives keep whole seconds */
+    ENOUGH_DISAGREEMENT = 100
 };
 
 struct sought {

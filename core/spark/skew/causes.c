@@ -4,7 +4,6 @@
 #include "base/progress.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <sys/param.h>
 
 static uint64_t stated_size(const struct map_index *index)
@@ -29,12 +28,6 @@ static void describe_maps(const struct map_index *indexes, size_t count, struct 
     }
 }
 
-/* A mount names an application that has no id after its process, and no log has that name. */
-static const char *id_of(const struct map_index *index)
-{
-    return index->has_app && fnmatch("pid-[0-9]*-*", index->group, 0) != 0 ? index->group : NULL;
-}
-
 static void forget(struct history *history)
 {
     for (size_t i = 0; i < history->shuffle_count; i++)
@@ -42,7 +35,7 @@ static void forget(struct history *history)
 }
 
 int causes_read_history(const struct map_indexes *indexes, size_t first, struct event_logs *logs,
-                        struct history *history)
+                        long planned, struct history *history)
 {
     size_t count = map_indexes_in_app(indexes, first);
     const struct map_index *all = indexes->all + first;
@@ -55,11 +48,11 @@ int causes_read_history(const struct map_indexes *indexes, size_t first, struct 
         return error_explain(-ENOMEM, "out of memory");
     for (size_t done = 0, size; done < count; done += size) {
         size = map_indexes_in_shuffle(indexes, first + done);
-        history->shuffles[history->shuffle_count++] =
-            (struct logged_shuffle){maps + done, .map_count = size};
+        history->shuffles[history->shuffle_count++] = (struct logged_shuffle){
+            maps + done, .map_count = size, .wants_plan = all[done].shuffle == planned};
         describe_maps(all + done, size, maps + done);
     }
-    history->app = id_of(all);
+    history->app = logged_app_id(all->has_app ? all->group : NULL);
     progress_show("Reading the event log");
     int error = history_read(history, logs);
     progress_clear();

@@ -1,6 +1,7 @@
 #include "spark/skew/skew.h"
 
 #include "base/error.h"
+#include "spark/events/logged_columns.h"
 #include "spark/skew/shuffle_stats.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@ struct distinct_maps {
     struct map_indexes indexes;
     struct shuffle_stats rest; /* the shuffle's maps that are not replaced; it is not measured */
     int64_t *replaced;         /* the ids of the others, in order */
+    struct column_request *columns;
 };
 
 static int take_replaced(struct distinct_maps *maps, const struct logged_shuffle *logged)
@@ -21,6 +23,15 @@ static int take_replaced(struct distinct_maps *maps, const struct logged_shuffle
             maps->replaced[count++] = logged->maps[i].id;
     causes_drop_replaced(&maps->rest, logged);
     return 0;
+}
+
+static void take_columns(struct column_request *columns, const struct logged_shuffle *logged)
+{
+    struct error_catch caught = {.visit = NULL};
+    error_catch(&caught);
+    logged_columns_of_shuffle(logged, columns->arena, &columns->known);
+    error_release(&caught);
+    columns->failure = caught.first;
 }
 
 static bool are_of_two_apps(const struct map_index *a, const struct map_index *b)
@@ -52,7 +63,10 @@ static int consult_log(struct distinct_maps *maps, size_t app, size_t number,
     struct history history = {0};
     int error = refuse_mixture(maps, app);
     if (!error)
-        error = causes_read_history(&maps->indexes, app, logs, &history);
+        error =
+            causes_read_history(&maps->indexes, app, logs, maps->rest.indexes->shuffle, &history);
+    if (!error)
+        take_columns(maps->columns, &history.shuffles[number]);
     if (!error)
         error = take_replaced(maps, &history.shuffles[number]);
     arena_free(&history.arena);
@@ -77,9 +91,9 @@ static int find_maps(struct distinct_maps *maps, int32_t shuffle, struct event_l
 }
 
 int distinct_maps_select(struct series *series, const struct block_scan *scan,
-                         struct event_logs *logs)
+                         struct event_logs *logs, struct column_request *columns)
 {
-    struct distinct_maps maps = {.replaced = NULL};
+    struct distinct_maps maps = {.columns = columns};
     unsigned flags = GATHER_AS_ONE_APP | (logs ? GATHER_WITHOUT_INDEX : 0);
     int result = map_indexes_gather(scan, flags, &maps.indexes) < 0
                      ? error_explain(-ENOMEM, "out of memory")

@@ -55,7 +55,7 @@ static void measure_app(struct skew *skew, size_t first, size_t end)
 {
     struct history history = {0};
     if (skew->logs)
-        note(skew, causes_read_history(&skew->indexes, first, skew->logs, &history));
+        note(skew, causes_read_history(&skew->indexes, first, skew->logs, -1, &history));
     if (history.app_id && !skew->indexes.all[first].has_app)
         notice_app(skew, history.app_id);
     for (size_t number = 0; first < end; number++) {

@@ -1,6 +1,7 @@
 /* Measures the shuffles of a scan, and matches their maps with the tasks in the event logs. */
 #pragma once
 
+#include "base/error.h"
 #include "spark/skew/hot_keys.h"
 
 enum {
@@ -45,20 +46,29 @@ int skew_measure(struct skew *skew);
 
 /*
  * Reads the log of the application whose first index is at `first`. The history's shuffles are in
- * the order of the indexes. A failure is raised, and leaves shuffles of which nothing is
- * known, or none without memory. Free the history's arena whatever the result.
+ * the order of the indexes, and that of the number `planned`, unless negative, keeps its plan. A
+ * failure is raised, and leaves shuffles of which nothing is known, or none without memory. Free
+ * the history's arena whatever the result.
  */
 int causes_read_history(const struct map_indexes *indexes, size_t first, struct event_logs *logs,
-                        struct history *history);
+                        long planned, struct history *history);
 
 /* Call it before shuffle_stats_measure(). It takes out the maps that Spark has computed again. */
 void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuffle *logged);
+
+/* Set `arena`, in which `known` will live, and zero the rest. */
+struct column_request {
+    struct arena *arena;
+    struct known_columns known;
+    struct error failure; /* why nothing is known; it is not raised */
+};
 
 /*
  * Which maps of one shuffle hold each of its rows once, by the rules that skew counts by. As
  * series_find() and series_drop_bare_indexes(), without the maps that the logs, which may be NULL,
  * show to have been computed again. Returns 1 if a map that is left seems to have run twice: that
- * is raised as an error, but it may be a healthy twin, so the series can be used.
+ * is raised as an error, but it may be a healthy twin, so the series can be used. With logs,
+ * `columns` gets what they say of the shuffle.
  */
 int distinct_maps_select(struct series *series, const struct block_scan *scan,
-                         struct event_logs *logs);
+                         struct event_logs *logs, struct column_request *columns);

@@ -1,0 +1,85 @@
+/*
+ * A plan as EXPLAIN FORMATTED prints it, which is how Spark logs it by default. A tree of numbered
+ * operators comes first, and then a paragraph for each:
+ *
+ *     Exchange (2)
+ *     +- Scan parquet  (1)
+ *
+ *     (1) Scan parquet
+ *     Output [2]: [id#0L, name#3]
+ *     ReadSchema: struct<id:bigint,name:string>
+ *
+ * A list with its length in front is whole. Those among "Arguments" are cut after 25 items. Nothing
+ * is quoted, so a name or a string literal can look like syntax.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/builder.h"
+
+enum {
+    PLAN_MAX_DEPTH = 1000
+};
+
+/* All text is borrowed from the plan's. */
+struct plan_node {
+    struct bytes name;    /* such as "Scan parquet" or "SortMergeJoin Inner" */
+    struct bytes details; /* its paragraph; empty if that is missing */
+    struct plan_node *child, *sibling;
+    struct plan_node *next; /* in the text, which also has subqueries and initial plans */
+    int64_t number;
+};
+
+/* Returns the root, or NULL if this is no such plan. A lack of memory is left in the arena. */
+const struct plan_node *plan_parse(struct bytes text, struct arena *arena);
+
+/* Whether the first word of its name is one of `operators`, which have spaces between them. */
+bool plan_node_is(const struct plan_node *node, const char *operators);
+
+/* The rest of its line "LABEL: ", or nothing. */
+struct bytes plan_field(const struct plan_node *node, const char *label);
+
+struct plan_list {
+    struct bytes *items;
+    size_t count;
+    size_t cut; /* how many more Spark left out */
+};
+
+/* Its line "LABEL [N]: [...]". `items` is NULL if there is none, or it cannot be split for sure. */
+struct plan_list plan_list(const struct plan_node *node, const char *label, struct arena *arena);
+
+/* The same for the "[...]" at the start of the text, whose items are separated by ", ". */
+struct plan_list plan_bare_list(struct bytes text, struct arena *arena);
+
+/* ---- Pieces of text ---- */
+
+static inline struct bytes text_before(struct bytes text, size_t end)
+{
+    return (struct bytes){text.start, end};
+}
+
+static inline struct bytes text_from(struct bytes text, size_t start)
+{
+    return start < text.size ? (struct bytes){text.start + start, text.size - start} : bytes_of("");
+}
+
+/* Steps over `prefix` if the text starts with it. */
+bool text_take(struct bytes *text, const char *prefix);
+
+/* Steps over digits. Returns -1 if there are none, or too many. */
+int64_t text_take_number(struct bytes *text);
+
+/* Returns what comes before the first `separator`, or all, and steps over both. */
+struct bytes text_take_until(struct bytes *text, const char *separator);
+
+/* Where `sought` first stands outside all ( ) and [ ]; or the text's size. */
+size_t text_find_outside(struct bytes text, const char *sought);
+
+bool text_has(struct bytes text, const char *part);
+bool text_is_among(struct bytes word, const char *words);
+
+/* The length of "#12" or "#12L" at the start of the text, with any watermark's delay; or zero. */
+size_t attribute_id_size(struct bytes text);
+
+/* Where the id is that the text ends with; or the text's size. */
+size_t attribute_name_size(struct bytes text);
