@@ -198,6 +198,13 @@ Test(kryo_blocks, a_task_binary_is_withheld_even_when_cut)
     assert_text(last.cause, "task binary");
 }
 
+Test(kryo_blocks, python_batches_are_found_after_an_int_and_in_a_pair)
+{
+#define BATCH "\x15\x01\x15\x80\x05\x95\x09\0\0\0\0\0\0\0]\x94(K\x01K\x02\x65."
+    assert_text(lines_of(BYTES("\x02\x07\0\0\0" BATCH), BFS_KIND_SHUFFLE), "1\n2\n");
+    assert_text(lines_of(BYTES(TUPLE2 BATCH BATCH), BFS_KIND_RDD), "[[1,2],[1,2]]\n");
+}
+
 static const char *nested_pairs(unsigned levels, bool is_shared)
 {
     struct builder block = {.start = NULL};

@@ -1,7 +1,7 @@
 /*
  * PySpark's pickles in Kryo. An RDD's block is a run of byte arrays, each a pickled batch. In a
- * shuffle, a Long precedes each, which only chose the reducer. A PythonBroadcast is a Java stream,
- * in which the class writes its id and the pickle as block data.
+ * shuffle, a Long or an Integer precedes each, which only chose the reducer. A PythonBroadcast is a
+ * Java stream, in which the class writes its id and the pickle as block data.
  */
 #include "java/grammar.h"
 #include "java/kryo.h"
@@ -24,9 +24,10 @@ enum {
 static bool take_array_head(const struct row_reader *reader, struct cursor *in, uint32_t *size)
 {
     if (reader->block_kind != BFS_KIND_RDD && reader->block_kind != BFS_KIND_BROADCAST) {
-        if (take_u8(in) != KRYO_ID_LONG + KRYO_FIRST_ID)
+        int key = take_u8(in) - KRYO_FIRST_ID;
+        if (key != KRYO_ID_LONG && key != KRYO_ID_INT)
             return false;
-        take_bytes(in, sizeof(int64_t));
+        take_bytes(in, key == KRYO_ID_LONG ? sizeof(int64_t) : sizeof(int32_t));
     }
     if (!kryo_take_new(in, KRYO_ID_BYTES))
         return false;

@@ -12,6 +12,7 @@
 #include "spark/sql/spelling.h"
 #include "spark/values/jvm_json.h"
 #include "spark/values/kryo_parts.h"
+#include "spark/values/pickle.h"
 #include "spark/values/secrets.h"
 
 enum {
@@ -152,11 +153,27 @@ static bool read_inner_array(struct kryo_walk *walk, struct kryo_class_ref array
     return is_good;
 }
 
+/* PySpark's zip and cartesian give pairs of pickled batches. */
+static bool is_half_of_python_pair(const struct kryo_walk *walk, struct bytes bytes)
+{
+    const struct kryo_object *top = (const void *)walk->objects.start;
+    return walk->depth == 2 && top->class.dimensions == 0 &&
+           top->class.type->shape == SHAPE_TUPLE && top->class.type->count == 2 &&
+           pickle_starts(bytes, bytes.size);
+}
+
 static bool read_bytes(struct kryo_walk *walk, uint32_t count)
 {
     struct bytes bytes = take_bytes(&walk->in, count);
-    if (walk->out)
+    if (!walk->out)
+        return true;
+    if (!is_half_of_python_pair(walk, bytes)) {
         sql_put_base64(walk->out, bytes);
+        return true;
+    }
+    if (pickle_put_value(walk->out, bytes) < 0)
+        return kryo_is_damaged(walk, "a pickle");
+    walk->out->size -= !walk->out->has_failed; /* the line's end */
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* The parts of Spark's Kryo that hold no objects. */
 #include "base/decimal.h"
 #include "java/kryo.h"
+#include "java/shortest.h"
 #include "java/time.h"
 #include "spark/values/kryo_parts.h"
 
@@ -107,7 +108,7 @@ static void read_real(struct kryo_walk *walk, bool is_float)
     if (is_float)
         json_put_float(walk->out, (uint32_t)bits);
     else
-        json_put_double(walk->out, bits);
+        put_shortest_double(walk->out, bits);
 }
 
 static bool put_integer(struct kryo_walk *walk, int64_t number)

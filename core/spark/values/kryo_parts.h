@@ -68,6 +68,7 @@ static inline uint32_t kryo_take_number(struct kryo_walk *walk)
 
 static inline bool kryo_read_boxed(struct kryo_walk *walk, struct kryo_class_ref class)
 {
-    walk->last = (struct kryo_object){.class = class};
+    walk->last.class.type = class.type;
+    walk->last.class.dimensions = 0;
     return kryo_read_leaf(walk, class.type->layout[0]) && kryo_is_going(walk);
 }

@@ -42,6 +42,7 @@ enum kryo_shape {
 
 /* Both lines agree on these. */
 enum kryo_id {
+    KRYO_ID_INT = 0,
     KRYO_ID_STRING = 1,
     KRYO_ID_LONG = 7,
     KRYO_ID_BOOLEANS = 18, /* the first of the arrays of primitives */

@@ -4,6 +4,7 @@
  *
  * NOLINTBEGIN(misc-no-recursion): KRYO_MOST_LEVELS bounds it.
  */
+#include "base/digits.h"
 #include "java/kryo.h"
 #include "spark/values/kryo_parts.h"
 #include "spark/values/secrets.h"
@@ -153,10 +154,25 @@ static size_t object_count(const struct kryo_walk *walk)
     return walk->objects.size / sizeof(struct kryo_object);
 }
 
-static inline bool count_object(struct kryo_walk *walk, struct kryo_object object)
+/* Field by field: to copy a struct that was only just put together stalls the processor. */
+static inline void set_object(struct kryo_object *object, struct kryo_class_ref class,
+                              uint32_t start, uint32_t end)
 {
-    put_bytes(&walk->objects, &object, sizeof object);
-    return !walk->objects.has_failed || kryo_walk_stop(walk, KRYO_NO_MEMORY, "memory ran out");
+    object->class.type = class.type;
+    object->class.dimensions = class.dimensions;
+    object->start = start;
+    object->end = end;
+}
+
+/* For one whose body comes next. */
+static inline bool count_object(struct kryo_walk *walk, struct kryo_class_ref class)
+{
+    struct kryo_object *object = (void *)builder_room(&walk->objects, sizeof *object);
+    if (!object)
+        return kryo_walk_stop(walk, KRYO_NO_MEMORY, "memory ran out");
+    set_object(object, class, (uint32_t)kryo_walk_offset(walk), 0);
+    walk->objects.size += sizeof *object;
+    return true;
 }
 
 static inline uint32_t take_mark(struct kryo_walk *walk)
@@ -201,15 +217,14 @@ static bool follow(struct kryo_walk *walk, struct kryo_class_ref class, size_t n
 static bool read_new(struct kryo_walk *walk, struct kryo_class_ref class,
                      const struct inside *inside)
 {
-    struct kryo_object object = {.class = class, (uint32_t)kryo_walk_offset(walk)};
+    uint32_t start = (uint32_t)kryo_walk_offset(walk);
     size_t place = walk->objects.size;
-    if ((!walk->is_repeating && !count_object(walk, object)) ||
-        !kryo_read_body(walk, class, inside))
+    if ((!walk->is_repeating && !count_object(walk, class)) || !kryo_read_body(walk, class, inside))
         return false;
-    object.end = (uint32_t)kryo_walk_offset(walk);
+    uint32_t end = (uint32_t)kryo_walk_offset(walk);
     if (!walk->is_repeating)
-        ((struct kryo_object *)(void *)(walk->objects.start + place))->end = object.end;
-    walk->last = object;
+        ((struct kryo_object *)(void *)(walk->objects.start + place))->end = end;
+    set_object(&walk->last, class, start, end);
     return true;
 }
 
@@ -278,7 +293,7 @@ bool kryo_skip_class_object(struct kryo_walk *walk)
 {
     if (take_mark(walk) != KRYO_NEW_OBJECT)
         return kryo_is_going(walk);
-    if (!walk->is_repeating && !count_object(walk, (struct kryo_object){.class.type = NULL}))
+    if (!walk->is_repeating && !count_object(walk, (struct kryo_class_ref){.type = NULL}))
         return false;
     return kryo_skip_class(walk) && kryo_read_leaf(walk, 'Z');
 }
@@ -325,7 +340,7 @@ bool kryo_walk_enter(struct kryo_walk *walk, struct kryo_class_ref *class)
     if (!class->type || take_mark(walk) != KRYO_NEW_OBJECT)
         return kryo_is_damaged(walk, "an object");
     walk->is_in_internal_row |= class->type->shape == SHAPE_INTERNAL_ROW;
-    return count_object(walk, (struct kryo_object){.class = *class});
+    return count_object(walk, *class);
 }
 
 void kryo_walk_assume(struct kryo_walk *walk, size_t name_count, size_t object_count)
