@@ -5,6 +5,8 @@
 #include "java/real.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 /* Between these, Java's digits are the fewest, and json_put_double() writes no exponent. */
 #define LEAST_EVERYDAY 0x1p-9
@@ -26,10 +28,24 @@ static uint8_t *drop_exponent(uint8_t *start, uint8_t *end)
     return end;
 }
 
+static void put_subnormal(struct builder *out, double number)
+{
+    char text[WRITE_ROOM];
+    int digits = 0;
+    do
+        snprintf(text, sizeof text, "%.*g", ++digits, number);
+    while (strtod(text, NULL) != number);
+    put_string(out, text);
+}
+
 void put_shortest_double(struct builder *out, uint64_t bits)
 {
     double number;
     memcpy(&number, &bits, sizeof number);
+    if (fpclassify(number) == FP_SUBNORMAL) {
+        put_subnormal(out, number);
+        return;
+    }
     number = fabs(number);
     if (number != 0 && !(number >= LEAST_EVERYDAY && number < EVERYDAY_END)) {
         json_put_double(out, bits);

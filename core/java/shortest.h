@@ -2,5 +2,8 @@
 
 #include "base/builder.h"
 
-/* The very text of json_put_double(), and many times as fast for numbers of everyday size. */
+/*
+ * As json_put_double(), but without printf for numbers of everyday size. The text differs only for
+ * subnormal numbers, which get no needless digits here: 5e-324.
+ */
 void put_shortest_double(struct builder *out, uint64_t bits);

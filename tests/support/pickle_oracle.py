@@ -61,7 +61,7 @@ SCALARS = [
     moment,
     lambda: moment().date(),
     lambda: moment().timetz(),
-    lambda: dice.choice([None, True, False, math.inf, -math.inf, 0.1, 1e23, -0.0, 1e7, 1e14]),
+    lambda: dice.choice([None, True, False, math.inf, -math.inf, 0.1, 1e23, 5e-324, -0.0, 1e7, 1e14]),
     lambda: struct.unpack("d", dice.randbytes(8))[0],
     lambda: round(dice.uniform(-1, 1) * 10 ** dice.randint(-4, 17), dice.randrange(18)),
     lambda: dice.randbytes(dice.choice([0, 1, 2, 3, 300])),

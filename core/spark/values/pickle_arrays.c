@@ -1,5 +1,6 @@
 /* Arrays whose elements are packed into bytes, as JSON: NumPy's, MLlib's and Python's own. */
-#include "base/decimal.h"
+#include "base/cursor.h"
+#include "base/digits.h"
 #include "base/json.h"
 #include "java/shortest.h"
 #include "spark/values/pickle_writer.h"
@@ -38,9 +39,9 @@ static uint64_t word_at(const uint8_t *bytes, size_t width, bool is_big_endian)
 
 static void put_unsigned(struct builder *out, uint64_t number)
 {
-    if (number >= 10)
-        put_decimal(out, (int64_t)(number / 10));
-    put_byte(out, '0' + (number % 10));
+    uint8_t *at = builder_room(out, WRITE_ROOM);
+    if (at)
+        builder_end_at(out, write_unsigned(at, number));
 }
 
 /* NumPy pads text with NULs. */

@@ -1,5 +1,6 @@
 /* Python's built-in values as JSON. */
 #include "base/decimal.h"
+#include "base/digits.h"
 #include "base/map_names.h"
 #include "base/utf8.h"
 #include "java/shortest.h"
@@ -40,6 +41,11 @@ static void put_characters(struct pickle_writer *writer, struct bytes text)
 void py_put_text(struct pickle_writer *writer, struct bytes text)
 {
     size_t start = writer->out->size;
+    uint8_t *at = builder_room(writer->out, text.size + 2);
+    if (at && (at = json_write_plain(at, text))) {
+        builder_end_at(writer->out, at);
+        return;
+    }
     if (json_put_utf8(writer->out, text))
         return;
     writer->out->size = start;
