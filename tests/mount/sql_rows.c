@@ -96,9 +96,6 @@ MountTest(rows, refuse_a_schema_that_does_not_fit)
 MountTest(rows, name_what_is_wrong_with_a_block)
 {
     assert_contains(sh_fails(1, "blockfs rows --shuffle 0 " ENCRYPTED), "encrypted");
-    assert_contains(sh_fails(1, "blockfs rows --shuffle 0 \"$SAMPLES/lz4\""), "RDD");
-    assert_contains(sh_fails(1, "blockfs rows --shuffle 0 \"$SAMPLES/merged/merge_manager\""),
-                    "RDD");
 
     sh("mkdir d; blockfs cat -d " SQL_BLOCKS " shuffle_2_6_3 > plain");
     static const char *const cases[][2] = {
@@ -125,10 +122,9 @@ MountTest(rows, name_what_is_wrong_with_a_block)
 MountTest(rows, name_the_kind_of_a_sound_block)
 {
     static const char *const cases[][2] = {
-        {"$(find \"$SAMPLES\" -name 'rdd_*' | head -1)", "a cached partition of an RDD"},
-        {"$(find \"$SAMPLES\" -name 'broadcast_*' | head -1)", "a broadcast's value"},
         {SQL_BLOCKS " shuffle_2_7_0.index", "an index"},
-        {"--shuffle 0 \"$SAMPLES/lz4\"", "an RDD's"},
+        {SQL_BLOCKS "/*/shuffle_2_7_0.checksum.*", "checksums"},
+        {"--schema 'a int' --shuffle 0 \"$SAMPLES/lz4\"", "only for rows of Spark SQL"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const char *message = sh_fails(1, "blockfs rows %s", cases[i][0]);

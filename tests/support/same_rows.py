@@ -8,6 +8,7 @@ For each block in SAMPLES/*/truth.json, the file PRINTED/SAMPLE/BLOCK must hold 
 import json
 import sys
 from decimal import Decimal
+from os.path import commonprefix
 from pathlib import Path
 
 
@@ -37,12 +38,16 @@ def difference(printed, expected, is_ordered):
     *lines, rest = printed.split("\n")
     if rest or len(lines) != len(expected):
         return f"{len(lines)} lines and {len(rest)} more characters, for {len(expected)} rows"
-    found = [(repr(parse(line)), line) for line in lines]
+    found = [repr(parse(line)) for line in lines]
     wanted = list(map(repr, expected))
     if not is_ordered:
         found.sort()
         wanted.sort()
-    return next((f"{line} is not {row}" for (value, line), row in zip(found, wanted) if value != row), None)
+    for number, pair in enumerate(zip(found, wanted)):
+        if pair[0] != pair[1]:
+            start = max(0, len(commonprefix(pair)) - 100)
+            return f"row {number} has {pair[0][start:start + 200]}, not {pair[1][start:start + 200]}"
+    return None
 
 
 def differences(samples, printed):

@@ -7,7 +7,6 @@ import subprocess
 import unittest
 
 from harness import PATIENCE_SECONDS, Mount, main, new_folder, run
-from pyspark import StorageLevel
 from pyspark.sql import functions as F
 from spark_app import App
 from sql_queries import IS_SPARK_4, REDUCERS, SETTINGS, TYPES, customers, every_type, orders, run_query
@@ -219,13 +218,6 @@ class Queries(Application, unittest.TestCase):
         shuffle = max(int(path.name.split("_")[1]) for path in self.manager.glob("??/shuffle_*.index"))
         found = self.skew(shuffle, "--events", self.app.events)
         self.assertEqual([found["columns"], found["key_columns"]], [["timestamp", "value"], [1, 0]])
-
-    def test_cached_dataframe_is_named(self):
-        frame = self.spark.range(0, 100, 1, 1).persist(StorageLevel.DISK_ONLY)
-        frame.collect()
-        (block,) = self.manager.glob("??/rdd_*")
-        self.assertIn("a cached partition of a DataFrame", self.rows(block).stderr)
-        frame.unpersist()
 
 
 class Codec(Application):
