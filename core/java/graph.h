@@ -8,6 +8,8 @@
 #include "base/cursor.h"
 #include "java/grammar.h"
 
+#include <bsd/sys/endian.h>
+
 /* The offset of a node. Each node starts with its class, or with one of the marks below. */
 typedef uint32_t java_ref;
 
@@ -105,8 +107,10 @@ static inline struct java_value java_value_at(const uint8_t *place, uint8_t type
     size_t size = primitive_size(type);
     if (size == 0)
         return (struct java_value){'L', ((const struct java_slot *)place)->ref};
-    struct cursor in = cursor_over((struct bytes){place, size});
-    return (struct java_value){type, take_unsigned(&in, size)};
+    return (struct java_value){type, size == 8   ? be64dec(place)
+                                     : size == 4 ? be32dec(place)
+                                     : size == 2 ? be16dec(place)
+                                                 : *place};
 }
 
 static inline java_ref java_ref_in(struct java_value value)

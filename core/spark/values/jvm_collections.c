@@ -2,7 +2,6 @@
  * The collections of Java and of Scala 2.12 and 2.13, and Spark's Rows. Most gather their elements
  * on the speller's stack, which is then spelled as a list or as a map.
  */
-#include "base/map_names.h"
 #include "spark/values/jvm_speller.h"
 
 enum {
@@ -73,31 +72,22 @@ static bool has_text_keys(const struct speller *speller, size_t first, size_t en
     return true;
 }
 
-/* `names` is NULL if no key can be spelled as another is. */
-static void put_entries(struct speller *speller, size_t first, size_t end, struct map_names *names)
+static void put_entries(struct speller *speller, size_t first, size_t end)
 {
     struct builder *out = speller->out;
+    struct map_names names = {.spans.start = NULL};
     put_byte(out, '{');
     for (size_t i = first; i < end && jvm_step(speller); i += 2) {
         if (i > first)
             put_byte(out, ',');
         size_t start = out->size;
         jvm_put(speller, *item_at(speller, i));
-        if (names && jvm_step(speller))
-            map_names_add(names, out, start);
-        else
-            put_byte(out, ':');
+        if (jvm_step(speller))
+            map_names_add(&names, out, start);
         jvm_put(speller, *item_at(speller, i + 1));
     }
     put_byte(out, '}');
-}
-
-/* Returns whether any key was a repeat. */
-static bool put_numbered_entries(struct speller *speller, size_t first, size_t end)
-{
-    struct map_names names = {.spans.start = NULL};
-    put_entries(speller, first, end, &names);
-    return map_names_finish(&names, speller->out);
+    map_names_finish(&names, out);
 }
 
 /* With a `width` of two, each two items are a list of their own. */
@@ -136,7 +126,7 @@ static bool as_map(struct speller *speller, struct known_object object)
     size_t end = item_count(speller);
     fits &= (end - first) % 2 == 0;
     if (fits && has_text_keys(speller, first, end))
-        put_numbered_entries(speller, first, end);
+        put_entries(speller, first, end);
     else if (fits)
         put_items(speller, first, end, 2);
     speller->items.size = first * sizeof(java_ref);
@@ -417,33 +407,63 @@ static bool put_range(struct speller *speller, struct known_object object)
     return true;
 }
 
+/* ---- Rows ---- */
+
+static struct java_slots fields_of(const uint8_t *graph, java_ref schema)
+{
+    return java_elements(graph, java_get_ref(graph, schema, "fields"));
+}
+
 static bool in_row(struct speller *speller, struct known_object row)
 {
     const uint8_t *graph = speller->graph;
     struct java_slots values = java_elements(graph, java_get_ref(graph, row.ref, "values"));
-    java_ref schema = java_get_ref(graph, row.ref, "schema");
-    struct java_slots fields = java_elements(graph, java_get_ref(graph, schema, "fields"));
+    struct java_slots fields = fields_of(graph, java_get_ref(graph, row.ref, "schema"));
     bool fits = values.at && fields.at && values.count == fields.count;
-    for (size_t i = 0; fits && i < values.count; i++) {
-        java_ref name = java_get_ref(graph, fields.at[i].ref, "name");
-        fits = java_class_of(graph, name) == JAVA_STRING && push(speller, name) &&
-               push(speller, values.at[i].ref);
-    }
+    for (size_t i = 0; fits && i < values.count; i++)
+        fits = push_field(speller, fields.at[i].ref, "name") && push(speller, values.at[i].ref);
     return fits;
+}
+
+/* Rows mostly share a few schemas, whose names are spelled once. NULL for any further ones. */
+static const struct kept_schema *keep_schema(struct speller *speller, java_ref schema)
+{
+    for (size_t i = 0; i < speller->schema_count; i++)
+        if (speller->schemas[i].schema == schema)
+            return &speller->schemas[i];
+    const uint8_t *graph = speller->graph;
+    struct java_slots fields = fields_of(graph, schema);
+    if (!fields.at || speller->schema_count == KEPT_SCHEMAS)
+        return NULL;
+    struct kept_schema *kept = &speller->schemas[speller->schema_count];
+    struct map_names names = {.spans.start = NULL};
+    *kept = (struct kept_schema){schema, fields.count, speller->keys.size};
+    for (size_t i = 0; i < fields.count && jvm_step(speller); i++)
+        jvm_add_key(speller, &names,
+                    java_text(graph, java_get_ref(graph, fields.at[i].ref, "name")));
+    if (!jvm_finish_keys(speller, &names))
+        return NULL;
+    speller->schema_count++;
+    return kept;
 }
 
 static bool put_row(struct speller *speller, struct known_object row)
 {
-    java_ref schema = java_get_ref(speller->graph, row.ref, "schema");
-    java_ref *plain = &speller->plain_schemas[schema % PLAIN_SCHEMAS];
-    size_t first = item_count(speller);
-    bool fits = in_row(speller, row);
-    if (fits && *plain == schema)
-        put_entries(speller, first, item_count(speller), NULL);
-    else if (fits && !put_numbered_entries(speller, first, item_count(speller)))
-        *plain = schema;
-    speller->items.size = first * sizeof(java_ref);
-    return fits || (!schema && put_wrapped_array(speller, row));
+    const uint8_t *graph = speller->graph;
+    java_ref schema = java_get_ref(graph, row.ref, "schema");
+    struct java_slots values = java_elements(graph, java_get_ref(graph, row.ref, "values"));
+    const struct kept_schema *kept = keep_schema(speller, schema);
+    if (!kept || !values.at || values.count != kept->count)
+        return (schema ? as_map : put_wrapped_array)(speller, row);
+    put_byte(speller->out, '{');
+    for (size_t i = 0, key = kept->keys + strlen(","); i < values.count && !speller->flaw; i++) {
+        size_t size = jvm_key_size(speller, key);
+        put_bytes(speller->out, speller->keys.start + key, size);
+        key += size + 1;
+        jvm_put(speller, values.at[i].ref);
+    }
+    put_byte(speller->out, '}');
+    return true;
 }
 
 #define IMMUTABLE "scala.collection.immutable."
@@ -523,7 +543,7 @@ static const struct known_class of_java[] = {
 };
 
 static const struct known_class of_spark[] = {
-    {CATALYST "GenericRowWithSchema", .put = put_row, .field = "values"},
+    {CATALYST "GenericRowWithSchema", .put = put_row, in_row, .field = "values"},
     {CATALYST "GenericRow", .put = put_wrapped_array, .field = "values"},
     {CATALYST "GenericInternalRow", .put = put_wrapped_array, .field = "values"},
     {"org.apache.spark.util.collection.CompactBuffer", .put = put_compact_buffer,

@@ -1,6 +1,6 @@
 #include "spark/values/jvm_json.h"
 
-#include "base/map_names.h"
+#include "base/digits.h"
 #include "java/utf.h"
 #include "spark/sql/spelling.h"
 #include "spark/values/jvm_speller.h"
@@ -40,25 +40,29 @@ struct member {
 
 /* ---- Text and primitives ---- */
 
-/* Modified UTF-8 differs from UTF-8 only in NUL and surrogates, which UTF-8 does not allow so. */
-static bool put_text(struct builder *out, struct bytes text)
+/* Modified UTF-8 differs from UTF-8 only in NUL and surrogates, whose bytes UTF-8 forbids. */
+static void put_text(struct speller *speller, struct builder *out, struct bytes text)
 {
     size_t start = out->size;
-    if (json_put_utf8(out, text))
-        return true;
+    uint8_t *end =
+        text.size + 2 <= out->capacity - start ? json_write_plain(out->start + start, text) : NULL;
+    if (end)
+        builder_end_at(out, end);
+    if (end || json_put_utf8(out, text))
+        return;
     out->size = start;
     size_t units = 0;
     for (size_t i = 0; i < text.size; i++)
         units += (text.start[i] & 0xc0) != 0x80;
     struct cursor in = cursor_over(text);
     json_put_utf16(out, &in, units, take_utf_unit);
-    return cursor_is_done(&in);
+    if (!cursor_is_done(&in))
+        speller->flaw = "the Java stream is damaged: a string is not modified UTF-8";
 }
 
 void jvm_put_text(struct speller *speller, struct bytes modified_utf8)
 {
-    if (!put_text(speller->out, modified_utf8))
-        speller->flaw = "the Java stream is damaged: a string is not modified UTF-8";
+    put_text(speller, speller->out, modified_utf8);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): objects nest, and put_on_path() bounds how far. */
@@ -85,7 +89,9 @@ void jvm_put_value(struct speller *speller, struct java_value value)
         json_put_double(out, value.bits);
         break;
     default:
-        put_decimal(out, as_signed(value.bits, primitive_size(value.type)));
+        put_decimal(out, value.type == 'J'   ? (int64_t)value.bits
+                         : value.type == 'I' ? (int32_t)value.bits
+                                             : as_signed(value.bits, primitive_size(value.type)));
     }
 }
 
@@ -232,35 +238,41 @@ static void find_known(const struct speller *speller, struct plan *plan, java_re
     }
 }
 
-/* A field may have the name of one in a class above. The JSON is cut up once repeats are numbered.
- */
-static void spell_keys(struct speller *speller, struct plan *plan, struct bytes class_name)
+void jvm_add_key(struct speller *speller, struct map_names *names, struct bytes name)
 {
     struct builder *keys = &speller->keys;
-    struct member *members = members_of(speller, plan);
+    put_byte(keys, ',');
+    size_t start = keys->size;
+    put_text(speller, keys, name);
+    map_names_add(names, keys, start);
+    put_byte(keys, '\n');
+    speller->steps += name.size;
+}
+
+bool jvm_finish_keys(struct speller *speller, struct map_names *names)
+{
+    map_names_finish(names, &speller->keys);
+    speller->out->has_failed |= speller->keys.has_failed;
+    return jvm_step(speller);
+}
+
+/* A field may have the name of one in a class above, so keys are found after they are numbered. */
+static void spell_keys(struct speller *speller, struct plan *plan, struct bytes class_name)
+{
     struct map_names names = {.spans.start = NULL};
-    plan->head = keys->size;
-    put_string(keys, "{\"@class\":");
-    bool is_text = put_text(keys, class_name);
-    plan->head_size = keys->size - plan->head;
-    for (size_t i = 0; i < plan->member_count; i++) {
-        put_byte(keys, ',');
-        size_t start = keys->size;
-        is_text &= put_text(keys, members[i].name);
-        map_names_add(&names, keys, start);
-        put_byte(keys, '\n');
-    }
-    map_names_finish(&names, keys);
-    speller->steps += keys->size - plan->head;
-    speller->out->has_failed |= keys->has_failed;
-    if (!is_text)
-        speller->flaw = "the Java stream is damaged: a name is not modified UTF-8";
-    size_t at = plan->head + plan->head_size;
-    for (size_t i = 0; i < plan->member_count && !keys->has_failed; i++) {
-        members[i].key = at;
-        members[i].key_size =
-            (size_t)((uint8_t *)rawmemchr(keys->start + at, '\n') - keys->start) - at;
-        at += members[i].key_size + 1;
+    plan->head = speller->keys.size;
+    put_string(&speller->keys, "{\"@class\":");
+    put_text(speller, &speller->keys, class_name);
+    plan->head_size = speller->keys.size - plan->head;
+    for (size_t i = 0; i < plan->member_count && jvm_step(speller); i++)
+        jvm_add_key(speller, &names, members_of(speller, plan)[i].name);
+    if (!jvm_finish_keys(speller, &names))
+        return;
+    for (size_t i = 0, at = plan->head + plan->head_size; i < plan->member_count; i++) {
+        struct member *member = members_of(speller, plan) + i;
+        member->key = at;
+        member->key_size = jvm_key_size(speller, at);
+        at += member->key_size + 1;
     }
 }
 

@@ -1,10 +1,18 @@
 /* What the files behind jvm_json.h share. */
 #pragma once
 
+#include "base/map_names.h"
 #include "java/graph_reader.h"
 
 enum {
-    PLAIN_SCHEMAS = 8
+    KEPT_SCHEMAS = 32
+};
+
+/* The names of a Row's fields, as jvm_add_key() spells them. */
+struct kept_schema {
+    java_ref schema;
+    size_t count;
+    size_t keys;
 };
 
 struct speller {
@@ -15,7 +23,8 @@ struct speller {
     uint64_t steps;
     struct builder plans, members, keys; /* see struct plan */
     struct builder items;                /* a stack of the slots of the collections being spelled */
-    java_ref plain_schemas[PLAIN_SCHEMAS]; /* of Rows, that were seen to repeat no name */
+    struct kept_schema schemas[KEPT_SCHEMAS];
+    size_t schema_count;
     unsigned depth;
     java_ref highest;              /* on the path */
     java_ref path[JAVA_MAX_DEPTH]; /* the objects that are being spelled, from the outermost */
@@ -49,6 +58,18 @@ void jvm_put(struct speller *speller, java_ref node);
 void jvm_put_value(struct speller *speller, struct java_value value);
 void jvm_put_text(struct speller *speller, struct bytes modified_utf8);
 void jvm_put_list(struct speller *speller, struct java_slots items);
+
+/* Appends to `keys` a comma, the name and a colon, and a newline that parts it from the next. */
+void jvm_add_key(struct speller *speller, struct map_names *names, struct bytes name);
+
+/* Numbers the repeats among those, and frees `names`. False if spelling has failed. */
+bool jvm_finish_keys(struct speller *speller, struct map_names *names);
+
+static inline size_t jvm_key_size(const struct speller *speller, size_t key)
+{
+    const uint8_t *start = speller->keys.start + key;
+    return (size_t)((const uint8_t *)rawmemchr(start, '\n') - start);
+}
 
 /* Bytes too are spelled as numbers here. False if it is no array. */
 bool jvm_put_elements(struct speller *speller, java_ref array);
