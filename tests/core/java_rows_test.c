@@ -116,11 +116,26 @@ Test(java_rows, give_the_rows_before_a_cut)
     cr_assert(before > whole.size * 9 / 10);
 }
 
+/* The view counts records to find its place again, so they must not depend on when it must wait. */
+Test(java_rows, give_half_a_record_only_before_damage)
+{
+    load(SAMPLES "4.1.ser");
+    rows = (struct java_rows){
+        {made.start, 3000}, BFS_KIND_RDD, .reach = ROWS_BUT_NO_SECRETS, 61, .last_result = -EAGAIN};
+    struct java_rows waiting = rows;
+    assert_number(java_rows_read(&waiting), -EAGAIN);
+    assert_number(waiting.records, 0);
+    rows.last_result = -EIO;
+    assert_number(java_rows_read(&rows), -EIO);
+    assert_number(rows.records, 1);
+}
+
 Test(java_rows, take_a_header_alone_for_no_rows_but_for_a_cut_broadcast)
 {
     PUT(&made, HEADER);
     assert_number(read_made(BFS_KIND_RDD), 0);
     assert_number(rows.records, 0);
+    cr_assert_null(rows.reader.kind->content);
     assert_number(read_made(BFS_KIND_BROADCAST), -EBADMSG);
 }
 

@@ -9,7 +9,8 @@ struct java_rows {
     enum bfs_block_kind block_kind;
     enum row_reach reach;
     size_t piece_size;
-    size_t limit; /* of each buffer, unless zero */
+    size_t limit;    /* of each buffer, unless zero */
+    int last_result; /* of `fetch`, after the bytes */
 
     struct builder lines; /* a record of Spark SQL gives its size instead of its rows */
     size_t records;
@@ -23,7 +24,7 @@ static inline int java_rows_fetch(void *context, struct bytes *piece)
     size_t size = rows->block.size < rows->piece_size ? rows->block.size : rows->piece_size;
     *piece = (struct bytes){rows->block.start, size};
     rows->block = (struct bytes){rows->block.start + size, rows->block.size - size};
-    return size > 0;
+    return size > 0 ? 1 : rows->last_result;
 }
 
 static inline int java_rows_put(struct java_rows *rows, struct bytes record)

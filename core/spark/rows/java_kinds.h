@@ -9,4 +9,5 @@ extern const struct row_kind java_row_array_kind;
 extern const struct row_kind java_relation_kind;
 extern const struct row_kind java_pickles_kind;
 extern const struct row_kind java_python_broadcast_kind;
+extern const struct row_kind java_empty_kind;
 extern const struct row_kind java_objects_kind;

@@ -4,6 +4,7 @@
  * record. The reader then spells the objects itself, and the record is their JSON and a tail.
  */
 #include "base/error.h"
+#include "java/stream.h"
 #include "spark/rows/java_block.h"
 #include "spark/rows/java_kinds.h"
 #include "spark/values/jvm_json.h"
@@ -77,7 +78,9 @@ static int read_run(struct java_block *block, struct bytes *record, int most)
                   waiting(block).count >= LONG_RUN_OBJECTS;
     if (block->objects.has_failed || block->java.lacks_memory)
         return -ENOMEM;
-    if (block->objects.size == 0 || (block->is_single && block->error))
+    /* After a failure that may pass, a second try must find the same records, and no half one. */
+    bool is_final = !block->error || block->error == -EPERM || block->error == -EIO;
+    if (block->objects.size == 0 || !is_final || (block->is_single && block->error))
         return 0;
     return is_long || start > JAVA_FIRST_NODE ? give_json(block, record)
                                               : give_graph(block, record);
@@ -114,6 +117,23 @@ const struct row_kind java_objects_kind = {
     .content = "JVM objects",
     .blocks = JAVA_BLOCKS,
     .recognise = is_java_stream,
+    .read = read_objects,
+    .put = put_objects,
+};
+
+/* ---- An empty partition, whose bytes do not tell what the others hold ---- */
+
+static int has_only_header(struct row_reader *reader)
+{
+    struct bytes head;
+    return row_reader_peek_ahead(reader, sizeof(uint32_t) + 1, &head) == 0 &&
+           java_stream_starts(head.start, head.size);
+}
+
+const struct row_kind java_empty_kind = {
+    .name = "an empty partition",
+    .blocks = BLOCKS_OF(RDD),
+    .recognise = has_only_header,
     .read = read_objects,
     .put = put_objects,
 };

@@ -20,6 +20,7 @@ static const struct row_kind *const kinds[] = {
     &java_relation_kind,
     &java_python_broadcast_kind,
     &java_pickles_kind,
+    &java_empty_kind,
     &java_objects_kind,
     &kryo_batches_kind,
     &kryo_rows_kind,

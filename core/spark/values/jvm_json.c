@@ -1,6 +1,8 @@
 #include "spark/values/jvm_json.h"
 
 #include "base/digits.h"
+#include "java/real.h"
+#include "java/shortest.h"
 #include "java/utf.h"
 #include "spark/sql/spelling.h"
 #include "spark/values/jvm_speller.h"
@@ -65,6 +67,13 @@ void jvm_put_text(struct speller *speller, struct bytes modified_utf8)
     put_text(speller, speller->out, modified_utf8);
 }
 
+/* From 2^-9 up to 2^23, Java's text is the shortest too, and is found many times as fast. */
+static void put_float(struct builder *out, uint32_t bits)
+{
+    int exponent = (int)(bits >> 23 & 0xff) - 127;
+    (exponent >= -9 && exponent < 23 ? java_put_float : json_put_float)(out, bits);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): objects nest, and put_on_path() bounds how far. */
 
 void jvm_put_value(struct speller *speller, struct java_value value)
@@ -83,10 +92,10 @@ void jvm_put_value(struct speller *speller, struct java_value value)
         put_byte(out, '"');
         break;
     case 'F':
-        json_put_float(out, (uint32_t)value.bits);
+        put_float(out, (uint32_t)value.bits);
         break;
     case 'D':
-        json_put_double(out, value.bits);
+        put_shortest_double(out, value.bits);
         break;
     default:
         put_decimal(out, value.type == 'J'   ? (int64_t)value.bits
@@ -276,7 +285,8 @@ static void spell_keys(struct speller *speller, struct plan *plan, struct bytes 
     }
 }
 
-static struct plan make_plan(struct speller *speller, java_ref class)
+/* Inlined, it would enlarge the frame of each level of nesting. */
+__attribute__((noinline)) static struct plan make_plan(struct speller *speller, java_ref class)
 {
     struct bytes name = java_text(speller->graph, java_class_at(speller->graph, class)->name);
     struct plan plan = {FORM_FIELDS, .first_member = speller->members.size / sizeof(struct member)};

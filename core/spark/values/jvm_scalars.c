@@ -73,7 +73,9 @@ static bool put_uuid_object(struct speller *speller, struct known_object object)
 
 /* ---- Numbers ---- */
 
-static bool put_unscaled(struct speller *speller, java_ref integer, int64_t scale)
+/* Inlined, its buffer would be part of each level of nesting. */
+__attribute__((noinline)) static bool put_unscaled(struct speller *speller, java_ref integer,
+                                                   int64_t scale)
 {
     uint8_t positive[DECIMAL_MAX_BYTES];
     int64_t sign;
