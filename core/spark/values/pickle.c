@@ -57,7 +57,7 @@ static bool is_pickled_udf(struct bytes pickle)
         next = pickle_take_instruction(&in);
     while (next.opcode == PICKLE_PROTO || next.opcode == PICKLE_FRAME);
     struct bytes inner = next.bytes;
-    return pickle_starts(inner, inner.size) &&
+    return inner.start && pickle_starts(inner, inner.size) &&
            memcmp(inner.start + inner.size - sizeof end, end, sizeof end) == 0 &&
            mentions(inner, "pyspark.sql.types");
 }
@@ -125,7 +125,8 @@ static int put_pickle(struct builder *out, struct bytes pickle, bool is_batch)
     size_t start = out->size;
     int error = pickle_load(&tree, pickle, out->limit);
     if (!error) {
-        struct pickle_writer writer = {.out = out, .tree = &tree};
+        struct pickle_writer writer = {
+            .out = out, .tree = &tree, .put_call = py_put_call, .put_stored = py_put_stored};
         put_root(&writer, is_batch, pickle.size);
         error = explain(&writer, pickle);
     }

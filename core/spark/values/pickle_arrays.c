@@ -16,7 +16,7 @@ enum {
 
 struct element {
     char sort; /* NumPy's letter: b, i, u, f, U for text, or O for any object */
-    size_t width;
+    uint32_t width;
     bool is_big_endian;
 };
 

@@ -202,11 +202,11 @@ static void put_inside(struct pickle_writer *writer, struct py_value value,
                        const struct sql_type *type)
 {
     if (value.kind == PY_CALL)
-        py_put_call(writer, value.call);
-    else if (value.kind != PY_DICT)
-        py_put_array(writer, py_items_of(value), type);
-    else if (!type || type->kind != SQL_VARIANT || !py_put_variant(writer, value))
+        writer->put_call(writer, value.call);
+    else if (value.kind == PY_DICT)
         py_put_dict(writer, py_items_of(value), type);
+    else
+        py_put_array(writer, py_items_of(value), type);
 }
 
 /* A tuple can hold itself only through something else. */
@@ -233,6 +233,8 @@ static void put_container(struct pickle_writer *writer, struct py_value value,
 void py_put_typed(struct pickle_writer *writer, struct py_value value, const struct sql_type *type)
 {
     struct builder *out = writer->out;
+    if (type && writer->put_stored(writer, value, type->kind))
+        return;
     switch (value.kind) {
     case PY_ABSENT:
     case PY_NONE:
@@ -242,8 +244,7 @@ void py_put_typed(struct pickle_writer *writer, struct py_value value, const str
         put_string(out, value.number ? "true" : "false");
         break;
     case PY_INT:
-        if (!type || !py_put_stored_time(out, value.number, type->kind))
-            put_decimal(out, value.number);
+        put_decimal(out, value.number);
         break;
     case PY_BIG_INT:
         put_big_int(writer, py_bytes(value));

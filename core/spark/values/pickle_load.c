@@ -247,58 +247,12 @@ static bool set_state(struct loader *loader, struct py_value state)
     return top(loader)->kind >= PY_NAME || flawed(loader, "gives a state to a plain value");
 }
 
-/* ---- The machine ---- */
+/* ---- The machine. Each of three functions passes on the opcodes that are not its own. ---- */
 
-static inline bool execute(struct loader *loader, struct pickle_instruction next, size_t left)
+static inline bool build(struct loader *loader, struct pickle_instruction next)
 {
     struct py_items popped = {NULL, 0};
     switch (next.opcode) {
-    case PICKLE_FRAME:
-        return next.number <= left || flawed(loader, "starts a frame that is cut short");
-    case PICKLE_MARK:
-        return push_mark(loader);
-    case PICKLE_POP:
-        return loader->stack.count > loader->floor ? pop(loader, 1, &popped)
-                                                   : pop_to_mark(loader, &popped);
-    case PICKLE_POP_MARK:
-        return pop_to_mark(loader, &popped);
-    case PICKLE_MEMOIZE:
-        return memoize(loader, loader->memo.count);
-    case PICKLE_BINPUT:
-    case PICKLE_LONG_BINPUT:
-        return memoize(loader, next.number);
-    case PICKLE_BINGET:
-    case PICKLE_LONG_BINGET:
-        return recall(loader, next.number);
-
-    case PICKLE_NONE:
-        return push_number(loader, PY_NONE, 0);
-    case PICKLE_NEWTRUE:
-    case PICKLE_NEWFALSE:
-        return push_number(loader, PY_BOOL, next.opcode == PICKLE_NEWTRUE);
-    case PICKLE_BININT:
-    case PICKLE_BININT1:
-    case PICKLE_BININT2:
-        return push_number(loader, PY_INT, (int32_t)next.number);
-    case PICKLE_INT:
-        return push_digits(loader, next.bytes);
-    case PICKLE_LONG1:
-    case PICKLE_LONG4:
-        return push_long(loader, next.bytes);
-    case PICKLE_BINFLOAT:
-        return push_number(loader, PY_FLOAT, (int64_t)__builtin_bswap64(next.number));
-    case PICKLE_SHORT_BINUNICODE:
-    case PICKLE_BINUNICODE:
-    case PICKLE_BINUNICODE8:
-        return push_bytes(loader, PY_TEXT, next.bytes);
-    case PICKLE_SHORT_BINSTRING: /* PySpark loads Python 2's strings as bytes. */
-    case PICKLE_BINSTRING:
-    case PICKLE_SHORT_BINBYTES:
-    case PICKLE_BINBYTES:
-    case PICKLE_BINBYTES8:
-    case PICKLE_BYTEARRAY8:
-        return push_bytes(loader, PY_BYTES, next.bytes);
-
     case PICKLE_EMPTY_TUPLE:
         return push_tuple(loader, popped);
     case PICKLE_TUPLE1:
@@ -336,6 +290,67 @@ static inline bool execute(struct loader *loader, struct pickle_instruction next
         return pop(loader, 1, &popped) && set_state(loader, popped.at[0]);
     default:
         return flawed(loader, "is not one that PySpark writes");
+    }
+}
+
+static inline bool push_literal(struct loader *loader, struct pickle_instruction next)
+{
+    switch (next.opcode) {
+    case PICKLE_NONE:
+        return push_number(loader, PY_NONE, 0);
+    case PICKLE_NEWTRUE:
+    case PICKLE_NEWFALSE:
+        return push_number(loader, PY_BOOL, next.opcode == PICKLE_NEWTRUE);
+    case PICKLE_BININT:
+    case PICKLE_BININT1:
+    case PICKLE_BININT2:
+        return push_number(loader, PY_INT, (int32_t)next.number);
+    case PICKLE_INT:
+        return push_digits(loader, next.bytes);
+    case PICKLE_LONG1:
+    case PICKLE_LONG4:
+        return push_long(loader, next.bytes);
+    case PICKLE_BINFLOAT:
+        return push_number(loader, PY_FLOAT, (int64_t)__builtin_bswap64(next.number));
+    case PICKLE_SHORT_BINUNICODE:
+    case PICKLE_BINUNICODE:
+    case PICKLE_BINUNICODE8:
+        return push_bytes(loader, PY_TEXT, next.bytes);
+    case PICKLE_SHORT_BINSTRING: /* PySpark loads Python 2's strings as bytes. */
+    case PICKLE_BINSTRING:
+    case PICKLE_SHORT_BINBYTES:
+    case PICKLE_BINBYTES:
+    case PICKLE_BINBYTES8:
+    case PICKLE_BYTEARRAY8:
+        return push_bytes(loader, PY_BYTES, next.bytes);
+    default:
+        return build(loader, next);
+    }
+}
+
+static inline bool execute(struct loader *loader, struct pickle_instruction next, size_t left)
+{
+    struct py_items popped = {NULL, 0};
+    switch (next.opcode) {
+    case PICKLE_FRAME:
+        return next.number <= left || flawed(loader, "starts a frame that is cut short");
+    case PICKLE_MARK:
+        return push_mark(loader);
+    case PICKLE_POP:
+        return loader->stack.count > loader->floor ? pop(loader, 1, &popped)
+                                                   : pop_to_mark(loader, &popped);
+    case PICKLE_POP_MARK:
+        return pop_to_mark(loader, &popped);
+    case PICKLE_MEMOIZE:
+        return memoize(loader, loader->memo.count);
+    case PICKLE_BINPUT:
+    case PICKLE_LONG_BINPUT:
+        return memoize(loader, next.number);
+    case PICKLE_BINGET:
+    case PICKLE_LONG_BINGET:
+        return recall(loader, next.number);
+    default:
+        return push_literal(loader, next);
     }
 }
 

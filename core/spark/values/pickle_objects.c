@@ -19,7 +19,7 @@ static size_t skip_digits(struct bytes text, size_t at)
     return at;
 }
 
-static bool is_one_of(struct bytes text, size_t at, char first, char second)
+static bool is_one_of(struct bytes text, size_t at, uint8_t first, uint8_t second)
 {
     return at < text.size && (text.start[at] == first || text.start[at] == second);
 }

@@ -63,7 +63,7 @@ bool py_put_converted_row(struct pickle_writer *writer, const struct py_call *ca
 }
 
 /* The JVM pickles a VariantVal as a dict of its properties. */
-bool py_put_variant(struct pickle_writer *writer, struct py_value dict)
+static bool put_variant(struct pickle_writer *writer, struct py_value dict)
 {
     struct py_value value = member_of(dict, "value");
     struct py_value metadata = member_of(dict, "metadata");
@@ -81,6 +81,13 @@ bool py_put_variant(struct pickle_writer *writer, struct py_value dict)
     writer->out->has_failed |= joined.has_failed;
     builder_free(&joined);
     return is_valid;
+}
+
+bool py_put_stored(struct pickle_writer *writer, struct py_value value, enum sql_kind kind)
+{
+    if (value.kind == PY_INT)
+        return py_put_stored_time(writer->out, value.number, kind);
+    return kind == SQL_VARIANT && put_variant(writer, value);
 }
 
 /* The values of a key after groupByKey(). The state is lists, a count, and what was spilled. */

@@ -24,6 +24,11 @@ enum pickle_trouble {
 struct pickle_writer {
     struct builder *out;
     struct pickle_tree *tree;
+
+    /* pickle_json.c knows only Python's built-in values, and hands the others to these. */
+    void (*put_call)(struct pickle_writer *writer, const struct py_call *call);
+    bool (*put_stored)(struct pickle_writer *writer, struct py_value value, enum sql_kind kind);
+
     size_t end; /* which `out` may not pass; work that appends little lowers it */
     unsigned depth;
     enum pickle_trouble trouble;
@@ -78,7 +83,9 @@ bool py_put_spark_object(struct pickle_writer *writer, const struct py_call *cal
 /* A Row of `df.rdd`, whose callable is itself a call. */
 bool py_put_converted_row(struct pickle_writer *writer, const struct py_call *call);
 
-bool py_put_variant(struct pickle_writer *writer, struct py_value dict);
+/* A value of such a Row that stands for another, as a number does for a date. If this returns
+ * false, it has appended nothing. */
+bool py_put_stored(struct pickle_writer *writer, struct py_value value, enum sql_kind kind);
 
 /* ---- pickle_time.c ---- */
 
