@@ -72,7 +72,9 @@ uint8_t *write_scaled(uint8_t *at, int64_t unscaled, int32_t scale)
 void put_scaled(struct builder *out, int64_t unscaled, int32_t scale, enum decimal_style style)
 {
     uint8_t *at = builder_room(out, WRITE_ROOM);
-    if (at && (at = write_scaled(at, unscaled, scale))) {
+    if (!at)
+        return;
+    if ((at = write_scaled(at, unscaled, scale))) {
         builder_end_at(out, at);
         return;
     }

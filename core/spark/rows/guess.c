@@ -228,10 +228,14 @@ static void observe_sample(struct guess *guess, const struct row_sample *sample)
 static int start_guess(struct guess *guess, size_t count, const struct row_sample *sample)
 {
     *guess = (struct guess){.count = count};
-    if (count > GUESS_MOST_COLUMNS)
-        return known_refuse_width();
-    if (!(guess->columns = calloc(count + 1, sizeof *guess->columns)))
-        return error_explain(-ENOMEM, "out of memory");
+    if (count > GUESS_MOST_COLUMNS) {
+        known_refuse_width();
+        return -EBADMSG;
+    }
+    if (!(guess->columns = calloc(count + 1, sizeof *guess->columns))) {
+        error_explain(-ENOMEM, "out of memory");
+        return -ENOMEM;
+    }
     observe_sample(guess, sample);
     for (struct guessed_column *column = guess->columns; column < guess->columns + count; column++)
         *column = (struct guessed_column){.is_fixed = 2 * column->parts < column->values};

@@ -186,8 +186,7 @@ static int find_rows(struct relation *relation, struct row_reader *body, bool is
                      uint64_t rows)
 {
     struct long_map *map = relation->map;
-    size_t size = body->record.size - map->next;
-    struct page page = {size > 0 ? body->record.start + map->next : NULL, size, .rows = 0};
+    struct page page = {body->record.start + map->next, body->record.size - map->next, .rows = 0};
     size_t step = is_dense ? WORD : 2 * WORD;
     bool is_sound = true;
     for (size_t end = step; is_sound && end <= map->next; end += step)
@@ -202,6 +201,8 @@ static int find_rows(struct relation *relation, struct row_reader *body, bool is
 static int read_map(struct relation *relation, struct row_reader *body)
 {
     if (!relation->map && !(relation->map = calloc(1, sizeof *relation->map)))
+        return -ENOMEM;
+    if (!builder_grow(&body->record, WORD)) /* so that even an empty page has an address */
         return -ENOMEM;
     struct cursor in;
     int error = peek_at(body, MAP_HEADER_SIZE, &in);
