@@ -53,6 +53,42 @@ MountTest(view_json, names_a_block_with_credentials)
                 "Hadoop configuration\ntask binary");
 }
 
+#define TABLE VALUES "/4.1-java-table"
+#define PARTITION "mnt/views/json/rdd/blockmgr-a/rdd_4_0"
+
+/* The log is as yet without its queries, and "whole" has all of it. */
+static void watch_cached_table(void)
+{
+    sh("mkdir disk logs; cp -r " TABLE "/blockmgr disk/blockmgr-a; chmod -R a+rX .;"
+       "setfattr -n user.blockfs.app -v local-1798866330137 disk/blockmgr-a;"
+       "cp " TABLE "/events/* test_log; blockfs cat --decode ./test_log > whole;"
+       " head -2 whole > logs/local-1798866330137.inprogress");
+    mount_new("mnt", "watch=disk,event_log=logs/,allow_other");
+}
+
+MountTest(view_json, gets_names_once_the_log_has_them)
+{
+    require_root();
+    watch_cached_table();
+    assert_contains(sh("head -1 " PARTITION), "{\"_c0\":");
+    sh("tail -n +3 whole >> logs/*.inprogress; blockfs rows --events logs disk rdd_4_0 > named;"
+       "! grep _c0 named");
+    sh_eventually("cmp named " PARTITION);
+    sh("test $(stat -c %%s " PARTITION ") = $(wc -c < named)");
+    sh("rm logs/*; blockfs rows --events whole disk rdd_4_2 | cmp - mnt/views/json/rdd/*/rdd_4_2");
+}
+
+MountTest(view_json, gives_no_names_from_a_log_that_the_user_may_not_read)
+{
+    require_root();
+    watch_cached_table();
+    sh("cat whole > logs/*.inprogress; chmod 600 logs/*; ! grep _c0 " PARTITION);
+    assert_contains(sh(AS_NOBODY "head -1 " PARTITION), "{\"_c0\":");
+    cr_assert_null(strstr(sh(AS_NOBODY "cat mnt/.blockfs/status.json"), "event_log"));
+    sh("chmod 644 logs/*");
+    sh_eventually(AS_NOBODY "grep -v _c0 " PARTITION);
+}
+
 MountTest(view_json, is_no_input_for_the_commands)
 {
     mount_shuffles("");
@@ -69,6 +105,17 @@ MountTest(view_json, reads_a_large_block_in_any_order)
     sh("cp shuffle_9_0_0 mnt/shuffle; f=mnt/views/json/shuffle/shuffle_9_0_0;"
        "for reader in {1..6}; do exec {fd}< $f; cmp -n 3000000 - expected <&$fd; done;"
        "cmp $f expected; cmp <(tail -n 9000 $f) <(tail -n 9000 expected)");
+}
+
+/* Java's stream refers back to classes and objects, so reading can start only after a reset. */
+MountTest(view_json, seeks_in_a_stream_of_objects)
+{
+    mount_new("mnt", "");
+    sh("for i in {1..30}; do cat " VALUES "/4.1-java-objects/blockmgr/*/rdd_19_0; done"
+       " > mnt/rdd/rdd_0_0;"
+       "blockfs rows mnt/rdd/rdd_0_0 > expected; f=mnt/views/json/rdd/rdd_0_0;"
+       "cmp <(tac $f) <(tac expected); cmp $f expected");
+    cr_assert_gt(sh_number("wc -c < expected"), 1 << 19);
 }
 
 MountTest(view_json, tells_nothing_of_a_block_that_the_user_may_not_read)
