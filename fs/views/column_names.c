@@ -135,10 +135,11 @@ static uint64_t digest_of(struct known_columns known)
 }
 
 static int read_log(struct answer *answer, const struct log_choice *log,
-                    const struct block_clues *clues)
+                    const struct block_clues *clues, uint32_t column_count)
 {
     struct known_columns known = {.count = 0};
-    int error = logged_columns_find(log->path.text, clues, &answer->arena, &known);
+    int error =
+        logged_columns_find_counted(log->path.text, clues, column_count, &answer->arena, &known);
     if (!error)
         error = charge_set(&answer->charge, known.count * BYTES_PER_COLUMN);
     if (error)
@@ -150,7 +151,7 @@ static int read_log(struct answer *answer, const struct log_choice *log,
 
 /* Whatever is wrong with the log, the rows still show, as they would without it. */
 static int ask_locked(struct answer *answer, const char *location, const struct block_clues *clues,
-                      const struct caller *caller)
+                      const struct viewed_block *block)
 {
     int64_t start_ms = monotonic_ms();
     if (answer->columns.known.count > 0 || start_ms < answer->rests_until_ms)
@@ -158,10 +159,10 @@ static int ask_locked(struct answer *answer, const char *location, const struct 
     struct error_catch silence = {.visit = NULL};
     error_catch(&silence);
     struct log_choice log;
-    int error = log_choose(location, clues->app, caller, &log);
+    int error = log_choose(location, clues->app, block->at.caller, &log);
     bool is_news = log.version != answer->log_version;
     if (!error && is_news)
-        error = read_log(answer, &log, clues);
+        error = read_log(answer, &log, clues, block->column_count);
     error_release(&silence);
     if (error == -ENOMEM || error == -EINTR)
         return error;
@@ -207,30 +208,39 @@ static int64_t number_of(const struct bfs_block_id *id)
     return id->kind == BFS_KIND_BROADCAST ? id->number : id->shuffle.id;
 }
 
-int column_names_find(struct column_names *names, struct vfs_name at, const char *manager,
-                      const char *app, const struct view_node *decoded,
+static int64_t modified_ms_of(const struct viewed_block *block)
+{
+    struct timespec modified = block->decoded->stat.st_mtim;
+    return modified.tv_sec * 1000 + modified.tv_nsec / 1000000;
+}
+
+static struct subject subject_of(struct bfs_store *store, const struct viewed_block *block)
+{
+    struct subject subject = {block->at.caller->uid, block->at.parent,
+                              .number = number_of(decoded_file_id(block->decoded))};
+    if (block->app)
+        strlcpy(subject.app, block->app, sizeof subject.app);
+    else
+        vfs_visit_block_dirs(store, block->at.caller, note_app,
+                             &(struct app_search){block->manager, subject.app});
+    if (!subject.app[0] && !starts_with(block->manager, "blockmgr-"))
+        subject.modified_ms = modified_ms_of(block);
+    return subject;
+}
+
+int column_names_find(struct column_names *names, const struct viewed_block *block,
                       struct named_columns **found)
 {
-    const struct bfs_block_id *id = decoded_file_id(decoded);
-    struct subject subject = {at.caller->uid, at.parent, .number = number_of(id)};
-    if (app)
-        strlcpy(subject.app, app, sizeof subject.app);
-    else
-        vfs_visit_block_dirs(names->store, at.caller, note_app,
-                             &(struct app_search){manager, subject.app});
-    struct timespec modified = decoded->stat.st_mtim;
+    const struct bfs_block_id *id = decoded_file_id(block->decoded);
+    struct subject subject = subject_of(names->store, block);
     struct block_clues clues = {*id, subject.app[0] ? subject.app : NULL,
-                                map_bytes_of(names->store, at, id),
-                                modified.tv_sec * 1000 + modified.tv_nsec / 1000000};
-    if (!clues.app && !starts_with(manager, "blockmgr-"))
-        subject.modified_ms = clues.modified_ms;
-
+                                map_bytes_of(names->store, block->at, id), modified_ms_of(block)};
     *found = NULL;
     struct answer *answer = hold_answer(names, &subject);
     if (!answer)
         return -ENOMEM;
     pthread_mutex_lock(&answer->lock);
-    int error = ask_locked(answer, names->location, &clues, at.caller);
+    int error = ask_locked(answer, names->location, &clues, block);
     bool has_names = answer->columns.known.count > 0;
     pthread_mutex_unlock(&answer->lock);
     if (has_names)

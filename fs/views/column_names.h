@@ -23,12 +23,16 @@ struct named_columns {
 struct column_names *column_names_new(struct bfs_store *store, const char *location);
 void column_names_free(struct column_names *names);
 
-/*
- * For the decoded file of the block `at`. `app` is NULL unless the caller knows it; then it is that
- * of `manager`. Gives NULL if the log does not tell. Fails with -ENOMEM or -EINTR.
- */
-int column_names_find(struct column_names *names, struct vfs_name at, const char *manager,
-                      const char *app, const struct view_node *decoded,
+struct viewed_block {
+    struct vfs_name at;
+    const struct view_node *decoded;
+    const char *manager;
+    const char *app;       /* or NULL for that of the manager */
+    uint32_t column_count; /* or zero */
+};
+
+/* Gives NULL if the log does not tell. Fails with -ENOMEM or -EINTR. */
+int column_names_find(struct column_names *names, const struct viewed_block *block,
                       struct named_columns **found);
 
 /* Each answer must be given back before column_names_free(). Accepts NULL. */

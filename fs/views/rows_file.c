@@ -219,20 +219,25 @@ static int find_table(struct rows_file *file, struct decoding *decoding, struct 
     return error;
 }
 
-/* Most broadcasts have no columns, and the log would be read in vain for each. */
-static int find_columns(struct rows_file *file, struct column_names *names, struct vfs_name at,
-                        const char *owner, const struct schema_place *place)
+/*
+ * Most broadcasts have no columns, and the log would be read in vain for each. For the others, it
+ * needs the number of columns to tell which is which. Any damage is left for the scan to name.
+ */
+static bool has_columns(const struct rows_file *file, struct caller caller, uint32_t *count)
 {
     struct record_cursor *cursor = calloc(1, sizeof *cursor);
     if (!cursor)
-        return -ENOMEM;
-    int error = record_cursor_open(cursor, source_of(file), *at.caller);
-    bool has_columns = !error && cursor->reader.kind->fit;
+        return false;
+    struct error_catch ignored = {.visit = NULL};
+    error_catch(&ignored);
+    bool has = record_cursor_open(cursor, source_of(file), caller) == 0 && cursor->reader.kind->fit;
+    if (has && cursor->reader.block_kind == BFS_KIND_BROADCAST)
+        has = record_cursor_read(cursor, &(struct bytes){.size = 0}, 1) > 0;
+    error_release(&ignored);
+    *count = cursor->reader.column_count;
     record_cursor_close(cursor);
     free(cursor);
-    const char *app = place && place->app.name[0] ? place->app.name : NULL;
-    return has_columns ? column_names_find(names, at, owner, app, file->decoded, &file->columns)
-                       : error;
+    return has;
 }
 
 static struct stat stat_of(const struct rows_file *file, uint64_t size)
@@ -268,8 +273,11 @@ int rows_file_look_up(const struct rows_context *context, struct vfs_name at, co
     int error = place ? schemas_get(context->schemas, place, &file->schema) : 0;
     if (!error)
         error = decoded_file_look_up(context->decoding, at, owner, &file->decoded);
-    if (!error && context->names && !file->schema)
-        error = find_columns(file, context->names, at, owner, place);
+    struct viewed_block block = {at, file->decoded, owner,
+                                 .app = place && place->app.name[0] ? place->app.name : NULL};
+    if (!error && context->names && !file->schema &&
+        has_columns(file, *at.caller, &block.column_count))
+        error = column_names_find(context->names, &block, &file->columns);
     if (!error)
         error = find_table(file, context->decoding, *at.caller);
     if (error) {

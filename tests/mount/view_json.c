@@ -111,8 +111,8 @@ MountTest(view_json, reads_a_large_block_in_any_order)
 MountTest(view_json, seeks_in_a_stream_of_objects)
 {
     mount_new("mnt", "");
-    sh("for i in {1..30}; do cat " VALUES "/4.1-java-objects/blockmgr/*/rdd_19_0; done"
-       " > mnt/rdd/rdd_0_0;"
+    sh("block=$(echo " VALUES "/4.1-java-objects/blockmgr/*/rdd_19_0);"
+       "cat $(for i in {1..184}; do echo $block; done) > mnt/rdd/rdd_0_0;"
        "blockfs rows mnt/rdd/rdd_0_0 > expected; f=mnt/views/json/rdd/rdd_0_0;"
        "cmp <(tac $f) <(tac expected); cmp $f expected");
     cr_assert_gt(sh_number("wc -c < expected"), 1 << 19);
