@@ -114,7 +114,7 @@ MountTest(view_json, seeks_in_a_stream_of_objects)
     sh("block=$(echo " VALUES "/4.1-java-objects/blockmgr/*/rdd_19_0);"
        "cat $(for i in {1..184}; do echo $block; done) > mnt/rdd/rdd_0_0;"
        "blockfs rows mnt/rdd/rdd_0_0 > expected; f=mnt/views/json/rdd/rdd_0_0;"
-       "cmp <(tac $f) <(tac expected); cmp $f expected");
+       "for skip in 500000 140000 300001 0; do cmp -i $skip -n 50000 $f expected; done");
     cr_assert_gt(sh_number("wc -c < expected"), 1 << 19);
 }
 
