@@ -176,6 +176,16 @@ Test(java_rows, hold_few_pickles_at_a_time)
     assert_number(rows.lines.size, 100 * strlen("7\n"));
 }
 
+Test(java_rows, spell_the_pickles_of_a_zipped_rdd)
+{
+    PUT(&made, HEADER "\x73\x72\0\14scala.Tuple2"
+                      "12345678\2\0\2L\0\2_1\x70L\0\2_2\x70\x78\x70");
+    put_byte_array(bytes_of("\x80\2]K\7a."));
+    put_byte_array(bytes_of("raw"));
+    assert_number(read_made(BFS_KIND_RDD), 0);
+    assert_text(builder_string(&rows.lines), "[[7],\"cmF3\"]\n");
+}
+
 Test(java_rows, bound_depth_and_shared_objects)
 {
     put_nested_arrays(1900, 1);

@@ -42,7 +42,8 @@ static inline int java_rows_put(struct java_rows *rows, struct bytes record)
 static inline int java_rows_read(struct java_rows *rows)
 {
     struct bytes records[ROWS_AT_ONCE];
-    int count, error = 0;
+    int count = 0;
+    int error = 0;
     rows->lines.limit = rows->limit;
     rows->reader = (struct row_reader){java_rows_fetch,
                                        rows,

@@ -67,7 +67,7 @@ static struct java_block *new_block(struct row_reader *reader)
     if (!block)
         return NULL;
     *block = (struct java_block){
-        .java = {{next_piece, block, .offset = reader->offset}, judge, block},
+        .java = {.in = {next_piece, block, .offset = reader->offset}, judge, block},
         .is_paired = java_block_is_paired(reader),
         .is_single = reader->block_kind == BFS_KIND_BROADCAST,
         .objects.limit = reader->record.limit,

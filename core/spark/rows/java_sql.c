@@ -31,7 +31,8 @@ static struct sql_type stored_type(const uint8_t *graph, java_ref least)
     static const enum sql_kind boxed[UINT8_MAX + 1] = {
         ['Z'] = SQL_BOOLEAN, ['B'] = SQL_TINYINT, ['S'] = SQL_SMALLINT, ['I'] = SQL_INT,
         ['J'] = SQL_BIGINT,  ['F'] = SQL_FLOAT,   ['D'] = SQL_DOUBLE};
-    int64_t precision, scale;
+    int64_t precision;
+    int64_t scale;
     if (java_is_a(graph, least, "org.apache.spark.unsafe.types.UTF8String"))
         return (struct sql_type){.kind = SQL_STRING};
     if (java_get_integer(graph, least, "_precision", &precision) &&

@@ -288,7 +288,9 @@ static bool in_vector(struct speller *speller, struct known_object object)
 {
     const uint8_t *graph = speller->graph;
     java_ref displays[VECTOR_LEVELS];
-    int64_t index, end, focus;
+    int64_t index;
+    int64_t end;
+    int64_t focus;
     if (!java_get_integer(graph, object.ref, "startIndex", &index) ||
         !java_get_integer(graph, object.ref, "endIndex", &end) ||
         !java_get_integer(graph, object.ref, "focus", &focus))
@@ -389,7 +391,9 @@ static bool get_bound(const uint8_t *graph, java_ref range, const char *name, in
 
 static bool put_range(struct speller *speller, struct known_object object)
 {
-    int64_t at, end, step;
+    int64_t at;
+    int64_t end;
+    int64_t step;
     if (!get_bound(speller->graph, object.ref, "start", &at) ||
         !get_bound(speller->graph, object.ref, "end", &end) ||
         !get_bound(speller->graph, object.ref, "step", &step) || step == 0)

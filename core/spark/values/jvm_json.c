@@ -1,11 +1,13 @@
 #include "spark/values/jvm_json.h"
 
 #include "base/digits.h"
+#include "base/error.h"
 #include "java/real.h"
 #include "java/shortest.h"
 #include "java/utf.h"
 #include "spark/sql/spelling.h"
 #include "spark/values/jvm_speller.h"
+#include "spark/values/pickle.h"
 
 #include <sys/param.h>
 
@@ -309,8 +311,10 @@ static inline struct plan *plan_for(struct speller *speller, java_ref class)
     size_t end = (java_class_at(speller->graph, class)->number + 1) * sizeof(struct plan);
     if (plans->size < end)
         put_repeated(plans, 0, end - plans->size);
-    if ((speller->out->has_failed |= plans->has_failed))
+    if (plans->has_failed || !plans->start) {
+        speller->out->has_failed = true;
         return NULL;
+    }
     struct plan *plan = (struct plan *)(void *)(plans->start + end) - 1;
     if (plan->form == FORM_UNPLANNED)
         *plan = make_plan(speller, class);
@@ -441,6 +445,36 @@ static void put_on_path(struct speller *speller, java_ref node, const struct pla
     speller->highest = highest;
 }
 
+static bool is_within_pairs(const struct speller *speller)
+{
+    for (unsigned i = 0; i < speller->depth; i++)
+        if (!java_is_a(speller->graph, speller->path[i], "scala.Tuple2"))
+            return false;
+    return speller->depth > 0;
+}
+
+/* Its frame is large, and must not be part of each level of nesting. */
+__attribute__((noinline)) static void put_pickle(struct speller *speller, struct bytes pickle)
+{
+    struct error_catch cause = {.visit = NULL};
+    error_catch(&cause);
+    if (pickle_put_value(speller->out, pickle) < 0)
+        speller->flaw = "a pickle in a pair is damaged, or exceeds a limit";
+    else if (!speller->out->has_failed)
+        speller->out->size -= strlen("\n");
+    error_release(&cause);
+    speller->steps += pickle.size;
+}
+
+/* PySpark's zip() and cartesian() pair whole batches, and nothing tells which of the two it was. */
+static void put_byte_array(struct speller *speller, struct bytes bytes)
+{
+    if (pickle_starts(bytes, bytes.size) && is_within_pairs(speller))
+        put_pickle(speller, bytes);
+    else
+        sql_put_base64(speller->out, bytes);
+}
+
 static void put_instance(struct speller *speller, java_ref node, java_ref class)
 {
     const struct java_class *layout = java_class_at(speller->graph, class);
@@ -454,7 +488,7 @@ static void put_instance(struct speller *speller, java_ref node, java_ref class)
     } else if (layout->shape == JAVA_ENUM) {
         jvm_put_text(speller, (struct bytes){speller->graph + run->start, run->count});
     } else if (layout->element_type == 'B') {
-        sql_put_base64(speller->out, java_bytes(speller->graph, node));
+        put_byte_array(speller, java_bytes(speller->graph, node));
     } else {
         put_on_path(speller, node, NULL);
     }

@@ -60,7 +60,8 @@ static bool put_utf8_string(struct speller *speller, struct known_object object)
 
 static bool put_uuid_object(struct speller *speller, struct known_object object)
 {
-    int64_t high, low;
+    int64_t high;
+    int64_t low;
     if (!java_get_integer(speller->graph, object.ref, "mostSigBits", &high) ||
         !java_get_integer(speller->graph, object.ref, "leastSigBits", &low))
         return false;
@@ -114,7 +115,8 @@ static bool put_scala_big_int(struct speller *speller, struct known_object objec
 
 static bool put_spark_decimal(struct speller *speller, struct known_object object)
 {
-    int64_t unscaled, scale;
+    int64_t unscaled;
+    int64_t scale;
     if (java_get_ref(speller->graph, object.ref, object.known->field))
         return put_field(speller, object);
     if (!java_get_integer(speller->graph, object.ref, "longVal", &unscaled) ||
@@ -129,7 +131,8 @@ static bool put_spark_decimal(struct speller *speller, struct known_object objec
 static bool put_old_date(struct speller *speller, struct known_object object)
 {
     struct cursor in = extra_of(speller, object);
-    int64_t millis = take_i64(&in), nanos;
+    int64_t millis = take_i64(&in);
+    int64_t nanos;
     bool is_valid = cursor_is_done(&in);
     put_byte(speller->out, '"');
     if (java_is_a(speller->graph, object.ref, "java.sql.Date"))
