@@ -9,6 +9,7 @@
 #include "tests/support/dice.h"
 #include "tests/support/files.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -97,7 +98,7 @@ Test(kryo_blocks, objects_are_spelled_or_refused)
 /* The whole objects before the cut also settle which line of Spark wrote them. */
 static void check_cuts(const char *name, struct bytes object, const char *json)
 {
-    if (json[0] == '!')
+    if (json[0] == '!' || object.size == 0)
         return;
     struct builder block = {.start = NULL};
     size_t whole = 3 + 32 / object.size;
@@ -115,6 +116,31 @@ static void check_cuts(const char *name, struct bytes object, const char *json)
 Test(kryo_blocks, a_cut_gives_an_error_after_the_whole_objects)
 {
     for_each_sample(check_cuts);
+}
+
+static void check_batch_cuts(const char *pattern)
+{
+    glob_t found;
+    uint8_t block[1024];
+    assert_number(glob(pattern, 0, NULL, &found), 0);
+    int fd = must(open(found.gl_pathv[0], O_RDONLY));
+    size_t size = (size_t)must(read(fd, block, sizeof block));
+    close(fd);
+    globfree(&found);
+    lines_of((struct bytes){block, size}, BFS_KIND_RDD);
+    assert_number(last.error, 1);
+    assert_text(last.content, "cached DataFrame");
+    while (--size > 0) {
+        lines_of((struct bytes){block, size}, BFS_KIND_RDD);
+        holds(last.error == -EBADMSG);
+    }
+}
+
+/* Each of these blocks has one batch. */
+Test(kryo_blocks, no_part_of_a_batch_passes_for_one)
+{
+    check_batch_cuts(FIXTURES_DIR "/spark-values/3.5-kryo-cache/blockmgr/*/rdd_18_0");
+    check_batch_cuts(FIXTURES_DIR "/spark-values/4.1-kryo-encodings/blockmgr/*/rdd_18_0");
 }
 
 Test(kryo_blocks, the_objects_before_a_failed_read_are_given)

@@ -113,7 +113,7 @@ static int recognise_broadcast(struct row_reader *reader)
 static bool skip_description(struct cursor *in)
 {
     take_bytes(in, sizeof(uint32_t));
-    if (take_u8(in) != TC_OBJECT || take_u8(in) != TC_CLASSDESC)
+    if (take_unsigned(in, 2) != (TC_OBJECT << 8 | TC_CLASSDESC))
         return false;
     take_utf(in);
     take_bytes(in, sizeof(int64_t) + 1);
@@ -127,7 +127,7 @@ static bool skip_description(struct cursor *in)
         else
             take_i32(in);
     }
-    return take_u8(in) == TC_ENDBLOCKDATA && take_u8(in) == TC_NULL;
+    return take_unsigned(in, 2) == (TC_ENDBLOCKDATA << 8 | TC_NULL);
 }
 
 static int join_block_data(struct row_reader *reader)

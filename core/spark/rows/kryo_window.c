@@ -50,7 +50,7 @@ bool kryo_take_new(struct cursor *in, enum kryo_id id)
 bool kryo_take_new_named(struct cursor *in, const char *name)
 {
     struct cursor ahead = *in;
-    if (take_u8(&ahead) != KRYO_BY_NAME || take_u8(&ahead) != 0)
+    if (take_u8(&ahead) != KRYO_BY_NAME || take_var(&ahead) != 0)
         return false;
     struct bytes stored = kryo_take_string(&ahead);
     size_t size = strlen(name);
