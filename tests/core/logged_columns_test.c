@@ -76,6 +76,15 @@ Test(logged_columns, are_those_of_spark_3)
     assert_text(compare_all("3.5"), OPEN);
 }
 
+Test(logged_columns, tell_apart_caches_that_are_scanned_in_the_same_words)
+{
+    json_auto_t *first =
+        json_loads("[[\"day\", \"DATE\"], [\"amount\", \"DECIMAL(12,2)\"]]", 0, NULL);
+    json_auto_t *second = json_loads("[[\"day\", \"DATE\"], [\"at\", \"TIMESTAMP\"]]", 0, NULL);
+    assert_text(compare(fixture("4.1", "two_counts.zstd"), "rdd_44_0", first), "");
+    assert_text(compare(fixture("4.1", "two_counts.zstd"), "rdd_49_0", second), "");
+}
+
 /* The columns of a projection of a scan, or else why there are none. */
 static const char *projected(int count, const char *items)
 {
@@ -105,5 +114,7 @@ Test(logged_columns, are_not_guessed_from_text_that_looks_like_syntax)
     assert_text(projected(2, "cast(x as int) AS t#4, x AS y AS z#5"), "t ?;? ?;");
     assert_text(projected(1, "cast(s#2 as struct<a:int,... 3 more fields>) AS c#4"), "c ?;");
     assert_text(projected(1, "max(x, y#9) AS m#4"), "m ?;");
+    assert_text(projected(1, "if (isnull(s#2)) null else a AS b#1 AS n#4"), "? ?;");
+    assert_text(projected(1, "if (isnull(s#2)) null else s#2.x y AS n#4"), "n INT;");
     assert_contains(projected(1, "x#7, y AS t#4"), "does not list");
 }

@@ -52,3 +52,11 @@ MountTest(column_names, come_only_from_the_log_that_fits)
     assert_contains(early.out, "_c0");
     assert_contains(early.err, "does not reach");
 }
+
+MountTest(column_names, come_for_a_copy_of_a_block_that_spark_held_in_memory)
+{
+    assert_text(
+        sh("cp -r \"$SAMPLES-values\"/4.1-java-encodings/* .; touch -d @0 blockmgr/*/*; " ROWS
+           "events --rdd 18 blockmgr | jq -c keys"),
+        "[\"ref\"]");
+}

@@ -322,6 +322,12 @@ static struct bytes type_of(const struct scope *scope, struct bytes text, int de
         return UNKNOWN;
     if (is_string_literal(text))
         return bytes_of("string");
+    /* Spark has cast both branches to one type. */
+    struct bytes rest = text;
+    if (text_take(&rest, "if (")) {
+        rest = text_from(rest, text_find_outside(rest, ")"));
+        return text_take(&rest, ") null else ") ? type_of(scope, rest, depth + 1) : UNKNOWN;
+    }
     /* A call without an attribute has been folded into a literal, unless it is random. */
     struct call call;
     if (read_call(text, &call))

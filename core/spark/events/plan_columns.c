@@ -173,7 +173,7 @@ static struct plan_list read_relation(struct walk *walk, const struct plan_node 
     struct plan_list own = argument_list(walk, node, false);
     struct plan_list cached = node->child ? read_node(&inner, node->child) : NO_LIST;
     bool has_own = own.items != NULL;
-    for (size_t i = 0; i < own.count; i++)
+    for (size_t i = 0; has_own && i < own.count; i++)
         has_own &= attribute_name_size(own.items[i]) < own.items[i].size;
     if (!cached.items || cached.cut > 0 || (has_own && cached.count != own.count + own.cut))
         cached = NO_LIST;
@@ -212,10 +212,8 @@ static struct plan_list read_node(struct walk *walk, const struct plan_node *nod
         return read_aggregate(walk, node);
     if (plan_node_is(node, "Window"))
         return joined(walk, input, define_aliases(walk, argument_list(walk, node, false)));
-    if (plan_node_is(node, "TakeOrderedAndProject")) {
-        define_aliases(walk, argument_list(walk, node, true));
-        return NO_LIST;
-    }
+    if (plan_node_is(node, "TakeOrderedAndProject"))
+        return define_aliases(walk, argument_list(walk, node, true));
     if (plan_node_is(node, "Expand"))
         return read_expand(walk, node);
     if (plan_node_is(node, "Generate"))
@@ -261,7 +259,7 @@ static void add_columns(struct candidates *candidates, const struct plan_column 
         }
     }
     candidates->disagree |= count != candidates->column_count;
-    for (size_t i = 0; !candidates->disagree && i < count; i++) {
+    for (size_t i = 0; candidates->columns && !candidates->disagree && i < count; i++) {
         struct plan_column *common = &candidates->columns[i];
         candidates->disagree = !is_same_name(common->name, columns[i].name);
         if (!bytes_equal(common->type, columns[i].type))

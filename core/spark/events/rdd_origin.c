@@ -39,13 +39,18 @@ static struct bytes find_rdd_info(struct bytes line, int32_t rdd, bool *is_last)
     return found;
 }
 
+static bool is_true(struct bytes text, const char *key)
+{
+    return bytes_start_with(event_field(text, key), bytes_of("true"));
+}
+
 static void take_job(struct search *search, struct bytes line)
 {
     struct origin *origin = search->origin;
     struct bfs_rdd_id rdd = origin->block->id.rdd;
     bool is_last;
     struct bytes info = find_rdd_info(line, rdd.id, &is_last);
-    if (!bytes_start_with(event_field(info, "Use Disk"), bytes_of("true")) ||
+    if (!(is_true(info, "Use Disk") || is_true(info, "Use Memory")) ||
         event_number(info, "Number of Partitions") <= rdd.split)
         return;
     origin->has_block = true;
@@ -148,15 +153,35 @@ static void find_best_scans(struct best_scans *best, json_t *info)
 }
 /* NOLINTEND(misc-no-recursion) */
 
-/* A cache of a cache may be scanned in the same words as that, but its tree is higher. */
-static bool are_equally_high(const json_t *info, const struct plan_node *node)
+/* Whether the paragraph has each id of the first list in the words. */
+static bool has_same_ids(struct bytes words, struct bytes details)
 {
-    long difference = 0;
-    for (; info && !info_is(info, borders); info = first_child(info))
-        difference += !info_is(info, wrappers);
-    for (; node && !plan_node_is(node, borders); node = node->child)
-        difference -= !plan_node_is(node, wrappers);
-    return difference == 0;
+    text_take_until(&words, "[");
+    words = text_before(words, text_find_outside(words, "]"));
+    for (size_t at = 0; at < words.size; at++) {
+        size_t size = attribute_id_size(text_from(words, at));
+        if (size > 0 && !memmem(details.start, details.size, words.start + at, size))
+            return false;
+    }
+    return true;
+}
+
+/* Two caches may be scanned in the same words, as by a count. This follows their first children. */
+static bool may_be_same(const json_t *info, const struct plan_node *node)
+{
+    for (;; info = first_child(info), node = node->child) {
+        while (info && info_is(info, wrappers))
+            info = first_child(info);
+        while (node && plan_node_is(node, wrappers))
+            node = node->child;
+        bool has_info = info && !info_is(info, borders);
+        bool has_node = node && !plan_node_is(node, borders);
+        if (!has_info || !has_node)
+            return has_info == has_node;
+        if (info_is(info, "Project Scan") && node->details.size > 0 &&
+            !has_same_ids(string_of(info, "simpleString"), node->details))
+            return false;
+    }
 }
 
 /* Only the JSON of a plan has the words of the name, and only its text has whole lists. */
@@ -167,7 +192,7 @@ static void add_scan(struct candidates *candidates, const json_t *info,
     size_t before = candidates->count;
     for (; node; node = node->next)
         if (plan_node_is(node, SCAN) && node->child &&
-            bytes_equal(plan_field(node, "Arguments"), arguments) && are_equally_high(info, node))
+            bytes_equal(plan_field(node, "Arguments"), arguments) && may_be_same(info, node))
             candidates_add(candidates, node->child, PLAN_OUTPUT);
     candidates->is_unreadable |= candidates->count == before;
 }
@@ -235,7 +260,7 @@ int find_rdd_origin(struct origin *origin)
     struct search search = {origin, .execution = -1};
     int error = log_read(&(struct log_reading){origin->log, visit_job, .context = &search});
     if (!origin->has_block)
-        origin->doubt = "no job in it keeps this partition on disk: it is the log of another "
+        origin->doubt = "no job in it caches this partition: it is the log of another "
                         "application, or does not reach that job yet";
     else if (search.execution < 0)
         origin->doubt = "no query in it reads this RDD";
