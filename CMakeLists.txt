@@ -46,6 +46,7 @@ pkg_check_modules(PROGRAM_LIBS REQUIRED IMPORTED_TARGET smartcols)
 # The shared library needs none of these, and does without them.
 pkg_check_modules(AVRO REQUIRED IMPORTED_TARGET avro-c)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(NETWORK REQUIRED IMPORTED_TARGET libcurl>=7.85 libcrypto)
 pkg_check_modules(MOUNT REQUIRED IMPORTED_TARGET mount)
 
 add_library(fuse INTERFACE)
@@ -64,7 +65,8 @@ include(tools/layers.cmake)
 add_library(core STATIC ${core_objects})
 target_include_directories(core PUBLIC core/include core .)
 target_link_libraries(core PUBLIC
-    PkgConfig::CORE_LIBS PkgConfig::AVRO PkgConfig::ZIP PkgConfig::MOUNT Threads::Threads m)
+    PkgConfig::CORE_LIBS PkgConfig::AVRO PkgConfig::ZIP PkgConfig::MOUNT PkgConfig::NETWORK
+    Threads::Threads m)
 
 # RocksDB is loaded at run time, when a snapshot needs it, so only its header and name are used here.
 pkg_check_modules(ROCKSDB REQUIRED rocksdb)
