@@ -121,3 +121,12 @@ MountTest(type_directories, views_opens_by_name_but_is_not_listed)
     sh_fails(1, "rmdir mnt/views");
     sh_fails(1, "echo > mnt/.blockfs/status.json");
 }
+
+/* fts, as in the commands, passes over the directories that a link count leaves out. */
+MountTest(type_directories, the_root_counts_each_directory_that_it_lists)
+{
+    mount_new("mnt", "");
+    assert_number(stat_of("mnt").st_nlink, sh_number("ls -a mnt | wc -l"));
+    write_file("mnt/broadcast/broadcast_9", "value");
+    assert_text(sh("blockfs cat mnt broadcast_9"), "value");
+}

@@ -84,7 +84,7 @@ int check_removable(const struct entry *entry, bool as_directory)
 static nlink_t link_count(const struct node *node)
 {
     if (node->ino == VFS_ROOT)
-        return node->links + 1;
+        return node->links + 2; /* its own "..", and that of .blockfs */
     if (ino_is_type_dir(node->ino))
         return 1;
     return LIST_EMPTY(&node->names) ? 0 : node->links;
