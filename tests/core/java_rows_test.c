@@ -225,3 +225,35 @@ Test(java_rows, withhold_a_task_binary)
     put_byte_array((struct bytes){task, sizeof task});
     assert_withheld(SECRET_TASK_BINARY);
 }
+
+Test(java_rows, withhold_a_task_binary_within_another_object)
+{
+    static const uint8_t task[] = HEADER "\x73\x72\0\14scala.Tuple2";
+    put_nested_arrays(2, 1);
+    made.start[made.size - 1] = 1;
+    put_byte_array((struct bytes){task, sizeof task});
+    assert_withheld(SECRET_TASK_BINARY);
+}
+
+Test(java_rows, withhold_a_configuration_in_a_wrapper_of_the_users)
+{
+    PUT(&made, HEADER "\x73\x72\0\7Wrapper"
+                      "12345678\3\0\0\x78\x70\x77\x17\1\x13io.file.buffer.size\1"
+                      "8\x78");
+    assert_withheld(SECRET_HADOOP_CONFIGURATION);
+}
+
+Test(java_rows, withhold_a_python_task_in_an_array_of_bytes)
+{
+    PUT(&made, HEADER);
+    put_byte_array(bytes_of("\x80\2U\x1a"
+                            "cloudpickle _make_function."));
+    assert_withheld(SECRET_PYTHON_TASK);
+}
+
+Test(java_rows, show_text_that_only_names_a_setting)
+{
+    PUT(&made, HEADER);
+    put_text("io.file.buffer.size");
+    assert_number(read_made(BFS_KIND_BROADCAST), 0);
+}

@@ -224,11 +224,48 @@ Test(kryo_blocks, a_task_binary_is_withheld_even_when_cut)
     assert_text(last.cause, "task binary");
 }
 
+Test(kryo_blocks, a_task_binary_is_withheld_within_another_object)
+{
+    lines_of(BYTES(TUPLE2 "\x06\x01\x15\x01\x15\xac\xed\0\x05sr\0\x0cscala.Tuple2"),
+             BFS_KIND_BROADCAST);
+    assert_number(last.error, -EPERM);
+    assert_text(last.cause, "task binary");
+}
+
+Test(kryo_blocks, a_broadcast_without_bytes_is_cut)
+{
+    lines_of(BYTES(""), BFS_KIND_BROADCAST);
+    assert_contains(last.cause, "cut short");
+    lines_of(BYTES(""), BFS_KIND_RDD);
+    assert_number(last.error, 0);
+}
+
 Test(kryo_blocks, python_batches_are_found_after_an_int_and_in_a_pair)
 {
 #define BATCH "\x15\x01\x15\x80\x05\x95\x09\0\0\0\0\0\0\0]\x94(K\x01K\x02\x65."
     assert_text(lines_of(BYTES("\x02\x07\0\0\0" BATCH), BFS_KIND_SHUFFLE), "1\n2\n");
     assert_text(lines_of(BYTES(TUPLE2 BATCH BATCH), BFS_KIND_RDD), "[[1,2],[1,2]]\n");
+    assert_text(lines_of(BYTES(TUPLE2 TUPLE2 BATCH BATCH BATCH), BFS_KIND_RDD),
+                "[[[1,2],[1,2]],[1,2]]\n");
+}
+
+/* Each pickle keeps within its own limit: it doubles a text of 100 bytes 16 times. */
+Test(kryo_blocks, the_pickles_of_many_pairs_share_one_limit)
+{
+    struct builder block = {.start = NULL};
+    for (int pair = 0; pair < 4; pair++) {
+        put_string(&block, TUPLE2 "\x06\x01\x15\x01\xaa\x01\x80\x04\x8c\x64");
+        put_repeated(&block, 'a', 100);
+        for (unsigned level = 0; level < 16; level++) {
+            put_string(&block, "\x94h");
+            put_byte(&block, level);
+            put_byte(&block, 0x86);
+        }
+        put_byte(&block, '.');
+    }
+    lines_of(built(&block), BFS_KIND_RDD);
+    assert_contains(last.cause, "references repeat");
+    builder_free(&block);
 }
 
 static const char *nested_pairs(unsigned levels, bool is_shared)

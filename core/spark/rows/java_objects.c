@@ -60,8 +60,8 @@ static bool read_row(struct java_block *block)
     if (block->java.in.has_stopped)
         return false;
     put_bytes(&block->objects, row, block->is_paired ? sizeof row : sizeof *row);
-    if (block->is_single && is_task_binary(java_bytes(block->java.graph.start, row[0])))
-        block->error = row_reader_guard(block->reader, SECRET_TASK_BINARY);
+    if (block->is_single)
+        block->error = row_reader_guard(block->reader, secret_within(built(&block->java.graph)));
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* PySpark's pickles, which the JVM holds as arrays of bytes, or in a PythonBroadcast. */
 #include "spark/rows/java_block.h"
 #include "spark/rows/java_kinds.h"
+#include "spark/rows/pickle_rows.h"
 #include "spark/values/pickle.h"
 
 #include <errno.h>
@@ -40,18 +41,13 @@ static int read_pickle(struct java_block *block, struct bytes *record, int most)
     if (java->in.has_stopped)
         return 0;
     java_block_let_go(block, array, size_before);
-    return 1;
+    int error = pickle_rows_guard(block->reader, *record);
+    return error ? error : 1;
 }
 
 static int read_pickles(struct row_reader *reader, struct bytes *records, int most)
 {
     return java_block_read(reader, read_pickle, records, most);
-}
-
-static int put_items(const struct row_format *format, struct builder *out, struct bytes pickle)
-{
-    (void)format;
-    return pickle_put_items(out, pickle);
 }
 
 const struct row_kind java_pickles_kind = {
@@ -60,7 +56,7 @@ const struct row_kind java_pickles_kind = {
     .blocks = JAVA_BLOCKS,
     .recognise = recognise_pickles,
     .read = read_pickles,
-    .put = put_items,
+    .put = pickle_rows_put_batch,
 };
 
 /* ---- A broadcast variable: its number in 8 bytes, and its pickle ---- */
@@ -97,8 +93,7 @@ static int read_whole_variable(struct java_block *block, struct bytes *record, i
         graph_reader_refuse(java, "a Python broadcast holds no pickle: it is encrypted or damaged");
     if (java->in.has_stopped)
         return 0;
-    int error =
-        pickle_holds_function(*record) ? row_reader_guard(block->reader, SECRET_PYTHON_TASK) : 0;
+    int error = pickle_rows_guard(block->reader, *record);
     return error ? error : 1;
 }
 
@@ -107,17 +102,11 @@ static int read_variable(struct row_reader *reader, struct bytes *records, int m
     return java_block_read(reader, read_whole_variable, records, most);
 }
 
-static int put_variable(const struct row_format *format, struct builder *out, struct bytes pickle)
-{
-    (void)format;
-    return pickle_put_value(out, pickle);
-}
-
 const struct row_kind java_python_broadcast_kind = {
     .name = "a broadcast variable's pickle",
     .content = "pickles",
     .blocks = BLOCKS_OF(BROADCAST),
     .recognise = recognise_variable,
     .read = read_variable,
-    .put = put_variable,
+    .put = pickle_rows_put_variable,
 };

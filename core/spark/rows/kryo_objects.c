@@ -248,20 +248,6 @@ static int recognise_pairs(struct row_reader *reader)
 
 /* ---- Reading ---- */
 
-static int guard_task_binary(struct row_reader *reader, struct bytes bytes)
-{
-    struct cursor in = cursor_over(bytes);
-    if (reader->block_kind != BFS_KIND_BROADCAST || take_var(&in) != KRYO_ID_BYTES + KRYO_FIRST_ID)
-        return 0;
-    /* The array's bytes follow its length, which a mark precedes unless references are off. */
-    for (int i = 0; i < 2; i++) {
-        take_var(&in);
-        if (is_task_binary((struct bytes){in.rest.start, MIN(in.rest.size, TASK_BINARY_HEAD_SIZE)}))
-            return row_reader_guard(reader, SECRET_TASK_BINARY);
-    }
-    return 0;
-}
-
 static int check_first(struct row_reader *reader, const struct run *run, struct kryo_window window)
 {
     const char *setting = other_setting(run, reader, window);
@@ -279,14 +265,17 @@ static int check_first(struct row_reader *reader, const struct run *run, struct 
 static int read_run(struct row_reader *reader, enum spark_line *line, struct bytes *record)
 {
     struct run run;
+    bool is_broadcast = reader->block_kind == BFS_KIND_BROADCAST;
     struct kryo_window window = kryo_look(reader, RUN_SIZE);
     if (window.bytes.size == 0 && window.is_last)
-        return 0;
-    int error = guard_task_binary(reader, window.bytes);
+        return is_broadcast ? row_reader_refuse(reader, "the broadcast is cut short") : 0;
+    int error = 0;
     while (!error) {
         measure_best(&run, reader, window, (struct kryo_dialect){.line = SPARK_4}, line);
         if (run.walk.has_configuration)
             error = row_reader_guard(reader, SECRET_HADOOP_CONFIGURATION);
+        else if (is_broadcast)
+            error = row_reader_guard(reader, secret_within(window.bytes));
         if (run.count > 0 || !run.is_alive || window.is_stuck)
             break;
         window = kryo_look(reader, 2 * window.bytes.size);

@@ -8,6 +8,7 @@
 #include "java/stream.h"
 #include "spark/rows/kryo_kinds.h"
 #include "spark/rows/kryo_window.h"
+#include "spark/rows/pickle_rows.h"
 #include "spark/values/pickle.h"
 
 #include <errno.h>
@@ -46,13 +47,6 @@ static int recognise_batches(struct row_reader *reader)
            pickle_starts((struct bytes){in.rest.start, MIN(in.rest.size, size)}, size);
 }
 
-static int guard_task(struct row_reader *reader, struct bytes pickle)
-{
-    return reader->block_kind == BFS_KIND_BROADCAST && pickle_holds_function(pickle)
-               ? row_reader_guard(reader, SECRET_PYTHON_TASK)
-               : 0;
-}
-
 static int read_batch(struct row_reader *reader, struct bytes *pickles, int most)
 {
     (void)most;
@@ -70,17 +64,11 @@ static int read_batch(struct row_reader *reader, struct bytes *pickles, int most
     if (window.bytes.size < start + size)
         return kryo_refuse_cut(reader, "a pickle");
     pickles[0] = (struct bytes){window.bytes.start + start, size};
-    int error = guard_task(reader, pickles[0]);
+    int error = pickle_rows_guard(reader, pickles[0]);
     if (error)
         return error;
     row_reader_take(reader, start + size);
     return 1;
-}
-
-static int put_batch(const struct row_format *format, struct builder *out, struct bytes pickle)
-{
-    (void)format;
-    return pickle_put_items(out, pickle);
 }
 
 const struct row_kind kryo_pickles_kind = {
@@ -89,7 +77,7 @@ const struct row_kind kryo_pickles_kind = {
     .blocks = BLOCKS_OF(RDD) | BLOCKS_OF(BROADCAST),
     .recognise = recognise_batches,
     .read = read_batch,
-    .put = put_batch,
+    .put = pickle_rows_put_batch,
 };
 
 const struct row_kind kryo_shuffled_pickles_kind = {
@@ -97,7 +85,7 @@ const struct row_kind kryo_shuffled_pickles_kind = {
     .content = "pickles",
     .recognise = recognise_batches,
     .read = read_batch,
-    .put = put_batch,
+    .put = pickle_rows_put_batch,
 };
 
 /* ---- PythonBroadcast ---- */
@@ -154,7 +142,7 @@ static int read_broadcast(struct row_reader *reader, struct bytes *pickles, int 
 {
     (void)most;
     if (reader->offset > 0)
-        return reader->secret ? row_reader_guard(reader, reader->secret) : 0;
+        return row_reader_guard(reader, reader->secret);
     struct kryo_window window = kryo_look(reader, DESCRIPTION_SIZE);
     struct cursor in = cursor_over(window.bytes);
     if (!kryo_take_new(&in, KRYO_ID_PYTHON_BROADCAST) || !skip_description(&in))
@@ -170,14 +158,8 @@ static int read_broadcast(struct row_reader *reader, struct bytes *pickles, int 
     struct cursor data = cursor_over(built(&reader->record));
     take_i64(&data); /* the broadcast's id */
     pickles[0] = data.rest;
-    error = guard_task(reader, data.rest);
+    error = pickle_rows_guard(reader, data.rest);
     return error ? error : 1;
-}
-
-static int put_value(const struct row_format *format, struct builder *out, struct bytes pickle)
-{
-    (void)format;
-    return pickle_put_value(out, pickle);
 }
 
 const struct row_kind kryo_python_broadcast_kind = {
@@ -186,5 +168,5 @@ const struct row_kind kryo_python_broadcast_kind = {
     .blocks = BLOCKS_OF(BROADCAST),
     .recognise = recognise_broadcast,
     .read = read_broadcast,
-    .put = put_value,
+    .put = pickle_rows_put_variable,
 };

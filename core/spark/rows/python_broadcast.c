@@ -1,5 +1,6 @@
 #include "spark/rows/python_broadcast.h"
 
+#include "spark/rows/pickle_rows.h"
 #include "spark/values/pickle.h"
 #include "spark/values/pickle_opcodes.h"
 
@@ -29,17 +30,11 @@ static int read_pickle(struct row_reader *reader, struct bytes *records, int mos
         return result < 0 ? result : row_reader_refuse(reader, "its pickle has 4 GiB or more");
     if (records->size == 0)
         return 0;
-    int error = pickle_holds_function(*records) ? row_reader_guard(reader, SECRET_PYTHON_TASK) : 0;
+    int error = pickle_rows_guard(reader, *records);
     if (error)
         return error;
     row_reader_take(reader, records->size);
     return 1;
-}
-
-static int put(const struct row_format *format, struct builder *out, struct bytes record)
-{
-    (void)format;
-    return pickle_put_value(out, record);
 }
 
 const struct row_kind python_broadcast_kind = {
@@ -48,5 +43,5 @@ const struct row_kind python_broadcast_kind = {
     .blocks = BLOCKS_OF(BROADCAST),
     .recognise = recognise,
     .read = read_pickle,
-    .put = put,
+    .put = pickle_rows_put_variable,
 };

@@ -34,6 +34,8 @@ int row_reader_refuse(struct row_reader *reader, const char *format, ...)
 
 int row_reader_guard(struct row_reader *reader, enum secret secret)
 {
+    if (secret == SECRET_NONE)
+        return 0;
     reader->secret = secret;
     return reader->reach == ROWS_AND_SECRETS ? 0 : -EPERM;
 }

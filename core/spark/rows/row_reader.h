@@ -6,20 +6,13 @@
 #pragma once
 
 #include "base/builder.h"
+#include "spark/values/secrets.h"
 
 #include <blockfs/block_id.h>
 
 enum {
     ROWS_AT_ONCE = 128, /* enough for the call through the kind to cost next to nothing */
     ROW_FLAW_SIZE = 512
-};
-
-/* What a block is, if it holds credentials. */
-enum secret {
-    SECRET_NONE,
-    SECRET_TASK_BINARY,
-    SECRET_HADOOP_CONFIGURATION,
-    SECRET_PYTHON_TASK
 };
 
 /* Which blocks a reader reads. It refuses the others. */
@@ -66,7 +59,7 @@ void row_reader_restart(struct row_reader *reader, uint64_t offset);
 int row_reader_refuse(struct row_reader *reader, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* For kinds. Notes the secret, and returns -EPERM unless it is within the reader's reach. */
+/* For kinds. Notes any secret, and returns -EPERM if that is beyond the reader's reach. */
 int row_reader_guard(struct row_reader *reader, enum secret secret);
 
 /* Such as "task binary". */

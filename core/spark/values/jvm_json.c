@@ -1,7 +1,6 @@
 #include "spark/values/jvm_json.h"
 
 #include "base/digits.h"
-#include "base/error.h"
 #include "java/real.h"
 #include "java/shortest.h"
 #include "java/utf.h"
@@ -453,26 +452,15 @@ static bool is_within_pairs(const struct speller *speller)
     return speller->depth > 0;
 }
 
-/* Its frame is large, and must not be part of each level of nesting. */
-__attribute__((noinline)) static void put_pickle(struct speller *speller, struct bytes pickle)
-{
-    struct error_catch cause = {.visit = NULL};
-    error_catch(&cause);
-    if (pickle_put_value(speller->out, pickle) < 0)
-        speller->flaw = "a pickle in a pair is damaged, or exceeds a limit";
-    else if (!speller->out->has_failed)
-        speller->out->size -= strlen("\n");
-    error_release(&cause);
-    speller->steps += pickle.size;
-}
-
 /* PySpark's zip() and cartesian() pair whole batches, and nothing tells which of the two it was. */
 static void put_byte_array(struct speller *speller, struct bytes bytes)
 {
-    if (pickle_starts(bytes, bytes.size) && is_within_pairs(speller))
-        put_pickle(speller, bytes);
-    else
+    if (!pickle_starts(bytes, bytes.size) || !is_within_pairs(speller))
         sql_put_base64(speller->out, bytes);
+    else if (pickle_put_nested(speller->out, bytes))
+        speller->steps += bytes.size;
+    else
+        speller->flaw = "a pickle in a pair is damaged, or exceeds a limit";
 }
 
 static void put_instance(struct speller *speller, java_ref node, java_ref class)

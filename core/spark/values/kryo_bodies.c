@@ -153,28 +153,20 @@ static bool read_inner_array(struct kryo_walk *walk, struct kryo_class_ref array
     return is_good;
 }
 
-/* PySpark's zip and cartesian give pairs of pickled batches. */
-static bool is_half_of_python_pair(const struct kryo_walk *walk, struct bytes bytes)
-{
-    const struct kryo_object *top = (const void *)walk->objects.start;
-    return walk->depth == 2 && top->class.dimensions == 0 &&
-           top->class.type->shape == SHAPE_TUPLE && top->class.type->count == 2 &&
-           pickle_starts(bytes, bytes.size);
-}
-
+/* PySpark's zip and cartesian give pairs of pickled batches, or pairs of such pairs. */
 static bool read_bytes(struct kryo_walk *walk, uint32_t count)
 {
     struct bytes bytes = take_bytes(&walk->in, count);
     if (!walk->out)
         return true;
-    if (!is_half_of_python_pair(walk, bytes)) {
+    bool is_within_pairs = walk->pair_depth > 0 && walk->pair_depth == walk->depth - 1;
+    if (!is_within_pairs || !pickle_starts(bytes, bytes.size)) {
         sql_put_base64(walk->out, bytes);
         return true;
     }
-    if (pickle_put_value(walk->out, bytes) < 0)
-        return kryo_is_damaged(walk, "a pickle");
-    walk->out->size -= !walk->out->has_failed; /* the line's end */
-    return true;
+    size_t start = walk->out->size;
+    return pickle_put_nested(walk->out, bytes) ? kryo_charge_repeat(walk, walk->out->size - start)
+                                               : kryo_is_damaged(walk, "a pickle");
 }
 
 static bool read_array(struct kryo_walk *walk, struct kryo_class_ref array,
@@ -460,6 +452,15 @@ static bool read_java_stream(struct kryo_walk *walk, const struct kryo_type *typ
     return kryo_is_going(walk);
 }
 
+static bool read_tuple(struct kryo_walk *walk, uint32_t count)
+{
+    bool is_outer_pair = count == 2 && walk->pair_depth == walk->depth - 1;
+    walk->pair_depth += is_outer_pair;
+    bool is_good = read_objects(walk, count);
+    walk->pair_depth -= is_outer_pair;
+    return is_good;
+}
+
 static bool read_shape(struct kryo_walk *walk, const struct kryo_type *type)
 {
     uint32_t count;
@@ -469,7 +470,7 @@ static bool read_shape(struct kryo_walk *walk, const struct kryo_type *type)
     case SHAPE_SCHEMA:
         return read_schema(walk, type);
     case SHAPE_TUPLE:
-        return read_objects(walk, (uint32_t)type->count);
+        return read_tuple(walk, (uint32_t)type->count);
     case SHAPE_SEQUENCE:
         return take_scala_count(walk, type, &count) && read_objects(walk, count);
     case SHAPE_SORTED_SET:

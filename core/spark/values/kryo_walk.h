@@ -75,6 +75,7 @@ struct kryo_walk {
     struct kryo_name names[KRYO_MOST_NAMES];
     size_t name_count, names_cached;
     unsigned depth;
+    unsigned pair_depth; /* how many of those levels, from the top on, are Tuple2s */
     bool is_repeating;
     bool is_in_schema;
     bool is_in_internal_row;

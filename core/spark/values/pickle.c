@@ -146,3 +146,14 @@ int pickle_put_value(struct builder *out, struct bytes pickle)
 {
     return put_pickle(out, pickle, false);
 }
+
+bool pickle_put_nested(struct builder *out, struct bytes pickle)
+{
+    struct error_catch cause = {.visit = NULL};
+    error_catch(&cause);
+    int error = pickle_put_value(out, pickle);
+    error_release(&cause);
+    if (!error && !out->has_failed)
+        out->size -= strlen("\n");
+    return !error;
+}

@@ -17,5 +17,8 @@ int pickle_put_items(struct builder *out, struct bytes pickle);
 /* A broadcast variable: one line for the whole value. */
 int pickle_put_value(struct builder *out, struct bytes pickle);
 
+/* The same within a line. Instead of raising an error, it returns false. */
+bool pickle_put_nested(struct builder *out, struct bytes pickle);
+
 /* Whether it holds a task's closure, and so perhaps credentials. The pickle may be damaged. */
 bool pickle_holds_function(struct bytes pickle);

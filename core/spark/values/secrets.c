@@ -19,9 +19,19 @@ bool is_configuration_class(struct bytes name)
     return false;
 }
 
-bool is_task_binary(struct bytes head)
+#define HOLDS(bytes, literal) \
+    ((bytes).size > 0 && memmem((bytes).start, (bytes).size, literal, sizeof(literal) - 1))
+
+enum secret secret_within(struct bytes objects)
 {
-    /* The stream's header, a new object of a new class, and that class's name. */
-    static const uint8_t start[TASK_BINARY_HEAD_SIZE + 1] = "\xac\xed\0\5\x73\x72\0\14scala.Tuple2";
-    return bytes_start_with(head, (struct bytes){start, TASK_BINARY_HEAD_SIZE});
+    /* A Java stream's header, a new object of a new class, and that class's name. */
+    if (HOLDS(objects, "\xac\xed\0\5\x73\x72\0\14scala.Tuple2"))
+        return SECRET_TASK_BINARY;
+    /*
+     * Configuration.write() puts each key after its length. Hadoop's defaults have both of these,
+     * and a nested stream's framing can split only one.
+     */
+    if (HOLDS(objects, "\23io.file.buffer.size") || HOLDS(objects, "\16hadoop.tmp.dir"))
+        return SECRET_HADOOP_CONFIGURATION;
+    return SECRET_NONE;
 }

@@ -3,15 +3,19 @@
 
 #include "base/builder.h"
 
-enum {
-    TASK_BINARY_HEAD_SIZE = 20
+/* What a block is, if it holds credentials. */
+enum secret {
+    SECRET_NONE,
+    SECRET_TASK_BINARY,
+    SECRET_HADOOP_CONFIGURATION,
+    SECRET_PYTHON_TASK
 };
 
 /* Whether a class of that full name carries Hadoop's settings, among which are storage keys. */
 bool is_configuration_class(struct bytes name);
 
 /*
- * Whether a broadcast byte array is a task's closure: a Java stream of a pair. `head` has the
- * array's first TASK_BINARY_HEAD_SIZE bytes, or all of a shorter one.
+ * Searches a broadcast's objects for what would be printed as base64 or hex: a task's closure, or
+ * Hadoop's settings as a class of any name writes them. The bytes may be cut or damaged.
  */
-bool is_task_binary(struct bytes head);
+enum secret secret_within(struct bytes objects);
