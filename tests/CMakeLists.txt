@@ -4,6 +4,7 @@ target_link_libraries(test-support PUBLIC core PkgConfig::CRITERION)
 target_compile_definitions(test-support PUBLIC
     FIXTURES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
     WATCHDOG_PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/support/watchdog"
+    MOCK_APPLICATION_PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/support/mock_application.py"
     FAULTY_PROGRAM="${CMAKE_CURRENT_BINARY_DIR}/faulty/blockfs-faulty"
     BLOCKFS_PROGRAM="${PROJECT_BINARY_DIR}/blockfs")
 

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -16,13 +15,6 @@
 enum {
     MOST_SECRET_BYTES = 64 << 10
 };
-
-struct number_key key_of(int64_t number)
-{
-    struct number_key key;
-    snprintf(key.text, sizeof key.text, "%" PRId64, number);
-    return key;
-}
 
 int64_t field_number(const json_t *object, const char *name)
 {

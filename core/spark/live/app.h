@@ -6,6 +6,9 @@
 #include "spark/live/peers.h"
 #include "spark/live/rest.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 struct live_app {
     /* Constant once it is open, or thread-safe. */
     struct rest rest;
@@ -47,7 +50,13 @@ int fetch_broadcast(struct live_app *app, int64_t broadcast, int32_t pieces,
 struct number_key {
     char text[24];
 };
-struct number_key key_of(int64_t number);
+
+static inline struct number_key key_of(int64_t number)
+{
+    struct number_key key;
+    snprintf(key.text, sizeof key.text, "%" PRId64, number);
+    return key;
+}
 
 /* A field of the REST API, or zero or "" if it is anything else. */
 int64_t field_number(const json_t *object, const char *name);
