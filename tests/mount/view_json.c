@@ -53,6 +53,13 @@ MountTest(view_json, names_a_block_with_credentials)
                 "Hadoop configuration\ntask binary");
 }
 
+/* A later piece could be the middle of a secret, with nothing in it to say so. */
+MountTest(view_json, the_command_refuses_one_of_several_pieces)
+{
+    sh("mkdir -p blockmgr-a/00; printf '\\3\\1secre\\364' > blockmgr-a/00/broadcast_8_piece1");
+    assert_contains(sh("! blockfs rows blockmgr-a broadcast_8_piece1 2>&1"), "several pieces");
+}
+
 #define TABLE VALUES "/4.1-java-table"
 #define PARTITION "mnt/views/json/rdd/blockmgr-a/rdd_4_0"
 

@@ -84,6 +84,9 @@ int block_rows_explain(const struct block_rows *rows, int error)
         bool is_foreign = reader->offset == 0 && reader->kind == &sql_shuffle_kind;
         return row_block_fail(&rows->block, error, is_foreign ? reader->flaw : cause);
     }
+    if (error == -EMEDIUMTYPE && rows->block.id.kind == BFS_KIND_BROADCAST)
+        return row_block_fail(&rows->block, error,
+                              "it is one of several pieces; leave out _piece and its number");
     if (rows->damage.problem)
         return row_block_fail(&rows->block, error, damage_text(&rows->damage).text);
     if (error == -ENOENT)
