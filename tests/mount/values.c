@@ -198,6 +198,16 @@ MountTest(values, that_are_cut_or_damaged_give_an_error_or_json)
        "for line in open(\"flipped\", \"rb\"): json.loads(line.decode())'");
 }
 
+/* The later pieces are opened only while the value is read, long after the first. */
+MountTest(values, of_a_broadcast_come_from_many_pieces)
+{
+    sh("mkdir pieces; seq -s , 200000 | tr -d '\\n' > value;"
+       "(printf ACED00057C%%016X $(wc -c < value) | basenc -d --base16; cat value) | split -db 64K "
+       "- p;"
+       "n=0; for piece in p??; do mv $piece pieces/broadcast_1_piece$((n++)); done;"
+       "blockfs rows pieces broadcast_1 | jq -j . | cmp - value");
+}
+
 /* Managers "a" and "b" get partitions of RDD 1, from the two of a sample's RDD. */
 #define PARTITION(number) VALUES "/4.1-java-objects/blockmgr/*/rdd_16_" #number
 

@@ -43,11 +43,11 @@ int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t mo
     rows->damage.problem = NULL;
     if (!rows->decoder && !(rows->decoder = decoder_new()))
         return -ENOMEM;
-    struct set_search search = {.set = block.set,
-                                .held = rows->revisits_files ? &rows->held : NULL};
+    rows->search =
+        (struct set_search){.set = block.set, .held = rows->revisits_files ? &rows->held : NULL};
     struct stream stream;
-    int error = stream_open(set_finder(&search), &block.id, &stream, &rows->damage);
-    rows->index_damage = search.index_damage;
+    int error = stream_open(set_finder(&rows->search), &block.id, &stream, &rows->damage);
+    rows->index_damage = rows->search.index_damage;
     if (error)
         return error;
     rows->stream = stream;
@@ -55,7 +55,7 @@ int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t mo
     decoder_start(rows->decoder, stream.stored, stream.codec, 0);
     uint64_t size = bfs_buffer_size(stream.stored);
     if (size > 0 && size <= most_checked)
-        error = stream_check(set_finder(&search), &block.id, &stream, &rows->damage);
+        error = stream_check(set_finder(&rows->search), &block.id, &stream, &rows->damage);
     return error ? prefer_cause(rows, error) : 0;
 }
 

@@ -20,6 +20,7 @@ struct block_rows {
     struct held_files held;
     struct row_reader reader;
     struct row_block block;
+    struct set_search search; /* The stream of a broadcast opens its pieces through this. */
     struct stream stream;
     struct decoder *decoder;
     struct damage damage;
