@@ -167,6 +167,8 @@ int live_open(const char *url, const struct live_settings *settings, struct live
         .known_shuffles = json_object(),
         .highest_shuffle = -1,
         .searched_stages = -1,
+        .surveying = PTHREAD_MUTEX_INITIALIZER,
+        .executors = json_object(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .confirmed_ms = json_object(),
         .failed_objects = json_object(),
@@ -174,7 +176,7 @@ int live_open(const char *url, const struct live_settings *settings, struct live
     peers_init(&app->peers);
     int error = introduce(app, url, settings);
     if (!error && (app->arena.has_failed || !app->map_stages || !app->known_shuffles ||
-                   !app->confirmed_ms || !app->failed_objects))
+                   !app->executors || !app->confirmed_ms || !app->failed_objects))
         error = error_explain(-ENOMEM, "out of memory");
     if (error)
         live_close(app);
@@ -191,6 +193,7 @@ void live_close(struct live_app *app)
     rest_close(&app->rest);
     json_decref(app->map_stages);
     json_decref(app->known_shuffles);
+    json_decref(app->executors);
     json_decref(app->confirmed_ms);
     json_decref(app->failed_objects);
     arena_free(&app->arena);

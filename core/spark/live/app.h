@@ -26,10 +26,17 @@ struct live_app {
     int64_t highest_shuffle;   /* of those that it has had, or -1 */
     int64_t searched_stages;   /* stands for those that there were when ids were last tried */
 
+    pthread_mutex_t surveying; /* for these two: */
+    json_t *executors;         /* id -> its memory and disk, as the UI gives them */
+    int64_t survey_ends_ms;
+
     pthread_mutex_t lock;   /* for the rest */
     json_t *confirmed_ms;   /* shuffle's id -> when the driver last had it */
-    json_t *failed_objects; /* "EXECUTOR/BLOCK" -> true */
+    json_t *failed_objects; /* "EXECUTOR/RDD/PARTITION" -> true; the partition -1 stands for all */
 };
+
+/* From such as "Disk Memory Deserialized 1x Replicated". */
+struct live_level level_of_words(const char *words);
 
 /* Each adds to `blocks`, an array of struct live_block whose strings lie in the arena. */
 int list_partitions(struct live_app *app, int64_t rdd, struct arena *arena, struct builder *blocks);

@@ -1,10 +1,9 @@
 /* Spark's block transfer protocol, under the rules in live.h. */
-#include "spark/live/app.h"
+#include "spark/live/harm.h"
 
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/monotonic.h"
-#include "spark/live/replies.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -16,11 +15,10 @@ enum {
     STREAM_HANDLE = 3,
     FETCH_SHUFFLE_BLOCKS = 9,
     MOST_PENDING_CHUNKS = 64,
-    SERIALIZING_MS = 60 * 1000,
+    SERIALIZED_BYTES_PER_MS = 1000, /* at the least */
+    MOST_SERIALIZING_MS = 50 * 1000,
     CONFIRMED_FOR_MS = 2000,
     CONFIRMING_MS = 3000,
-    /* Spark sets 300 MiB of each heap aside, so a copy of this size always fits. */
-    HARMLESS_BYTES = 16 << 20,
     MOST_BROADCAST_BYTES = 512 << 20
 };
 
@@ -31,12 +29,12 @@ struct transfer {
     const char *name; /* for messages */
     struct builder request;
     uint32_t chunks;
-    bool is_of_objects;
+    const struct live_block *objects; /* if the executor may have to serialize it */
     struct live_sink sink;
 
     int sink_error;
     struct response response;
-    bool was_sent;
+    bool was_opened;
 };
 
 static void begin_request(struct transfer *transfer, const struct live_app *app, uint8_t type)
@@ -46,7 +44,10 @@ static void begin_request(struct transfer *transfer, const struct live_app *app,
     put_sized_text(&transfer->request, transfer->location->executor);
 }
 
-/* After an error of the sink's no more are asked for, but the first is: it frees the block's lock.
+/*
+ * The first chunk is always asked for, since that frees the block's lock. It goes alone, since a
+ * shuffle service that lacks the file logs an error for each. After any error no more are asked
+ * for.
  */
 static int receive_chunks(struct connection *connection, struct transfer *transfer, uint64_t stream)
 {
@@ -54,8 +55,9 @@ static int receive_chunks(struct connection *connection, struct transfer *transf
     int error = 0;
     for (uint32_t done = 0;
          done < asked || (!error && !transfer->sink_error && done < transfer->chunks); done++) {
-        if (!error && !transfer->sink_error && asked - done <= MOST_PENDING_CHUNKS / 2)
-            for (; asked < transfer->chunks && asked - done < MOST_PENDING_CHUNKS; asked++)
+        uint32_t most_pending = done == 0 ? 1 : MOST_PENDING_CHUNKS;
+        if (!error && !transfer->sink_error && asked - done <= most_pending / 2)
+            for (; asked < transfer->chunks && asked - done < most_pending; asked++)
                 connection_put_get_chunk(connection, stream, asked);
         int result = connection_receive_chunk(connection, done, transfer->sink,
                                               &transfer->sink_error, &transfer->response.body);
@@ -69,12 +71,14 @@ static int receive_chunks(struct connection *connection, struct transfer *transf
 
 static int converse(struct connection *connection, struct transfer *transfer)
 {
-    transfer->was_sent = true;
-    int error =
-        connection_ask(connection, built(&transfer->request),
-                       transfer->is_of_objects ? SERIALIZING_MS : PATIENCE_MS, &transfer->response);
+    uint64_t serializing_ms =
+        transfer->objects ? transfer->objects->size / SERIALIZED_BYTES_PER_MS : 0;
+    int error = connection_ask(connection, built(&transfer->request),
+                               PATIENCE_MS + (int)MIN(serializing_ms, MOST_SERIALIZING_MS),
+                               &transfer->response);
     if (error)
         return error;
+    transfer->was_opened = true;
     struct cursor in = cursor_over(built(&transfer->response.body));
     bool is_handle = take_u8(&in) == STREAM_HANDLE;
     uint64_t stream = (uint64_t)take_i64(&in);
@@ -96,15 +100,27 @@ static int explain_refusal(const struct connection *connection, struct transfer 
                          remote_cause_of(built(&transfer->response.body)).text);
 }
 
+static int run_leased(struct live_app *app, struct connection *connection,
+                      struct transfer *transfer)
+{
+    int error = transfer->objects ? harm_check_failures(app, transfer->objects) : 0;
+    if (error)
+        return error;
+    error = converse(connection, transfer);
+    error = error == -EREMOTEIO ? explain_refusal(connection, transfer) : error;
+    if (transfer->objects && !transfer->was_opened && error != -ENOENT)
+        harm_note_failure(app, transfer->objects, error);
+    return error;
+}
+
 /* A stream that was not read to its end lasts in the executor until its connection is closed. */
 static int run(struct live_app *app, struct transfer *transfer)
 {
-    struct lease lease = {app->id, .is_exclusive = transfer->is_of_objects};
+    struct lease lease = {app->id, .is_exclusive = transfer->objects != NULL};
     int error = transfer->request.has_failed ? error_explain(-ENOMEM, "out of memory")
                                              : peers_take(&app->peers, transfer->location, &lease);
     if (!error) {
-        error = converse(lease.connection, transfer);
-        error = error == -EREMOTEIO ? explain_refusal(lease.connection, transfer) : error;
+        error = run_leased(app, lease.connection, transfer);
         peers_give_back(&app->peers, &lease, error ? error : transfer->sink_error ? -ECANCELED : 0);
     }
     builder_free(&transfer->request);
@@ -131,92 +147,6 @@ static int take_status(size_t index, struct bytes reply, void *context)
                  : 0;
 }
 
-struct room {
-    const char *executor;
-    int64_t bytes;
-};
-
-static int note_room(const json_t *executor, void *context)
-{
-    struct room *room = context;
-    if (strcmp(field_text(executor, "id"), room->executor) != 0)
-        return 0;
-    const json_t *memory = json_object_get(executor, "memoryMetrics");
-    room->bytes = memory
-                      ? field_number(memory, "totalOnHeapStorageMemory") -
-                            field_number(memory, "usedOnHeapStorageMemory")
-                      : field_number(executor, "maxMemory") - field_number(executor, "memoryUsed");
-    return 1;
-}
-
-static int check_room(struct live_app *app, const struct transfer *transfer, uint64_t needed,
-                      const char *for_what)
-{
-    struct room room = {transfer->location->executor, 0};
-    int result = rest_visit(&app->rest, "executors", NULL, note_room, &room);
-    if (result < 0 || (room.bytes > 0 && (uint64_t)room.bytes >= needed))
-        return MIN(result, 0);
-    return error_explain(-ENOBUFS,
-                         "%s is not fetched: executor %s would %s, and has only %lld of the %llu "
-                         "bytes that this needs",
-                         transfer->name, room.executor, for_what, (long long)MAX(room.bytes, 0),
-                         (unsigned long long)needed);
-}
-
-static bool has_failed_before(struct live_app *app, const struct transfer *transfer, bool fails_now)
-{
-    char key[2 * (BFS_NAME_MAX + 1)];
-    snprintf(key, sizeof key, "%s/%s", transfer->location->executor, transfer->name);
-    pthread_mutex_lock(&app->lock);
-    bool has_failed = json_object_get(app->failed_objects, key) != NULL;
-    if (fails_now)
-        json_object_set_new(app->failed_objects, key, json_true());
-    pthread_mutex_unlock(&app->lock);
-    return has_failed;
-}
-
-/* The copy is made in chunks, which are then joined, so it takes room twice. */
-static int check_objects(struct live_app *app, const struct live_block *block,
-                         const struct transfer *transfer)
-{
-    if (!block->is_known_to_serialize && !app->fetches_objects)
-        return error_explain(
-            -EPERM,
-            "%s is held as the JVM's objects, and stays locked for good if they cannot be "
-            "serialized; if they can, give --fetch-objects or the mount's fetch_objects",
-            transfer->name);
-    if (has_failed_before(app, transfer, false))
-        return error_explain(
-            -EPERM, "%s is not fetched again, since its executor has failed to serialize it",
-            transfer->name);
-    return block->size <= HARMLESS_BYTES
-               ? 0
-               : check_room(app, transfer, 2 * block->size, "copy it on its heap");
-}
-
-/*
- * An executor sends a block from its disk if it is there. If the level also has memory for bytes,
- * it then caches the block again, and would evict others for it. The driver tells how the first
- * copy is held, so any other may be held in either way.
- */
-static int check_harm(struct live_app *app, const struct live_block *block,
-                      const struct block_status *status, struct transfer *transfer)
-{
-    uint8_t wanted = block->level.flags;
-    bool is_known = transfer->location == status->locations;
-    if (!(wanted & LIVE_MEMORY) || block->kind != BFS_KIND_RDD)
-        return 0;
-    if (wanted & LIVE_DESERIALIZED) {
-        transfer->is_of_objects = !is_known || !(status->level.flags & LIVE_DISK);
-        return transfer->is_of_objects ? check_objects(app, block, transfer) : 0;
-    }
-    bool may_be_only_on_disk =
-        wanted & LIVE_DISK && (!is_known || !(status->level.flags & LIVE_MEMORY));
-    return may_be_only_on_disk
-               ? check_room(app, transfer, block->size, "evict other blocks to cache it again")
-               : 0;
-}
-
 static int fetch_located(struct live_app *app, const struct live_block *block,
                          const struct block_status *status, struct live_sink sink)
 {
@@ -226,17 +156,17 @@ static int fetch_located(struct live_app *app, const struct live_block *block,
         if (strcmp(status->locations[i].executor, block->executor) == 0)
             transfer.location = &status->locations[i];
     live_block_name(block, name);
-    int error = transfer.location ? check_harm(app, block, status, &transfer) : -ENOENT;
+    bool is_of_objects;
+    int error = transfer.location
+                    ? harm_check(app, block, status, transfer.location, &is_of_objects)
+                    : -ENOENT;
     if (error)
         return error;
+    transfer.objects = is_of_objects ? block : NULL;
     begin_request(&transfer, app, OPEN_BLOCKS);
     put_big_endian(&transfer.request, 1, sizeof(uint32_t));
     put_sized_text(&transfer.request, name);
-    error = run(app, &transfer);
-    if (transfer.is_of_objects && transfer.was_sent && (error == -EIO || error == -ETIMEDOUT) &&
-        !transfer.sink_error)
-        has_failed_before(app, &transfer, true);
-    return error;
+    return run(app, &transfer);
 }
 
 int live_fetch_block(struct live_app *app, const struct live_block *block, struct live_sink sink)

@@ -55,8 +55,7 @@ struct partition_search {
     struct live_block common; /* to the partitions of the RDD in hand */
 };
 
-/* Such as "Disk Memory Deserialized 1x Replicated". */
-static struct live_level level_of(const char *words)
+struct live_level level_of_words(const char *words)
 {
     unsigned flags = (strstr(words, "Disk") ? LIVE_DISK : 0) |
                      (strstr(words, "Memory") ? LIVE_MEMORY : 0) |
@@ -119,7 +118,7 @@ static int add_rdd(const json_t *rdd, void *context)
     search->common = (struct live_block){
         .kind = BFS_KIND_RDD,
         .id = field_number(rdd, "id"),
-        .level = level_of(field_text(rdd, "storageLevel")),
+        .level = level_of_words(field_text(rdd, "storageLevel")),
         .is_known_to_serialize =
             search->app->has_usual_cache && is_dataframe(field_text(rdd, "name")),
     };

@@ -11,7 +11,8 @@
  *    the block is locked in the executor.
  * 4. To send objects, an executor serializes a whole copy, and a failure locks the block for good.
  *    So objects are asked for one at a time, if they are known to serialize and there is room, and
- *    never again after a failure.
+ *    never again after a failure. Bytes on disk that a read would bring back into memory are asked
+ *    for only if that evicts nothing.
  * 5. Nothing is fetched ahead, and listing fetches no block of the job's.
  *
  * Every reply is untrusted, and every wait is bounded. Thread-safe; failures raise errors.

@@ -12,6 +12,7 @@
 
 enum {
     MOST_CONNECTIONS = 4,
+    MOST_IDLE = 64,
     SHUN_MS = 5000
 };
 
@@ -43,7 +44,7 @@ void peers_free(struct peers *peers)
     }
 }
 
-/* These two need the lock. */
+/* These four need the lock. */
 static struct peer *find_or_add(struct peers *peers, const struct live_location *location)
 {
     struct peer wanted = {.leases = 0};
@@ -60,6 +61,27 @@ static struct peer *find_or_add(struct peers *peers, const struct live_location 
     return NULL;
 }
 
+static struct connection *take_idle(struct peers *peers, struct peer *peer)
+{
+    if (peer->idle_count == 0)
+        return NULL;
+    peers->idle_count--;
+    return peer->idle[--peer->idle_count];
+}
+
+/* Executors come and go by the thousand. Gives the connection to close for it, if any. */
+static struct connection *keep_idle(struct peers *peers, struct peer *peer,
+                                    struct connection *connection)
+{
+    struct connection *surplus = NULL;
+    for (struct peer *oldest = peers->by_address; oldest && peers->idle_count == MOST_IDLE;
+         oldest = oldest->hh.next)
+        surplus = take_idle(peers, oldest);
+    peer->idle[peer->idle_count++] = connection;
+    peers->idle_count++;
+    return surplus;
+}
+
 static int await_turn(struct peers *peers, struct lease *lease)
 {
     struct peer *peer = lease->peer;
@@ -68,7 +90,7 @@ static int await_turn(struct peers *peers, struct lease *lease)
             !(lease->is_exclusive && peer->has_exclusive_lease)) {
             peer->leases++;
             peer->has_exclusive_lease |= lease->is_exclusive;
-            lease->connection = peer->idle_count > 0 ? peer->idle[--peer->idle_count] : NULL;
+            lease->connection = take_idle(peers, peer);
             return 0;
         }
         pthread_cond_wait(&peers->has_changed, &peers->lock);
@@ -112,12 +134,12 @@ void peers_give_back(struct peers *peers, struct lease *lease, int error)
     if (error)
         connection_close(lease->connection);
     pthread_mutex_lock(&peers->lock);
-    if (!error)
-        peer->idle[peer->idle_count++] = lease->connection;
+    struct connection *surplus = error ? NULL : keep_idle(peers, peer, lease->connection);
     if (error == -ETIMEDOUT)
         peer->shunned_until_ms = monotonic_ms() + SHUN_MS;
     peer->leases--;
     peer->has_exclusive_lease &= !lease->is_exclusive;
     pthread_cond_broadcast(&peers->has_changed);
     pthread_mutex_unlock(&peers->lock);
+    connection_close(surplus);
 }

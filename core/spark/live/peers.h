@@ -17,6 +17,7 @@ struct peers {
     pthread_mutex_t lock;
     pthread_cond_t has_changed;
     struct peer *by_address;
+    size_t idle_count; /* of connections, to all of them */
 };
 
 void peers_init(struct peers *peers);
