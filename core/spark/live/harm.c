@@ -152,6 +152,8 @@ static struct failure_key key_of_failure(const struct live_block *block, bool is
  */
 void harm_note_failure(struct live_app *app, const struct live_block *block, int error)
 {
+    if (error != -EIO && block->is_known_to_serialize && block->size <= HARMLESS_BYTES)
+        return; /* Nothing in such a block can have caused it. */
     pthread_mutex_lock(&app->lock);
     json_object_set_new(app->failed_objects, key_of_failure(block, error != -ETIMEDOUT).text,
                         json_true());

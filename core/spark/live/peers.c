@@ -21,6 +21,7 @@ struct peer {
     char address[2 * NAME_MAX];
     unsigned leases;
     bool has_exclusive_lease;
+    bool refuses_secret;
     int64_t shunned_until_ms;
     size_t idle_count;
     struct connection *idle[MOST_CONNECTIONS];
@@ -85,7 +86,7 @@ static struct connection *keep_idle(struct peers *peers, struct peer *peer,
 static int await_turn(struct peers *peers, struct lease *lease)
 {
     struct peer *peer = lease->peer;
-    while (monotonic_ms() >= peer->shunned_until_ms) {
+    while (!peer->refuses_secret && monotonic_ms() >= peer->shunned_until_ms) {
         if (peer->leases < MOST_CONNECTIONS &&
             !(lease->is_exclusive && peer->has_exclusive_lease)) {
             peer->leases++;
@@ -95,7 +96,7 @@ static int await_turn(struct peers *peers, struct lease *lease)
         }
         pthread_cond_wait(&peers->has_changed, &peers->lock);
     }
-    return -ETIMEDOUT;
+    return peer->refuses_secret ? -EACCES : -ETIMEDOUT;
 }
 
 /* An idle connection has news only if the peer has closed it. */
@@ -121,8 +122,9 @@ int peers_take(struct peers *peers, const struct live_location *location, struct
     if (error == -ENOMEM)
         return error_explain(error, "out of memory");
     if (error)
-        return error_explain(error, "%s:%u did not answer a moment ago", location->host,
-                             location->port);
+        return error_explain(error, "%s:%u %s", location->host, location->port,
+                             error == -EACCES ? "refuses the secret"
+                                              : "did not answer a moment ago");
     if ((error = connect_if_needed(peers, location, lease)) < 0)
         peers_give_back(peers, lease, error);
     return error;
@@ -137,6 +139,7 @@ void peers_give_back(struct peers *peers, struct lease *lease, int error)
     struct connection *surplus = error ? NULL : keep_idle(peers, peer, lease->connection);
     if (error == -ETIMEDOUT)
         peer->shunned_until_ms = monotonic_ms() + SHUN_MS;
+    peer->refuses_secret |= error == -EACCES;
     peer->leases--;
     peer->has_exclusive_lease &= !lease->is_exclusive;
     pthread_cond_broadcast(&peers->has_changed);

@@ -1,7 +1,7 @@
 /*
  * The connections to an application's executors and driver. Each gets only a few at a time. One
  * that has hung is not asked again for a while, so that those who wait for it fail at once.
- * Thread-safe.
+ * One that has refused the secret is asked no more, since it logs each attempt. Thread-safe.
  */
 #pragma once
 
