@@ -104,13 +104,14 @@ static int secure(struct live_app *app, const json_t *environment,
 static int find_driver(struct live_app *app, const json_t *environment)
 {
     const char *host = property(environment, "spark.driver.host");
-    const char *port = property(environment, "spark.driver.port");
-    if (!host || !port || !is_plain_name(bytes_of(host)))
+    const char *digits = property(environment, "spark.driver.port");
+    long port = digits ? strtol(digits, NULL, 10) : 0;
+    if (!host || !is_port(port) || !is_plain_name(bytes_of(host)))
         return error_explain(-EPROTO, "%s does not tell spark.driver.host and spark.driver.port",
                              live_url(app));
     app->driver.peers = &app->peers;
     app->driver.location = (struct live_location){
-        "driver", arena_copy(&app->arena, host, strlen(host)), (uint16_t)strtoul(port, NULL, 10)};
+        "driver", arena_copy(&app->arena, host, strlen(host)), (uint16_t)port};
     driver_init(&app->driver, field_text(json_object_get(environment, "runtime"), "scalaVersion"));
     return 0;
 }
@@ -132,7 +133,7 @@ static int read_environment(struct live_app *app, const struct live_settings *se
 
 bool live_is_url(const char *text)
 {
-    text += strspn(text, " \t");
+    text += strspn(text, " \t\r\n");
     return strncasecmp(text, "http://", strlen("http://")) == 0 ||
            strncasecmp(text, "https://", strlen("https://")) == 0;
 }

@@ -96,7 +96,10 @@ static struct live_location take_location(struct cursor *in, struct arena *arena
     struct live_location location;
     location.executor = take_plain_name(in, arena);
     location.host = take_plain_name(in, arena);
-    location.port = (uint16_t)take_i32(in);
+    int32_t port = take_i32(in);
+    if (!is_port(port))
+        cursor_fail(in);
+    location.port = (uint16_t)port;
     if (take_bool(in))
         take_utf(in); /* its rack */
     return location;
@@ -126,11 +129,13 @@ static bool read_block_status(const uint8_t *graph, java_ref both, struct arena 
 {
     java_ref facts = java_get_ref(graph, both, "status");
     struct bytes level = data_of(graph, java_get_ref(graph, facts, "storageLevel"));
-    if (level.size != 2)
+    int64_t memory_bytes = integer_of(graph, facts, "memSize");
+    int64_t disk_bytes = integer_of(graph, facts, "diskSize");
+    if (level.size != 2 || memory_bytes < 0 || disk_bytes < 0)
         return false;
     status->level = (struct live_level){level.start[0], level.start[1]};
-    status->memory_bytes = (uint64_t)integer_of(graph, facts, "memSize");
-    status->disk_bytes = (uint64_t)integer_of(graph, facts, "diskSize");
+    status->memory_bytes = (uint64_t)memory_bytes;
+    status->disk_bytes = (uint64_t)disk_bytes;
     return read_locations(graph, java_get_ref(graph, both, "locations"), arena, status);
 }
 

@@ -40,6 +40,11 @@ int reply_read_broadcast_statuses(struct bytes pieces, struct arena *arena,
 /* Whether it can be a file's name, and a part of a message or a URL. */
 bool is_plain_name(struct bytes name);
 
+static inline bool is_port(int64_t number)
+{
+    return number > 0 && number <= UINT16_MAX;
+}
+
 /* ---- estimates.c ---- */
 
 struct cursor;

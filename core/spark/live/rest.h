@@ -26,6 +26,8 @@ int rest_get(struct rest *rest, const char *path, json_t **reply);
 int rest_visit(struct rest *rest, const char *path, const char *key, live_visitor *visit,
                void *context);
 
-/* As rest_visit(), for a reply that has been read. Returns -EBADMSG for bad JSON, and raises
- * nothing. */
+/*
+ * As rest_visit(), for a reply that has been read. Raises nothing: returns -EBADMSG for bad JSON,
+ * and -E2BIG for an element with more values than json_load_bounded() takes.
+ */
 int json_visit_elements(struct bytes text, const char *key, live_visitor *visit, void *context);
