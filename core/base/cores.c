@@ -34,8 +34,13 @@ size_t usable_cores(void)
 
 void run_on_cores(size_t most, void (*work)(void *context, size_t number), void *context)
 {
-    size_t wanted = usable_cores();
-    wanted = MIN(wanted, MIN(most, MAX_THREADS));
+    size_t cores = usable_cores();
+    run_on_threads(MIN(cores, most), work, context);
+}
+
+void run_on_threads(size_t wanted, void (*work)(void *context, size_t number), void *context)
+{
+    wanted = MIN(wanted, MAX_THREADS);
     struct thread threads[MAX_THREADS];
     size_t count = 1;
     for (; count < wanted; count++) {

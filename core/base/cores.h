@@ -14,3 +14,6 @@ int thread_spawn(pthread_t *thread, void *(*body)(void *), void *context);
  * number 0, and may be the only one, so each call should take work until none is left.
  */
 void run_on_cores(size_t most, void (*work)(void *context, size_t number), void *context);
+
+/* The same with `wanted` threads however few the cores are, for work that mostly waits. */
+void run_on_threads(size_t wanted, void (*work)(void *context, size_t number), void *context);

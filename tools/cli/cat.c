@@ -4,7 +4,7 @@
 #include "spark/formats/stream.h"
 #include "spark/managers/block_query.h"
 #include "spark/managers/block_scan.h"
-#include "tools/cli/options.h"
+#include "tools/cli/app_options.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -57,6 +57,9 @@ static int print_from(const struct block_set *set, const struct block_query *que
     int error = print_block(set_finder(&search), query, &damage);
     if (error == 0 || error == -EPIPE)
         return error == 0 ? STATUS_DONE : STATUS_FAILED;
+    const char *failure = block_set_failure(set, &(int){0});
+    if (failure)
+        return cli_fail("%s: %s", query->name, failure);
     if (damage.problem)
         return cli_fail("%s: %s", query->name, damage_text(&damage).text);
     if (error == -EMEDIUMTYPE)
@@ -72,11 +75,11 @@ static int print_from(const struct block_set *set, const struct block_query *que
 
 static int run(struct words operands)
 {
-    struct block_query query = {0};
+    struct block_query query = {.settings = app_settings};
     int error = block_query_take_words(&query, operands.all, operands.count);
     if (error == -EINVAL)
         return wrong_usage("'%s' is not a block's name, such as shuffle_0_0_1",
-                           operands.all[operands.count - 1]);
+                           operand_label(operands.all[operands.count - 1]).text);
     if (error)
         return STATUS_FAILED;
     struct block_scan scan;
@@ -91,6 +94,7 @@ static const struct command_option options[] = {
     {"decode", .letter = 'd', .flag = &decodes,
      .help = "decompress lz4, zstd, snappy or lzf. At damage it stops with exit status 1, and "
              "names the offset"},
+    APP_OPTIONS,
     {0},
 };
 
@@ -102,8 +106,7 @@ const struct command cat_command = {
     .description =
         "Prints the block NAME from below the DIRs, which need not be on a mount. Several\n"
         "DIRs may be one executor's local directories. A PATH is a block's folder and its\n"
-        "name, as in blockmgr-1/0c/shuffle_0_0_0.data.\n"
-        "\n"
+        "name, as in blockmgr-1/0c/shuffle_0_0_0.data.\n" APP_DESCRIPTION "\n"
         "NAME may be a file, a broadcast that exists as pieces, or a range of a shuffle file.\n"
         "\n"
         "Ranges:\n"

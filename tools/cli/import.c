@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "spark/managers/importer.h"
 #include "spark/managers/mount_root.h"
-#include "tools/cli/options.h"
+#include "tools/cli/app_options.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -35,6 +35,8 @@ static int read_manager(const char *name, void *value)
 static int find_destination(const char *mount, struct mount_root *root)
 {
     struct statvfs filesystem;
+    if (source_of(mount)->transfers)
+        return wrong_usage("import copies onto a mount, so the URL comes first");
     if (cli_find_mount(mount, root) != STATUS_DONE)
         return STATUS_FAILED;
     if (root->part != PART_WHOLE)
@@ -70,7 +72,7 @@ static int summarize(const struct block_list *list, const struct import_tally *t
  */
 static int import_directory(const char *directory, const char *root)
 {
-    struct block_list list = {0};
+    struct block_list list = {.scope.settings = app_settings};
     struct import_tally tally = {0};
     int error = source_of(directory)->list(directory, &list);
     if (!error) {
@@ -93,6 +95,7 @@ static int run(struct words operands)
 static const struct command_option options[] = {
     {"manager", "NAME", .read = read_manager, .value = &manager,
      .help = "put all blocks under this manager"},
+    APP_OPTIONS,
     {0},
 };
 
@@ -108,7 +111,10 @@ const struct command import_command = {
         "\n"
         "Each block appears whole or not at all, and none is ever replaced. One that is\n"
         "already there is skipped, so an import can be run again. One that differs is\n"
-        "refused with exit status 1, and so are the other files of its map output.\n",
+        "refused with exit status 1, and so are the other files of its map "
+        "output.\n" APP_DESCRIPTION
+        "Each executor then becomes a manager. A block that cannot be fetched is named, with\n"
+        "exit status 1, and the rest are copied.\n",
     .example = "blockfs import /tmp/spark-local /mnt/blocks --manager nightly-etl\n",
     .options = options,
     .needs = "a directory and a mount point",

@@ -7,6 +7,7 @@
 #include "spark/skew/skew.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/spelling.h"
+#include "tools/cli/app_options.h"
 #include "tools/cli/shuffle_options.h"
 
 #include <ctype.h>
@@ -79,7 +80,8 @@ static struct block_clues clues_of(struct row_block block)
 {
     const struct found_block *data = block_set_file(block.set, BFS_KIND_SHUFFLE_DATA);
     const struct found_block *file = data ? data : block.set->files;
-    return (struct block_clues){block.id, file->dir->app, data ? data->size : UINT64_MAX,
+    return (struct block_clues){block.id, file->dir->app,
+                                data && !data->is_size_estimate ? data->size : UINT64_MAX,
                                 file->modified.tv_sec * 1000 + file->modified.tv_nsec / 1000000};
 }
 
@@ -161,8 +163,9 @@ static void mention_gaps(const struct series *series)
     const struct bfs_block_id *last = &series->others[series->other_count - 1].id;
     size_t missing = (size_t)last->rdd.split + 1 - series->other_count;
     if (missing > 0)
-        cli_note("RDD %d: %zu of its partitions 0 to %d %s not in these directories", last->rdd.id,
-                 missing, last->rdd.split, missing == 1 ? "is" : "are");
+        cli_note("RDD %d: %zu of its partitions 0 to %d %s not %s", last->rdd.id, missing,
+                 last->rdd.split, missing == 1 ? "is" : "are",
+                 series_transfers(series) ? "cached" : "in these directories");
 }
 
 static int print_partitions(struct rows *rows, const struct block_scan *scan,
@@ -178,10 +181,20 @@ static int print_partitions(struct rows *rows, const struct block_scan *scan,
     return status;
 }
 
+static struct list_scope scope_of(const struct rows *rows)
+{
+    if (rows->rdd != NOT_GIVEN)
+        return (struct list_scope){"rdd", .wish = {1U << BFS_TYPE_RDD, rows->rdd},
+                                   .wants_one_copy = true, .settings = app_settings};
+    return (struct list_scope){
+        "shuffle", .wish = {1U << BFS_TYPE_SHUFFLE, rows->shuffle}, .first_reducer = rows->first,
+        .end_reducer = rows->limit == NOT_GIVEN ? rows->end : 0, .settings = app_settings};
+}
+
 static int print_all(struct rows *rows, char **directories, size_t count)
 {
     bool is_rdd = rows->rdd != NOT_GIVEN;
-    struct block_scan scan = {.list = {.scope.prefix = is_rdd ? "rdd" : "shuffle"}};
+    struct block_scan scan = {.list.scope = scope_of(rows)};
     struct event_logs logs = {.first = NULL};
     int error = rows->events_path ? event_logs_find(rows->events_path, &logs) : 0;
     if (!error)
@@ -197,14 +210,14 @@ static int print_all(struct rows *rows, char **directories, size_t count)
 
 static int print_block(struct rows *rows, char **words, size_t count)
 {
-    struct block_query query = {0};
+    struct block_query query = {.settings = app_settings};
     const char *last = words[count - 1];
     int error = block_query_take_words(&query, words, count);
     if (error == -EINVAL || rows->end != UINT32_MAX)
         return wrong_usage(
             "rows needs --shuffle or --rdd, or else no --reducer and a block's name such as "
             "rdd_5_0, not '%s'",
-            last);
+            operand_label(last).text);
     if (error)
         return STATUS_FAILED;
     struct block_scan scan;
@@ -262,6 +275,7 @@ static const struct command_option options[] = {
     {"schema", "DDL", .read = read_schema, .value = &request.format,
      .help = "the columns that are stored, as df.schema.toDDL prints them; @FILE reads them from "
              "a file"},
+    APP_OPTIONS,
     {0},
 };
 
@@ -279,7 +293,8 @@ const struct command rows_command = {
         "Rows are spelled as Spark's to_json spells them in UTC, with nulls kept.\n"
         "\n"
         "The files name no columns. Without --schema or --events the fields are _c0, _c1\n"
-        "and so on. Types that nothing proves are a guess, which goes to standard error.\n",
+        "and so on. Types that nothing proves are a guess, which goes to standard "
+        "error.\n" APP_DESCRIPTION "Only the blocks and segments that are printed are fetched.\n",
     .example = "blockfs rows --events /var/log/spark --rdd 5 --limit 10 /tmp/blockmgr-*\n",
     .options = options,
     .needs = "a directory",

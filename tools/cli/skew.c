@@ -1,6 +1,6 @@
 /* blockfs skew: how the bytes of each shuffle spread over its reducers. */
 #include "base/error.h"
-#include "tools/cli/options.h"
+#include "tools/cli/app_options.h"
 #include "tools/cli/shuffle_options.h"
 #include "tools/cli/skew_output.h"
 
@@ -73,6 +73,10 @@ static int measure(struct request *request, const struct block_scan *scan)
     if (map_indexes_gather(scan, request->is_one_app ? GATHER_AS_ONE_APP : 0, &skew->indexes) < 0)
         return cli_fail("out of memory");
     size_t shuffles = skew_count(skew);
+    if (shuffles == 0 && scan->list.apps)
+        return skew->shuffle == ANY_SHUFFLE
+                   ? cli_fail("found no shuffle with a finished map")
+                   : cli_fail("found no finished map of shuffle %ld", skew->shuffle);
     if (shuffles == 0)
         return skew->indexes.count > 0
                    ? cli_fail("found no index file of shuffle %ld", skew->shuffle)
@@ -107,7 +111,10 @@ static int scan_and_measure(struct request *request, char **directories, size_t 
         return wrong_usage("--schema is that of one shuffle, so it needs --shuffle");
     if (skew->logs && event_logs_find(request->events_path, skew->logs) < 0)
         return STATUS_FAILED;
-    struct list_scope scope = {"shuffle_", .skips_checksums = !skew->wants_keys};
+    struct list_scope scope = {
+        "shuffle_", .skips_checksums = !skew->wants_keys,
+        .wish = {1U << BFS_TYPE_SHUFFLE, skew->shuffle == ANY_SHUFFLE ? LIVE_ALL : skew->shuffle},
+        .settings = app_settings};
     struct block_scan scan = {.list = {.scope = scope}};
     scan.sought = count > 1 ? "index file" : NULL;
     int error = block_scan_run(&scan, directories, count);
@@ -152,6 +159,7 @@ static const struct command_option options[] = {
     {"json", .flag = &request.json,
      .help = "one object per shuffle: app, shuffle, maps, reducer_bytes, hot_reducers, hot_keys, "
              "query and more"},
+    APP_OPTIONS,
     {0},
 };
 
@@ -160,12 +168,15 @@ const struct command skew_command = {
     .summary = "show how each shuffle spreads over its reducers",
     .usage = "blockfs skew [--json] [--svg FILE] [--factor N] [--one-app] [--keys]\n"
              "             [--events LOG] [--shuffle N [--schema DDL]] DIR...\n",
-    .description = "Reads the shuffle indexes below the DIRs, which may come from any number of\n"
-                   "nodes, and shows each shuffle's hot reducers and the maps that feed them.\n"
-                   "Managers are added together by application, which comes from user.blockfs.app\n"
-                   "or a folder that is named by its id. Copies of a map count once. A map that\n"
-                   "Spark computed again has a new id, and only --events tells which one it\n"
-                   "replaces. Without that, signs of such a map are an error.\n",
+    .description =
+        "Reads the shuffle indexes below the DIRs, which may come from any number of\n"
+        "nodes, and shows each shuffle's hot reducers and the maps that feed them.\n"
+        "Managers are added together by application, which comes from user.blockfs.app\n"
+        "or a folder that is named by its id. Copies of a map count once. A map that\n"
+        "Spark computed again has a new id, and only --events tells which one it\n"
+        "replaces. Without that, signs of such a map are an error.\n" APP_DESCRIPTION
+        "The sizes are then the driver's estimates, and only --keys fetches anything: a\n"
+        "sample, and the hot reducers.\n",
     .example = "blockfs skew --svg skew.svg node1/shuffle node2/shuffle\n"
                "blockfs skew --keys --events /var/log/spark /mnt/blocks/views/apps/app-1\n",
     .options = options,

@@ -76,6 +76,8 @@ static void put_top_maps(struct builder *out, const struct hot_reducer *hot)
 
 static void put_reducers(struct builder *out, const struct shuffle_stats *stats)
 {
+    put(out, "sizes_are_estimates", stats->precision != SIZES_EXACT ? "true" : "false");
+    put(out, "may_hide_skew", stats->precision == SIZES_AVERAGED ? "true" : "false");
     put_number(out, "bytes", stats->total);
     put_number(out, "median", (uint64_t)stats->median);
     put_number(out, "max", stats->max);

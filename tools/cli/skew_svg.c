@@ -94,6 +94,11 @@ static void shade(FILE *out, struct box box, double share)
 
 static void draw_title(FILE *out, const struct shuffle_stats *stats)
 {
+    static const char *const caveats[] = {
+        [SIZES_EXACT] = "",
+        [SIZES_ESTIMATED] = "; sizes are estimates",
+        [SIZES_AVERAGED] = "; estimates from averages, which hide skew",
+    };
     fprintf(out, "<text x='%d' y='28' font-size='16' font-weight='bold'>Shuffle %d", LEFT,
             stats->indexes->shuffle);
     if (stats->indexes->group) {
@@ -102,8 +107,11 @@ static void draw_title(FILE *out, const struct shuffle_stats *stats)
     }
     fprintf(out, "</text>\n<text x='%d' y='48'>", LEFT);
     skew_print_totals(out, stats, ':');
-    fprintf(out, ", %zu empty, <tspan fill='%s'>%zu hot</tspan>%s</text>\n", stats->empty_count,
-            stats->hot_count > 0 ? HOT_COLOUR : "#222", stats->hot_count,
+    fprintf(out, ", %zu empty", stats->empty_count);
+    if (stats->hot_count > 0 || stats->precision != SIZES_AVERAGED)
+        fprintf(out, ", <tspan fill='%s'>%zu hot</tspan>",
+                stats->hot_count > 0 ? HOT_COLOUR : "#222", stats->hot_count);
+    fprintf(out, "%s%s</text>\n", caveats[stats->precision],
             stats->may_repeat_maps ? "; recomputed maps may count twice" : "");
 }
 

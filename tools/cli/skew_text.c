@@ -69,7 +69,21 @@ static void print_hottest(const struct shuffle_stats *stats, struct page *page)
     if (stats->hot_count > TOP_REDUCERS)
         printf("  and %zu more hot reducers\n", stats->hot_count - TOP_REDUCERS);
     if (stats->hot_count == 0)
-        puts("  no hot reducer");
+        puts(stats->precision == SIZES_AVERAGED ? "  cannot tell whether a reducer is hot"
+                                                : "  no hot reducer");
+}
+
+static void print_precision(const struct shuffle_stats *stats)
+{
+    if (stats->precision == SIZES_ESTIMATED)
+        puts("  note: the sizes are the driver's estimates, up to 10% high");
+    else if (stats->precision == SIZES_AVERAGED && stats->sampled_maps > 0)
+        printf("  note: the sizes are estimates from %zu of the maps; for the rest the driver has "
+               "only averages, which hide skew\n",
+               stats->sampled_maps);
+    else if (stats->precision == SIZES_AVERAGED)
+        puts("  note: the sizes are estimates from the driver's averages, which hide skew; --keys "
+             "measures some maps");
 }
 
 static void print_empty(const struct shuffle_stats *stats)
@@ -176,6 +190,7 @@ bool skew_print(const struct shuffle_stats *stats, const struct causes *causes, 
                causes->keys->maps_without_data);
     print_empty(stats);
     print_repeats(stats);
+    print_precision(stats);
     if (draws_bars && stats->max > 0)
         print_bars(stats);
     bool has_memory = !page.text.has_failed;

@@ -1,7 +1,7 @@
 /* blockfs verify: checks all blocks below some directories, on every core. */
 #include "spark/verify/verify.h"
 #include "base/quantity.h"
-#include "tools/cli/options.h"
+#include "tools/cli/app_options.h"
 #include "tools/cli/report.h"
 
 #include <stdlib.h>
@@ -27,6 +27,7 @@ struct totals {
     struct coverage coverage;
     size_t problems;
     size_t in_progress;
+    size_t unfetched;
     size_t with_zeros; /* that may be data */
     size_t spared;     /* by --quarantine, for want of proof */
     json_t *causes;    /* the set of those that any row gives */
@@ -62,6 +63,8 @@ static void report_verdict(const struct block_set *set, const struct verdict *ve
     if (verdict->unexplained_zeros && !verdict->problems && totals->with_zeros++ < MAX_NAMED)
         cli_note("cannot tell whether the zeros in %s are data or damage",
                  verdict->unexplained_zeros);
+    if (verdict->why_unfetched && totals->unfetched++ < MAX_NAMED)
+        cli_note("%s is not checked: %s", set->files->path, verdict->why_unfetched);
     totals->in_progress += verdict->is_in_progress;
     totals->coverage.summed += verdict->coverage.summed;
     totals->coverage.decoded += verdict->coverage.decoded;
@@ -81,6 +84,9 @@ static void summarize(const struct block_list *list, const struct totals *totals
     if (totals->in_progress > 0)
         fprintf(out, "Passed over %zu temporary or incomplete block%s\n", totals->in_progress,
                 totals->in_progress == 1 ? "" : "s");
+    if (totals->unfetched > 0)
+        fprintf(out, "Could not fetch %zu block%s\n", totals->unfetched,
+                totals->unfetched == 1 ? "" : "s");
     if (totals->with_zeros > 0)
         fprintf(out, "Cannot tell whether the zeros in %zu block%s are data or damage\n",
                 totals->with_zeros, totals->with_zeros == 1 ? "" : "s");
@@ -101,7 +107,7 @@ static int report_all(const struct block_scan *scan, const struct verdict *verdi
     struct report report = report_start(columns, json);
     for (size_t i = 0; i < scan->count; i++)
         report_verdict(&scan->sets[i], &verdicts[i], &report, &totals);
-    bool is_clean = totals.problems == 0 && scan->list.unreadable == 0;
+    bool is_clean = totals.problems == 0 && totals.unfetched == 0 && scan->list.unreadable == 0;
     int status = report_finish(&report, is_clean ? STATUS_DONE : STATUS_FAILED);
     summarize(&scan->list, &totals);
     json_decref(totals.causes);
@@ -110,7 +116,12 @@ static int report_all(const struct block_scan *scan, const struct verdict *verdi
 
 static int run(struct words operands)
 {
-    struct block_scan scan = {.sought = "blocks", .list.scope.wants_pending = true};
+    for (size_t i = 0; quarantines && i < operands.count; i++)
+        if (!source_of(operands.all[i])->find_aside)
+            return wrong_usage("--quarantine moves files, so it needs their directories, not %s",
+                               operand_label(operands.all[i]).text);
+    struct block_scan scan = {.sought = "blocks",
+                              .list.scope = {.wants_pending = true, .settings = app_settings}};
     struct verdict *verdicts = NULL;
     int error = block_scan_run(&scan, operands.all, operands.count);
     if (!error)
@@ -132,6 +143,7 @@ static const struct command_option options[] = {
     {"json", .flag = &json,
      .help = "one object per problem: block, path, problem, shuffle, map, reducer, damaged, "
              "possible_causes, and with --quarantine, quarantined: whether the files were moved"},
+    APP_OPTIONS,
     {0},
 };
 
@@ -148,7 +160,9 @@ const struct command verify_command = {
         "A map is damaged if its index contradicts its data, or if the bytes for one reducer\n"
         "both fail their checksum and do not decompress, or have zeros where their format\n"
         "allows none. A healthy Spark can cause the other problems, so they are shown with\n"
-        "their possible causes, and no file is moved.\n",
+        "their possible causes, and no file is moved.\n" APP_DESCRIPTION
+        "Its blocks are checked by decoding. One that cannot be fetched is not called\n"
+        "damaged, but the exit status is 1.\n",
     .example = "blockfs verify --quarantine /mnt/blocks/local\n",
     .options = options,
     .needs = "a directory",

@@ -105,6 +105,20 @@ static void find_checksums(struct finder finder, struct map_metadata *metadata)
     }
 }
 
+static bool has_checksums(struct finder finder, struct bfs_block_id id)
+{
+    struct bfs_buffer *file = NULL;
+    id.kind = BFS_KIND_SHUFFLE_CHECKSUM;
+    id.shuffle.reducer = 0;
+    for (enum checksum_algorithm each = 0; !file && each < CHECKSUM_ALGORITHM_COUNT; each++) {
+        strlcpy(id.text, checksum_name(each), sizeof id.text);
+        open_id(finder, &id, &file);
+    }
+    bool is_there = file != NULL;
+    bfs_buffer_free(file);
+    return is_there;
+}
+
 static int mismatch(const struct map_metadata *metadata, uint64_t segment, uint64_t offset,
                     struct damage *damage)
 {
@@ -184,9 +198,12 @@ int stream_check(struct finder finder, const struct bfs_block_id *id, const stru
                  struct damage *damage)
 {
     struct map_metadata metadata;
+    bool is_whole = !range_is_named_by(id);
+    /* A range needs its index only for the checksums, and opening one may fetch the whole map. */
+    if (!is_whole && (stream->codec == CODEC_LZ4 || !has_checksums(finder, *id)))
+        return 0;
     if (!find_index(finder, id, &metadata))
         return 0;
-    bool is_whole = !range_is_named_by(id);
     if (is_whole) {
         metadata.first = 0;
         metadata.end = index_part_count(bfs_buffer_size(metadata.index));

@@ -129,7 +129,7 @@ static int choose_among(const struct set_candidate *all, size_t count,
         return error_explain(-ENOENT, "there is no block %s in %s", query->name, query->folder);
     if (!chosen)
         return error_explain(-ENOENT, "there is no block %s below %s%s", query->name,
-                             query->directories[0],
+                             operand_label(query->directories[0]).text,
                              query->directory_count > 1 ? " or the other directories" : "");
     *set = *chosen->set;
     return 0;
@@ -180,6 +180,9 @@ static struct block_set narrow(struct block_set set, const char *folder)
 static int set_path(struct block_query *query, const char *path)
 {
     char given[PATH_MAX];
+    if (source_of(path)->transfers)
+        return error_explain(
+            -ENOTSUP, "give the application's URL, and then %s as a word of its own", query->name);
     parent_path_of(path, given);
     if (!realpath(given, query->folder))
         return error_with_errno(-errno, "cannot read %s", given);
@@ -190,13 +193,23 @@ static int set_path(struct block_query *query, const char *path)
     return 0;
 }
 
+static struct live_wish wish_for(const struct bfs_block_id *id)
+{
+    enum bfs_block_type type = bfs_block_id_type(id);
+    int64_t number = type == BFS_TYPE_SHUFFLE ? id->shuffle.id : id->number;
+    return (struct live_wish){1U << type, type == BFS_TYPE_RDD ? id->rdd.id : number};
+}
+
 int block_query_run(const struct block_query *query, struct block_scan *scan, struct block_set *set)
 {
     char prefix[BFS_NAME_MAX + 1];
     name_prefix(query, prefix);
     *scan = (struct block_scan){
         .list.scope = {.prefix = prefix,
-                       .is_one_manager = query->manager_path[0] && query->directory_count == 1}};
+                       .is_one_manager = query->manager_path[0] && query->directory_count == 1,
+                       .wish = wish_for(&query->id),
+                       .wants_one_copy = true,
+                       .settings = query->settings}};
     int error = block_scan_run(scan, query->directories, query->directory_count);
     scan->list.scope.prefix = NULL;
     if (error == 0)

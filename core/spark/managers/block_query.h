@@ -11,6 +11,7 @@ struct block_query {
     size_t directory_count;
     struct bfs_block_id id;
     char name[BFS_NAME_MAX + 1]; /* `id` as Spark prints it */
+    struct live_settings settings;
 
     /* Both are empty unless the block was given by its path. */
     char folder[PATH_MAX];       /* the directory that the path ends in */
@@ -20,7 +21,8 @@ struct block_query {
 
 /*
  * Takes a command's operands: directories, and then a block's name or path. Returns -EINVAL, which
- * raises no error, if that is no block's name, and may fail as realpath() does.
+ * raises no error, if that is no block's name, and may fail as realpath() does, or for a URL
+ * that ends in the name.
  *
  * A path limits the query to the manager in which it lies. The whole of the manager's directory is
  * searched, because a range has no file, and its index may be in another sub-directory. That

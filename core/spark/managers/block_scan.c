@@ -101,6 +101,14 @@ const struct found_block *block_set_duplicate(const struct block_set *set)
     return NULL;
 }
 
+const char *block_set_failure(const struct block_set *set, int *error)
+{
+    const char *cause = NULL;
+    for (size_t i = 0; !cause && i < set->count; i++)
+        cause = block_failure(&set->files[i], error);
+    return cause;
+}
+
 static struct block_set first_group(struct found_block *files, size_t count)
 {
     struct block_set group = {files, 1};
@@ -205,7 +213,8 @@ int block_scan_run(struct block_scan *scan, char *const directories[], size_t co
         if (error < 0)
             return error;
         if (scan->list.count == before && scan->sought)
-            log_line(BFS_LOG_INFO, "found no %s below %s", scan->sought, directories[i]);
+            log_line(BFS_LOG_INFO, "found no %s below %s", scan->sought,
+                     operand_label(directories[i]).text);
     }
     if (scan->list.count == 0)
         return 0;

@@ -44,6 +44,9 @@ int block_scan_refuse_decoded(const struct block_scan *scan);
 /* The set's file of that kind, or NULL. A pending file (NAME.UUID) does not count. */
 const struct found_block *block_set_file(const struct block_set *set, enum bfs_block_kind kind);
 
+/* As block_failure(), for any file of the set. */
+const char *block_set_failure(const struct block_set *set, int *error);
+
 /*
  * If two files of the set have the same name, returns the first; the second follows it. Otherwise
  * NULL. It happens only where two sub-directories of one manager hold that name.

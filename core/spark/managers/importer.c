@@ -1,11 +1,13 @@
 #include "spark/managers/importer.h"
 
 #include "base/builder.h"
+#include "base/cores.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/quantity.h"
+#include "spark/managers/rules.h"
 
 #include <blockfs/block_info.h>
 #include <errno.h>
@@ -14,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /*
@@ -78,12 +81,16 @@ struct importer {
     const struct found_block *blocks;
     enum import_verdict *verdicts; /* one for each block */
     size_t count;
-    size_t finished;
+    bool joins_managers;
+    _Atomic size_t finished;
     uint64_t bytes_total;
-    uint64_t bytes_done;
+    _Atomic uint64_t bytes_done;
     struct file_meter meter;
-    bool mount_unusable;
+    _Atomic bool mount_unusable;
     struct import_tally *tally;
+
+    pthread_mutex_t lock; /* for showing progress, and for this: */
+    size_t next;          /* the first block that no thread has taken */
 };
 
 /* Where a block goes. */
@@ -106,8 +113,10 @@ static void advance(void *context, size_t bytes)
 {
     struct importer *importer = context;
     importer->bytes_done += bytes;
+    pthread_mutex_lock(&importer->lock);
     progress_show("Importing: %zu of %zu blocks, %s of %s", importer->finished, importer->count,
                   size_text(importer->bytes_done).text, size_text(importer->bytes_total).text);
+    pthread_mutex_unlock(&importer->lock);
 }
 
 /* Some errors would only repeat for every block that is left. */
@@ -162,6 +171,17 @@ static enum import_verdict judge_against_mount(struct importer *importer,
     return equal ? VERDICT_PRESENT : VERDICT_REFUSED;
 }
 
+/* The buffer keeps the block at hand, so that judging and copying it take one transfer. */
+static bool fetch(const struct found_block *block, struct bfs_buffer **held)
+{
+    int error = block_transfers(block) ? block_open(block, held) : 0;
+    if (!error)
+        return true;
+    const char *cause = block_failure(block, &error);
+    error_explain(error, "cannot import %s: %s", block->path, cause ? cause : strerror(-error));
+    return false;
+}
+
 /* Judges the blocks from `first` up to `end`, and returns one that is refused, or NULL. */
 static const struct found_block *judge_set(struct importer *importer, size_t first, size_t end)
 {
@@ -177,6 +197,21 @@ static const struct found_block *judge_set(struct importer *importer, size_t fir
     return refused;
 }
 
+static void label_folder(const struct importer *importer, const struct manager_dir *dir,
+                         const char *folder)
+{
+    const char *const labels[][2] = {
+        {APP_ATTRIBUTE, dir->app},
+        {APP_ATTRIBUTE "_name", dir->app_name},
+        {"user.blockfs.executor", importer->joins_managers ? NULL : dir->executor}};
+    for (size_t i = 0; dir->executor && i < sizeof labels / sizeof *labels; i++) {
+        const char *value = labels[i][1];
+        if (value && value[0] && setxattr(folder, labels[i][0], value, strlen(value), 0) < 0)
+            log_line(BFS_LOG_WARNING, "cannot set %s of %s: %s", labels[i][0], folder,
+                     strerror(errno));
+    }
+}
+
 /* Makes the manager's folder when it is first needed, and keeps it only if the block arrives. */
 static int copy_into_folder(struct importer *importer, const struct found_block *original,
                             const struct target *target)
@@ -184,6 +219,8 @@ static int copy_into_folder(struct importer *importer, const struct found_block 
     bool made_folder = mkdir(target->folder, ACCESSPERMS) == 0;
     if (!made_folder && errno != EEXIST)
         return -errno;
+    if (made_folder)
+        label_folder(importer, original->dir, target->folder);
     int error = whole_file_copy(original, target->path, &importer->meter);
     if (error < 0 && made_folder)
         rmdir(target->folder);
@@ -204,7 +241,7 @@ static enum import_verdict copy_block(struct importer *importer, const struct fo
     if (error < 0)
         return fail(importer, block->path, target.path, error);
     importer->tally->copied++;
-    importer->tally->bytes_copied += block->size;
+    importer->tally->bytes_copied += block_size(block);
     return VERDICT_NEW;
 }
 
@@ -242,13 +279,30 @@ static void import_set(struct importer *importer, size_t first, size_t end)
     }
 }
 
-static void import_sets(struct importer *importer)
+/* Gives this thread the next set, as the blocks from `*first` up to `*end`. */
+static bool take_set(struct importer *importer, size_t *first, size_t *end)
 {
     const struct found_block *blocks = importer->blocks;
-    for (size_t first = 0, end = 0; first < importer->count && !must_stop(importer); first = end) {
-        while (end < importer->count && compare_sets(&blocks[first], &blocks[end]) == 0)
-            end++;
-        import_set(importer, first, end);
+    pthread_mutex_lock(&importer->lock);
+    *first = *end = importer->next;
+    while (*end < importer->count && compare_sets(&blocks[*first], &blocks[*end]) == 0)
+        ++*end;
+    importer->next = *end;
+    pthread_mutex_unlock(&importer->lock);
+    return *first < *end;
+}
+
+static void import_sets(void *context, size_t thread)
+{
+    (void)thread;
+    struct importer *importer = context;
+    for (size_t first, end; !must_stop(importer) && take_set(importer, &first, &end);) {
+        struct bfs_buffer *held = NULL;
+        if (fetch(&importer->blocks[first], &held))
+            import_set(importer, first, end);
+        bfs_buffer_free(held);
+        for (size_t i = first; i < end; i++)
+            block_forget(&importer->blocks[i]);
     }
 }
 
@@ -275,6 +329,8 @@ int import_blocks(struct block_list *list, const char *manager, const char *root
         .blocks = list->blocks,
         .verdicts = calloc(list->count + 1, sizeof *importer.verdicts),
         .count = list->count,
+        .joins_managers = manager != NULL,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .meter = {.advance = advance, .context = &importer},
         .tally = tally,
     };
@@ -282,7 +338,7 @@ int import_blocks(struct block_list *list, const char *manager, const char *root
         return error_explain(-ENOMEM, "out of memory");
     for (size_t i = 0; i < list->count; i++)
         importer.bytes_total += list->blocks[i].size;
-    import_sets(&importer);
+    run_on_threads(block_list_transfers(list), import_sets, &importer);
     progress_clear();
     free(importer.verdicts);
     return 0;

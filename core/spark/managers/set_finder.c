@@ -88,9 +88,13 @@ static int open_range(struct set_search *search, const struct bfs_block_id *id,
     struct bfs_buffer *index = NULL;
     int error = range_find_files(
         id, &(struct range_lookup){look_up_file, next_merged_index, &lookup}, &files);
-    if (error == 0)
-        error = open_file(search, files.index, &index);
     if (error < 0)
+        return error;
+    const struct found_block *file = files.index;
+    if (block_transfers(file))
+        return file->dir->source->open_segments(file, files.address.first, files.address.end,
+                                                buffer);
+    if ((error = open_file(search, file, &index)) < 0)
         return error;
     error = cut_range(search, &files, index, buffer);
     bfs_buffer_free(index);

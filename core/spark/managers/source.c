@@ -6,16 +6,19 @@
 
 #include <bsd/sys/time.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     FIRST_CAPACITY = 256
 };
 
-extern const struct source mount_source, directory_source;
+extern const struct source app_source, mount_source, directory_source;
 
 /* The first that recognises an operand gets it. The last gets all others, and is not asked. */
 static const struct source *const sources[] = {
+    &app_source,
     &mount_source,
     &directory_source,
 };
@@ -26,6 +29,15 @@ const struct source *source_of(const char *operand)
     while (i + 1 < sizeof sources / sizeof(struct source *) && !sources[i]->recognises(operand))
         i++;
     return sources[i];
+}
+
+struct operand_label operand_label(const char *operand)
+{
+    struct operand_label label;
+    const char *at = live_is_url(operand) ? strrchr(operand, '@') : NULL;
+    int scheme = at ? (int)(strcspn(operand, "/") + strlen("//")) : 0;
+    snprintf(label.text, sizeof label.text, "%.*s%s", scheme, operand, at ? at + 1 : operand);
+    return label;
 }
 
 static size_t stem_length(const char *name, const struct bfs_block_id *id, bool is_pending)
@@ -101,7 +113,23 @@ void block_list_free(struct block_list *list)
         free(dir->app);
         free(dir);
     }
+    listed_apps_free(list->apps);
     *list = (struct block_list){.blocks = NULL};
+}
+
+size_t block_list_transfers(const struct block_list *list)
+{
+    size_t most = 0;
+    for (const struct manager_dir *dir = list->dirs; dir; dir = dir->next)
+        most = MAX(most, dir->source->transfers);
+    return most;
+}
+
+uint64_t block_size(const struct found_block *block)
+{
+    struct stat now;
+    bool is_known = block_transfers(block) && block->dir->source->stat(block, &now) == 0;
+    return is_known ? (uint64_t)now.st_size : block->size;
 }
 
 int block_read_offsets(const struct found_block *block, struct index_offsets *offsets,
@@ -114,6 +142,23 @@ int block_read_offsets(const struct found_block *block, struct index_offsets *of
         error = index_read_all(file, offsets, damage);
     bfs_buffer_free(file);
     return error;
+}
+
+int block_estimate_offsets(const struct found_block *index, struct index_offsets *offsets,
+                           const char **damage)
+{
+    if (!block_transfers(index))
+        return block_read_offsets(index, offsets, damage);
+    *damage = NULL;
+    size_t count = index->size / sizeof *offsets->values;
+    if (count > offsets->capacity) {
+        uint64_t *values = reallocarray(offsets->values, count, sizeof *values);
+        if (!values)
+            return -ENOMEM;
+        *offsets = (struct index_offsets){values, .capacity = count};
+    }
+    offsets->count = count;
+    return (int)index->dir->source->estimate_offsets(index, offsets->values);
 }
 
 uint64_t block_stated_size(const struct found_block *index)
@@ -131,7 +176,7 @@ uint64_t block_stated_size(const struct found_block *index)
 
 bool found_block_is_unchanged(const struct found_block *block, const struct stat *now)
 {
-    return (uint64_t)now->st_size == block->size &&
+    return (uint64_t)now->st_size == block_size(block) &&
            timespeccmp(&now->st_mtim, &block->modified, ==);
 }
 

@@ -23,9 +23,8 @@ struct input {
     const struct found_block *block;
     struct bfs_buffer *bytes;
     struct stat stat; /* when it was opened */
+    char *piece;      /* has room for PIECE_SIZE */
 };
-
-static char pieces[2][PIECE_SIZE];
 
 /* An open file is asked itself, since its name may have been given to another by now. */
 static int stat_input(const struct input *input, struct stat *now)
@@ -34,19 +33,26 @@ static int stat_input(const struct input *input, struct stat *now)
     return error == -EBADF ? input->block->dir->source->stat(input->block, now) : error;
 }
 
-/* The caller frees `input->bytes`, after a failure too. */
+/* Call close_input() after a failure too. */
 static int open_input(const struct found_block *block, struct input *input)
 {
-    *input = (struct input){.block = block};
-    int error = block_open(block, &input->bytes);
+    *input = (struct input){.block = block, .piece = malloc(PIECE_SIZE)};
+    int error = input->piece ? block_open(block, &input->bytes) : -ENOMEM;
     if (error == -ELOOP || error == -EISDIR || error == -EINVAL)
         return -EBADFD;
     return error ? error : stat_input(input, &input->stat);
 }
 
-static ssize_t read_piece(const struct input *input, char *piece, uint64_t offset)
+static void close_input(struct input *input)
 {
-    return interrupt_pending() ? -EINTR : bfs_buffer_read(input->bytes, piece, PIECE_SIZE, offset);
+    bfs_buffer_free(input->bytes);
+    free(input->piece);
+}
+
+static ssize_t read_piece(const struct input *input, uint64_t offset)
+{
+    return interrupt_pending() ? -EINTR
+                               : bfs_buffer_read(input->bytes, input->piece, PIECE_SIZE, offset);
 }
 
 static int check_unchanged(const struct input *input)
@@ -63,12 +69,12 @@ static int check_unchanged(const struct input *input)
 static int copy_bytes(const struct input *original, int target, const struct file_meter *meter)
 {
     for (off_t copied = 0; copied < original->stat.st_size;) {
-        ssize_t length = read_piece(original, pieces[0], (uint64_t)copied);
+        ssize_t length = read_piece(original, (uint64_t)copied);
         if (length == 0 || (length == -EIO && check_unchanged(original) == -ETXTBSY))
             return -ETXTBSY;
         if (length < 0)
             return (int)length;
-        int error = write_fully(target, pieces[0], (size_t)length);
+        int error = write_fully(target, original->piece, (size_t)length);
         if (error < 0)
             return error;
         copied += length;
@@ -138,7 +144,7 @@ int whole_file_copy(const struct found_block *original, const char *target,
     int error = open_input(original, &input);
     if (error == 0)
         error = publish_copy(&input, target, meter);
-    bfs_buffer_free(input.bytes);
+    close_input(&input);
     return error;
 }
 
@@ -148,11 +154,11 @@ static int compare_bytes(const struct input *one, const struct input *other,
     if (one->stat.st_size != other->stat.st_size)
         return 0;
     for (uint64_t offset = 0;; offset += PIECE_SIZE) {
-        ssize_t length = read_piece(one, pieces[0], offset);
-        ssize_t other_length = length < 0 ? length : read_piece(other, pieces[1], offset);
+        ssize_t length = read_piece(one, offset);
+        ssize_t other_length = length < 0 ? length : read_piece(other, offset);
         if (other_length < 0)
             return (int)other_length;
-        if (length != other_length || memcmp(pieces[0], pieces[1], (size_t)length) != 0)
+        if (length != other_length || memcmp(one->piece, other->piece, (size_t)length) != 0)
             return 0;
         meter->advance(meter->context, (size_t)length);
         if ((size_t)length < PIECE_SIZE)
@@ -170,8 +176,8 @@ int whole_file_equal(const struct found_block *one, const struct found_block *ot
         result = open_input(other, &second);
     if (result == 0)
         result = compare_bytes(&first, &second, meter);
-    bfs_buffer_free(first.bytes);
-    bfs_buffer_free(second.bytes);
+    close_input(&first);
+    close_input(&second);
     return result;
 }
 

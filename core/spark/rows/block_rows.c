@@ -47,7 +47,6 @@ int block_rows_open(struct block_rows *rows, struct row_block block, uint64_t mo
         (struct set_search){.set = block.set, .held = rows->revisits_files ? &rows->held : NULL};
     struct stream stream;
     int error = stream_open(set_finder(&rows->search), &block.id, &stream, &rows->damage);
-    rows->index_damage = rows->search.index_damage;
     if (error)
         return error;
     rows->stream = stream;
@@ -70,6 +69,10 @@ int block_rows_explain(const struct block_rows *rows, int error)
 {
     const struct row_reader *reader = &rows->reader;
     char cause[ERROR_TEXT_SIZE];
+    bool is_open = rows->stream.stored != NULL;
+    const char *failure = is_open ? NULL : block_set_failure(rows->block.set, &error);
+    if (failure)
+        return row_block_fail(&rows->block, error, failure);
     if (error == -EBADMSG && reader->kind && !row_kind_is_readable(reader))
         return row_block_fail(&rows->block, -EMEDIUMTYPE, reader->flaw);
     if (error == -EPERM && reader->secret) {
@@ -93,7 +96,7 @@ int block_rows_explain(const struct block_rows *rows, int error)
         return row_block_fail(&rows->block, error,
                               "its index has no such range, or its data file is missing");
     return row_block_fail(&rows->block, error,
-                          rows->index_damage ? rows->index_damage : strerror(-error));
+                          rows->search.index_damage ? rows->search.index_damage : strerror(-error));
 }
 
 void block_rows_free(struct block_rows *rows)

@@ -24,7 +24,6 @@ struct block_rows {
     struct stream stream;
     struct decoder *decoder;
     struct damage damage;
-    const char *index_damage;
 };
 
 /*

@@ -16,6 +16,7 @@
 enum {
     BATCH_BYTES = 128 << 10,
     MOST_THREADS = 16, /* more would wait for their turn to read */
+    FEW_ROWS = 100 * 1000,
     MOST_TEXT = 1 << 30,
 };
 
@@ -176,7 +177,9 @@ int series_write_lines(const struct series *series, const struct row_format *for
                       .lines_left = limit,
                       .writing = PTHREAD_MUTEX_INITIALIZER,
                       .written = PTHREAD_COND_INITIALIZER};
-    run_on_cores(MOST_THREADS, work, &job);
+    /* A second thread would fetch the next block before the first is known to fall short. */
+    bool may_end_soon = limit < FEW_ROWS && series_transfers(series) > 0;
+    run_on_cores(may_end_soon ? 1 : MOST_THREADS, work, &job);
     block_rows_free(&job.rows);
     return job.error;
 }

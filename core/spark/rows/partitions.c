@@ -78,9 +78,9 @@ int series_find_rdd(struct series *series, const struct block_scan *scan, int32_
     qsort(found, count, sizeof *found, compare_partitions);
     int error = block_scan_refuse_decoded(scan);
     if (!error && count == 0)
-        error = error_explain(
-            -ENOENT, "found no partition of RDD %d; one that Spark holds in memory has no file",
-            rdd);
+        error =
+            error_explain(-ENOENT, "found no partition of RDD %d%s", rdd,
+                          scan->list.apps ? "" : "; one that Spark holds in memory has no file");
     if (!error)
         error = refuse_two_apps(found, count);
     if (!error)

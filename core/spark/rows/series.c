@@ -49,6 +49,11 @@ struct row_block series_at(const struct series *series, uint64_t index)
         {BFS_KIND_SHUFFLE, .shuffle = {series->shuffle, .map = map->map, .reducer = reducer}}};
 }
 
+size_t series_transfers(const struct series *series)
+{
+    return series_count(series) > 0 ? block_transfers(series_at(series, 0).set->files) : 0;
+}
+
 static bool is_merged(const struct candidate *candidate)
 {
     return candidate->id.kind == BFS_KIND_MERGED_INDEX ||

@@ -30,6 +30,9 @@ uint64_t series_count(const struct series *series);
 bool series_revisits_files(const struct series *series);
 struct row_block series_at(const struct series *series, uint64_t index);
 
+/* As `transfers` in struct source. */
+size_t series_transfers(const struct series *series);
+
 /*
  * Set `shuffle`, `first` and `end`, which is UINT32_MAX for all reducers, and zero the rest. This
  * takes the maps' outputs, and segments and batches that are files of their own, but for the maps
@@ -64,14 +67,15 @@ int series_write_lines(const struct series *series, const struct row_format *for
 
 /*
  * Adds rows of at most `most_blocks` blocks that are not empty: 256 or 64 KiB from each, and at
- * least one, until the sample has 32 MiB. The same blocks give the same sample. A failure is
- * raised.
+ * least one, until the sample has 32 MiB. The same blocks give the same sample, but large
+ * ones that need a transfer end it sooner. A failure is raised.
  */
 int sample_series(struct row_sample *sample, const struct series *series, size_t most_blocks);
 
 /*
  * Fits the format to the series' first `limit` rows. A guess takes its sample from all reducers, so
- * that they tend to get the same. Returns 1, or 0 if there are no rows, or raises.
+ * that they tend to get the same, unless that needs transfers.
+ * Returns 1, or 0 if there are no rows, or raises.
  */
 int series_fit_format(struct series *series, struct row_format *format, uint64_t limit);
 

@@ -8,8 +8,10 @@
 
 static uint64_t stated_size(const struct map_index *index)
 {
-    uint64_t size = block_stated_size(index->file);
     const struct found_block *data = block_set_file(index->set, BFS_KIND_SHUFFLE_DATA);
+    if (data && block_transfers(data))
+        return data->is_size_estimate ? UINT64_MAX : data->size;
+    uint64_t size = block_stated_size(index->file);
     return data && data->size != size ? UINT64_MAX : size;
 }
 

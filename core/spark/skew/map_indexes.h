@@ -16,6 +16,7 @@ struct map_index {
     const struct found_block *file;
     const struct block_set *set; /* with the map's data file, if that is there */
     bool is_left_out;            /* it is damaged or gone, as shuffle_stats_measure() found */
+    enum precision precision;    /* of its sizes, as that found too */
     size_t stretch; /* two maps have the same if each id between theirs is that of some map */
 };
 

@@ -45,14 +45,17 @@ struct inquiry {
 
 bool reruns_are_possible(const struct map_index *indexes, size_t count)
 {
-    return indexes[0].stretch != indexes[count - 1].stretch;
+    bool are_distinct = true;
+    for (size_t i = 0; are_distinct && i < count; i++)
+        are_distinct = indexes[i].file->dir->source->has_distinct_maps;
+    return !are_distinct && indexes[0].stretch != indexes[count - 1].stretch;
 }
 
 static bool read_offsets(const struct map_index *index, struct index_offsets *offsets)
 {
     const char *damage;
-    return block_read_offsets(index->file, offsets, &damage) == 0 && offsets->count > 1 &&
-           !index_fault(offsets);
+    return block_estimate_offsets(index->file, offsets, &damage) == SIZES_EXACT &&
+           offsets->count > 1 && !index_fault(offsets);
 }
 
 static void add_print(struct inquiry *inquiry, const struct map_index *index, uint64_t least_bytes)

@@ -58,15 +58,18 @@ static const char *read_map(const struct shuffle_stats *stats, size_t i,
                             struct index_offsets *offsets)
 {
     const char *problem;
-    int error = block_read_offsets(stats->indexes[i].file, offsets, &problem);
-    if (error < 0)
-        return problem ? problem : error == -ENOENT ? "" : strerror(-error);
+    int result = block_estimate_offsets(stats->indexes[i].file, offsets, &problem);
+    if (result < 0)
+        return problem ? problem : result == -ENOENT ? "" : strerror(-result);
     if ((problem = index_fault(offsets)))
         return problem;
     if (offsets->count != stats->reducers + 1)
         return "its number of reducers differs from that of the shuffle's other maps";
     if (offsets->values[stats->reducers] > INT64_MAX / stats->index_count)
         return "its offsets are larger than any disk";
+    stats->indexes[i].precision = (enum precision)result;
+    if (result == SIZES_AVERAGED && stats->weights)
+        size_sample_apply(stats, offsets->values);
     return NULL;
 }
 
@@ -161,7 +164,8 @@ static int add_maps(struct shuffle_stats *stats, struct index_offsets *offsets)
                 offsets->values[reducer + 1] - offsets->values[reducer];
         if (stats->heat)
             add_heat(stats, i, offsets->values);
-        if (offsets->values[stats->reducers] > 0)
+        stats->precision = MAX(stats->precision, stats->indexes[i].precision);
+        if (offsets->values[stats->reducers] > 0 && stats->indexes[i].precision == SIZES_EXACT)
             stats->identical[stats->identical_count++] = (struct map_digest){
                 .digest = XXH3_64bits(offsets->values, offsets->count * sizeof *offsets->values),
                 .map = stats->indexes[i].map};
@@ -244,13 +248,14 @@ static void find_top_maps(struct shuffle_stats *stats, struct index_offsets *off
 }
 
 /* Judges by its largest segment. Equal rows compress to almost nothing, so they are counted. */
-static bool has_many_rows(const struct hot_reducer *hot, struct block_rows *reader)
+static bool has_many_rows(const struct hot_reducer *hot, bool may_fetch, struct block_rows *reader)
 {
     const struct top_map *largest = hot->top_maps;
     if (largest->bytes == 0 || largest->bytes >= LARGE_SEGMENT)
         return largest->bytes > 0;
-    uint64_t rows =
-        glance_at(reader, map_index_segment(largest->index, (uint32_t)hot->reducer)).rows;
+    struct row_block segment = map_index_segment(largest->index, (uint32_t)hot->reducer);
+    bool may_read = may_fetch || !block_transfers(largest->index->file);
+    uint64_t rows = may_read ? glance_at(reader, segment).rows : 0;
     rows = rows > 0 ? rows : largest->bytes / ASSUMED_ROW_SIZE;
     double segments = (double)hot->bytes / (double)largest->bytes;
     return rows > FEW_ROWS_PER_MAP && (double)rows * segments > FEW_ROWS;
@@ -261,7 +266,7 @@ static void drop_harmless(struct shuffle_stats *stats)
     struct block_rows reader = {.decoder = NULL};
     size_t kept = 0;
     for (const struct hot_reducer *hot = stats->hot; hot < stats->hot + stats->hot_count; hot++)
-        if (hot->is_above_median || has_many_rows(hot, &reader))
+        if (hot->is_above_median || has_many_rows(hot, stats->may_fetch, &reader))
             stats->hot[kept++] = *hot;
     stats->hot_count = kept;
     block_rows_free(&reader);
@@ -319,6 +324,8 @@ int shuffle_stats_measure(struct shuffle_stats *stats, double factor, bool wants
         return error_explain(-ENOMEM, "out of memory");
     struct index_offsets offsets = {.values = NULL};
     int error = drop_copies(stats, &offsets);
+    int sample_error = stats->may_fetch && stats->index_count > 0 ? size_sample_take(stats) : 0;
+    error = error ? error : sample_error;
     int maps_error = stats->index_count > 0 ? measure_maps(stats, factor, wants_heat, &offsets) : 0;
     free(offsets.values);
     return maps_error < 0 ? maps_error : error;
@@ -329,6 +336,7 @@ void shuffle_stats_free(struct shuffle_stats *stats)
     free(stats->reducer_bytes);
     free(stats->identical);
     free(stats->hot);
+    free(stats->weights);
     free(stats->heat);
 }
 

@@ -41,6 +41,11 @@ struct shuffle_stats {
     struct map_digest *identical; /* maps with equal indexes, grouped together */
     size_t identical_count;
 
+    bool may_fetch;           /* the caller sets this first, to allow transfers */
+    enum precision precision; /* the worst of any map */
+    size_t sampled_maps;      /* that were fetched, because the rest have only averages */
+    float *weights;           /* what those show of each reducer, with 1 for the average; or NULL */
+
     size_t reducers;
     uint64_t *reducer_bytes;
     uint64_t total;
@@ -74,6 +79,13 @@ struct shuffle_stats {
 int shuffle_stats_measure(struct shuffle_stats *stats, double factor, bool wants_heat);
 void shuffle_stats_free(struct shuffle_stats *stats);
 
+/*
+ * size_sample.c: where a source has only averages, the first fetches a few maps and sets `weights`
+ * and `sampled_maps`. It raises a failure. The second spreads a map's averages by those weights.
+ */
+int size_sample_take(struct shuffle_stats *stats);
+void size_sample_apply(const struct shuffle_stats *stats, uint64_t *offsets);
+
 /* Of the reducers [first, end): the largest, and whether any is hot. */
 size_t shuffle_stats_peak(const struct shuffle_stats *stats, size_t first, size_t end);
 bool shuffle_stats_has_hot(const struct shuffle_stats *stats, size_t first, size_t end);
@@ -89,7 +101,8 @@ bool shuffle_stats_has_hot(const struct shuffle_stats *stats, size_t first, size
 
 /* Both take one shuffle's indexes in the order of their maps, at least one. */
 
-/* Whether some id between the first map and the last is that of no map. */
+/* Whether some id between the first map and the last is that of no map, and the source
+ * may list a map that was replaced. */
 bool reruns_are_possible(const struct map_index *indexes, size_t count);
 
 /*

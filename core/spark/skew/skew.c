@@ -32,6 +32,7 @@ static void measure_shuffle(struct skew *skew, struct shuffle_stats stats, struc
     struct hot_keys keys = {.count = 0};
     causes.keys = skew->wants_keys ? &keys : NULL;
     causes.schema = skew->schema;
+    stats.may_fetch = skew->wants_keys;
     if (causes.logged)
         causes_drop_replaced(&stats, causes.logged);
     note(skew, shuffle_stats_measure(&stats, skew->factor, skew->wants_heat));

@@ -17,6 +17,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     HOT_SHARE = 100,     /* a key is hot with one part in this many */
@@ -230,11 +231,14 @@ static bool add_suspects(struct job *job, unsigned share)
 
 static int count_until_complete(struct job *job)
 {
+    size_t cores = usable_cores();
+    size_t transfers = series_transfers(job->tally->reducer);
+    size_t threads = MIN(MAX(cores, transfers), MOST_THREADS);
     for (; job->pass <= MOST_PASSES; job->pass++) {
         memset(&job->total, 0, sizeof job->total);
         job->next_segment = 0;
         uint64_t segments = series_count(job->tally->reducer);
-        run_on_cores(segments < MOST_THREADS ? segments : MOST_THREADS, work, job);
+        run_on_threads(MIN(segments, threads), work, job);
         if (job->error)
             return job->error;
         if (!add_suspects(job, job->pass == 0 ? SUSPECT_SHARE : HOT_SHARE) && job->pass > 0)

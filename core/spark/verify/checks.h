@@ -36,7 +36,7 @@ struct kin {
     bool is_surveyed;
 };
 
-/* The first call reads the start of every block. */
+/* The first call reads the start of every block that needs no transfer. */
 struct kin_form kin_form_of(struct kin *kin, const struct found_block *file);
 
 /*

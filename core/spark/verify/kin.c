@@ -9,6 +9,7 @@
 
 enum {
     HEAD_SIZE = 256,
+    MOST_FETCHED_KIN = 4,
     LEAST_RANDOM_VALUES = 128 /* so many random bytes take 162 values, give or take 5 */
 };
 
@@ -171,13 +172,30 @@ static void survey(struct kin *kin)
     const struct block_list *list = &kin->scan->list;
     json_auto_t *names = json_object();
     for (const struct found_block *file = list->blocks; file < list->blocks + list->count; file++) {
-        if (!has_kin(file))
+        if (!has_kin(file) || block_transfers(file))
             continue;
         survey_file(kin, file);
         if (!file->dir->app)
             note_namesake(kin, file, names);
     }
     kin->is_surveyed = true;
+}
+
+/* To read a start takes a whole transfer, so kin are asked only if nothing at hand shows a form. */
+static void survey_fetched(struct kin *kin, const struct found_block *file)
+{
+    const struct block_list *list = &kin->scan->list;
+    struct circle_name circle = name_circle(file, SAME_ID_HERE);
+    survey_file(kin, file);
+    for (size_t i = 0, asked = 0;
+         i < list->count && asked < MOST_FETCHED_KIN && !tally_of(kin, file, SAME_ID_HERE).forms;
+         i++) {
+        const struct found_block *other = &list->blocks[i];
+        if (has_kin(other) && strcmp(name_circle(other, SAME_ID_HERE).text, circle.text) == 0) {
+            survey_file(kin, other);
+            asked++;
+        }
+    }
 }
 
 static enum block_form only_form(unsigned forms)
@@ -210,6 +228,8 @@ struct kin_form kin_form_of(struct kin *kin, const struct found_block *file)
     pthread_mutex_lock(&kin->lock);
     if (!kin->is_surveyed)
         survey(kin);
+    if (block_transfers(file))
+        survey_fetched(kin, file);
     struct kin_form form = judge(kin, file);
     pthread_mutex_unlock(&kin->lock);
     return form;

@@ -27,7 +27,7 @@ static bool fits(struct pair pair)
 {
     double apart = difftime(pair.index->modified.tv_sec, pair.data->modified.tv_sec);
     return -COMMIT_SECONDS <= apart && apart <= COMMIT_SECONDS &&
-           block_stated_size(pair.index) == pair.data->size;
+           block_stated_size(pair.index) == block_size(pair.data);
 }
 
 bool partners_share_executor(const struct block_scan *scan, const struct block_set *set)

@@ -21,6 +21,7 @@ struct verdict {
     bool is_damaged;
     bool is_out_of_memory;
     bool is_in_progress;
+    const char *why_unfetched;     /* or NULL; nothing is then known of the set */
     const char *unexplained_zeros; /* the path of a file whose zeros may be data, or NULL */
     /* Files of a damaged map's name that may be another map's. Either can be NULL. */
     const struct found_block *doubtful_data;

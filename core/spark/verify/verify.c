@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static bool describes_data(const struct found_block *file)
 {
@@ -24,7 +25,7 @@ static uint64_t unchecked_bytes(const struct block_set *set, struct coverage cov
 {
     uint64_t stored = 0;
     for (size_t i = 0; i < set->count; i++)
-        stored += describes_data(&set->files[i]) ? 0 : set->files[i].size;
+        stored += describes_data(&set->files[i]) ? 0 : block_size(&set->files[i]);
     uint64_t checked = coverage.summed + coverage.decoded;
     return stored > checked ? stored - checked : 0;
 }
@@ -45,12 +46,26 @@ static void check_set(struct verifier *verifier, const struct block_set *set)
         check_stream(verifier);
 }
 
+/* What a set seems to lack after a failed transfer says nothing of its bytes. */
+static void weigh_transfers(struct verdict *verdict, const struct block_set *set)
+{
+    int error = 0;
+    const char *cause = block_set_failure(set, &error);
+    if (cause)
+        verdict_postpone(verdict);
+    if (cause && error != -ENOENT)
+        *verdict = (struct verdict){.why_unfetched = cause};
+    for (size_t i = 0; i < set->count; i++)
+        block_forget(&set->files[i]);
+}
+
 static struct verdict verifier_check(struct verifier *verifier, const struct block_set *set)
 {
     struct verdict *verdict = &verifier->verdict;
     verifier->set = set;
     *verdict = (struct verdict){.problems = NULL};
     check_set(verifier, set);
+    weigh_transfers(verdict, set);
 
     /* A second look costs too much for the many sound maps that can fail their checksums. */
     bool is_suspect =
@@ -101,7 +116,9 @@ int verify_all(const struct block_scan *scan, bool trusts_checksums, struct verd
     if (!job.verdicts || !names || !tallies)
         return error_explain(-ENOMEM, "out of memory");
     json_object_seed(0);
-    run_on_cores(SIZE_MAX, check_sets, &job);
+    size_t cores = usable_cores();
+    size_t transfers = block_list_transfers(&scan->list);
+    run_on_threads(MAX(cores, transfers), check_sets, &job);
     progress_clear();
     return 0;
 }

@@ -1,0 +1,3 @@
+#include "tools/cli/app_options.h"
+
+struct live_settings app_settings;
