@@ -78,6 +78,19 @@ MountTest(url, cat_spools_a_large_map_from_several_transfers)
     assert_contains(sh_fails(1, "TMPDIR=tmp blockfs cat $URL shuffle_0_0_1"), "$TMPDIR names");
 }
 
+MountTest(url, a_signal_lets_a_transfer_end)
+{
+    struct mock *mock = serve(CACHE, "only=rdd_1_*");
+    mock_order(mock, "fault hang '1 open rdd_1_0'");
+    sh("(blockfs cat $URL rdd_1_0 & echo $! > pid; wait $! || echo $? > status) &> out &");
+    sh_eventually("grep 'open rdd_1_0' %s; test -s pid", mock->log);
+    sh("kill $(< pid)");
+    sh_eventually("test /proc/$(< pid)/fd/1 -ef /dev/null");
+    sh("test ! -e status");
+    mock_order(mock, "heal");
+    sh_eventually("grep -x 143 status");
+}
+
 MountTest(url, options_reach_the_client_and_no_message_has_the_password)
 {
     struct mock *mock = serve(CACHE, "only=rdd_1_* level=MEMORY_ONLY");
@@ -170,7 +183,7 @@ MountTest(url, averages_are_never_called_even)
     struct mock *mock = serve("$PWD/wide", "");
     const char *out = sh("blockfs skew --svg picture $URL");
     assert_contains(out, "cannot tell whether a reducer is hot");
-    sh("! grep '0 hot' picture");
+    sh_fails(1, "grep '0 hot' picture");
     assert_number(count_transfers(mock), 0);
 
     out = sh_try("blockfs skew --keys --json $URL").out;

@@ -6,6 +6,9 @@
 
 extern struct live_settings app_settings;
 
+/* Calls `run`. If an operand is a URL, Ctrl-C or a closed pipe first lets its transfers end. */
+int run_sparing_apps(int (*run)(struct words operands), struct words operands);
+
 /* Rows for a command's table. */
 /* clang-format off */
 #define APP_OPTIONS                                                                                \

@@ -90,6 +90,11 @@ static int run(struct words operands)
     return status;
 }
 
+static int execute(struct words operands)
+{
+    return run_sparing_apps(run, operands);
+}
+
 static const struct command_option options[] = {
     {"decode", .letter = 'd', .flag = &decodes,
      .help = "decompress lz4, zstd, snappy or lzf. At damage it stops with exit status 1, and "
@@ -117,5 +122,5 @@ const struct command cat_command = {
     .options = options,
     .needs = "a block's path, or a directory and a name",
     .least_operands = 1,
-    .execute = run,
+    .execute = execute,
 };

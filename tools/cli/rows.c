@@ -259,6 +259,11 @@ static int run(struct words operands)
     return status;
 }
 
+static int execute(struct words operands)
+{
+    return run_sparing_apps(run, operands);
+}
+
 static const struct command_option options[] = {
     {"shuffle", "S", .read = read_shuffle, .value = &request.shuffle,
      .help = "the shuffle's number"},
@@ -299,5 +304,5 @@ const struct command rows_command = {
     .options = options,
     .needs = "a directory",
     .least_operands = 1,
-    .execute = run,
+    .execute = execute,
 };

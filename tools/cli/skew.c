@@ -137,6 +137,11 @@ static int run(struct words operands)
     return status;
 }
 
+static int execute(struct words operands)
+{
+    return run_sparing_apps(run, operands);
+}
+
 static const struct command_option options[] = {
     {"keys", .flag = &request.skew.wants_keys,
      .help = "find a SQL shuffle's key, and count its commonest values in each hot reducer; this "
@@ -182,5 +187,5 @@ const struct command skew_command = {
     .options = options,
     .needs = "a directory",
     .least_operands = 1,
-    .execute = run,
+    .execute = execute,
 };

@@ -132,6 +132,11 @@ static int run(struct words operands)
     return status;
 }
 
+static int execute(struct words operands)
+{
+    return run_sparing_apps(run, operands);
+}
+
 static const struct command_option options[] = {
     {"quarantine", .flag = &quarantines,
      .help = "move each damaged map output to lost+found, so that Spark computes it again. A "
@@ -167,5 +172,5 @@ const struct command verify_command = {
     .options = options,
     .needs = "a directory",
     .least_operands = 1,
-    .execute = run,
+    .execute = execute,
 };

@@ -13,6 +13,9 @@ enum {
     LEAST_LANE_BYTES = 16 << 20
 };
 
+/* Each fetch holds it for reading. */
+static pthread_rwlock_t under_way = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
 struct delivery {
     struct parcel *parcel;
     const struct parcel_origin *origin;
@@ -59,7 +62,9 @@ static void fetch_lanes(void *context, size_t thread)
     (void)thread;
     struct delivery *job = context;
     for (size_t lane; !job->error && (lane = job->next_lane++) < job->parcel->lane_count;) {
+        pthread_rwlock_rdlock(&under_way);
         int error = fetch_lane(job->parcel, job->origin, lane);
+        pthread_rwlock_unlock(&under_way);
         atomic_compare_exchange_strong(&job->error, &(int){0}, error);
     }
 }
@@ -110,4 +115,9 @@ void parcel_free(struct parcel *parcel)
     free(parcel->lanes);
     free(parcel->offsets);
     *parcel = (struct parcel){parcel->first, .end = parcel->end};
+}
+
+void parcels_halt(void)
+{
+    pthread_rwlock_wrlock(&under_way);
 }

@@ -27,3 +27,9 @@ int parcel_fetch(struct parcel *parcel, const struct parcel_origin *origin, stru
 int parcel_read(const struct parcel *parcel, void *bytes, size_t size, uint64_t offset);
 
 void parcel_free(struct parcel *parcel);
+
+/*
+ * For a process that is about to die: waits for the fetches that are under way, since an executor
+ * logs an error for each one that is cut. Later ones never return.
+ */
+void parcels_halt(void);

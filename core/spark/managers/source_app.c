@@ -225,6 +225,8 @@ static enum precision estimate_offsets(const struct found_block *index, uint64_t
     live_map_estimates(origin->map, origin->shuffle->reducers, offsets + 1);
     for (uint32_t i = 0; i < origin->shuffle->reducers; i++)
         offsets[i + 1] += offsets[i];
+    if (offsets[origin->shuffle->reducers] == 0)
+        return SIZES_EXACT;
     return origin->shuffle->has_only_averages ? SIZES_AVERAGED : SIZES_ESTIMATED;
 }
 

@@ -40,6 +40,8 @@ static void measure_shuffle(struct skew *skew, struct shuffle_stats stats, struc
         note(skew, hot_keys_find(&stats, causes.logged, causes.schema, &keys));
     if (stats.maps > 0)
         note(skew, skew->visit(skew->context, &stats, &causes));
+    for (size_t i = 0; i < stats.index_count; i++)
+        block_forget(stats.indexes[i].file);
     hot_keys_free(&keys);
     shuffle_stats_free(&stats);
     skew->measured++;
