@@ -193,6 +193,15 @@ MountTest(url, averages_are_never_called_even)
     assert_number(mock_count(mock, "* fetch * 0,1,2,*"), 16);
 }
 
+MountTest(url, a_shuffle_that_cannot_be_listed_does_not_pass)
+{
+    struct mock *mock = mock_start();
+    mock_order(mock, "shuffles 0 maps=1 reducers=2001");
+    sh("echo [] > none");
+    mock_order(mock, "reply stages %s", sh("realpath none"));
+    assert_contains(sh_fails(1, "blockfs skew --shuffle 0 $URL"), "is left out");
+}
+
 MountTest(url, verify_finds_damage_by_decoding)
 {
     sh("mkdir d; cp " LZ4 "/*/*.{data,index} d; chmod u+w d/*;"

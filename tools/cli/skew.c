@@ -73,6 +73,8 @@ static int measure(struct request *request, const struct block_scan *scan)
     if (map_indexes_gather(scan, request->is_one_app ? GATHER_AS_ONE_APP : 0, &skew->indexes) < 0)
         return cli_fail("out of memory");
     size_t shuffles = skew_count(skew);
+    if (shuffles == 0 && scan->list.apps && scan->list.unreadable > 0)
+        return STATUS_FAILED;
     if (shuffles == 0 && scan->list.apps)
         return skew->shuffle == ANY_SHUFFLE
                    ? cli_fail("found no shuffle with a finished map")

@@ -149,6 +149,7 @@ struct live_listing {
     size_t block_count;
     struct live_shuffle *shuffles; /* in the order of their ids */
     size_t shuffle_count;
+    size_t left_out_shuffles; /* whose number of reducers is not known; each was logged */
     struct arena arena;
 };
 

@@ -29,6 +29,7 @@ struct search {
     struct builder found; /* of struct live_shuffle */
     int64_t highest;      /* id that the driver has had, or -1 */
     size_t misses;
+    size_t left_out;
 
     /* The ids in question, and where each was answered. */
     int32_t ids[IDS_AT_ONCE];
@@ -84,6 +85,7 @@ static int complete(struct search *search, struct live_shuffle *shuffle)
         log_line(BFS_LOG_WARNING,
                  "%s: shuffle %d is left out, since Spark does not tell how many reducers it has",
                  live_url(search->app), shuffle->id);
+    search->left_out += shuffle->has_only_averages && shuffle->reducers == 0;
     if (error || shuffle->reducers == 0)
         return error;
     for (struct live_map *map = shuffle->maps; map < shuffle->maps + shuffle->map_count; map++)
@@ -255,6 +257,7 @@ int list_shuffles(struct live_app *app, int64_t shuffle, struct live_listing *li
     pthread_mutex_unlock(&app->searching);
     free(search.stages.all);
     listing->arena.has_failed |= search.found.has_failed;
+    listing->left_out_shuffles = search.left_out;
     listing->shuffles = (struct live_shuffle *)search.found.start;
     listing->shuffle_count = search.found.size / sizeof *listing->shuffles;
     if (listing->shuffle_count > 0)

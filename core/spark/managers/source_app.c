@@ -180,6 +180,7 @@ static int list_app(const char *url, struct block_list *list)
     int error = live_open(url, &scope->settings, &app->live);
     if (!error)
         error = live_list(app->live, wish, &app->listing);
+    list->unreadable += app->listing.left_out_shuffles;
     return error ? error : add_all(list, app);
 }
 

@@ -189,7 +189,9 @@ int series_fit_format(struct series *series, struct row_format *format, uint64_t
         sample_series(&sample, &whole, BLOCKS_FOR_FORMAT);
     error_release(&damage);
     error_catch(&damage);
-    int error = is_fetched && limit != ALL_ROWS ? sample_start(&sample, series, limit) : 0;
+    int error = is_fetched && (limit != ALL_ROWS || format->schema)
+                    ? sample_start(&sample, series, limit)
+                    : 0;
     if (!error && sample.count == 0)
         error = sample_series(&sample, series, BLOCKS_FOR_FORMAT);
     error_release(&damage);
