@@ -55,7 +55,8 @@ layer(core/store/tree USES core/store/disk)
 layer(core/store/index USES core/store/tree core/spark/managers)
 layer(core/store/data USES core/store/index)
 layer(core/store/watch USES core/store/data)
-layer(core/store/ops USES core/store/watch)
+layer(core/store/apps USES core/store/data)
+layer(core/store/ops USES core/store/watch core/store/apps)
 layer(core/store/fsck USES core/store/disk)
 
 # The state of streaming engines.

@@ -57,7 +57,7 @@ static inline void catch_up_for(struct driver *driver, fuse_ino_t id)
 {
     if (!is_view_id(id) && !vfs_is_derived(id) && !ino_is_type_dir(id))
         return;
-    vfs_catch_up(driver->store);
+    vfs_catch_up(driver->store, is_view_id(id) ? VFS_ROOT : id);
     withdrawals_flush(&driver->withdrawals);
 }
 

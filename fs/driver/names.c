@@ -4,6 +4,7 @@
 #include "fs/session/reply.h"
 #include "fs/views/computed.h"
 #include "spark/formats/index.h"
+#include "spark/live/live.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -22,6 +23,11 @@ static void reply_entry(struct driver *driver, fuse_req_t req, int error,
         vfs_unpin(driver->store, entry.ino, 1);
 }
 
+static bool may_name_manager(const char *name)
+{
+    return bfs_is_manager_folder(name) || live_may_name_manager(name);
+}
+
 /*
  * Whether the kernel may remember that this name does not exist. It may not if the name can appear
  * without a request from the kernel, as ranges, alias directories and the names in them do.
@@ -29,7 +35,7 @@ static void reply_entry(struct driver *driver, fuse_req_t req, int error,
 static bool may_cache_miss(struct vfs_name at)
 {
     struct bfs_block_id id;
-    return !vfs_is_derived(at.parent) && !bfs_is_manager_folder(at.name) &&
+    return !vfs_is_derived(at.parent) && !may_name_manager(at.name) &&
            !(bfs_block_id_of_file(at.name, &id) && range_is_named_by(&id));
 }
 
@@ -65,7 +71,7 @@ static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
         look_up_by_handle(driver, req, parent, name[1] == '.');
         return;
     }
-    if (!ino_is_type_dir(parent) || bfs_is_manager_folder(name))
+    if (!ino_is_type_dir(parent) || may_name_manager(name))
         catch_up_for(driver, parent);
     if (ino_is_type_dir(parent))
         withdrawals_await_names(&driver->withdrawals);

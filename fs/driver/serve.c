@@ -11,6 +11,7 @@
 #include "io/io.h"
 #include "store/disk/disk.h"
 
+#include <bsd/string.h>
 #include <errno.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -237,12 +238,39 @@ static int resolve_event_log(const char *given, const char *mount_point, char ev
                  : mount_point_check_outside(mount_point, "event log", event_log);
 }
 
-static int start_watching(struct bfs_store *store, const struct mount_options *options)
+/* The files that app= needs, by paths that still hold once the daemon has left its directory. */
+struct app_files {
+    char secret[PATH_MAX];
+    char certificates[PATH_MAX];
+};
+
+static int resolve_app_file(const char *option, const char *given, char path[PATH_MAX])
+{
+    path[0] = '\0';
+    if (given && given[0] == '/' && strlcpy(path, given, PATH_MAX) < PATH_MAX)
+        return 0;
+    return !given || realpath(given, path)
+               ? 0
+               : error_with_errno(-errno, "cannot use %s=%s", option, given);
+}
+
+static int resolve_app_files(const struct mount_options *options, struct app_files *files)
+{
+    int error = resolve_app_file("secret_file", options->secret_file, files->secret);
+    return error ? error : resolve_app_file("ca_file", options->ca_file, files->certificates);
+}
+
+static int start_origins(struct bfs_store *store, const struct mount_options *options,
+                         const struct app_files *files)
 {
     const struct mount_settings *settings = &options->settings;
-    return vfs_start_origins(store, &(struct vfs_watch_settings){
-                                        options->watched, options->watched_count, settings->events,
-                                        settings->keep_max_percent, settings->keep_max_bytes});
+    struct vfs_origin_settings origins = {
+        .watch = {options->watched, options->watched_count, settings->events,
+                  settings->keep_max_percent, settings->keep_max_bytes},
+        .apps = {options->apps, options->app_count, options->secret_file ? files->secret : NULL,
+                 options->ca_file ? files->certificates : NULL, settings->fetches_objects},
+    };
+    return vfs_start_origins(store, &origins);
 }
 
 int serve_store(const char *store, const char *mount_point, const struct mount_options *options,
@@ -251,6 +279,7 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
     char store_path[PATH_MAX];
     char mount_path[PATH_MAX];
     char event_log[PATH_MAX];
+    struct app_files app_files;
     struct driver driver = {.aliases.lock = PTHREAD_MUTEX_INITIALIZER,
                             .mount = {.store_path = store_path,
                                       .mount_point = mount_path,
@@ -269,6 +298,8 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
         error = resolve_watched(options, mount_path);
     if (error == 0 && options->event_log)
         error = resolve_event_log(options->event_log, mount_path, event_log);
+    if (error == 0)
+        error = resolve_app_files(options, &app_files);
     session_hold_signals();
     if (error == 0)
         error = session_settle_process();
@@ -280,7 +311,7 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
         return error;
 
     driver.mount.store = driver.store;
-    error = start_watching(driver.store, options);
+    error = start_origins(driver.store, options, &app_files);
     if (error == 0)
         error = drive(&driver, options, on_ready);
     int close_error = bfs_store_close(driver.store);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <libmount.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,9 +57,27 @@ static const struct refusal {
     {0},
 };
 
+/* A copy for the caller to free, without the "user:password@" of a URL in it. NULL without memory.
+ */
+static char *without_password(const char *option)
+{
+    const char *scheme_end = strstr(option, "://");
+    const char *start = scheme_end ? scheme_end + strlen("://") : option;
+    if (!scheme_end && matches("app=*", option))
+        start += strlen("app=");
+    const char *at = start > option || matches("!(*=*)", option) ? strrchr(start, '@') : NULL;
+    char *shown;
+    return asprintf(&shown, "%.*s%s", (int)(start - option), option, at ? at + 1 : start) < 0
+               ? NULL
+               : shown;
+}
+
 static int refuse(const char *before, const char *option, const char *after)
 {
-    return error_explain(-EINVAL, "%s '%.256s'%s", before, option, after);
+    char *shown = without_password(option);
+    int error = shown ? error_explain(-EINVAL, "%s '%.256s'%s", before, shown, after) : -ENOMEM;
+    free(shown);
+    return error;
 }
 
 /* ---- The options of a store ---- */
@@ -157,25 +176,60 @@ static char *path_of(const char *value)
     return path;
 }
 
+static int append_value(char ***list, size_t *count, const char *option)
+{
+    char **all = reallocarray(*list, *count + 1, sizeof *all);
+    if (!all)
+        return -ENOMEM;
+    *list = all;
+    all[*count] = path_of(value_of(option));
+    return all[(*count)++] ? 0 : -ENOMEM;
+}
+
+static int replace_path(char **path, const char *option, const char *if_empty)
+{
+    if (!value_of(option)[0])
+        return refuse("option", option, if_empty);
+    free(*path);
+    *path = path_of(value_of(option));
+    return *path ? 0 : -ENOMEM;
+}
+
 static int take_watched(struct mount_options *options, const char *option)
 {
     if (!value_of(option)[0])
         return refuse("option", option, " needs a directory, such as watch=/data1/spark");
-    char **all = reallocarray(options->watched, options->watched_count + 1, sizeof *all);
-    if (!all)
-        return -ENOMEM;
-    options->watched = all;
-    all[options->watched_count] = path_of(value_of(option));
-    return all[options->watched_count++] ? 0 : -ENOMEM;
+    return append_value(&options->watched, &options->watched_count, option);
+}
+
+static int take_app(struct mount_options *options, const char *option)
+{
+    if (!value_of(option)[0])
+        return refuse("option", option, " needs the URL of Spark's UI, such as http://driver:4040");
+    return append_value(&options->apps, &options->app_count, option);
+}
+
+static int take_secret_file(struct mount_options *options, const char *option)
+{
+    return replace_path(&options->secret_file, option, " needs the file that holds the secret");
+}
+
+static int take_ca_file(struct mount_options *options, const char *option)
+{
+    return replace_path(&options->ca_file, option, " needs a file of certificates");
+}
+
+static int take_fetch_objects(struct mount_options *options, const char *option)
+{
+    (void)option;
+    options->settings.fetches_objects = true;
+    return 0;
 }
 
 static int take_event_log(struct mount_options *options, const char *option)
 {
-    if (!value_of(option)[0])
-        return refuse("option", option, " needs a log, or a folder such as /tmp/spark-events");
-    free(options->event_log);
-    options->event_log = path_of(value_of(option));
-    return options->event_log ? 0 : -ENOMEM;
+    return replace_path(&options->event_log, option,
+                        " needs a log, or a folder such as /tmp/spark-events");
 }
 
 static int take_memory_limit(struct mount_options *options, const char *option)
@@ -211,6 +265,10 @@ static const struct store_option {
     {"reserve?(=*)", take_reserve},
     {"nr_inodes?(=*)", take_inode_limit},
     {"watch?(=*)", take_watched},
+    {"app?(=*)", take_app},
+    {"secret_file?(=*)", take_secret_file},
+    {"ca_file?(=*)", take_ca_file},
+    {"fetch_objects", take_fetch_objects},
     {"events?(=*)", take_events},
     {"event_log?(=*)", take_event_log},
     {"nopassthrough", take_no_passthrough},
@@ -264,7 +322,10 @@ static int take(struct mount_options *options, const char *option)
     int result = apply(options, option);
     if (result <= 0)
         return result;
-    return fuse_opt_add_opt(&options->taken, option) == 0 ? 0 : -ENOMEM;
+    char *shown = without_password(option);
+    int error = shown && fuse_opt_add_opt(&options->taken, shown) == 0 ? 0 : -ENOMEM;
+    free(shown);
+    return error;
 }
 
 size_t mount_option_length(const char *list)
@@ -355,7 +416,12 @@ void mount_options_free(struct mount_options *options)
     for (size_t i = 0; i < options->watched_count; i++)
         free(options->watched[i]);
     free(options->watched);
+    for (size_t i = 0; i < options->app_count; i++)
+        free(options->apps[i]);
+    free(options->apps);
     free(options->event_log);
+    free(options->secret_file);
+    free(options->ca_file);
     free(options->fuse);
     free(options->taken);
 }
@@ -370,6 +436,7 @@ static bool are_the_same(const struct mount_settings *a, const struct mount_sett
            a->store.reserve_percent == b->store.reserve_percent &&
            a->store.inode_limit == b->store.inode_limit && a->events == b->events &&
            a->keep_max_percent == b->keep_max_percent && a->keep_max_bytes == b->keep_max_bytes &&
+           a->fetches_objects == b->fetches_objects &&
            a->wants_passthrough == b->wants_passthrough &&
            a->wants_auto_unmount == b->wants_auto_unmount;
 }
@@ -387,10 +454,10 @@ static bool is_in_force(const struct mount_options *running, const char *option)
            (matches("allow_other", option) && mnt_match_options(list, "allow_root") == 1);
 }
 
-static bool is_watched(const struct mount_options *running, const char *path)
+static bool is_among(char *const *values, size_t count, const char *value)
 {
-    for (size_t i = 0; i < running->watched_count; i++)
-        if (strcmp(running->watched[i], path) == 0)
+    for (size_t i = 0; i < count; i++)
+        if (values[i] && strcmp(values[i], value) == 0)
             return true;
     return false;
 }
@@ -402,9 +469,15 @@ static int check_unchanged(struct mount_options *running, const char *option)
     bool is_unchanged = trial.fuse ? is_kernel_flag(option) || is_in_force(running, option)
                                    : are_the_same(&trial.settings, &running->settings);
     if (result > 0 && trial.watched_count > 0)
-        is_unchanged = is_watched(running, trial.watched[0]);
+        is_unchanged = is_among(running->watched, running->watched_count, trial.watched[0]);
+    if (result > 0 && trial.app_count > 0)
+        is_unchanged = is_among(running->apps, running->app_count, trial.apps[0]);
+    if (result > 0 && trial.secret_file)
+        is_unchanged = is_among(&running->secret_file, 1, trial.secret_file);
+    if (result > 0 && trial.ca_file)
+        is_unchanged = is_among(&running->ca_file, 1, trial.ca_file);
     if (result > 0 && trial.event_log)
-        is_unchanged = running->event_log && strcmp(running->event_log, trial.event_log) == 0;
+        is_unchanged = is_among(&running->event_log, 1, trial.event_log);
     mount_options_free(&trial);
     if (result < 0)
         return result;

@@ -11,6 +11,7 @@ struct mount_settings {
     enum vfs_events events;
     double keep_max_percent;
     uint64_t keep_max_bytes;
+    bool fetches_objects;
     bool wants_passthrough;
     bool wants_auto_unmount;
 };
@@ -19,13 +20,18 @@ struct mount_options {
     struct mount_settings settings;
     char **watched; /* the paths of watch=, as they were given */
     size_t watched_count;
-    char *event_log; /* as it was given, or NULL */
-    bool is_shared;  /* by allow_other or allow_root */
+    char **apps; /* the URLs of app=, with any passwords */
+    size_t app_count;
+    char *event_log; /* these three as they were given, or NULL */
+    char *secret_file;
+    char *ca_file;
+    bool is_shared; /* by allow_other or allow_root */
     bool is_remount;
     bool is_sloppy;    /* unknown options are ignored */
     bool is_for_state; /* the options of a store are refused */
     char *fuse;        /* those for libfuse and the kernel, or NULL */
-    char *taken;       /* all that have an effect, as a list that can be added again; or NULL */
+    char *taken; /* all that have an effect, without passwords, as a list that can be added again;
+                    or NULL */
 };
 
 struct mount_options mount_options_default(void);

@@ -61,9 +61,19 @@ static int look_up_rows(const struct decoded_dir *folder, struct vfs_name at,
     struct bfs_block_id id;
     if (!bfs_block_id_of_file(at.name, &id) || !row_kind_may_be_read(id.kind))
         return -ENOENT;
+    if (range_stand_in(folder->owner.store, at, found))
+        return 0;
     struct schema_place shuffle = {.block_dir = at.parent, .shuffle = id.shuffle.id};
     return rows_file_look_up(folder->owner.rows, at, folder->owner.manager,
                              folder->type == BFS_TYPE_SHUFFLE ? &shuffle : NULL, found);
+}
+
+static int look_up_decoded(const struct decoded_dir *folder, struct vfs_name at,
+                           struct view_node **found)
+{
+    if (range_stand_in(folder->owner.store, at, found))
+        return 0;
+    return decoded_file_look_up(folder->decoding, at, folder->owner.manager, found);
 }
 
 static int look_up_in_block_dir(struct view_node *directory, const char *name, struct caller caller,
@@ -73,9 +83,8 @@ static int look_up_in_block_dir(struct view_node *directory, const char *name, s
     struct vfs_name at = {.name = name, .caller = &caller};
     int error = find_block_dir(folder, &caller, &at.parent);
     if (error == 0)
-        error = folder->owner.rows
-                    ? look_up_rows(folder, at, found)
-                    : decoded_file_look_up(folder->decoding, at, folder->owner.manager, found);
+        error = folder->owner.rows ? look_up_rows(folder, at, found)
+                                   : look_up_decoded(folder, at, found);
     if (error == -ENOENT && is_default(folder->owner.manager) && !is_default(name))
         return make_block_dir(folder, folder->type, name, &caller, found);
     return error;

@@ -103,6 +103,25 @@ static bool is_as_readable(const struct stat *stat, const struct stat *first)
             (first->st_mode & ~stat->st_mode & READ_BITS) == 0);
 }
 
+static int find(struct bfs_store *store, struct vfs_name at, struct vfs_range *range,
+                struct stat *stat)
+{
+    int error = vfs_find_whole(store, at, range, stat);
+    return error == -ENOENT ? vfs_find_range(store, at, range, stat) : error;
+}
+
+static int find_fetched(struct bfs_store *store, struct vfs_name at, struct vfs_range *range,
+                        struct stat *stat)
+{
+    int error = find(store, at, range, stat);
+    if (error || !range->is_unfetched)
+        return error;
+    error = vfs_fetch(store, range);
+    if (!error)
+        error = find(store, at, range, stat);
+    return !error && range->is_unfetched ? -ESTALE : error;
+}
+
 static int search_block_dir(void *context, const char *name, struct bfs_buffer **buffer)
 {
     const struct inputs_search *search = context;
@@ -110,9 +129,7 @@ static int search_block_dir(void *context, const char *name, struct bfs_buffer *
     struct vfs_name at = {search->block_dir, name, search->caller};
     struct vfs_range range;
     struct stat stat;
-    int error = vfs_find_whole(inputs->store, at, &range, &stat);
-    if (error == -ENOENT)
-        error = vfs_find_range(inputs->store, at, &range, &stat);
+    int error = find_fetched(inputs->store, at, &range, &stat);
     if (error == 0) /* even the computed file's size tells of its bytes */
         error = vfs_check_readable(inputs->store, range.data, search->caller);
     if (error == 0 && inputs->count > 0 && !is_as_readable(&stat, &inputs->stat))

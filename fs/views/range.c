@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
 #define XATTR(name) "user.blockfs." name
@@ -33,6 +34,10 @@ static int open_range(struct view_node *file, struct caller caller, void **handl
     struct range *range = (struct range *)file;
     if (!is_current(file))
         return -ESTALE;
+    if (range->place.is_unfetched) {
+        int error = vfs_fetch(range->store, &range->place);
+        return error ? error : -ESTALE;
+    }
     struct vfs_file *data = NULL;
     if (range->place.data != 0) {
         int error = vfs_open(range->store, range->place.data, O_RDONLY, VFS_FOR_DAEMON, &data);
@@ -134,7 +139,15 @@ static const struct view range_view = {
 static struct view_version version_of(const struct vfs_range *place)
 {
     uint64_t versions = ((uint64_t)place->index_version << 32) | place->data_version;
-    return (struct view_version){{place->index, place->data, versions, place->offset, place->size}};
+    uint64_t offset = place->is_unfetched ? UINT64_MAX : place->offset;
+    return (struct view_version){{place->index, place->data, versions, offset, place->size}};
+}
+
+static int make(struct bfs_store *store, const struct vfs_range *place, struct stat stat,
+                struct view_node **found)
+{
+    struct range range = {{&range_view, version_of(place), .stat = stat}, store, .place = *place};
+    return node_copy(&range, sizeof range, found);
 }
 
 int range_look_up(struct bfs_store *store, struct vfs_name at, struct view_node **found)
@@ -144,8 +157,34 @@ int range_look_up(struct bfs_store *store, struct vfs_name at, struct view_node 
     struct vfs_range place;
     struct stat stat;
     int error = vfs_find_range(store, at, &place, &stat);
-    if (error < 0)
+    return error < 0 ? error : make(store, &place, stat, found);
+}
+
+/* A broadcast that is not stored whole is read from its pieces. */
+static int find_first_input(struct bfs_store *store, struct vfs_name at, struct vfs_range *place,
+                            struct stat *stat)
+{
+    char piece[BFS_NAME_MAX + 1];
+    struct bfs_block_id id;
+    if (!bfs_block_id_of_file(at.name, &id))
+        return -ENOENT;
+    int error = vfs_find_whole(store, at, place, stat);
+    if (error != -ENOENT)
         return error;
-    struct range range = {{&range_view, version_of(&place), .stat = stat}, store, .place = place};
-    return node_copy(&range, sizeof range, found);
+    if (id.kind != BFS_KIND_BROADCAST)
+        return vfs_find_range(store, at, place, stat);
+    snprintf(piece, sizeof piece, "%s_piece0", at.name);
+    at.name = piece;
+    return vfs_find_whole(store, at, place, stat);
+}
+
+bool range_stand_in(struct bfs_store *store, struct vfs_name at, struct view_node **found)
+{
+    struct vfs_range place;
+    struct stat stat;
+    if (!vfs_may_fetch_in(store, at.parent) || find_first_input(store, at, &place, &stat) < 0 ||
+        !place.is_unfetched)
+        return false;
+    stat.st_mode &= ~(mode_t)S_IWUSR;
+    return make(store, &place, stat, found) == 0;
 }

@@ -171,6 +171,8 @@ static int look_up_segment(struct view_node *directory, const char *name, struct
     (*found)->view->free(*found);
     if (is_empty)
         return -ENOENT;
+    if (range_stand_in(maps.store, at, found))
+        return 0;
     struct schema_place place = schema_place_of(&maps);
     const char *owner = maps.app ? maps.app->name : folder->owner.manager;
     return rows_file_look_up(folder->owner.rows, at, owner, &place, found);

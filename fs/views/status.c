@@ -232,6 +232,27 @@ static void add_watched(const struct vfs_watched *watched, void *list)
     /* clang-format on */
 }
 
+static void add_running_app(const struct vfs_running_app *app, void *list)
+{
+    /* clang-format off */
+    json_array_append_new(list, json_pack("{so so so so sI sI sI}",
+        "url", json_text(app->url),
+        "app", json_text(app->id),
+        "app_name", json_text(app->name),
+        "problem", text_or_null(app->problem),
+        "listings", (json_int_t)app->listings,
+        "fetches", (json_int_t)app->fetches,
+        "fetched_bytes", (json_int_t)app->fetched_bytes));
+    /* clang-format on */
+}
+
+static bool names_a_place(const char *option)
+{
+    return starts_with(option, "watch=") || starts_with(option, "event_log=") ||
+           starts_with(option, "app=") || starts_with(option, "secret_file=") ||
+           starts_with(option, "ca_file=");
+}
+
 /* A path as it was typed may lead through any folder, so only an operator gets the paths. */
 static json_t *options_for(const char *options, const struct caller *caller)
 {
@@ -244,7 +265,7 @@ static json_t *options_for(const char *options, const struct caller *caller)
     for (const char *next; *options; options = next) {
         next = options + mount_option_length(options);
         next += *next == ',';
-        if (!starts_with(options, "watch=") && !starts_with(options, "event_log="))
+        if (!names_a_place(options))
             end = mempcpy(end, options, (size_t)(next - options));
     }
     if (end > shown && end[-1] == ',')
@@ -261,8 +282,10 @@ static json_t *describe(const struct mount_info *mount, const struct caller *cal
     vfs_usage(mount->store, &usage);
     json_t *watched = json_array();
     vfs_visit_watched(mount->store, caller, add_watched, watched);
+    json_t *running = json_array();
+    vfs_visit_running_apps(mount->store, caller, add_running_app, running);
     /* clang-format off */
-    return json_pack("{si ss so so sb ss sI so sI so so sI sI sI sI sI sI sI s{sI sI} so so sO sO sO}",
+    return json_pack("{si ss so so sb ss sI so sI so so sI sI sI sI sI sI sI s{sI sI} so so so sO sO sO}",
         "pid", (int)getpid(),
         "version", BLOCKFS_VERSION,
         "store", json_text(mount->store_path),
@@ -284,6 +307,7 @@ static json_t *describe(const struct mount_info *mount, const struct caller *cal
         "lost_and_found", "files", (json_int_t)usage.lost_files,
                           "bytes", (json_int_t)usage.lost_bytes,
         "watched", watched,
+        "running", running,
         "apps", status_apps_of(summary->managers),
         "types", summary->types,
         "managers", summary->managers,

@@ -59,6 +59,13 @@ struct stat app_folder_stat(const struct vfs_app *app);
 int range_look_up(struct bfs_store *store, struct vfs_name at, struct view_node **found);
 
 /*
+ * A decoded file's size takes the block's bytes to tell, but a lookup must fetch nothing. So until
+ * they are fetched, this stands in for it, with the block's own size. Its open fetches them, and
+ * has the kernel look the name up again. False if the block needs no stand-in.
+ */
+bool range_stand_in(struct bfs_store *store, struct vfs_name at, struct view_node **found);
+
+/*
  * For a view that shows a stored block in another place. The kernel is given the block's read-only
  * alias, which it can read by passthrough.
  */

@@ -72,6 +72,11 @@ static int run(struct words operands)
 }
 
 static const struct option_choice choices[] = {
+    {"app=URL", "show the blocks of the running application whose UI is at URL; may be repeated"},
+    {"secret_file=PATH", "the file that holds the secret of spark.authenticate, for app="},
+    {"ca_file=PATH", "the certificates to trust for app= (the system's)"},
+    {"fetch_objects", "open blocks that are held as the JVM's objects, which stay locked for good "
+                      "if they cannot be serialized"},
     {"watch=DIR",
      "show the blocks below DIR, read-only; may be repeated. Write a comma in DIR as \\,"},
     {"keep=DURATION", "how long blocks stay after Spark deletes them (not at all)"},
@@ -113,7 +118,8 @@ const struct command mount_command = {
         "A missing or empty STORE becomes a new store. After a crash, the store is\n"
         "recovered and the dead mount is cleared from MNT. The daemon logs to syslog.\n"
         "\n"
-        "To see Spark's blocks, name each of its local directories with watch=. Spark does\n"
+        "To see a running application's blocks, give the address of its UI as app=. To see\n"
+        "all that Spark writes on a node, name each local directory with watch=. Spark does\n"
         "not change, and does not depend on the daemon. Or let Spark write to MNT/local.\n"
         "\n"
         "A SIZE is like 512M or 2G, and a DURATION like 90s, 30m, 12h or 2d. Defaults are\n"

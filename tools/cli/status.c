@@ -160,6 +160,15 @@ static size_t print_watched(const json_t *watched)
     return lines + print_problem("           not keeping: ", watched, "keep_problem");
 }
 
+/* Returns the number of lines that it printed. */
+static size_t print_running(const json_t *app)
+{
+    put_text("Following  ", app, "url");
+    put_text(" (", app, "app");
+    printf("), %lld fetched (%s)\n", number(app, "fetches"), size(app, "fetched_bytes").text);
+    return 1 + print_problem("           problem: ", app, "problem");
+}
+
 static size_t count_types(json_t *types)
 {
     size_t count = 0;
@@ -264,6 +273,9 @@ static size_t print_head(const json_t *status)
     const json_t *watched;
     json_array_foreach(json_object_get(status, "watched"), i, watched)
         lines += print_watched(watched);
+    const json_t *app;
+    json_array_foreach(json_object_get(status, "running"), i, app)
+        lines += print_running(app);
     return lines;
 }
 
@@ -280,7 +292,7 @@ static int print_screen(json_t *status)
     json_t *managers = json_object_get(status, "managers");
     json_t *shuffles = json_object_get(status, "shuffles");
     size_t used = print_head(status) + count_types(types);
-    size_t app_rows = MIN(json_array_size(apps), MAX(rows_left_after(used + 2) / 2, 2));
+    size_t app_rows = MIN(json_array_size(apps), MAX(rows_left_after(used + 2) / 2, 3));
     size_t rows_left = rows_left_after(used + (app_rows > 0 ? 2 + app_rows : 0));
     size_t shuffle_rows = MIN(json_array_size(shuffles), rows_left / 2);
     separate(app_rows > 0);

@@ -223,6 +223,11 @@ void live_manager_name(const struct live_app *app, const char *executor,
              strcmp(executor, "driver") == 0 ? "" : "executor-", executor);
 }
 
+bool live_may_name_manager(const char *name)
+{
+    return strstr(name, "-executor-") || strstr(name, "-driver");
+}
+
 int live_visit(struct live_app *app, const char *path, const char *key, live_visitor *visit,
                void *context)
 {

@@ -54,6 +54,9 @@ const char *live_name(const struct live_app *app);
 void live_manager_name(const struct live_app *app, const char *executor,
                        char name[BFS_NAME_MAX + 1]);
 
+/* Whether a name could be one of those, even with a suffix. */
+bool live_may_name_manager(const char *name);
+
 /* Returns nonzero to end the visits, with that as their result. `element` is borrowed. */
 typedef int live_visitor(const json_t *element, void *context);
 

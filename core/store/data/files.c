@@ -15,6 +15,26 @@ static int empty(struct payload *payload)
     return !error && !payload->node->in_memory && payload->files == 0 ? promote(payload) : error;
 }
 
+/*
+ * The kernel has the size that it was told before the open, and would cut a splice or a
+ * copy_file_range() short at that.
+ */
+static int fetch(struct payload *payload, enum vfs_opener opener)
+{
+    struct node *node = payload->node;
+    payload_unlock(payload);
+    tree_lock(payload->tree);
+    uint64_t told_size = node->size;
+    tree_unlock(payload->tree);
+    struct origin *origin = payload->data->origins[node->origin];
+    int error = origin->kind->fetch(origin, node, (struct span){0, 0});
+    tree_lock(payload->tree);
+    bool was_misled = opener == VFS_FOR_KERNEL && node->size != told_size;
+    tree_unlock(payload->tree);
+    payload_lock(payload, TO_READ);
+    return !error && was_misled ? -ESTALE : error;
+}
+
 /* Others may delete the file before its first read, so it is opened now. */
 static int open_early(struct payload *payload)
 {
@@ -72,6 +92,8 @@ int files_open(struct data *data, vfs_ino ino, int flags, enum vfs_opener opener
     error = opened ? 0 : -ENOMEM;
     if (!error && flags & O_TRUNC)
         error = empty(payload);
+    if (!error && payload_origin(payload)->fetch)
+        error = fetch(payload, opener);
     if (!error && !payload_origin(payload)->holds_its_files)
         error = open_early(payload);
     if (error) {

@@ -3,6 +3,7 @@
 
 #include "base/io_buf.h"
 #include "store/data/files.h"
+#include "store/disk/disk.h"
 
 ssize_t vfs_read(struct vfs_file *file, void *bytes, size_t size, uint64_t offset);
 
@@ -33,6 +34,10 @@ struct vfs_range {
     uint32_t data_version;
     uint64_t offset;
     uint64_t size;
+
+    /* Then `size` may be an estimate, and there is nothing to read; see vfs_fetch(). */
+    bool is_unfetched;
+    struct span reducers; /* that are to be fetched; zeros for all of `data` */
 };
 
 /* For vfs_range_is_current(). */

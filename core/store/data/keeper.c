@@ -24,8 +24,7 @@ void keeper_note_kept(struct keeper *keeper)
 
 bool keeper_may_be_outrun(const struct keeper *keeper)
 {
-    return index_own_kept(keeper->space->index)->bytes[BFS_TIER_DISK] > 0 &&
-           keeper->free_bytes < AMPLE_BYTES;
+    return index_yielding_bytes(keeper->space->index) > 0 && keeper->free_bytes < AMPLE_BYTES;
 }
 
 static int restore_reserve(struct keeper *keeper)
@@ -36,10 +35,10 @@ static int restore_reserve(struct keeper *keeper)
     uint64_t shortfall = room_shortfall(keeper->space, &free_bytes);
     tree_lock(index->tree);
     keeper->free_bytes = free_bytes;
-    const uint64_t *kept = &index_own_kept(index)->bytes[BFS_TIER_DISK];
-    uint64_t allowed = *kept - MIN(*kept, shortfall);
+    uint64_t allowed = index_yielding_bytes(index) - MIN(index_yielding_bytes(index), shortfall);
     int removed = 0;
-    while (*kept > allowed && removed != KEPT_BATCH && kept_give_way(index, BFS_TIER_DISK))
+    while (index_yielding_bytes(index) > allowed && removed != KEPT_BATCH &&
+           kept_give_way(index, BFS_TIER_DISK))
         removed++;
     return removed;
 }
@@ -55,7 +54,7 @@ static void run(void *context)
     int evicted = restore_reserve(keeper);
     int64_t due_ms = linger_end_due(index->tree);
     bool is_busy = !LIST_EMPTY(&keeper->data->files); /* so space may go fast */
-    if (index_own_kept(index)->count > 0)
+    if (index_own_kept(index)->count > 0 || index->spare.bytes > 0)
         due_ms = MIN(due_ms, monotonic_ms() + (is_busy ? BUSY_POLL_MS : IDLE_POLL_MS));
     if (!has_more && evicted < KEPT_BATCH && !index->tree->invalidated)
         worker_sleep(&keeper->worker, due_ms);

@@ -115,7 +115,7 @@ int room_report(struct space *space, vfs_ino ino, struct statvfs *report)
     bool is_memory = node && level_of(space->tree, node) == BFS_LEVEL_MEMORY_ONLY;
     struct room room = is_memory ? memory_room(space)
                                  : disk_room(space, report, committer->reaper.dead_bytes,
-                                             index_own_kept(space->index)->bytes[BFS_TIER_DISK]);
+                                             index_yielding_bytes(space->index));
     report_inodes(space, report);
     if (space_is_nearly_full(report) && !STAILQ_EMPTY(&committer->dead))
         committer_hurry(committer); /* for a passthrough writer that has its file open already */

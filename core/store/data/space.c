@@ -32,7 +32,7 @@ bool space_find_room(struct space *space, uint64_t bytes)
     if (budget->disk_used + bytes > limit)
         linger_end_all(space->tree);
     uint64_t needed = budget->disk_used + bytes;
-    if (needed > limit && needed - limit > index_own_kept(space->index)->bytes[BFS_TIER_DISK])
+    if (needed > limit && needed - limit > index_yielding_bytes(space->index))
         return false;
     while (budget->disk_used + bytes > limit)
         if (!kept_give_way(space->index, BFS_TIER_DISK))

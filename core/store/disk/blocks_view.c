@@ -10,7 +10,8 @@ static const char definition[] =
     " n.name AS name,"
     " (SELECT name FROM names WHERE ino = n.type + 2) AS type,"
     " size,"
-    " CASE WHEN watched THEN NULL WHEN level = 1 THEN 'DISK_ONLY'"
+    " CASE WHEN watched THEN (SELECT CAST(value AS TEXT) FROM xattrs"
+    "  WHERE ino = n.ino AND name = 'blockfs.level') WHEN level = 1 THEN 'DISK_ONLY'"
     "  WHEN level = 2 THEN 'MEMORY_AND_DISK' ELSE 'MEMORY_ONLY' END AS level,"
     " (SELECT CAST(value AS TEXT) FROM xattrs"
     "  WHERE ino = n.ino AND name = 'user.blockfs.class_tag') AS class_tag,"
@@ -21,7 +22,8 @@ static const char definition[] =
     " datetime(n.kept_until, 'unixepoch') AS kept_until,"
     " (SELECT CAST(value AS TEXT) FROM xattrs WHERE name = 'user.blockfs.app' AND ino = ifnull("
     "  (SELECT CAST(value AS INT) FROM xattrs WHERE ino = n.manager AND name = 'blockfs.folder'),"
-    "  n.manager)) AS app"
+    "  n.manager)) AS app,"
+    " CASE WHEN watched THEN iif(level = 1, 'disk', 'memory') END AS tier"
     " FROM names AS n JOIN nodes USING(ino) WHERE n.type IS NOT NULL";
 
 int blocks_view_renew(sqlite3 *db)

@@ -18,7 +18,7 @@ static struct dir_info *block_dir_of(const struct entry *block)
 static void add_to(struct vfs_totals *totals, const struct node *file, int sign)
 {
     totals->blocks += (uint64_t)sign;
-    totals->blocks_in_memory += file->in_memory ? (uint64_t)sign : 0;
+    totals->blocks_in_memory += node_tier(file) == BFS_TIER_MEMORY ? (uint64_t)sign : 0;
     totals->bytes[node_tier(file)] += (uint64_t)sign * file->size;
 }
 

@@ -47,6 +47,5 @@ struct node *index_find_subject(const struct block_index *index, vfs_ino ino)
 
 bool index_admits_attributes(const struct block_index *index, uint64_t bytes)
 {
-    return budget_admits_attributes(&index->tree->budget, bytes,
-                                    index_own_kept(index)->bytes[BFS_TIER_DISK]);
+    return budget_admits_attributes(&index->tree->budget, bytes, index_yielding_bytes(index));
 }

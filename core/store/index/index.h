@@ -78,6 +78,13 @@ struct kept_blocks {
     uint64_t evictions;
 };
 
+/* Files on the store's disk whose bytes can be had again, and so give way before kept blocks do. */
+struct spare_files {
+    uint64_t bytes;
+    bool (*give_way)(void *context); /* removes one; false if all are in use */
+    void *context;
+};
+
 struct block_index {
     struct tree *tree;
     uint64_t keep_seconds;
@@ -87,6 +94,7 @@ struct block_index {
     struct app_tree apps;
     int64_t apps_changed_ns;               /* when a block directory last joined or left one */
     struct kept_blocks kept[ORIGIN_SLOTS]; /* by their nodes' origin */
+    struct spare_files spare;
     void (*on_first_kept)(void *context); /* called when the count of the store's own leaves zero */
     void *context;
     bool do_groups_matter;         /* see access_lock() */
@@ -112,6 +120,12 @@ static inline bool is_kept(const struct entry *entry)
 static inline const struct kept_blocks *index_own_kept(const struct block_index *index)
 {
     return &index->kept[OWN_SLOT];
+}
+
+/* The most that kept_give_way() could free on the store's disk. */
+static inline uint64_t index_yielding_bytes(const struct block_index *index)
+{
+    return index_own_kept(index)->bytes[BFS_TIER_DISK] + index->spare.bytes;
 }
 
 /* Whether Spark's own files in it are blocks. A copy of a view has them in the manager's folder. */

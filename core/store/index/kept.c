@@ -67,10 +67,9 @@ static struct entry *prepare_to_keep(struct block_index *index, const struct ent
     return kept;
 }
 
-void kept_unlink(struct block_index *index, struct entry *entry)
+void kept_unlink_for(struct block_index *index, struct entry *entry, struct node *node)
 {
     struct entry *kept = is_worth_keeping(index, entry) ? prepare_to_keep(index, entry) : NULL;
-    struct node *node = entry->node;
     enum bfs_block_type type = entry->type;
     node_pin(node);
     index_unlink(index, entry);
@@ -79,6 +78,11 @@ void kept_unlink(struct block_index *index, struct entry *entry)
     else
         entry_free(kept);
     node_release(index->tree, node, 1);
+}
+
+void kept_unlink(struct block_index *index, struct entry *entry)
+{
+    kept_unlink_for(index, entry, entry->node);
 }
 
 /* ---- Removing ---- */
@@ -122,14 +126,21 @@ static bool evict(struct block_index *index, const struct entry *alias)
     return alias != NULL;
 }
 
+static bool drop_spare(const struct spare_files *spare)
+{
+    return spare->give_way && spare->give_way(spare->context);
+}
+
 bool kept_give_way(struct block_index *index, enum bfs_tier tier)
 {
-    return linger_end_all(index->tree) || evict(index, oldest_in(index_own_kept(index), tier));
+    return linger_end_all(index->tree) || (tier == BFS_TIER_DISK && drop_spare(&index->spare)) ||
+           evict(index, oldest_in(index_own_kept(index), tier));
 }
 
 bool kept_give_inode(struct block_index *index)
 {
-    return linger_end_all(index->tree) || evict(index, kept_oldest(index_own_kept(index)));
+    return linger_end_all(index->tree) || drop_spare(&index->spare) ||
+           evict(index, kept_oldest(index_own_kept(index)));
 }
 
 static bool remove_one_expired(struct block_index *index, const struct kept_blocks *kept,

@@ -9,14 +9,17 @@
 /* As index_unlink(), and keeps the file if that is due. */
 void kept_unlink(struct block_index *index, struct entry *entry);
 
+/* The same, but what is kept is `node`, a file with the same bytes and no name. */
+void kept_unlink_for(struct block_index *index, struct entry *entry, struct node *node);
+
 /* As entry_create(), for a name that is loaded. `kept_until` is zero unless it is a kept block's.
  */
 struct entry *kept_create_entry(struct tree *tree, struct node *parent, const char *name,
                                 uint32_t kept_until);
 
 /*
- * Releases the files that linger, or else removes the oldest of the store's own kept blocks in that
- * tier. False if there is neither.
+ * Releases the files that linger, or else removes a spare file, or else the oldest of the store's
+ * own kept blocks in that tier. False if there is none of these.
  */
 bool kept_give_way(struct block_index *index, enum bfs_tier tier);
 

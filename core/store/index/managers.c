@@ -206,6 +206,18 @@ void managers_release(struct block_index *index, struct node *directory)
 
 /* ---- Roles ---- */
 
+bool managers_is_of_running_app(const struct node *directory)
+{
+    const struct node *parent = directory->directory->parent;
+    return node_is_foreign(directory) && parent && xattr_find(parent, XATTR_RUNNING_APP);
+}
+
+static bool may_be_manager_dir(const struct node *directory)
+{
+    return bfs_is_manager_folder(entry_of(directory)->name) ||
+           managers_is_of_running_app(directory);
+}
+
 static enum role due_role(const struct node *directory)
 {
     enum role above = dir_info(directory->directory->parent)->role;
@@ -214,7 +226,7 @@ static enum role due_role(const struct node *directory)
         return ROLE_LOCAL;
     if (above == ROLE_NONE && !(node_is_foreign(directory) && xattr_find(directory, XATTR_WATCHED)))
         return ROLE_NONE;
-    if (bfs_is_manager_folder(name))
+    if (may_be_manager_dir(directory))
         return ROLE_MANAGER_DIR;
     return above == ROLE_MANAGER_DIR && bfs_is_subdir_name(name) ? ROLE_SUBDIR : ROLE_LOCAL;
 }
@@ -253,7 +265,7 @@ void managers_review(struct block_index *index, struct node *directory)
 static bool can_be_joined(const struct node *node)
 {
     return S_ISDIR(node->mode) && dir_info(node)->role == ROLE_LOCAL && node->ino != VFS_LOCAL &&
-           bfs_is_manager_folder(entry_of(node)->name);
+           may_be_manager_dir(node);
 }
 
 static void load_manager(const struct tree *tree, struct node *manager)

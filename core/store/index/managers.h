@@ -6,6 +6,9 @@
 /* Gives a directory, and all below it, the role that it has now that it was made or moved. */
 void managers_review(struct block_index *index, struct node *directory);
 
+/* Whether a directory is the folder of a running application's manager, and so lies on no disk. */
+bool managers_is_of_running_app(const struct node *directory);
+
 /* Call it before a directory is removed, or given another name. */
 void managers_release(struct block_index *index, struct node *directory);
 

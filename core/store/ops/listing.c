@@ -4,6 +4,7 @@
 #include "store/index/apps.h"
 #include "store/index/block_dirs.h"
 #include "store/index/groups.h"
+#include "store/index/managers.h"
 #include "store/index/owner.h"
 #include "store/ops/resolve.h"
 #include "store/tree/path.h"
@@ -87,7 +88,8 @@ static int visit_manager(struct block_index *index, struct node *node, const str
     const struct dir_info *info = dir_info(node);
     const struct node *subject = index_manager_attributes(node);
     struct path_text path = node_path(subject);
-    bool has_path = info->manager_dir && may_know_path(subject, caller);
+    bool has_path =
+        info->manager_dir && !managers_is_of_running_app(subject) && may_know_path(subject, caller);
     bool is_local = has_path && path.text[0] != '/'; /* or else it is not on the mount */
     struct vfs_manager manager = {
         .name = index_manager_name(node),

@@ -3,7 +3,7 @@
 
 #include "store/data/files.h"
 #include "store/disk/kernel.h"
-#include "store/disk/watch_settings.h"
+#include "store/disk/origin_settings.h"
 #include "store/ops/types.h"
 
 #include <sys/statvfs.h>
@@ -15,18 +15,19 @@ void vfs_set_kernel(struct bfs_store *store, const struct vfs_kernel *kernel);
 void vfs_set_cache(struct bfs_store *store, const struct vfs_cache *cache);
 
 /*
- * Starts to watch these directories, and forgets the live blocks of any others. Call it once,
- * before any other. It returns once their blocks are shown and linked,
- * or their disks have stopped answering. Failures are logged.
+ * Starts to follow these applications and directories, and forgets the live blocks of any others.
+ * Call it once, before any other. It returns once their blocks are shown and linked, or their disks
+ * have stopped answering. Failures are logged.
  */
-int vfs_start_origins(struct bfs_store *store, const struct vfs_watch_settings *settings);
+int vfs_start_origins(struct bfs_store *store, const struct vfs_origin_settings *settings);
 
 /*
  * Call it at the start of a request that could meet a foreign block. It returns once the store
  * shows every change that had finished in a watched directory, unless that one's disk does not
- * answer.
+ * answer; and an application as it lately was, unless that is slow to tell. `about` is the alias or
+ * the directory in question, or VFS_ROOT for any.
  */
-void vfs_catch_up(struct bfs_store *store);
+void vfs_catch_up(struct bfs_store *store, vfs_ino about);
 
 /* Whether the caller is root or the daemon's user, who may know all that the mount was given. */
 bool vfs_is_operator(const struct caller *caller);
@@ -38,7 +39,14 @@ bool vfs_is_operator(const struct caller *caller);
 void vfs_visit_watched(struct bfs_store *store, const struct caller *caller,
                        vfs_watched_visitor *visit, void *context);
 
-/* `flags` are those of open(2). */
+/* The same for running applications, which only an operator gets. */
+void vfs_visit_running_apps(struct bfs_store *store, const struct caller *caller,
+                            vfs_running_app_visitor *visit, void *context);
+
+/*
+ * `flags` are those of open(2). A block of a running application is fetched first. If that corrects
+ * its size, the kernel gets -ESTALE, at which it looks the name up again and repeats the open.
+ */
 int vfs_open(struct bfs_store *store, vfs_ino ino, int flags, enum vfs_opener opener,
              struct vfs_file **file);
 

@@ -1,12 +1,15 @@
 #include "store/ops/store.h"
 
+#include "store/apps/running.h"
 #include "store/data/origin.h"
 #include "store/ops/mount.h"
 #include "store/ops/resolve.h"
 #include "store/watch/watch.h"
 
+/* Applications come before watched directories, whose load must not meet what those have left. */
 static const struct origin_kind *const kinds[] = {
     &own_files,
+    &running_apps,
     &watched_directories,
 };
 static_assert(sizeof kinds / sizeof(struct origin_kind *) <= MAX_ORIGINS, "raise MAX_ORIGINS");
@@ -33,7 +36,7 @@ void origins_free(struct bfs_store *store)
             (*each)->kind->free(*each);
 }
 
-int vfs_start_origins(struct bfs_store *store, const struct vfs_watch_settings *settings)
+int vfs_start_origins(struct bfs_store *store, const struct vfs_origin_settings *settings)
 {
     int error = 0;
     for (struct origin **each = store->origins; *each && !error; each++)
@@ -41,11 +44,11 @@ int vfs_start_origins(struct bfs_store *store, const struct vfs_watch_settings *
     return error;
 }
 
-void vfs_catch_up(struct bfs_store *store)
+void vfs_catch_up(struct bfs_store *store, vfs_ino about)
 {
     for (struct origin **each = store->origins; *each; each++)
         if ((*each)->kind->catch_up)
-            (*each)->kind->catch_up(*each);
+            (*each)->kind->catch_up(*each, about);
 }
 
 void vfs_visit_watched(struct bfs_store *store, const struct caller *caller,
@@ -56,4 +59,12 @@ void vfs_visit_watched(struct bfs_store *store, const struct caller *caller,
     for (struct origin **each = store->origins; *each; each++)
         if ((*each)->kind->describe)
             (*each)->kind->describe(*each, vfs_is_operator(caller) ? NULL : caller, visit, context);
+}
+
+void vfs_visit_running_apps(struct bfs_store *store, const struct caller *caller,
+                            vfs_running_app_visitor *visit, void *context)
+{
+    for (struct origin **each = store->origins; *each && vfs_is_operator(caller); each++)
+        if ((*each)->kind->describe_apps)
+            (*each)->kind->describe_apps(*each, visit, context);
 }

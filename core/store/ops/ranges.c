@@ -168,6 +168,20 @@ static struct stat stat_of_range(struct stat file, const struct vfs_range *range
     return file;
 }
 
+/* Returns 1 if the index's origin has found the range, and 0 if the index is to be read. */
+static int ask_origin(struct bfs_store *store, const struct pinned_range *pinned,
+                      struct vfs_range *range)
+{
+    struct origin *origin = store->data.origins[pinned->index->origin];
+    if (!origin || !origin->kind->find_range)
+        return 0;
+    struct span reducers = {pinned->names.first, pinned->names.end};
+    tree_lock(&store->tree);
+    int result = origin->kind->find_range(origin, pinned->index, reducers, range);
+    tree_unlock(&store->tree);
+    return result;
+}
+
 /* A range's size tells what is in its index, so the caller must be allowed to read that too. */
 static int find_range(struct bfs_store *store, struct vfs_name at, const struct bfs_block_id *id,
                       struct vfs_range *range, struct stat *stat)
@@ -184,7 +198,8 @@ static int find_range(struct bfs_store *store, struct vfs_name at, const struct 
     const char *damage = NULL;
     error = vfs_check_readable(store, range->index, at.caller);
     if (!error)
-        error = locate(store, at, &pinned, range, &damage);
+        error = ask_origin(store, &pinned, range);
+    error = error ? MIN(error, 0) : locate(store, at, &pinned, range, &damage);
     *stat = stat_of_range(pinned.data_attr.stat, range);
     tree_lock(&store->tree);
     if (damage)
@@ -229,7 +244,10 @@ int vfs_find_whole(struct bfs_store *store, struct vfs_name at, struct vfs_range
     int error = find_block(store, at, at.name, &block);
     if (block) {
         struct vfs_attr attr;
-        *range = (struct vfs_range){block->ino, block->ino, block->version, block->version, 0, 0};
+        const struct origin *origin = store->data.origins[block->origin];
+        *range = (struct vfs_range){block->ino, block->ino, block->version, block->version,
+                                    .is_unfetched = origin && origin->kind->is_unfetched &&
+                                                    origin->kind->is_unfetched(block)};
         node_pin(block);
         stat_node_afresh(store, block, at.caller, &attr);
         node_release(&store->tree, block, 1);
@@ -239,6 +257,32 @@ int vfs_find_whole(struct bfs_store *store, struct vfs_name at, struct vfs_range
     }
     tree_unlock(&store->tree);
     return error || block ? error : -ENOENT;
+}
+
+int vfs_fetch(struct bfs_store *store, const struct vfs_range *range)
+{
+    tree_lock(&store->tree);
+    struct node *file = node_find(&store->tree, range->data);
+    if (file)
+        node_pin(file);
+    tree_unlock(&store->tree);
+    if (!file)
+        return -ENOENT;
+    struct origin *origin = store->data.origins[file->origin];
+    int error = origin->kind->fetch(origin, file, range->reducers);
+    tree_lock(&store->tree);
+    node_release(&store->tree, file, 1);
+    tree_unlock(&store->tree);
+    return error;
+}
+
+bool vfs_may_fetch_in(struct bfs_store *store, vfs_ino block_dir)
+{
+    tree_lock(&store->tree);
+    const struct node *folder = index_find_subject(&store->index, block_dir);
+    const struct origin *origin = folder ? store->data.origins[folder->origin] : NULL;
+    tree_unlock(&store->tree);
+    return origin && origin->kind->fetch;
 }
 
 bool vfs_range_is_current(struct bfs_store *store, const struct vfs_range *range)

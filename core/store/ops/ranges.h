@@ -18,6 +18,15 @@ int vfs_find_range(struct bfs_store *store, struct vfs_name at, struct vfs_range
 int vfs_find_whole(struct bfs_store *store, struct vfs_name at, struct vfs_range *range,
                    struct stat *stat);
 
+/*
+ * For one that is unfetched. It may take as long as the network does, and then the name must be
+ * found again. -ENOENT if Spark no longer has it; any other failure raises an error.
+ */
+int vfs_fetch(struct bfs_store *store, const struct vfs_range *range);
+
+/* Whether any block in this block directory could be unfetched. */
+bool vfs_may_fetch_in(struct bfs_store *store, vfs_ino block_dir);
+
 /* Starts that second anew. */
 void vfs_range_expect_open(struct bfs_store *store, const struct vfs_range *range);
 

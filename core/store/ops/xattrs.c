@@ -98,8 +98,9 @@ static ssize_t get_computed(const struct bfs_block_info *info, enum attribute at
 }
 
 /*
- * A level says where the store holds a file. For a file that it does not hold, nothing
- * records the level that Spark gave. Nor can a file be made in a manager whose folder has gone.
+ * A level says where the store holds a file. For a file that it does not hold, only a running
+ * application tells the level that Spark gave. Nor can a file be made in a manager whose folder has
+ * gone.
  */
 static bool has_level(const struct bfs_store *store, const struct node *node)
 {
@@ -112,7 +113,7 @@ static ssize_t get_stored(const struct bfs_store *store, const struct node *node
 {
     if (classify(name) == LEVEL)
         return xattr_give_text(has_level(store, node) ? bfs_level_name(level_of(&store->tree, node))
-                                                      : NULL,
+                                                      : xattr_text(node, XATTR_SPARK_LEVEL),
                                value, size);
     const struct xattr *xattr = xattr_find(node, name);
     return xattr ? xattr_give(xattr->value, xattr->size, value, size) : -ENODATA;

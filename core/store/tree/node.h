@@ -43,9 +43,12 @@ struct node {
     uint64_t allocated; /* [both] */
     union {
         struct timespec atime;
-        struct {               /* instead, if it is foreign */
-            ino_t disk_ino;    /* its number on its own disk */
-            struct link *link; /* watch/ sets it; see ledger.h */
+        struct {            /* instead, if it is foreign */
+            ino_t disk_ino; /* its number on its own disk */
+            union {
+                struct link *link;     /* watch/ sets it; see ledger.h */
+                struct remote *remote; /* apps/ sets it; see application.h */
+            };
         };
     };
     struct timespec mtime;
@@ -133,9 +136,11 @@ static inline bool is_alias_dir(const struct node *node)
     return (node->ino & VFS_ALIAS_DIR_BIT) != 0;
 }
 
+/* A foreign node has no level in the store, so that field tells where Spark holds it instead. */
 static inline enum bfs_tier node_tier(const struct node *node)
 {
-    return node->in_memory ? BFS_TIER_MEMORY : BFS_TIER_DISK;
+    bool in_memory = node_is_foreign(node) ? node->level != BFS_LEVEL_DISK_ONLY : node->in_memory;
+    return in_memory ? BFS_TIER_MEMORY : BFS_TIER_DISK;
 }
 
 /* Bytes in memory count against disk= too if they may have to spill. */

@@ -6,7 +6,9 @@
 #define XATTR_USERS "user."
 #define XATTR_PRIVATE "blockfs."      /* the store's own notes, which no user can see or set */
 #define XATTR_ACL XATTR_PRIVATE "acl" /* of a foreign node: its system.posix_acl_access */
-#define XATTR_WATCHED XATTR_PRIVATE "watched" /* marks the directory that watch= names */
+#define XATTR_WATCHED XATTR_PRIVATE "watched"     /* marks the directory that watch= names */
+#define XATTR_RUNNING_APP XATTR_PRIVATE "running" /* and this the top of an app= */
+#define XATTR_SPARK_LEVEL XATTR_PRIVATE "level"   /* that a running application gave its block */
 #define XATTR_OURS "user.blockfs."
 #define XATTR_LEVEL XATTR_OURS "level"
 #define XATTR_CLASS_TAG XATTR_OURS "class_tag"

@@ -104,8 +104,9 @@ static void stop_showing(struct watched *watched)
     tree_unlock(tree);
 }
 
-static void catch_up(struct origin *origin)
+static void catch_up(struct origin *origin, vfs_ino about)
 {
+    (void)about;
     struct watch *watch = watch_of(origin);
     uint64_t tickets[ORIGIN_SLOTS];
     watch->round++;
@@ -116,8 +117,9 @@ static void catch_up(struct origin *origin)
             watcher_await(watched->watcher, tickets[watched->slot]);
 }
 
-static int start(struct origin *origin, const struct vfs_watch_settings *settings)
+static int start(struct origin *origin, const struct vfs_origin_settings *all)
 {
+    const struct vfs_watch_settings *settings = &all->watch;
     struct watch *watch = watch_of(origin);
     bool is_chosen[ORIGIN_SLOTS] = {false};
     int error = 0;
@@ -140,7 +142,7 @@ static int start(struct origin *origin, const struct vfs_watch_settings *setting
             error_with_errno(error, "cannot watch %s", watched->path);
     }
     if (!error)
-        catch_up(origin);
+        catch_up(origin, VFS_ROOT);
     return error;
 }
 
@@ -212,7 +214,7 @@ static int open_payload(struct payload *payload, int access)
     return fd < 0 && fd != -ESTALE ? payload_failure(payload, fd, "open it") : fd;
 }
 
-static void drop_link(struct origin *origin, const struct node *node)
+static void drop_link(struct origin *origin, struct node *node)
 {
     if (node->link)
         ledger_drop(watch_of(origin)->slots[node->origin]->ledger, node->link);
