@@ -133,7 +133,9 @@ class Orders:
     def __init__(self, app):
         self.app = app
 
-    def blocks(self, folder, only="*", on=None, level="DISK_ONLY", held=None, name=None, stage=None):
+    def blocks(
+        self, folder, only="*", on=None, level="DISK_ONLY", held=None, name=None, stage=None
+    ):
         """Adds the shuffles, partitions and pieces below a folder whose names match `only`.
 
         `on` names the executors, as in "1,2". Without it, even partitions and maps are on 1, odd
@@ -152,7 +154,8 @@ class Orders:
                 self._add_partition(*numbers, path.read_bytes(), on, level, held, name)
             elif re.fullmatch(r"broadcast_\d+_piece\d+", path.name):
                 executors = (on or "driver").split(",")
-                self.app.blocks[path.name] = Block(path.read_bytes(), executors, MEMORY | DISK, True)
+                piece = Block(path.read_bytes(), executors, MEMORY | DISK, True)
+                self.app.blocks[path.name] = piece
 
     def partitions(self, rdd, count, size=100, on=None, level="DISK_ONLY", held=None, name=None):
         """Makes up an RDD, whose partitions consist of the letter p."""
@@ -161,7 +164,7 @@ class Orders:
             self._add_partition(int(rdd), part, content, on, level, held, name)
 
     def shuffles(self, ids, maps=2, reducers=3, size=10):
-        """Makes up shuffles, such as "0-4,7". Reducer 0 gets `size` times a, 1 gets b, and so on."""
+        """Makes up shuffles, such as "0-4,7". Reducer 0 gets `size` times a, the next b, ..."""
         maps, reducers, size = int(maps), int(reducers), int(size)
         data = b"".join(bytes([ord("a") + r % 26]) * size for r in range(reducers))
         offsets = tuple(r * size for r in range(reducers + 1))
@@ -187,7 +190,7 @@ class Orders:
         self.app.stages = dict(sorted(self.app.stages.items())[-int(count) :])
 
     def reply(self, path, file):
-        """Answers a path below the application's, such as "sql", from a file, whatever the query."""
+        """Answers a path below the application's, such as "sql", with a file, for any query."""
         self.app.replies[path] = Path(file).read_bytes()
 
     def set(self, name, value):
@@ -266,7 +269,8 @@ class Orders:
 def level_words(flags, copies):
     memory = "Memory (off heap) " if flags & OFF_HEAP else "Memory "
     form = "Deserialized" if flags & DESERIALIZED else "Serialized"
-    return f"{'Disk ' * bool(flags & DISK)}{memory * bool(flags & MEMORY)}{form} {copies}x Replicated"
+    places = "Disk " * bool(flags & DISK) + memory * bool(flags & MEMORY)
+    return f"{places}{form} {copies}x Replicated"
 
 
 def partitions_of(app, rdd):
@@ -377,13 +381,12 @@ class Ui(http.server.BaseHTTPRequestHandler):
             status, body = 500 if fault == "refuse" else 404, self.PAGE
         body = self.PAGE if fault == "nonsense" else body
         self.send_response(status)
-        for name, value in {"Content-Length": 1 << 40 if fault == "huge" else len(body), **headers}.items():
+        self.send_header("Content-Length", 1 << 40 if fault == "huge" else len(body))
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
-        while fault == "huge":
-            self.wfile.write(b" " * (1 << 20))
-        self.close_connection |= fault == "cut"
+        self.close_connection |= fault in ("cut", "huge")
 
     def route(self, app):
         path, _, query = self.path.partition("?")
@@ -405,7 +408,7 @@ class Ui(http.server.BaseHTTPRequestHandler):
     def render(self, app, path, query):
         if path == APPLICATIONS:
             attempt = {"completed": app.kind == "history", "appSparkVersion": "4.1.2"}
-            return app.replies.get("..") or to_json([{"id": APP, "name": "mock", "attempts": [attempt]}])
+            return to_json([{"id": APP, "name": "mock", "attempts": [attempt]}])
         path = path.removeprefix(f"{APPLICATIONS}/{APP}/")
         if path in app.replies:
             return app.replies[path]
@@ -576,7 +579,8 @@ def sasl_proof(secret, nonce, own_nonce, method):
     key = md5(base64.b64encode(b"sparkSaslUser") + b":default:" + password).digest()
     first = md5(b":".join([key, nonce, own_nonce])).hexdigest().encode()
     second = md5(method + b":null/default").hexdigest().encode()
-    return md5(b":".join([first, nonce, b"00000001", own_nonce, b"auth", second])).hexdigest().encode()
+    whole = b":".join([first, nonce, b"00000001", own_nonce, b"auth", second])
+    return md5(whole).hexdigest().encode()
 
 
 class Transport(socketserver.StreamRequestHandler):
@@ -761,7 +765,7 @@ class Server(socketserver.ThreadingTCPServer):
 
 def main():
     app = Application(sys.argv[1])
-    handlers = {"ui": Ui, "rpc": Driver, "driver": BlockManager, "1": BlockManager, "2": BlockManager}
+    handlers = {"ui": Ui, "rpc": Driver} | dict.fromkeys(("driver", "1", "2"), BlockManager)
     app.servers = {who: Server(app, who, handler) for who, handler in handlers.items()}
     print(f"http://{HOST}:{app.port('ui')}", flush=True)
     for line in sys.stdin:
