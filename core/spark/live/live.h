@@ -39,7 +39,7 @@ struct live_settings {
 bool live_is_url(const char *text);
 
 /* `url` may be that of any page of the UI. This talks only to the UI. */
-int live_open(const char *url, const struct live_settings *settings, struct live_app **app);
+int live_open(const char *url, const struct live_settings *settings, struct live_app **opened);
 
 /* No other call may be under way. Accepts NULL. */
 void live_close(struct live_app *app);

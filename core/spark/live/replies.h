@@ -15,10 +15,10 @@ struct block_status {
     uint64_t disk_bytes;
 };
 
-int reply_read_block_status(struct bytes reply, struct arena *arena, struct block_status *status);
+int reply_read_block_status(struct bytes stream, struct arena *arena, struct block_status *status);
 
 /* For a question about `count` blocks: sets whether each lies anywhere. */
-int reply_read_presence(struct bytes reply, size_t count, bool *is_present);
+int reply_read_presence(struct bytes stream, size_t count, bool *is_present);
 
 /* Large statuses come as a broadcast. */
 struct status_broadcast {
@@ -30,7 +30,7 @@ struct status_broadcast {
  * Sets the shuffle's maps, with estimated sizes, or else the broadcast to fetch. `reducers` is zero
  * if there is no map, or if the statuses have only averages, which do not tell it.
  */
-int reply_read_statuses(struct bytes reply, struct arena *arena, struct live_shuffle *shuffle,
+int reply_read_statuses(struct bytes stream, struct arena *arena, struct live_shuffle *shuffle,
                         struct status_broadcast *broadcast);
 
 /* The same from that broadcast's joined pieces. */
