@@ -121,7 +121,9 @@ MountTest(running_app, opens_share_a_fetch_that_holds_up_nothing_else)
 MountTest(running_app, what_is_not_open_gives_way)
 {
     struct mock *mock = serve("partitions 1 4 on=1 size=400000");
+    mock_order(mock, "partitions 2 1 size=2000000");
     struct mount *mount = mount_app(mock, ",disk=1M,reserve=0");
+    assert_contains(sh_fails(1, "cat " RDD "rdd_2_0"), "No space left");
     sh("cd " RDD "; exec 3< rdd_1_0; for i in 1 2 3 0; do cmp rdd_1_$i rdd_1_0; done");
     assert_number(mock_count(mock, "1 open rdd_1_0"), 1);
     assert_number(count_transfers(mock), 4);
@@ -170,6 +172,30 @@ MountTest(running_app, fetched_blocks_outlive_their_application)
         sh("blockfs fsck mnt.store");
         mount_start(mount);
     }
+}
+
+MountTest(running_app, the_next_mount_takes_over_kept_maps)
+{
+    struct mock *mock = serve("shuffles 0 maps=1");
+    struct mount *mount = mount_app(mock, ",keep=1h");
+    sh("cat " SHUFFLE "*.data > first");
+    mount_again(mount);
+    assert_text(sh("getfattr --only-values -n user.blockfs.kept " SHUFFLE "*.data"), "false");
+    mount->options = "";
+    mount_again(mount);
+    sh("cmp first " SHUFFLE "*.data");
+    assert_number(count_transfers(mock), 1);
+}
+
+MountTest(running_app, commands_go_by_the_real_sizes)
+{
+    sh("cp -r " ZSTD " job; printf XXXX | dd of=job/23/shuffle_1_8_0.data bs=1 conv=notrunc");
+    struct mount *mount = mount_app(serve("blocks job"), "");
+    assert_contains(sh_try("blockfs verify mnt/shuffle").out, "1 problem");
+    mount_again(mount);
+    sh("blockfs cat mnt/shuffle shuffle_1_7_0.data | cmp - job/3c/shuffle_1_7_0.data");
+    mount_new("other", "");
+    sh("blockfs import mnt/shuffle other; cmp $(find other -name *_14_0.data) job/31/*.data");
 }
 
 MountTest(running_app, a_store_opens_whole_after_a_kill)

@@ -108,6 +108,8 @@ void mirror_remove_top(struct data *data, struct node *top);
  */
 int mirror_show(struct application *app, struct survey *survey);
 
+void mirror_set_size(struct block_index *index, struct node *file, uint64_t size, bool is_exact);
+
 /* The other of a map's two files, or NULL. */
 struct node *mirror_partner(const struct tree *tree, const struct node *file);
 

@@ -20,6 +20,7 @@ struct flight {
     struct application *app;
     struct node *file;  /* a block or a data file; pinned */
     struct node *index; /* pinned, if a whole map is fetched */
+    struct path_text path;
     struct span reducers;
     struct listed listed; /* of whose survey it is a user */
 
@@ -40,10 +41,22 @@ static int append_offset(struct flight *flight)
     return copy_draft_append(&flight->offsets, (struct bytes){(uint8_t *)&offset, sizeof offset});
 }
 
+/* Or else everything would give way to it in vain, kept blocks too. The limit never changes. */
+static int check_size(const struct flight *flight, uint64_t size)
+{
+    uint64_t limit = flight->app->data->tree->budget.disk_limit;
+    if (size <= limit)
+        return 0;
+    return error_explain(-ENOSPC, "%s: no space: its bytes are more than the limit disk=%" PRIu64,
+                         flight->path.text, limit);
+}
+
 static int begin_part(void *context, uint64_t size)
 {
     struct flight *flight = context;
-    int error = flight->index ? append_offset(flight) : 0;
+    int error = check_size(flight, flight->size + size);
+    if (!error && flight->index)
+        error = append_offset(flight);
     flight->size += size;
     return error;
 }
@@ -75,7 +88,10 @@ static int ask_spark(struct flight *flight)
 static int transfer(struct flight *flight)
 {
     struct data *data = flight->app->data;
-    int error = copy_draft_start(data, flight->file, &flight->bytes);
+    const struct live_block *block = flight->listed.block;
+    int error = check_size(flight, block && block->is_size_exact ? block->size : 0);
+    if (!error)
+        error = copy_draft_start(data, flight->file, &flight->bytes);
     if (!error && flight->index)
         error = copy_draft_start(data, flight->index, &flight->offsets);
     if (!error)
@@ -95,10 +111,8 @@ static int hold(struct application *app, struct node *file, struct span reducers
     struct copy *copy = copy_add(app->copies, file, reducers, draft->file);
     if (!copy)
         return error_explain(-ENOMEM, "out of memory");
-    if (reducers.end == 0 && file->size != copy->file->size) {
-        index_resize(app->data->index, file, copy->file->size, copy->file->allocated);
-        payload_note_outside_write(file);
-    }
+    if (reducers.end == 0)
+        mirror_set_size(app->data->index, file, copy->file->size, true);
     return 0;
 }
 
@@ -135,6 +149,7 @@ static int fly(struct flight *flight, struct node *wanted)
     struct application *app = flight->app;
     flight->listed = flight->file->remote->listed;
     flight->listed.survey->users++;
+    flight->path = node_path(flight->file);
     node_pin(flight->file);
     if (flight->index)
         node_pin(flight->index);
@@ -203,7 +218,8 @@ static int fetch_missing(struct application *app, struct node *file, struct span
     return error;
 }
 
-/* Whoever was refused a connection could not make sense of that as the error of an open. */
+/* A network's errors, such as ECONNRESET, would make no sense from an open. The log has the cause.
+ */
 static int errno_for_users(int error)
 {
     return error == -ENOENT || error == -EPERM || error == -ENOBUFS || error == -ETIMEDOUT ||

@@ -93,7 +93,7 @@ static int show(struct application *app, struct survey *survey)
 }
 
 /* An application that is only silent may come back, so its blocks stay as they were. */
-static int list(struct application *app)
+static int list_once(struct application *app)
 {
     struct survey *survey = NULL;
     int error = !app->client || app->has_ended ? connect_anew(app) : 0;
@@ -102,6 +102,14 @@ static int list(struct application *app)
     if (error == -ECONNREFUSED && app->client)
         show(app, NULL);
     return error ? error : show(app, survey);
+}
+
+/* An application that is found to have ended may have a successor already. */
+static int list(struct application *app)
+{
+    bool was_running = app->survey != NULL;
+    int error = list_once(app);
+    return was_running && app->has_ended ? list_once(app) : error;
 }
 
 static void note_end(struct application *app, const char *problem)

@@ -2,6 +2,7 @@
 #include "store/apps/application.h"
 
 #include "store/index/access.h"
+#include "store/index/cached.h"
 #include "store/index/kept.h"
 #include "store/index/managers.h"
 #include "store/index/names.h"
@@ -168,8 +169,12 @@ int mirror_add_top(struct application *app)
     error = xattr_put_text(tree, top.node, XATTR_WATCHED, "");
     if (!error)
         error = xattr_put_text(tree, top.node, XATTR_RUNNING_APP, "");
-    app->top = error ? NULL : top.node;
-    return attach(app, top, error);
+    error = attach(app, top, error);
+    if (error)
+        return error;
+    app->top = top.node;
+    cached_allow(app->data->index, app->top, true);
+    return 0;
 }
 
 static int put_name(struct tree *tree, struct node *folder, const char *name, const char *text)
@@ -210,11 +215,22 @@ static uint64_t size_of(const struct listed *listed)
                             : listed->map->size;
 }
 
-static void resize(struct block_index *index, struct node *file, uint64_t size)
+static bool is_size_exact(const struct listed *listed)
 {
-    file->remote->listed_size = size;
-    if (!fetched_bytes_of(file))
-        index_resize(index, file, size, roundup(size, STORE_PAGE));
+    return listed->block ? listed->block->is_size_exact
+                         : listed->is_index || listed->map->is_size_exact;
+}
+
+/* The kernel must not cache an estimate, so such a file counts as one that is still being written.
+ */
+void mirror_set_size(struct block_index *index, struct node *file, uint64_t size, bool is_exact)
+{
+    file->is_being_written = !is_exact;
+    if (file->size == size)
+        return;
+    cached_withdraw(index, file);
+    index_resize(index, file, size, roundup(size, STORE_PAGE));
+    payload_note_outside_write(file);
 }
 
 /* See node_tier() for the level of a foreign node. */
@@ -235,9 +251,25 @@ static int note_block_info(struct block_index *index, struct node *file,
 static int update(struct application *app, struct node *file, const struct listed *listed)
 {
     file->remote->listed = *listed;
-    if (file->remote->listed_size != size_of(listed))
-        resize(app->data->index, file, size_of(listed));
+    if (file->remote->listed_size != size_of(listed) && !fetched_bytes_of(file))
+        mirror_set_size(app->data->index, file, size_of(listed), is_size_exact(listed));
+    file->remote->listed_size = size_of(listed);
     return listed->block ? note_block_info(app->data->index, file, listed->block) : 0;
+}
+
+/*
+ * A block that is listed again, as by the next mount, replaces its kept namesake, and takes over
+ * its bytes. A partition does not, since it may have been computed anew.
+ */
+static void adopt_kept(struct application *app, struct new_node made)
+{
+    const struct live_block *block = made.node->remote->listed.block;
+    const struct node *manager = dir_info(made.entry->parent)->manager;
+    const struct entry *kept =
+        manager ? entry_find(app->data->tree, manager, made.entry->name) : NULL;
+    if (kept && !(block && block->kind == BFS_KIND_RDD) &&
+        copy_add(app->copies, made.node, WHOLE_FILE, kept->node))
+        mirror_set_size(app->data->index, made.node, kept->node->size, true);
 }
 
 static int add_file(struct application *app, struct node *folder, const char *name,
@@ -248,7 +280,10 @@ static int add_file(struct application *app, struct node *folder, const char *na
     if (error)
         return error;
     made.node->remote = calloc(1, sizeof *made.node->remote);
-    return attach(app, made, made.node->remote ? update(app, made.node, listed) : -ENOMEM);
+    error = made.node->remote ? update(app, made.node, listed) : -ENOMEM;
+    if (!error)
+        adopt_kept(app, made);
+    return attach(app, made, error);
 }
 
 /* A partition that was evicted and computed again between two listings can have other bytes. */

@@ -76,7 +76,7 @@ struct node {
 
     /* ---- Written by watch/ ---- */
     uint8_t miss; /* enum vfs_miss: why it is not kept, if Spark deletes it while it has no link */
-    bool is_being_written : 1; /* as far as events tell */
+    bool is_being_written : 1; /* as far as events tell; apps/ sets it for an estimated size */
 
     /* ---- Written by index/cached.c ---- */
     bool is_cached : 1;      /* the kernel may have its alias's attributes */
