@@ -109,6 +109,12 @@ MountTest(url, options_reach_the_client_and_no_message_has_the_password)
     }
 }
 
+MountTest(url, without_a_scheme_gets_a_hint)
+{
+    mock_start();
+    assert_contains(sh_fails(1, "blockfs skew ${URL#http://}"), "write http://127.0.0.1:");
+}
+
 MountTest(url, rows_are_those_of_the_files_and_are_fetched_once)
 {
     struct mock *mock = serve(SQL_BLOCKS, "");

@@ -74,7 +74,7 @@ static int import_directory(const char *directory, const char *root)
 {
     struct block_list list = {.scope.settings = app_settings};
     struct import_tally tally = {0};
-    int error = source_of(directory)->list(directory, &list);
+    int error = source_list(directory, &list);
     if (!error) {
         interrupt_defer();
         error = import_blocks(&list, manager, root, &tally);

@@ -209,7 +209,7 @@ int block_scan_run(struct block_scan *scan, char *const directories[], size_t co
         usleep(LONGEST_TICK_MICROSECONDS);
     for (size_t i = 0; i < count; i++) {
         size_t before = scan->list.count;
-        int error = source_of(directories[i])->list(directories[i], &scan->list);
+        int error = source_list(directories[i], &scan->list);
         if (error < 0)
             return error;
         if (scan->list.count == before && scan->sought)

@@ -1,10 +1,12 @@
 #include "spark/managers/source.h"
 
+#include "base/log.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "spark/formats/pieces.h"
 
 #include <bsd/sys/time.h>
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +31,20 @@ const struct source *source_of(const char *operand)
     while (i + 1 < sizeof sources / sizeof(struct source *) && !sources[i]->recognises(operand))
         i++;
     return sources[i];
+}
+
+static bool looks_like_host_and_port(const char *operand)
+{
+    const char *colon = operand + strcspn(operand, ":/");
+    return colon > operand && colon[0] == ':' && isdigit((unsigned char)colon[1]);
+}
+
+int source_list(const char *operand, struct block_list *list)
+{
+    int error = source_of(operand)->list(operand, list);
+    if (error == -ENOENT && looks_like_host_and_port(operand))
+        log_line(BFS_LOG_INFO, "for a running application, write http://%s", operand);
+    return error;
 }
 
 struct operand_label operand_label(const char *operand)

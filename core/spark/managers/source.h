@@ -167,6 +167,9 @@ struct source {
 
 const struct source *source_of(const char *operand);
 
+/* Calls `list` of the operand's source. */
+int source_list(const char *operand, struct block_list *list);
+
 /* An operand as messages may show it: a URL loses its user and password. */
 struct operand_label {
     char text[PATH_MAX];
