@@ -43,16 +43,25 @@ Test(live_shuffles, a_gap_is_missed_once)
     assert_number(misses(), 0);
 }
 
-Test(live_shuffles, in_an_old_application_the_misses_are_bounded_and_an_id_can_be_named)
+Test(live_shuffles, ids_are_found_after_the_ui_has_forgotten_the_first_stages)
 {
     mock_order(mock, "shuffles 0-999");
     mock_order(mock, "clean 0-996");
     mock_order(mock, "retain 5");
     open_app(mock->url);
-    listed_ids(LIVE_ALL);
-    assert_between(misses(), 1, 20);
+    assert_text(listed_ids(LIVE_ALL), "997 998 999");
+    assert_between(misses(), 2, 80);
     listed_ids(LIVE_ALL);
     assert_number(misses(), 0);
-    assert_text(listed_ids(998), "998");
+}
+
+Test(live_shuffles, misses_are_bounded_however_many_stages_there_are_and_an_id_can_be_named)
+{
+    mock_order(mock, "shuffles 0-199 maps=1");
+    mock_order(mock, "clean 1-199");
+    open_app(mock->url);
+    listed_ids(LIVE_ALL);
+    assert_between(misses(), 1, 80);
+    assert_text(listed_ids(0), "0");
     assert_number(misses(), 0);
 }

@@ -2,7 +2,7 @@
  * Finds an application's shuffles. Nothing lists their ids, and the driver logs an error for each
  * one that it is asked for and lacks. But ids are given in order, and each stage that has written
  * to a shuffle took one. So as many are tried as there are such stages, the newest first, and no id
- * that was missing is tried again.
+ * that was missing is tried again. A search gives up after a bounded number of misses.
  */
 #include "spark/live/stages.h"
 
@@ -190,7 +190,10 @@ static int ask_upwards(struct search *search, int64_t from)
     size_t most_misses = search->misses + MOST_MISSES_BEYOND;
     int error = 0;
     for (int64_t id = from; !error && !newest->is_matched && search->misses < most_misses;) {
-        for (size_t left = MAX(count_unfound(search), search->misses > 0 ? 2 : 1);
+        /* Each round with a miss costs a wait, so after the first the rest go at once. */
+        size_t allowed = most_misses - search->misses;
+        size_t likely = MAX(count_unfound(search), search->misses > 0 ? 2 : 1);
+        for (size_t left = allowed < MOST_MISSES_BEYOND ? allowed : MIN(likely, allowed);
              !error && left > 0; left--)
             error = enqueue(search, id++);
         error = error ? error : flush(search);
@@ -211,6 +214,23 @@ static void forget_misses_beyond(struct search *search)
     search->app->highest_shuffle = MAX(search->highest, search->app->highest_shuffle);
 }
 
+/* Stages that the UI has forgotten took ids too, presumably at the rate of those that it shows. */
+static int64_t guess_forgotten(const struct map_stages *stages)
+{
+    double newest = (double)stages->all[0].id;
+    double oldest = (double)stages->all[stages->count - 1].id;
+    if (!stages->is_first_forgotten || newest <= oldest || oldest < 0)
+        return 0;
+    double guess = oldest * (double)(stages->count - 1) / (newest - oldest);
+    return (int64_t)MIN(MIN(guess, oldest), INT32_MAX / 2);
+}
+
+static int ask_around(struct search *search, int64_t top)
+{
+    int error = ask_downwards(search, top);
+    return error ? error : ask_upwards(search, top + 1);
+}
+
 /* Stages can finish in any order, so what is new is told by their count as well as the newest id.
  */
 static int ask_for_new(struct search *search)
@@ -220,12 +240,12 @@ static int ask_for_new(struct search *search)
     int64_t mark = count > 0 ? (search->stages.all->id << 20) + count : -1;
     if (count_unmatched(search) == 0 || mark == app->searched_stages)
         return 0;
-    int64_t top = MAX(count - 1, app->highest_shuffle);
-    int error = ask_downwards(search, top);
-    if (!error)
-        error = ask_upwards(search, top + 1);
+    int64_t forgotten = app->highest_shuffle < 0 ? guess_forgotten(&search->stages) : 0;
+    int error = forgotten > 0 ? ask_around(search, forgotten + count - 1) : 0;
+    if (!error && (forgotten == 0 || search->highest < 0))
+        error = ask_around(search, MAX(count - 1, app->highest_shuffle));
     if (!error && (count_unfound(search) > 0 || !search->stages.all->is_matched) &&
-        count > MOST_MISSES)
+        (count > MOST_MISSES || search->stages.is_first_forgotten))
         log_line(BFS_LOG_INFO,
                  "%s has run too many shuffles to try all their ids; name any that is missing",
                  live_url(app));

@@ -86,8 +86,14 @@ static struct task_size task_at(const json_t *tasks, size_t index)
 
 /* ---- Stages ---- */
 
-static int add_stage(const json_t *stage, void *all)
+struct stage_search {
+    struct builder all;
+    bool has_first;
+};
+
+static int add_stage(const json_t *stage, void *context)
 {
+    struct stage_search *search = context;
     struct map_stage found = {
         .id = field_number(stage, "stageId"),
         .attempt = field_number(stage, "attemptId"),
@@ -96,7 +102,8 @@ static int add_stage(const json_t *stage, void *all)
     };
     if (field_number(stage, "shuffleWriteRecords") > 0 &&
         field_number(stage, "numCompleteTasks") > 0)
-        put_bytes(all, &found, sizeof found);
+        put_bytes(&search->all, &found, sizeof found);
+    search->has_first |= found.id == 0;
     return 0;
 }
 
@@ -117,10 +124,11 @@ static void forget_older_stages(struct live_app *app, int64_t oldest)
 
 int stages_list(struct live_app *app, struct map_stages *stages)
 {
-    struct builder all = {.start = NULL};
-    int error = rest_visit(&app->rest, "stages", NULL, add_stage, &all);
-    *stages = (struct map_stages){(struct map_stage *)all.start, all.size / sizeof *stages->all};
-    if (all.has_failed)
+    struct stage_search search = {.has_first = false};
+    int error = rest_visit(&app->rest, "stages", NULL, add_stage, &search);
+    *stages = (struct map_stages){(struct map_stage *)search.all.start,
+                                  search.all.size / sizeof *stages->all, !search.has_first};
+    if (search.all.has_failed)
         return error_explain(-ENOMEM, "out of memory");
     if (error || stages->count == 0)
         return error;

@@ -20,6 +20,7 @@ struct map_stage {
 struct map_stages {
     struct map_stage *all; /* the newest first; the caller frees it */
     size_t count;
+    bool is_first_forgotten; /* the UI keeps only the newest stages */
 };
 
 int stages_list(struct live_app *app, struct map_stages *stages);
