@@ -41,6 +41,15 @@ MountTest(cli_status, fits_one_screen_with_the_largest_managers_first)
     assert_number(sh_number("blockfs status mnt | wc -l"), 22);
 }
 
+MountTest(cli_status, shows_three_applications_on_a_crowded_screen)
+{
+    sh("mkdir w{1..6}");
+    mount_new("mnt", "watch=w1,watch=w2,watch=w3,watch=w4,watch=w5,watch=w6");
+    sh("cd mnt; for a in a b c; do mkdir rdd/$a; setfattr -n user.blockfs.app -v app-$a rdd/$a;"
+       "touch rdd/$a/rdd_0_0; done; touch broadcast/broadcast_0 test/test_a");
+    assert_text(sh("blockfs status mnt | grep -o '^app-.' | sort | xargs"), "app-a app-b app-c");
+}
+
 MountTest(cli_status, is_not_fooled_by_a_copy_of_the_status_file)
 {
     sh("mkdir -p copy/.blockfs; echo '{}' > copy/.blockfs/status.json");

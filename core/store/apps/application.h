@@ -16,12 +16,13 @@
 #include "spark/live/live.h"
 #include "store/apps/copies.h"
 
-/* These two are counted without a lock, and are immutable but for that. */
+/* Neither this nor a survey ever changes, but for its count, which needs no lock. */
 struct client {
     _Atomic unsigned users;
     struct live_app *live;
 };
 
+/* One listing. A fetch may go on using it when the tree already shows the next. */
 struct survey {
     _Atomic unsigned users;
     struct client *client;
@@ -61,9 +62,11 @@ struct application {
     pthread_cond_t has_listed;
     bool is_listing;
     bool is_awaited; /* since the listing that is shown is too old to answer from */
+    bool is_silent;  /* it let the last listing wait in vain */
     bool has_ended;
     int64_t asked_ms;
     int64_t listed_ms;
+    int64_t took_ms;
     int64_t pause_ms;
     uint64_t listings;
     char problem[ERROR_TEXT_SIZE];
@@ -76,6 +79,14 @@ struct application {
     uint64_t fetches;
     uint64_t fetched_bytes;
 };
+
+/* Drops the lock until `event` is signalled, or at the latest until a time by monotonic_ms(). */
+static inline void application_wait(struct application *app, pthread_cond_t *event,
+                                    int64_t until_ms)
+{
+    struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
+    pthread_cond_clockwait(event, &app->data->tree->lock, CLOCK_MONOTONIC, &until);
+}
 
 /* ---- lister.c: asking what there is. The caller holds no lock, unless that is said. ---- */
 
@@ -91,6 +102,9 @@ void lister_stop(struct application *app);
  */
 void lister_ask(struct application *app);
 void lister_await(struct application *app, int64_t patience_ms);
+
+/* Needs the lock too. A sentence, or empty. */
+const char *lister_problem(const struct application *app);
 
 /* Accepts NULL. */
 void survey_release(struct survey *survey);

@@ -8,9 +8,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Each fetch holds a thread of the mount's, so only this many may wait for a silent cluster. */
+/*
+ * Each fetch holds a thread, which the rest of the mount needs. So only this many may wait for
+ * Spark itself. Any others wait for their turn, and give up once nothing has come for a while.
+ */
 enum {
-    MOST_STALLED_FETCHERS = 64,
+    MOST_FETCHERS = 64,
     STALLED_MS = 2000
 };
 
@@ -156,6 +159,8 @@ static int fly(struct flight *flight, struct node *wanted)
     LIST_INSERT_HEAD(&app->flights, flight, among_all);
     tree_unlock(app->data->tree);
     int error = transfer(flight);
+    if (error == -ENOSPC) /* the store has named only the copy, by its number */
+        error_with_errno(error, "%s: cannot hold it", flight->path.text);
     tree_lock(app->data->tree);
     flight->error = error ? error : land(flight);
     if (!flight->error)
@@ -185,16 +190,6 @@ static struct flight *find_alike(const struct flight *wanted)
     return flight;
 }
 
-static int admit(struct application *app, const struct node *file)
-{
-    if (app->fetchers == 0)
-        app->progress_ms = monotonic_ms();
-    if (app->fetchers >= MOST_STALLED_FETCHERS && monotonic_ms() - app->progress_ms > STALLED_MS)
-        return error_explain(-ETIMEDOUT, "%s is not fetched: %u others wait for Spark already",
-                             node_path(file).text, app->fetchers);
-    return 0;
-}
-
 static int fetch_missing(struct application *app, struct node *file, struct span reducers)
 {
     const struct listed *listed = &file->remote->listed;
@@ -208,13 +203,33 @@ static int fetch_missing(struct application *app, struct node *file, struct span
         flight.file = listed->is_index ? partner : file;
         flight.index = listed->is_index ? file : partner;
     }
-    int error = admit(app, file);
-    if (error)
-        return error;
     struct flight *alike = find_alike(&flight);
+    return alike ? ride(alike) : fly(&flight, file);
+}
+
+static int await_turn(struct application *app, const struct node *file)
+{
+    if (app->fetchers == 0)
+        app->progress_ms = monotonic_ms();
+    while (app->fetchers >= MOST_FETCHERS) {
+        if (monotonic_ms() >= app->progress_ms + STALLED_MS)
+            return error_explain(-ETIMEDOUT, "%s is not fetched: %u others wait for Spark already",
+                                 node_path(file).text, app->fetchers);
+        application_wait(app, &app->has_landed, app->progress_ms + STALLED_MS);
+    }
+    return 0;
+}
+
+static int fetch_in_turn(struct application *app, struct node *file, struct span reducers)
+{
+    int error = await_turn(app, file);
+    if (error || copy_find(file, reducers))
+        return error;
     app->fetchers++;
-    error = alike ? ride(alike) : fly(&flight, file);
+    error = fetch_missing(app, file, reducers);
     app->fetchers--;
+    app->progress_ms = monotonic_ms();
+    pthread_cond_broadcast(&app->has_landed);
     return error;
 }
 
@@ -234,7 +249,7 @@ int fetching_fetch(struct application *app, struct node *file, struct span reduc
     struct copy *copy = copy_find(file, reducers);
     if (copy)
         copy_touch(app->copies, copy);
-    int error = copy ? 0 : fetch_missing(app, file, reducers);
+    int error = copy ? 0 : fetch_in_turn(app, file, reducers);
     tree_unlock(app->data->tree);
     return errno_for_users(error);
 }

@@ -15,6 +15,7 @@
 enum {
     LEAST_PAUSE_MS = 1000,
     PAUSE_PER_LISTING = 5, /* times as long as it took, so that the driver mostly has its peace */
+    OVERDUE_MS = 5000,
     TRIM_FROM_BLOCKS = 10000
 };
 
@@ -112,14 +113,20 @@ static int list(struct application *app)
     return was_running && app->has_ended ? list_once(app) : error;
 }
 
-static void note_end(struct application *app, const char *problem)
+/* One slow listing may only have met a pause of the driver's, so it takes two to slow the pace. */
+static void note_end(struct application *app, bool is_answered, const char *problem)
 {
+    if (!problem[0] && app->survey->listing.left_out_shuffles > 0)
+        problem = "a shuffle is not shown, since Spark does not tell how many reducers it has";
     if (problem[0] && strcmp(problem, app->problem) != 0)
         log_line(BFS_LOG_WARNING, "%s", problem);
     strlcpy(app->problem, problem, sizeof app->problem);
     app->listed_ms = monotonic_ms();
     int64_t took_ms = app->listed_ms - app->asked_ms;
-    app->pause_ms = MAX(LEAST_PAUSE_MS, problem[0] ? took_ms : took_ms * PAUSE_PER_LISTING);
+    int64_t usual_ms = app->listings > 1 ? MIN(took_ms, app->took_ms) : took_ms;
+    app->took_ms = took_ms;
+    app->pause_ms = MAX(LEAST_PAUSE_MS, is_answered ? usual_ms * PAUSE_PER_LISTING : 0);
+    app->is_silent = !is_answered && took_ms > LEAST_PAUSE_MS;
     app->is_listing = false;
     pthread_cond_broadcast(&app->has_listed);
 }
@@ -132,6 +139,7 @@ static void run(void *context)
         return;
     }
     struct error_catch caught = {.visit = NULL};
+    uint64_t listings = app->listings;
     tree_unlock(app->data->tree);
     error_catch(&caught);
     int error = list(app);
@@ -139,7 +147,7 @@ static void run(void *context)
         error_with_errno(error, "cannot list %s", live_url(app->client->live));
     error_release(&caught);
     tree_lock(app->data->tree);
-    note_end(app, error ? caught.first.cause : "");
+    note_end(app, app->listings > listings, error ? caught.first.cause : "");
 }
 
 /* ---- What others ask ---- */
@@ -151,7 +159,7 @@ int lister_start(struct application *app)
     int error = list(app);
     if (error)
         return error;
-    note_end(app, "");
+    note_end(app, true, "");
     error = worker_start(&app->lister);
     return error ? error_with_errno(error, "cannot follow %s", live_url(app->client->live)) : 0;
 }
@@ -180,18 +188,23 @@ void lister_ask(struct application *app)
     if (app->is_listing || now_ms - app->listed_ms < app->pause_ms)
         return;
     app->is_listing = true;
-    app->is_awaited = now_ms - app->listed_ms >= 2 * app->pause_ms &&
-                      (!app->problem[0] || app->pause_ms == LEAST_PAUSE_MS);
+    app->is_awaited = now_ms - app->listed_ms >= app->pause_ms + LEAST_PAUSE_MS && !app->is_silent;
     app->asked_ms = now_ms;
     worker_wake(&app->lister);
+}
+
+const char *lister_problem(const struct application *app)
+{
+    bool is_overdue =
+        app->is_listing && monotonic_ms() - app->asked_ms > app->pause_ms + OVERDUE_MS;
+    return is_overdue && !app->problem[0]
+               ? "Spark is slow to answer, so its blocks are shown as they last were"
+               : app->problem;
 }
 
 void lister_await(struct application *app, int64_t patience_ms)
 {
     int64_t until_ms = app->asked_ms + patience_ms;
-    struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
     while (app->is_listing && app->is_awaited && monotonic_ms() < until_ms)
-        if (pthread_cond_clockwait(&app->has_listed, &app->data->tree->lock, CLOCK_MONOTONIC,
-                                   &until))
-            return;
+        application_wait(app, &app->has_listed, until_ms);
 }

@@ -166,7 +166,7 @@ static void describe_apps(struct origin *origin, vfs_running_app_visitor *visit,
         const struct application *app = *each;
         const struct live_app *live = app->client->live;
         visit(&(struct vfs_running_app){live_url(live), live_id(live), live_name(live),
-                                        app->problem, app->listings, app->fetches,
+                                        lister_problem(app), app->listings, app->fetches,
                                         app->fetched_bytes},
               context);
     }
