@@ -285,6 +285,7 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
                                       .mount_point = mount_path,
                                       .options = options->taken ? options->taken : "",
                                       .event_log = options->event_log ? event_log : NULL,
+                                      .has_apps = options->app_count > 0,
                                       .passthrough = &driver.passthrough,
                                       .meter = &driver.meter}};
     int error = check_order(store, mount_point);

@@ -7,6 +7,7 @@
 #include "fs/session/charge.h"
 #include "fs/views/decoded_file.h"
 #include "fs/views/log_choice.h"
+#include "spark/events/facts.h"
 #include "spark/formats/range.h"
 
 #include <bsd/string.h>
@@ -14,6 +15,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 enum {
@@ -22,6 +24,9 @@ enum {
 
     /* A running job's log changes all the time. Rereading it takes at most a third of the time. */
     REST_PER_READ = 2,
+    /* To answer takes the driver's time, and nothing tells whether it has news. */
+    REST_PER_QUESTION = 20,
+    LEAST_REST_MS = 1000,
 };
 
 /* It is compared as bytes, and has no padding. */
@@ -34,14 +39,14 @@ struct subject {
 };
 
 struct answer {
-    struct named_columns columns; /* a count of zero until the log has told */
+    struct named_columns columns; /* a count of zero until something has told */
     struct subject subject;
     _Atomic size_t references;
     TAILQ_ENTRY(answer) link;
 
-    pthread_mutex_t lock; /* held while the log is read, so that others wait for the result */
+    pthread_mutex_t lock; /* held while it is sought, so that others wait for the result */
     uint64_t log_version; /* that did not tell */
-    int64_t rests_until_ms;
+    int64_t log_rests_until_ms, ui_rests_until_ms;
     struct arena arena;
     struct charge charge;
 };
@@ -134,12 +139,10 @@ static uint64_t digest_of(struct known_columns known)
     return digest;
 }
 
-static int read_log(struct answer *answer, const struct log_choice *log,
-                    const struct block_clues *clues, uint32_t column_count)
+static int find_answer(struct answer *answer, const char *location, const struct block_clues *clues)
 {
     struct known_columns known = {.count = 0};
-    int error =
-        logged_columns_find_counted(log->path.text, clues, column_count, &answer->arena, &known);
+    int error = facts_find_columns(location, clues, &answer->arena, &known);
     if (!error)
         error = charge_set(&answer->charge, known.count * BYTES_PER_COLUMN);
     if (error)
@@ -150,11 +153,11 @@ static int read_log(struct answer *answer, const struct log_choice *log,
 }
 
 /* Whatever is wrong with the log, the rows still show, as they would without it. */
-static int ask_locked(struct answer *answer, const char *location, const struct block_clues *clues,
-                      const struct viewed_block *block)
+static int ask_log_locked(struct answer *answer, const char *location,
+                          const struct block_clues *clues, const struct viewed_block *block)
 {
     int64_t start_ms = monotonic_ms();
-    if (answer->columns.known.count > 0 || start_ms < answer->rests_until_ms)
+    if (!location || answer->columns.known.count > 0 || start_ms < answer->log_rests_until_ms)
         return 0;
     struct error_catch silence = {.visit = NULL};
     error_catch(&silence);
@@ -162,7 +165,7 @@ static int ask_locked(struct answer *answer, const char *location, const struct 
     int error = log_choose(location, clues->app, block->at.caller, &log);
     bool is_news = log.version != answer->log_version;
     if (!error && is_news)
-        error = read_log(answer, &log, clues, block->column_count);
+        error = find_answer(answer, log.path.text, clues);
     error_release(&silence);
     if (error == -ENOMEM || error == -EINTR)
         return error;
@@ -170,8 +173,28 @@ static int ask_locked(struct answer *answer, const char *location, const struct 
         log_line(BFS_LOG_WARNING, "event_log= names no columns: %s", silence.first.cause);
     int64_t end_ms = monotonic_ms();
     answer->log_version = log.version;
-    answer->rests_until_ms = end_ms + (end_ms - start_ms) * REST_PER_READ;
+    answer->log_rests_until_ms = end_ms + (end_ms - start_ms) * REST_PER_READ;
     return 0;
+}
+
+struct question {
+    struct answer *answer;
+    struct block_clues clues;
+};
+
+static int ask_ui_locked(struct live_app *app, void *context)
+{
+    struct question *question = context;
+    int64_t start_ms = monotonic_ms();
+    question->clues.live = app;
+    struct error_catch silence = {.visit = NULL};
+    error_catch(&silence);
+    int error = find_answer(question->answer, NULL, &question->clues);
+    error_release(&silence);
+    int64_t end_ms = monotonic_ms();
+    question->answer->ui_rests_until_ms =
+        end_ms + MAX((end_ms - start_ms) * REST_PER_QUESTION, LEAST_REST_MS);
+    return error == -ENOMEM ? error : 0;
 }
 
 struct app_search {
@@ -188,17 +211,25 @@ static int note_app(const struct vfs_block_dir *block_dir, void *context)
     return 1;
 }
 
-static uint64_t map_bytes_of(struct bfs_store *store, struct vfs_name at,
+/* A range lies in its map's data file. The name may be in `address`. */
+static struct vfs_name stored_name(struct vfs_name at, const struct bfs_block_id *id,
+                                   struct range_address *address)
+{
+    if (id->kind == BFS_KIND_SHUFFLE || id->kind == BFS_KIND_SHUFFLE_BATCH)
+        at.name = range_address_of(id, NULL, address) == 0 ? address->data_name : "";
+    return at;
+}
+
+static uint64_t map_bytes_of(struct bfs_store *store, struct vfs_name stored,
                              const struct bfs_block_id *id)
 {
-    struct range_address address;
-    if (id->kind == BFS_KIND_SHUFFLE || id->kind == BFS_KIND_SHUFFLE_BATCH)
-        at.name = range_address_of(id, NULL, &address) == 0 ? address.data_name : "";
-    else if (id->kind != BFS_KIND_SHUFFLE_DATA)
+    if (id->kind != BFS_KIND_SHUFFLE && id->kind != BFS_KIND_SHUFFLE_BATCH &&
+        id->kind != BFS_KIND_SHUFFLE_DATA)
         return UINT64_MAX;
     struct vfs_range data;
     struct stat stat;
-    return vfs_find_whole(store, at, &data, &stat) == 0 ? data.size : UINT64_MAX;
+    bool is_exact = vfs_find_whole(store, stored, &data, &stat) == 0 && !data.is_unfetched;
+    return is_exact ? data.size : UINT64_MAX;
 }
 
 static int64_t number_of(const struct bfs_block_id *id)
@@ -233,14 +264,23 @@ int column_names_find(struct column_names *names, const struct viewed_block *blo
 {
     const struct bfs_block_id *id = decoded_file_id(block->decoded);
     struct subject subject = subject_of(names->store, block);
-    struct block_clues clues = {*id, subject.app[0] ? subject.app : NULL,
-                                map_bytes_of(names->store, block->at, id), modified_ms_of(block)};
+    struct range_address address;
+    struct vfs_name stored = stored_name(block->at, id, &address);
+    struct block_clues clues = {*id,
+                                subject.app[0] ? subject.app : NULL,
+                                map_bytes_of(names->store, stored, id),
+                                .modified_ms = modified_ms_of(block),
+                                .column_count = block->column_count,
+                                .row_count = block->row_count};
     *found = NULL;
     struct answer *answer = hold_answer(names, &subject);
     if (!answer)
         return -ENOMEM;
     pthread_mutex_lock(&answer->lock);
-    int error = ask_locked(answer, names->location, &clues, block);
+    int error = ask_log_locked(answer, names->location, &clues, block);
+    if (!error && answer->columns.known.count == 0 && monotonic_ms() >= answer->ui_rests_until_ms)
+        error = vfs_visit_app_of(names->store, stored, ask_ui_locked,
+                                 &(struct question){answer, clues});
     bool has_names = answer->columns.known.count > 0;
     pthread_mutex_unlock(&answer->lock);
     if (has_names)

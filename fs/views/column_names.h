@@ -1,6 +1,7 @@
 /*
- * What the mount's event log says of blocks' columns. An answer holds for a whole shuffle, RDD or
- * broadcast, and is kept. Where there was none, the log is read again once it has changed.
+ * What the mount's event log, or else a running application's UI, says of blocks' columns. An
+ * answer holds for a whole shuffle, RDD or broadcast, and is kept. Where there was none, the log is
+ * read again once it has changed, and the UI is asked again after a rest.
  *
  * Anyone can give their own manager another application's id. So a user gets answers only from
  * logs that they could read themselves, and each user's answers are kept apart. Thread-safe.
@@ -19,7 +20,7 @@ struct named_columns {
     uint64_t digest;
 };
 
-/* Both are borrowed; the location is an absolute path. NULL without memory. */
+/* Both are borrowed; the log's location is an absolute path, or NULL. NULL without memory. */
 struct column_names *column_names_new(struct bfs_store *store, const char *location);
 void column_names_free(struct column_names *names);
 
@@ -28,10 +29,11 @@ struct viewed_block {
     const struct view_node *decoded;
     const char *manager;
     const char *app;       /* or NULL for that of the manager */
-    uint32_t column_count; /* or zero */
+    uint32_t column_count; /* these two as in struct block_clues */
+    uint64_t row_count;
 };
 
-/* Gives NULL if the log does not tell. Fails with -ENOMEM or -EINTR. */
+/* Gives NULL if nothing tells. Fails with -ENOMEM or -EINTR. */
 int column_names_find(struct column_names *names, const struct viewed_block *block,
                       struct named_columns **found);
 

@@ -37,10 +37,11 @@ int computed_start(struct computed *computed, const struct mount_info *mount)
     return_large_allocations();
     charge_use_quota((struct quota){claim, unclaim, mount->store});
     struct decoding *decoding = decoding_new(mount->store, mount->store_path);
+    bool has_names = mount->event_log || mount->has_apps;
     struct column_names *names =
-        mount->event_log ? column_names_new(mount->store, mount->event_log) : NULL;
+        has_names ? column_names_new(mount->store, mount->event_log) : NULL;
     *computed = (struct computed){mount, {decoding, schemas_new(mount->store), names}};
-    return decoding && computed->rows.schemas && (names || !mount->event_log) ? 0 : -ENOMEM;
+    return decoding && computed->rows.schemas && (names || !has_names) ? 0 : -ENOMEM;
 }
 
 void computed_stop(struct computed *computed)

@@ -22,6 +22,7 @@ struct mount_info {
     const char *mount_point;
     const char *options;   /* the -o list that is in force */
     const char *event_log; /* an absolute path, or NULL */
+    bool has_apps;         /* app= was given */
     const struct passthrough *passthrough;
     const struct meter *meter;
     struct timespec started;
@@ -34,7 +35,7 @@ struct mount_info {
 struct rows_context {
     struct decoding *decoding;
     struct schemas *schemas;
-    struct column_names *names; /* NULL without event_log= */
+    struct column_names *names; /* NULL without event_log= and app= */
 };
 
 /* What the views of one mount share. */

@@ -223,7 +223,8 @@ static int find_table(struct rows_file *file, struct decoding *decoding, struct 
  * Most broadcasts have no columns, and the log would be read in vain for each. For the others, it
  * needs the number of columns to tell which is which. Any damage is left for the scan to name.
  */
-static bool has_columns(const struct rows_file *file, struct caller caller, uint32_t *count)
+static bool has_columns(const struct rows_file *file, struct caller caller,
+                        struct viewed_block *block)
 {
     struct record_cursor *cursor = calloc(1, sizeof *cursor);
     if (!cursor)
@@ -234,7 +235,8 @@ static bool has_columns(const struct rows_file *file, struct caller caller, uint
     if (has && cursor->reader.block_kind == BFS_KIND_BROADCAST)
         has = record_cursor_read(cursor, &(struct bytes){.size = 0}, 1) > 0;
     error_release(&ignored);
-    *count = cursor->reader.column_count;
+    block->column_count = cursor->reader.column_count;
+    block->row_count = cursor->reader.row_count;
     record_cursor_close(cursor);
     free(cursor);
     return has;
@@ -275,8 +277,7 @@ int rows_file_look_up(const struct rows_context *context, struct vfs_name at, co
         error = decoded_file_look_up(context->decoding, at, owner, &file->decoded);
     struct viewed_block block = {at, file->decoded, owner,
                                  .app = place && place->app.name[0] ? place->app.name : NULL};
-    if (!error && context->names && !file->schema &&
-        has_columns(file, *at.caller, &block.column_count))
+    if (!error && context->names && !file->schema && has_columns(file, *at.caller, &block))
         error = column_names_find(context->names, &block, &file->columns);
     if (!error)
         error = find_table(file, context->decoding, *at.caller);

@@ -26,14 +26,14 @@ static const char *type_text(const struct sql_type *type)
 /* Returns the names of the columns without a type, or "none" if there is no answer. */
 static const char *compare(const char *log, const char *name, const json_t *truth)
 {
-    struct block_clues block = {.map_bytes = UINT64_MAX};
+    struct block_clues block = {.map_bytes = UINT64_MAX,
+                                .column_count = (uint32_t)json_array_size(truth)};
     cr_assert(bfs_block_id_of_file(name, &block.id));
     struct arena arena = {.allocations = NULL};
     struct known_columns known;
     struct error_catch refusal = {.visit = NULL};
     error_catch(&refusal);
-    int error =
-        logged_columns_find_counted(log, &block, (uint32_t)json_array_size(truth), &arena, &known);
+    int error = logged_columns_find(log, &block, &arena, &known);
     error_release(&refusal);
     assert_number(known.count, error == -ENODATA ? 0 : json_array_size(truth));
     const char *open = error ? " none" : "";
@@ -83,6 +83,34 @@ Test(logged_columns, tell_apart_caches_that_are_scanned_in_the_same_words)
     json_auto_t *second = json_loads("[[\"day\", \"DATE\"], [\"at\", \"TIMESTAMP\"]]", 0, NULL);
     assert_text(compare(fixture("4.1", "two_counts.zstd"), "rdd_44_0", first), "");
     assert_text(compare(fixture("4.1", "two_counts.zstd"), "rdd_49_0", second), "");
+}
+
+static const char *broadcast_names(const char *log, uint32_t columns, uint64_t rows)
+{
+    struct block_clues block = {.column_count = columns, .row_count = rows};
+    cr_assert(bfs_block_id_of_file("broadcast_1_piece0", &block.id));
+    struct arena arena = {.allocations = NULL};
+    struct known_columns known;
+    struct error_catch refusal = {.visit = NULL};
+    error_catch(&refusal);
+    logged_columns_find(log, &block, &arena, &known);
+    error_release(&refusal);
+    const char *names = text("%s", refusal.first.cause);
+    for (size_t i = 0; i < known.count; i++)
+        names = text("%s%s;", names, known.all[i].name);
+    arena_free(&arena);
+    return names;
+}
+
+Test(logged_columns, tell_apart_broadcasts_by_their_rows)
+{
+    const char *log = fixture("4.1", "broadcasts.zstd");
+    assert_text(broadcast_names(log, 5, 200), "cust_id;name;country;signup;score;");
+    assert_text(broadcast_names(log, 3, 200), "cust_id;name;signup;");
+    assert_text(broadcast_names(log, 3, 30), "prod_id;product;price;");
+    assert_text(broadcast_names(log, 3, 4), "country;latest;cust_id;");
+    assert_contains(broadcast_names(log, 3, 29), "no plan");
+    assert_contains(broadcast_names(log, 3, 0), "several nodes");
 }
 
 /* The columns of a projection of a scan, or else why there are none. */

@@ -53,6 +53,19 @@ MountTest(column_names, come_only_from_the_log_that_fits)
     assert_contains(early.err, "does not reach");
 }
 
+MountTest(column_names, do_not_come_from_the_log_of_an_earlier_or_a_later_run)
+{
+    copy_blocks(3600);
+    struct outcome later = sh_try(ROWS LOG " --rdd 139 blocks");
+    assert_contains(later.out, "_c0");
+    assert_contains(later.err, "ended before");
+    sh("setfattr -n user.blockfs.app -v local-1798885745960 blocks");
+    assert_contains(sh(ROWS LOG " --rdd 139 blocks"), "full name");
+    sh("rm -r blocks");
+    copy_blocks(-30 * 24 * 3600);
+    assert_contains(sh_fails(1, ROWS LOG " --rdd 139 blocks"), "began after");
+}
+
 MountTest(column_names, come_for_a_copy_of_a_block_that_spark_held_in_memory)
 {
     assert_text(

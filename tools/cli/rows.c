@@ -1,7 +1,7 @@
 /* blockfs rows: the rows of a block, a shuffle or an RDD, as lines of JSON. */
 #include "base/error.h"
 #include "base/file_io.h"
-#include "spark/events/logged_columns.h"
+#include "spark/events/facts.h"
 #include "spark/managers/block_query.h"
 #include "spark/rows/series.h"
 #include "spark/skew/skew.h"
@@ -70,7 +70,7 @@ static void mention_guess(const struct row_format *format)
         cli_note("without --schema the types are a guess, and BINARY is shown as hex: %s",
                  builder_string(&ddl));
     else if (inferred > 0)
-        cli_note("the event log proves no type for %s; correct what is inferred with --schema: %s",
+        cli_note("the plan proves no type for %s; correct what is inferred with --schema: %s",
                  builder_string(&names), builder_string(&ddl));
     builder_free(&names);
     builder_free(&ddl);
@@ -80,13 +80,14 @@ static struct block_clues clues_of(struct row_block block)
 {
     const struct found_block *data = block_set_file(block.set, BFS_KIND_SHUFFLE_DATA);
     const struct found_block *file = data ? data : block.set->files;
-    return (struct block_clues){block.id, file->dir->app,
-                                data && !data->is_size_estimate ? data->size : UINT64_MAX,
-                                file->modified.tv_sec * 1000 + file->modified.tv_nsec / 1000000};
+    return (struct block_clues){
+        block.id, file->dir->app, data && !data->is_size_estimate ? data->size : UINT64_MAX,
+        .modified_ms = (file->modified.tv_sec * 1000) + (file->modified.tv_nsec / 1000000),
+        .live = file->dir->live};
 }
 
 /* Only rows that need a schema are looked up. The log of another application is an error. */
-static int ask_log(struct rows *rows, const struct series *series)
+static int ask_for_columns(struct rows *rows, const struct series *series)
 {
     struct column_request *columns = &rows->columns;
     struct row_sample sample = {.count = 0};
@@ -96,8 +97,9 @@ static int ask_log(struct rows *rows, const struct series *series)
     caught.first.code = 0;
     if (sample.count > 0 && sample.kind->fit) {
         struct block_clues clues = clues_of(series_at(series, 0));
-        logged_columns_find_counted(rows->events_path, &clues, sample.column_count, columns->arena,
-                                    &columns->known);
+        clues.column_count = sample.column_count;
+        clues.row_count = sample.row_count;
+        facts_find_columns(rows->events_path, &clues, columns->arena, &columns->known);
     }
     error_release(&caught);
     row_sample_free(&sample);
@@ -113,7 +115,7 @@ static void mention_names(const struct rows *rows)
     if (rows->columns.failure.code)
         cli_note("the columns have no names: %s", rows->columns.failure.cause);
     else if (rows->columns.known.count > 0 && rows->format.known.count == 0)
-        cli_note("the columns have no names: the rows do not fit the %zu in the event log",
+        cli_note("the columns have no names: the rows do not fit the %zu in the plan",
                  rows->columns.known.count);
 }
 
@@ -122,9 +124,10 @@ static int print(struct rows *rows, struct series *series)
     struct row_format *format = &rows->format;
     uint64_t limit = rows->limit == NOT_GIVEN ? ALL_ROWS : (uint64_t)rows->limit;
     series->reach = rows->shows_secrets ? ROWS_AND_SECRETS : ROWS_BUT_NO_SECRETS;
-    /* The choice among a shuffle's maps has read the log already. */
-    if (rows->events_path && !format->schema && rows->shuffle == NOT_GIVEN &&
-        ask_log(rows, series) < 0)
+    /* The choice among a shuffle's maps has asked already. */
+    if (!format->schema && rows->shuffle == NOT_GIVEN &&
+        (rows->events_path || clues_of(series_at(series, 0)).live) &&
+        ask_for_columns(rows, series) < 0)
         return STATUS_FAILED;
     if (!format->schema)
         format->known = rows->columns.known;
@@ -149,7 +152,8 @@ static int report_missing(const struct series *series)
 static int print_maps(struct rows *rows, const struct block_scan *scan, struct event_logs *logs)
 {
     struct series series = {(int32_t)rows->shuffle, rows->first, .end = rows->end};
-    int result = distinct_maps_select(&series, scan, logs, &rows->columns);
+    int result =
+        distinct_maps_select(&series, scan, logs, rows->format.schema ? NULL : &rows->columns);
     int status = result < 0 ? STATUS_FAILED : print(rows, &series);
     if (result >= 0 && series.without_data > 0)
         status = report_missing(&series);

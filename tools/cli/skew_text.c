@@ -161,6 +161,10 @@ static void print_title(const struct shuffle_stats *stats, struct page *page)
     }
     if (history && history->is_read && !has_query)
         fputs("\n  the event log does not have its tasks", stdout);
+    if (page->causes->logged && page->causes->logged->doubt) {
+        fputs("\n  no Exchange is named: ", stdout);
+        cli_put_text(page->causes->logged->doubt, stdout);
+    }
 }
 
 void skew_print_totals(FILE *out, const struct shuffle_stats *stats, char mark)

@@ -35,6 +35,8 @@ struct logged_shuffle {
     struct logged_map *maps;
     size_t map_count;
     bool wants_plan;
+    int32_t id;
+    bool is_unwanted; /* it only helps to pick the log */
 
     int64_t stage;
     bool knows_all_maps;
@@ -43,6 +45,7 @@ struct logged_shuffle {
     const char *query;        /* or NULL */
     struct exchange exchange; /* all zeros if there is none, as for an RDD */
     const char *node, *plan;  /* with `wants_plan`: the Exchange's words and its plan, or NULL */
+    const char *doubt;        /* why a running application names no Exchange, or NULL */
 };
 
 /* Set the fields above each gap, here and in the shuffles and maps, and zero the rest. */
@@ -50,6 +53,7 @@ struct history {
     const char *app; /* the id that the files have, or NULL */
     struct logged_shuffle *shuffles;
     size_t shuffle_count;
+    struct live_app *live; /* their application if it runs, for facts.h; or NULL */
 
     bool is_read; /* their log was found, and could be read */
     const char *app_id;

@@ -6,8 +6,8 @@
 
 #include <errno.h>
 
-/* A file that is older than its application by more than this has lost its time in an archive. */
-#define PLAUSIBLE_AGE_MS (INT64_C(7) * 24 * 3600 * 1000)
+/* Archives that keep no times give 1970 or 1980. This is the start of 2000. */
+#define FIRST_REAL_TIME_MS INT64_C(946684800000)
 
 int logged_columns_of_shuffle(const struct logged_shuffle *shuffle, struct arena *arena,
                               struct known_columns *columns)
@@ -106,17 +106,23 @@ static int judge(const struct origin *origin)
         return error_explain(-ENOENT, "%s is the log of another application: %s, not %s", path,
                              origin->app_id, block->app);
     if (!has_ids && block->modified_ms < origin->started_ms - CLOCK_SLACK_MS &&
-        block->modified_ms > origin->started_ms - PLAUSIBLE_AGE_MS)
+        block->modified_ms > FIRST_REAL_TIME_MS)
         return error_explain(
             -ENOENT, "%s is the log of another application: it began after this block was written",
             path);
+    if (!has_ids && origin->ended_ms > 0 && block->modified_ms - CLOCK_SLACK_MS > origin->ended_ms)
+        return error_explain(
+            -ENOTUNIQ,
+            "%s ended before the time of this block's file, so it may be another "
+            "run's; if it is not, set user.blockfs.app on the manager's folder to %s",
+            path, origin->app_id ? origin->app_id : "the application's id");
     return origin->doubt ? error_explain(-ENODATA, "%s: %s", path, origin->doubt) : 0;
 }
 
 static int find_by_origin(struct event_logs *logs, const struct block_clues *block,
-                          uint32_t column_count, struct arena *arena, struct known_columns *columns)
+                          struct arena *arena, struct known_columns *columns)
 {
-    struct origin origin = {block, .column_count = column_count};
+    struct origin origin = {block, .wants_end = !block->app};
     int error = choose_log(logs, block, &origin.log);
     if (!error)
         error = find_origin(&origin);
@@ -134,9 +140,8 @@ static bool names_its_map(enum bfs_block_kind kind)
            kind == BFS_KIND_SHUFFLE_DATA || kind == BFS_KIND_SHUFFLE_INDEX;
 }
 
-int logged_columns_find_counted(const char *location, const struct block_clues *block,
-                                uint32_t column_count, struct arena *arena,
-                                struct known_columns *columns)
+int logged_columns_find(const char *location, const struct block_clues *block, struct arena *arena,
+                        struct known_columns *columns)
 {
     *columns = (struct known_columns){.count = 0};
     enum bfs_block_kind kind = block->id.kind;
@@ -149,13 +154,7 @@ int logged_columns_find_counted(const char *location, const struct block_clues *
     int error = event_logs_find(location, &logs);
     if (!error)
         error = names_its_map(kind) ? find_for_map(&logs, &clues, arena, columns)
-                                    : find_by_origin(&logs, &clues, column_count, arena, columns);
+                                    : find_by_origin(&logs, &clues, arena, columns);
     arena_free(&logs.arena);
     return error;
-}
-
-int logged_columns_find(const char *location, const struct block_clues *block, struct arena *arena,
-                        struct known_columns *columns)
-{
-    return logged_columns_find_counted(location, block, 0, arena, columns);
 }

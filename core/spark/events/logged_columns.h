@@ -16,6 +16,9 @@ struct block_clues {
     const char *app;        /* as app_of_manager() gives it, or NULL */
     uint64_t map_bytes;     /* of a map's whole data file, or UINT64_MAX if that is not known */
     int64_t modified_ms;    /* when Spark wrote the file */
+    uint32_t column_count;  /* or zero; this and the next tell a broadcast from others */
+    uint64_t row_count;     /* of a hash relation, or zero */
+    struct live_app *live;  /* its application if that runs, for facts.h; or NULL */
 };
 
 /*
@@ -28,11 +31,6 @@ struct block_clues {
  */
 int logged_columns_find(const char *location, const struct block_clues *block, struct arena *arena,
                         struct known_columns *columns);
-
-/* The same if the block's bytes tell its number of columns, which tells a broadcast from others. */
-int logged_columns_find_counted(const char *location, const struct block_clues *block,
-                                uint32_t column_count, struct arena *arena,
-                                struct known_columns *columns);
 
 /* The same for a shuffle of a history that has been read, with `wants_plan`. */
 int logged_columns_of_shuffle(const struct logged_shuffle *shuffle, struct arena *arena,

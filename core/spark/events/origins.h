@@ -8,7 +8,6 @@
 /* Set the fields above the gap, and zero the rest. To end it, free the candidates' arena. */
 struct origin {
     const struct block_clues *block; /* its `app` is an id, or NULL */
-    uint32_t column_count;           /* or zero */
     const struct event_log *log;
     bool wants_end; /* reads on for `ended_ms` */
 

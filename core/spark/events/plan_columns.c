@@ -4,6 +4,7 @@
 #include "spark/events/expression.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 enum {
     MOST_WORK = 64 << 20, /* bytes of paragraphs; one counts each time that a tree has its node */
@@ -62,7 +63,7 @@ static struct plan_list joined(const struct walk *walk, struct plan_list a, stru
 
 static struct plan_list mention(struct walk *walk, struct plan_list attributes)
 {
-    for (size_t i = 0; i < attributes.count; i++)
+    for (size_t i = 0; attributes.items && i < attributes.count; i++)
         scope_mention(&walk->scope, attributes.items[i]);
     return attributes;
 }
@@ -328,16 +329,32 @@ void candidates_add_shuffle(struct candidates *candidates, const char *words, co
     arena_free(&scratch);
 }
 
+void candidates_add_named_scans(struct candidates *candidates, const struct plan_node *root,
+                                const char *rdd_name, int32_t rdd)
+{
+    char words[32];
+    snprintf(words, sizeof words, "RDD[%d] at ", rdd);
+    for (const struct plan_node *node = root; node; node = node->next) {
+        struct bytes name = node->name;
+        if (!text_take(&name, "Scan "))
+            continue;
+        if (node->child && bytes_equal(name, bytes_of(rdd_name)))
+            candidates_add(candidates, node->child, PLAN_OUTPUT);
+        else if (text_take(&name, "ExistingRDD") && text_has(plan_field(node, "Arguments"), words))
+            candidates_add(candidates, node, PLAN_OUTPUT);
+    }
+}
+
 int candidates_conclude(const struct candidates *candidates, struct arena *arena,
                         struct known_columns *columns)
 {
     if (candidates->arena.has_failed)
         return error_explain(-ENOMEM, "out of memory");
     if (candidates->is_unreadable)
-        return error_explain(-ENODATA, "the plan in the event log does not list these columns; it "
+        return error_explain(-ENODATA, "the plan does not list these columns; it "
                                        "must be whole, and spark.sql.ui.explainMode=formatted");
     if (candidates->disagree)
-        return error_explain(-ENODATA, "several nodes of the plans in the event log could have "
+        return error_explain(-ENODATA, "several nodes of the plans could have "
                                        "made these rows, and their columns differ");
     if (candidates->count == 0)
         return error_explain(-ENODATA, "no plan in the event log has the node that made these "

@@ -37,6 +37,10 @@ void candidates_merge(struct candidates *candidates, const struct candidates *ot
 /* Adds the nodes of the plan that shuffle, and have these `words` as their "simpleString". */
 void candidates_add_shuffle(struct candidates *candidates, const char *words, const char *plan);
 
+/* Adds what the plan's scans say of an RDD: those of a table by its name, and others by its id. */
+void candidates_add_named_scans(struct candidates *candidates, const struct plan_node *root,
+                                const char *rdd_name, int32_t rdd);
+
 /* Copies the columns to the arena. Raises -ENOMEM, or -ENODATA with the reason. */
 int candidates_conclude(const struct candidates *candidates, struct arena *arena,
                         struct known_columns *columns);

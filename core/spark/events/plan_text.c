@@ -182,6 +182,21 @@ bool plan_node_is(const struct plan_node *node, const char *operators)
     return text_is_among(text_take_until(&name, " "), operators);
 }
 
+void plan_seek_operator(struct bytes *name)
+{
+    while (name->size > 0) {
+        while (name->size > 0 && strchr(" :+-", name->start[0]))
+            *name = text_from(*name, 1);
+        if (text_take(name, "*("))
+            text_take_until(name, ") ");
+        struct bytes rest = *name;
+        struct bytes line = text_take_until(&rest, "\n");
+        if (!text_take(&line, "== ") && !text_is_among(text_take_until(&line, " "), PLAN_WRAPPERS))
+            return;
+        *name = rest;
+    }
+}
+
 struct paragraph {
     int64_t number;
     struct bytes text;
@@ -200,6 +215,7 @@ struct parser {
     struct builder paragraphs;
     struct ancestor *path; /* from the root to the last line */
     size_t length;
+    struct builder adaptive; /* a stack of the nodes whose initial plans are yet to come */
 };
 
 /* The line is "NAME (7)", perhaps with statistics or a note on columnar batches after it. */
@@ -209,7 +225,8 @@ static struct plan_node *add_node(struct parser *parser, struct bytes line)
     if (!node)
         return NULL;
     text_take(&line, "* ");
-    line = text_take_until(&line, ", Statistics(");
+    node->statistics = line;
+    line = text_take_until(&node->statistics, ", Statistics(");
     line = text_take_until(&line, " (columnarIn=");
     const uint8_t *bracket = memrchr(line.start, '(', line.size);
     node->name = text_before(line, bracket ? (size_t)(bracket - line.start) : line.size);
@@ -219,6 +236,25 @@ static struct plan_node *add_node(struct parser *parser, struct bytes line)
     *parser->end = node;
     parser->end = &node->next;
     return node;
+}
+
+/* Returns the parent of the node below a heading. `last` is that of the line above the heading. */
+static struct ancestor *follow_heading(struct parser *parser, struct bytes heading,
+                                       struct ancestor *last, struct plan_node *node)
+{
+    struct builder *stack = &parser->adaptive;
+    struct plan_node *adaptive = last ? last->node : NULL;
+    if (!text_take(&heading, "Initial")) {
+        put_bytes(stack, (const void *)&adaptive, sizeof(void *));
+        return last;
+    }
+    if (stack->size > 0) {
+        stack->size -= sizeof(void *);
+        memcpy((void *)&adaptive, stack->start + stack->size, sizeof(void *));
+        if (adaptive)
+            adaptive->initial = node;
+    }
+    return NULL;
 }
 
 /*
@@ -244,10 +280,11 @@ static bool read_tree(struct parser *parser, struct bytes lines)
             parser->length--;
         struct ancestor *parent = parser->length > 0 ? &parser->path[parser->length - 1] : NULL;
         if (heading.size > 0)
-            parent = text_take(&heading, "Initial") ? NULL : last;
+            parent = follow_heading(parser, heading, last, node);
         size_t depth = parent ? parent->depth + 1 : 0;
         if (!node || depth == PLAN_MAX_DEPTH || parser->length == PLAN_MAX_DEPTH)
             return false;
+        node->is_root = !last;
         if (parent) {
             *parent->end = node;
             parent->end = &node->sibling;
@@ -306,11 +343,12 @@ const struct plan_node *plan_parse(struct bytes text, struct arena *arena)
     bool is_plan = parser.path != NULL;
     while (is_plan && text.size > 0)
         is_plan = read_paragraph(&parser, text_take_until(&text, "\n\n"));
-    arena->has_failed |= parser.paragraphs.has_failed;
+    arena->has_failed |= parser.paragraphs.has_failed || parser.adaptive.has_failed;
     is_plan &= parser.paragraphs.size > 0 && !arena->has_failed;
     if (is_plan)
         attach_paragraphs(root, (struct paragraph *)parser.paragraphs.start,
                           parser.paragraphs.size / sizeof(struct paragraph));
     builder_free(&parser.paragraphs);
+    builder_free(&parser.adaptive);
     return is_plan ? root : NULL;
 }

@@ -23,11 +23,14 @@ enum {
 
 /* All text is borrowed from the plan's. */
 struct plan_node {
-    struct bytes name;    /* such as "Scan parquet" or "SortMergeJoin Inner" */
-    struct bytes details; /* its paragraph; empty if that is missing */
+    struct bytes name;       /* such as "Scan parquet" or "SortMergeJoin Inner" */
+    struct bytes details;    /* its paragraph; empty if that is missing */
+    struct bytes statistics; /* of a query stage that has finished: "sizeInBytes=8.0 B, ..." */
     struct plan_node *child, *sibling;
-    struct plan_node *next; /* in the text, which also has subqueries and initial plans */
+    struct plan_node *initial; /* of an adaptive plan that has begun to run; or NULL */
+    struct plan_node *next;    /* in the text, which also has subqueries and initial plans */
     int64_t number;
+    bool is_root; /* of the query, or of a subquery */
 };
 
 /* Returns the root, or NULL if this is no such plan. A lack of memory is left in the arena. */
@@ -35,6 +38,19 @@ const struct plan_node *plan_parse(struct bytes text, struct arena *arena);
 
 /* Whether the first word of its name is one of `operators`, which have spaces between them. */
 bool plan_node_is(const struct plan_node *node, const char *operators);
+
+/* Nodes that come and go as a plan runs, or that only one of its spellings has. */
+#define PLAN_WRAPPERS                                                                      \
+    "WholeStageCodegen InputAdapter AdaptiveSparkPlan ResultQueryStage ShuffleQueryStage " \
+    "BroadcastQueryStage TableCacheQueryStage AQEShuffleRead InMemoryRelation"
+/* Below these, the spellings of a plan differ. */
+#define PLAN_BORDERS "ReusedExchange Subquery ReusedSubquery SubqueryBroadcast"
+
+/*
+ * For a plan that is one tree without paragraphs, as in a cache's name. Moves to the words of the
+ * next operator that is no wrapper, past the tree's lines and any "*(1) ".
+ */
+void plan_seek_operator(struct bytes *name);
 
 /* The rest of its line "LABEL: ", or nothing. */
 struct bytes plan_field(const struct plan_node *node, const char *label);

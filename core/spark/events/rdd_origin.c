@@ -6,16 +6,8 @@
 #include "spark/events/origins.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #define SCAN "InMemoryTableScan"
-
-/* Nodes that come and go as a plan runs, or that only one of its spellings has. */
-static const char wrappers[] =
-    "WholeStageCodegen InputAdapter AdaptiveSparkPlan ResultQueryStage ShuffleQueryStage "
-    "BroadcastQueryStage TableCacheQueryStage AQEShuffleRead InMemoryRelation";
-/* Below these, the two spellings of a plan differ. */
-static const char borders[] = "ReusedExchange Subquery ReusedSubquery SubqueryBroadcast";
 
 struct search {
     struct origin *origin;
@@ -88,26 +80,10 @@ static const json_t *first_child(const json_t *info)
     return json_array_get(json_object_get(info, "children"), 0);
 }
 
-/* Moves to the words of the next operator, past the tree's lines and any "*(1) ". */
-static void seek_operator(struct bytes *name)
-{
-    while (name->size > 0) {
-        while (name->size > 0 && strchr(" :+-", name->start[0]))
-            *name = text_from(*name, 1);
-        if (text_take(name, "*("))
-            text_take_until(name, ") ");
-        struct bytes rest = *name;
-        struct bytes line = text_take_until(&rest, "\n");
-        if (!text_take(&line, "== ") && !text_is_among(text_take_until(&line, " "), wrappers))
-            return;
-        *name = rest;
-    }
-}
-
 /* The name spells an aggregate with more before its last bracket, and may end in "...". */
 static bool take_operator(struct bytes *name, struct bytes words)
 {
-    seek_operator(name);
+    plan_seek_operator(name);
     words.size -= words.size > 0 && words.start[words.size - 1] == ')';
     bool is_cut = name->size > 3 && bytes_equal(text_from(*name, name->size - 3), bytes_of("..."));
     bool is_same = bytes_start_with(*name, words) ||
@@ -122,7 +98,8 @@ static bool take_operator(struct bytes *name, struct bytes words)
 /* How many operators of the tree the name starts with. */
 static size_t count_matches(const json_t *info, struct bytes *name)
 {
-    size_t count = !info_is(info, wrappers) && take_operator(name, string_of(info, "simpleString"));
+    size_t count =
+        !info_is(info, PLAN_WRAPPERS) && take_operator(name, string_of(info, "simpleString"));
     size_t i;
     const json_t *child;
     json_array_foreach(json_object_get(info, "children"), i, child)
@@ -170,12 +147,12 @@ static bool has_same_ids(struct bytes words, struct bytes details)
 static bool may_be_same(const json_t *info, const struct plan_node *node)
 {
     for (;; info = first_child(info), node = node->child) {
-        while (info && info_is(info, wrappers))
+        while (info && info_is(info, PLAN_WRAPPERS))
             info = first_child(info);
-        while (node && plan_node_is(node, wrappers))
+        while (node && plan_node_is(node, PLAN_WRAPPERS))
             node = node->child;
-        bool has_info = info && !info_is(info, borders);
-        bool has_node = node && !plan_node_is(node, borders);
+        bool has_info = info && !info_is(info, PLAN_BORDERS);
+        bool has_node = node && !plan_node_is(node, PLAN_BORDERS);
         if (!has_info || !has_node)
             return has_info == has_node;
         if (info_is(info, "Project Scan") && node->details.size > 0 &&
@@ -210,21 +187,6 @@ static void add_cached_plans(struct search *search, struct bytes line, const str
 
 /* ---- The query ---- */
 
-static void add_named_scans(struct search *search, const struct plan_node *node)
-{
-    char rdd[32];
-    snprintf(rdd, sizeof rdd, "RDD[%d] at ", search->origin->block->id.rdd.id);
-    for (; node; node = node->next) {
-        struct bytes name = node->name;
-        if (!text_take(&name, "Scan "))
-            continue;
-        if (node->child && bytes_equal(name, bytes_of(search->name)))
-            candidates_add(&search->origin->candidates, node->child, PLAN_OUTPUT);
-        else if (text_take(&name, "ExistingRDD") && text_has(plan_field(node, "Arguments"), rdd))
-            candidates_add(&search->origin->candidates, node, PLAN_OUTPUT);
-    }
-}
-
 /* The stack of the call starts with the method of Dataset that ran the query. */
 static bool is_checkpoint_query(struct bytes line)
 {
@@ -247,7 +209,8 @@ static int visit_query(void *context, struct bytes line)
     else if (search->is_result && is_checkpoint_query(line))
         candidates_add(candidates, root, PLAN_OUTPUT);
     else
-        add_named_scans(search, root);
+        candidates_add_named_scans(candidates, root, search->name,
+                                   search->origin->block->id.rdd.id);
     if (root && candidates->count == 0)
         add_cached_plans(search, line, root);
     bool has_failed = scratch.has_failed;

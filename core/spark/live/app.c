@@ -126,6 +126,7 @@ static int read_environment(struct live_app *app, const struct live_settings *se
         error = find_driver(app, environment);
     app->has_usual_cache = !property(environment, "spark.sql.cache.serializer") &&
                            !is_on(environment, "spark.kryo.registrationRequired");
+    app->has_old_map_ids = is_on(environment, "spark.shuffle.useOldFetchProtocol");
     return error ? error : secure(app, environment, settings);
 }
 
@@ -172,12 +173,14 @@ int live_open(const char *url, const struct live_settings *settings, struct live
         .executors = json_object(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .confirmed_ms = json_object(),
+        .shuffle_stages = json_object(),
         .failed_objects = json_object(),
     };
     peers_init(&app->peers);
     int error = introduce(app, url, settings);
-    if (!error && (app->arena.has_failed || !app->map_stages || !app->known_shuffles ||
-                   !app->executors || !app->confirmed_ms || !app->failed_objects))
+    if (!error &&
+        (app->arena.has_failed || !app->map_stages || !app->known_shuffles || !app->executors ||
+         !app->confirmed_ms || !app->shuffle_stages || !app->failed_objects))
         error = error_explain(-ENOMEM, "out of memory");
     if (error)
         live_close(app);
@@ -196,6 +199,7 @@ void live_close(struct live_app *app)
     json_decref(app->known_shuffles);
     json_decref(app->executors);
     json_decref(app->confirmed_ms);
+    json_decref(app->shuffle_stages);
     json_decref(app->failed_objects);
     arena_free(&app->arena);
     free(app);
@@ -232,4 +236,29 @@ int live_visit(struct live_app *app, const char *path, const char *key, live_vis
                void *context)
 {
     return rest_visit(&app->rest, path, key, visit, context);
+}
+
+int live_get(struct live_app *app, const char *path, json_t **reply)
+{
+    return rest_get(&app->rest, path, reply);
+}
+
+void remember_stage(struct live_app *app, const struct live_shuffle *shuffle)
+{
+    pthread_mutex_lock(&app->lock);
+    json_object_set_new(
+        app->shuffle_stages, key_of(shuffle->id).text,
+        json_pack("[II]", (json_int_t)shuffle->stage, (json_int_t)shuffle->reducers));
+    pthread_mutex_unlock(&app->lock);
+}
+
+int64_t live_shuffle_stage(struct live_app *app, int32_t shuffle, uint32_t *reducers)
+{
+    pthread_mutex_lock(&app->lock);
+    const json_t *known = json_object_get(app->shuffle_stages, key_of(shuffle).text);
+    int64_t stage =
+        known && !app->has_old_map_ids ? json_integer_value(json_array_get(known, 0)) : -1;
+    *reducers = (uint32_t)json_integer_value(json_array_get(known, 1));
+    pthread_mutex_unlock(&app->lock);
+    return stage;
 }

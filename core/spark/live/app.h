@@ -18,6 +18,7 @@ struct live_app {
     char *name;
     bool fetches_objects;
     bool has_usual_cache; /* no setting could make a cached DataFrame fail to serialize */
+    bool has_old_map_ids; /* they are partitions' numbers, and so lead to no stage */
     struct arena arena;
 
     pthread_mutex_t searching; /* held while shuffles are listed, and for these: */
@@ -32,6 +33,7 @@ struct live_app {
 
     pthread_mutex_t lock;   /* for the rest */
     json_t *confirmed_ms;   /* shuffle's id -> when the driver last had it */
+    json_t *shuffle_stages; /* shuffle's id -> [its stage, its reducers] */
     json_t *failed_objects; /* "EXECUTOR/RDD/PARTITION" -> true; the partition -1 stands for all */
 };
 
@@ -49,6 +51,9 @@ int list_shuffles(struct live_app *app, int64_t shuffle, struct live_listing *li
 /* Notes that the driver has just had the shuffle. */
 void confirm_shuffle(struct live_app *app, int32_t shuffle);
 
+/* For live_shuffle_stage(). */
+void remember_stage(struct live_app *app, const struct live_shuffle *shuffle);
+
 /* Joins a broadcast's pieces from the driver, as they are stored. */
 int fetch_broadcast(struct live_app *app, int64_t broadcast, int32_t pieces,
                     struct builder *joined);
@@ -64,7 +69,3 @@ static inline struct number_key key_of(int64_t number)
     snprintf(key.text, sizeof key.text, "%" PRId64, number);
     return key;
 }
-
-/* A field of the REST API, or zero or "" if it is anything else. */
-int64_t field_number(const json_t *object, const char *name);
-const char *field_text(const json_t *object, const char *name);

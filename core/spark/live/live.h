@@ -68,6 +68,13 @@ typedef int live_visitor(const json_t *element, void *context);
 int live_visit(struct live_app *app, const char *path, const char *key, live_visitor *visit,
                void *context);
 
+/* The same for a small reply, which is read whole. The caller frees it. */
+int live_get(struct live_app *app, const char *path, json_t **reply);
+
+/* A field of the REST API, or zero or "" if it is anything else. */
+int64_t field_number(const json_t *object, const char *name);
+const char *field_text(const json_t *object, const char *name);
+
 /* ---- Listing ---- */
 
 /* Where an executor, the driver or a shuffle service serves blocks. */
@@ -159,6 +166,9 @@ struct live_listing {
 /* Free the listing whatever the result. -ECONNREFUSED or -ETIMEDOUT if the application is gone. */
 int live_list(struct live_app *app, struct live_wish wish, struct live_listing *listing);
 void live_listing_free(struct live_listing *listing);
+
+/* The stage and the reducers of a shuffle as it was last listed; or -1 and zero. It asks nobody. */
+int64_t live_shuffle_stage(struct live_app *app, int32_t shuffle, uint32_t *reducers);
 
 /* ---- Fetching ---- */
 

@@ -90,6 +90,7 @@ static int complete(struct search *search, struct live_shuffle *shuffle)
         return error;
     for (struct live_map *map = shuffle->maps; map < shuffle->maps + shuffle->map_count; map++)
         map->size = map->is_size_exact ? map->size : map_estimated_size(map, shuffle->reducers);
+    remember_stage(search->app, shuffle);
     put_bytes(&search->found, shuffle, sizeof *shuffle);
     return 0;
 }

@@ -280,6 +280,7 @@ static int read_body(struct java_block *block, struct bytes *rows, int most)
                                                                            rows, most);
     if (!is_long)
         block->reader->column_count = body->column_count;
+    block->reader->row_count = body->row_count;
     if (result == -EBADMSG && !block->java.in.has_stopped)
         return row_reader_refuse(block->reader, "%s", body->flaw);
     if (result == 0 && (body->piece.size > 0 || body->joined.size > body->taken))

@@ -73,7 +73,7 @@ static int read_hashed_header(struct relation *relation, struct row_reader *body
         return row_reader_refuse(body, "the hash relation's counts are damaged");
     row_reader_take(body, HASHED_HEADER_SIZE);
     body->column_count = (uint32_t)columns;
-    relation->rows_left = rows;
+    body->row_count = relation->rows_left = rows;
     relation->has_header = true;
     return 0;
 }
@@ -193,7 +193,7 @@ static int find_rows(struct relation *relation, struct row_reader *body, bool is
         is_sound = follow_chain(&page, sql_word_at(body->record.start + end - WORD));
     if (!is_sound || page.rows != rows || !link_in_order(&page, &map->next_size))
         return row_reader_refuse(body, "the addresses of the hash relation's rows are damaged");
-    relation->rows_left = rows;
+    body->row_count = relation->rows_left = rows;
     relation->has_header = true;
     return 0;
 }

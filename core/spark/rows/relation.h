@@ -1,7 +1,7 @@
 /*
  * The rows of a join's hash relation. Java's and Kryo's streams carry the same bodies, in their own
  * byte order. Each call reads from `body`, which gives those bytes without the stream's framing,
- * and works as row_kind_read(). It sets the reader's `column_count`, `flaw` and `record`.
+ * and works as row_kind_read(). It sets the reader's two counts, `flaw` and `record`.
  */
 #pragma once
 

@@ -5,7 +5,8 @@
 
 struct row_sample {
     const struct row_kind *kind; /* whoever adds the rows sets it */
-    uint32_t column_count;       /* and this, as the reader has it */
+    uint32_t column_count;       /* and these two, as the reader has them */
+    uint64_t row_count;
     size_t count;
     struct builder bytes;
     struct builder entries;

@@ -48,6 +48,7 @@ static int sample_block(struct row_sample *sample, struct block_rows *rows, stru
             return 0; /* printing will refuse it, if it needs a schema */
         sample->kind = rows->reader.kind;
         sample->column_count = rows->reader.column_count;
+        sample->row_count = rows->reader.row_count;
         result = row_sample_add(sample, row, (uint32_t)block.id.shuffle.reducer);
     }
     return result;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "spark/events/facts.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -36,8 +37,13 @@ static void forget(struct history *history)
         history->shuffles[i] = (struct logged_shuffle){.stage = -1};
 }
 
+bool causes_have_source(const struct map_index *index, const struct event_logs *logs)
+{
+    return logs || index->file->dir->live;
+}
+
 int causes_read_history(const struct map_indexes *indexes, size_t first, struct event_logs *logs,
-                        long planned, struct history *history)
+                        long wanted, bool wants_plan, struct history *history)
 {
     size_t count = map_indexes_in_app(indexes, first);
     const struct map_index *all = indexes->all + first;
@@ -51,12 +57,15 @@ int causes_read_history(const struct map_indexes *indexes, size_t first, struct 
     for (size_t done = 0, size; done < count; done += size) {
         size = map_indexes_in_shuffle(indexes, first + done);
         history->shuffles[history->shuffle_count++] = (struct logged_shuffle){
-            maps + done, .map_count = size, .wants_plan = all[done].shuffle == planned};
+            maps + done, .map_count = size, .wants_plan = wants_plan && all[done].shuffle == wanted,
+            .id = all[done].shuffle,
+            .is_unwanted = wanted != ANY_SHUFFLE && all[done].shuffle != wanted};
         describe_maps(all + done, size, maps + done);
     }
     history->app = logged_app_id(all->has_app ? all->group : NULL);
-    progress_show("Reading the event log");
-    int error = history_read(history, logs);
+    history->live = all->file->dir->live;
+    progress_show("Reading the queries' plans");
+    int error = facts_read_history(history, logs);
     progress_clear();
     if (error)
         forget(history);

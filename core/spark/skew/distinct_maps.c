@@ -1,7 +1,7 @@
 #include "spark/skew/skew.h"
 
 #include "base/error.h"
-#include "spark/events/logged_columns.h"
+#include "spark/events/facts.h"
 #include "spark/skew/shuffle_stats.h"
 
 #include <errno.h>
@@ -25,11 +25,12 @@ static int take_replaced(struct distinct_maps *maps, const struct logged_shuffle
     return 0;
 }
 
-static void take_columns(struct column_request *columns, const struct logged_shuffle *logged)
+static void take_columns(struct column_request *columns, const struct history *history,
+                         size_t number)
 {
     struct error_catch caught = {.visit = NULL};
     error_catch(&caught);
-    logged_columns_of_shuffle(logged, columns->arena, &columns->known);
+    facts_columns_of_shuffle(history, &history->shuffles[number], columns->arena, &columns->known);
     error_release(&caught);
     columns->failure = caught.first;
 }
@@ -57,16 +58,16 @@ static int refuse_mixture(const struct distinct_maps *maps, size_t app)
 }
 
 /* The shuffle is the one of that `number` in the application whose first index is at `app`. */
-static int consult_log(struct distinct_maps *maps, size_t app, size_t number,
-                       struct event_logs *logs)
+static int consult_history(struct distinct_maps *maps, size_t app, size_t number,
+                           struct event_logs *logs)
 {
     struct history history = {0};
     int error = refuse_mixture(maps, app);
     if (!error)
-        error =
-            causes_read_history(&maps->indexes, app, logs, maps->rest.indexes->shuffle, &history);
-    if (!error)
-        take_columns(maps->columns, &history.shuffles[number]);
+        error = causes_read_history(&maps->indexes, app, logs, maps->rest.indexes->shuffle, true,
+                                    &history);
+    if (!error && maps->columns)
+        take_columns(maps->columns, &history, number);
     if (!error)
         error = take_replaced(maps, &history.shuffles[number]);
     arena_free(&history.arena);
@@ -84,7 +85,8 @@ static int find_maps(struct distinct_maps *maps, int32_t shuffle, struct event_l
                 continue;
             maps->rest.indexes = indexes->all + first;
             maps->rest.index_count = count;
-            return logs ? consult_log(maps, app, number, logs) : 0;
+            bool asks = logs || (maps->columns && causes_have_source(&indexes->all[app], NULL));
+            return asks ? consult_history(maps, app, number, logs) : 0;
         }
     }
     return 0;

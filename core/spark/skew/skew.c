@@ -57,8 +57,9 @@ static void notice_app(struct skew *skew, const char *id)
 static void measure_app(struct skew *skew, size_t first, size_t end)
 {
     struct history history = {0};
-    if (skew->logs)
-        note(skew, causes_read_history(&skew->indexes, first, skew->logs, -1, &history));
+    if (causes_have_source(&skew->indexes.all[first], skew->logs))
+        note(skew, causes_read_history(&skew->indexes, first, skew->logs, skew->shuffle, false,
+                                       &history));
     if (history.app_id && !skew->indexes.all[first].has_app)
         notice_app(skew, history.app_id);
     for (size_t number = 0; first < end; number++) {

@@ -10,7 +10,7 @@ enum {
 
 /* What an event log and a search for keys add to a shuffle's figures. */
 struct causes {
-    const struct history *history; /* these two are NULL without logs */
+    const struct history *history; /* these two are NULL without a source of facts */
     const struct logged_shuffle *logged;
     const struct hot_keys *keys;   /* NULL unless they are wanted */
     const struct sql_type *schema; /* or NULL */
@@ -44,14 +44,17 @@ size_t skew_count(const struct skew *skew);
 /* Goes on after a failure, which is raised. Returns the first. */
 int skew_measure(struct skew *skew);
 
+/* Whether anything can tell of the map's query: the logs, which may be NULL, or its application. */
+bool causes_have_source(const struct map_index *index, const struct event_logs *logs);
+
 /*
- * Reads the log of the application whose first index is at `first`. The history's shuffles are in
- * the order of the indexes, and that of the number `planned`, unless negative, keeps its plan. A
- * failure is raised, and leaves shuffles of which nothing is known, or none without memory. Free
- * the history's arena whatever the result.
+ * Reads the history of the application whose first index is at `first`. Its shuffles are in the
+ * order of the indexes. Only that of the number `wanted`, unless that is ANY_SHUFFLE, is sure to be
+ * filled in, and can keep its plan. A failure is raised, and leaves shuffles of which nothing is
+ * known, or none without memory. Free the history's arena whatever the result.
  */
 int causes_read_history(const struct map_indexes *indexes, size_t first, struct event_logs *logs,
-                        long planned, struct history *history);
+                        long wanted, bool wants_plan, struct history *history);
 
 /* Call it before shuffle_stats_measure(). It takes out the maps that Spark has computed again. */
 void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuffle *logged);
@@ -67,8 +70,8 @@ struct column_request {
  * Which maps of one shuffle hold each of its rows once, by the rules that skew counts by. As
  * series_find() and series_drop_bare_indexes(), without the maps that the logs, which may be NULL,
  * show to have been computed again. Returns 1 if a map that is left seems to have run twice: that
- * is raised as an error, but it may be a healthy twin, so the series can be used. With logs,
- * `columns` gets what they say of the shuffle.
+ * is raised as an error, but it may be a healthy twin, so the series can be used. `columns`
+ * may be NULL, or gets what the logs or a running application say of the shuffle.
  */
 int distinct_maps_select(struct series *series, const struct block_scan *scan,
                          struct event_logs *logs, struct column_request *columns);

@@ -180,6 +180,21 @@ static bool is_unfetched(const struct node *file)
     return !copy_find(file, WHOLE_FILE);
 }
 
+static int visit_app(struct origin *origin, const struct node *file,
+                     int (*visit)(struct live_app *app, void *context), void *context)
+{
+    struct tree *tree = app_of(origin, file)->data->tree;
+    struct survey *survey = file->remote ? file->remote->listed.survey : NULL;
+    if (!survey)
+        return 0;
+    survey->users++;
+    tree_unlock(tree);
+    int result = visit(survey->client->live, context);
+    survey_release(survey);
+    tree_lock(tree);
+    return result;
+}
+
 static int find_range(struct origin *origin, struct node *index, struct span reducers,
                       struct vfs_range *range)
 {
@@ -224,6 +239,7 @@ const struct origin_kind running_apps = {
     .is_unfetched = is_unfetched,
     .find_range = find_range,
     .fetch = fetch,
+    .visit_app = visit_app,
     .open = open_copy,
     .died = died,
 };

@@ -19,6 +19,7 @@ struct data;
 struct entry;
 struct inventory_head;
 struct payload;
+struct live_app;
 struct vfs_range;
 
 /* An origin's own state begins with this. */
@@ -87,6 +88,12 @@ struct origin_kind {
      * -ENOENT if it has gone; any other failure raises an error.
      */
     int (*fetch)(struct origin *origin, struct node *file, struct span reducers);
+
+    /* ---- Files of a running application ---- */
+
+    /* Needs the tree's lock, and drops it during the visit. See vfs_visit_app_of(). */
+    int (*visit_app)(struct origin *origin, const struct node *file,
+                     int (*visit)(struct live_app *app, void *context), void *context);
 
     /* ---- Files ---- */
 

@@ -259,6 +259,20 @@ int vfs_find_whole(struct bfs_store *store, struct vfs_name at, struct vfs_range
     return error || block ? error : -ENOENT;
 }
 
+int vfs_visit_app_of(struct bfs_store *store, struct vfs_name at,
+                     int (*visit)(struct live_app *app, void *context), void *context)
+{
+    struct node *block;
+    resolve_lock(store, at);
+    find_block(store, at, at.name, &block);
+    struct origin *origin = block ? store->data.origins[block->origin] : NULL;
+    int result = origin && origin->kind->visit_app
+                     ? origin->kind->visit_app(origin, block, visit, context)
+                     : 0;
+    tree_unlock(&store->tree);
+    return result;
+}
+
 int vfs_fetch(struct bfs_store *store, const struct vfs_range *range)
 {
     tree_lock(&store->tree);

@@ -32,3 +32,12 @@ void vfs_range_expect_open(struct bfs_store *store, const struct vfs_range *rang
 
 /* False once its index or its data has been opened for writing. */
 bool vfs_range_is_current(struct bfs_store *store, const struct vfs_range *range);
+
+struct live_app;
+
+/*
+ * If a running application has the stored block, returns what `visit` does, which borrows that
+ * application and may take its time. Otherwise it returns zero.
+ */
+int vfs_visit_app_of(struct bfs_store *store, struct vfs_name at,
+                     int (*visit)(struct live_app *app, void *context), void *context);
