@@ -301,9 +301,10 @@ const struct command rows_command = {
         "The bytes say whether they are rows of Spark SQL, the JVM's objects or pickles.\n"
         "Rows are spelled as Spark's to_json spells them in UTC, with nulls kept.\n"
         "\n"
-        "The files name no columns. Without --schema or --events the fields are _c0, _c1\n"
-        "and so on. Types that nothing proves are a guess, which goes to standard "
-        "error.\n" APP_DESCRIPTION "Only the blocks and segments that are printed are fetched.\n",
+        "The files name no columns. Without --schema, --events or a URL the fields are\n"
+        "_c0, _c1 and so on. Types that nothing proves are a guess, which goes to\n"
+        "standard error.\n" APP_DESCRIPTION
+        "Only the blocks and segments that are printed are fetched.\n",
     .example = "blockfs rows --events /var/log/spark --rdd 5 --limit 10 /tmp/blockmgr-*\n",
     .options = options,
     .needs = "a directory",

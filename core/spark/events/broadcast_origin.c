@@ -9,6 +9,7 @@
 #include "spark/events/origins.h"
 
 #include "base/error.h"
+#include "spark/live/live.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -46,18 +47,16 @@ static struct bytes plan_id_of(struct bytes words)
 /* NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth. */
 static void note_accumulators(struct search *search, const json_t *info)
 {
-    const char *words = json_string_value(json_object_get(info, "simpleString"));
-    bool is_broadcast = words && bytes_start_with(bytes_of(words), bytes_of("BroadcastExchange"));
+    struct bytes words = bytes_of(field_text(info, "simpleString"));
+    bool is_broadcast = bytes_start_with(words, bytes_of("BroadcastExchange"));
     size_t i;
     const json_t *each;
     json_array_foreach(is_broadcast ? json_object_get(info, "metrics") : NULL, i, each) {
-        const char *name = json_string_value(json_object_get(each, "name"));
-        if (!name || strcmp(name, "number of output rows") != 0)
+        if (strcmp(field_text(each, "name"), "number of output rows") != 0)
             continue;
         char key[24];
-        snprintf(key, sizeof key, "%" PRId64,
-                 (int64_t)json_integer_value(json_object_get(each, "accumulatorId")));
-        struct bytes id = plan_id_of(bytes_of(words));
+        snprintf(key, sizeof key, "%" PRId64, field_number(each, "accumulatorId"));
+        struct bytes id = plan_id_of(words);
         note(search, search->plan_ids, bytes_of(key),
              json_stringn_nocheck((const char *)id.start, id.size));
     }
