@@ -52,12 +52,13 @@ MountTest(running_app, lists_without_fetching)
 
 PathsTest(running_app, tools_copy_estimated_sizes_whole, "")
 {
+    const char *never_asks_the_size =
+        "python3 -c 'import os, sys; f, t = os.open(sys.argv[1], 0), os.open(\"got\", 65)\n"
+        "while os.sendfile(t, f, None, 1 << 20): pass' $f";
     const char *const tools[] = {
         "cp $f got", "rsync $f got", "tar cf - $f | tar xOf - > got",
         "python3 -c 'import shutil, sys; shutil.copy(sys.argv[1], \"got\")' $f",
-        /* This one never asks for the size. */
-        "python3 -c 'import os, sys; f, t = os.open(sys.argv[1], 0), os.open(\"got\", 65)\n"
-        "while os.sendfile(t, f, None, 1 << 20): pass' $f"};
+        never_asks_the_size};
     struct mock *mock = serve("partitions 1 5 size=70000 on=1 level=MEMORY_ONLY");
     sh("mkdir wide; for m in 0 2 4 6 8; do python3 -c \"import struct\n"
        "open('wide/shuffle_0_${m}_0.index', 'wb').write("

@@ -56,14 +56,18 @@ static bool give_way(void *context)
 
 void copies_drop_of(struct copies *copies, struct node *block)
 {
-    while (!RB_EMPTY(&block->remote->copies))
-        drop(copies, RB_ROOT(&block->remote->copies));
+    struct copy *copy;
+    struct copy *next;
+    RB_FOREACH_SAFE(copy, copy_set, &block->remote->copies, next)
+        drop(copies, copy);
 }
 
 void copies_drop_all(struct copies *copies)
 {
-    while (!TAILQ_EMPTY(&copies->by_use))
-        drop(copies, TAILQ_FIRST(&copies->by_use));
+    struct copy *copy;
+    struct copy *next;
+    TAILQ_FOREACH_SAFE(copy, &copies->by_use, by_use, next)
+        drop(copies, copy);
 }
 
 /* ---- Finding and adding ---- */

@@ -29,11 +29,20 @@ static void client_release(struct client *client)
     free(client);
 }
 
+static size_t count_blocks(const struct live_listing *listing)
+{
+    size_t count = listing->block_count;
+    for (size_t i = 0; i < listing->shuffle_count; i++)
+        count += listing->shuffles[i].map_count;
+    return count;
+}
+
+/* glibc would keep a large listing's memory for the thread that took it. */
 void survey_release(struct survey *survey)
 {
     if (!survey || --survey->users > 0)
         return;
-    bool is_large = survey->listing.block_count >= TRIM_FROM_BLOCKS;
+    bool is_large = count_blocks(&survey->listing) >= TRIM_FROM_BLOCKS;
     live_listing_free(&survey->listing);
     client_release(survey->client);
     free(survey);
@@ -45,8 +54,10 @@ void survey_release(struct survey *survey)
 static int connect_anew(struct application *app)
 {
     struct client *client = calloc(1, sizeof *client);
-    if (!client)
-        return error_explain(-ENOMEM, "out of memory");
+    if (!client) {
+        error_explain(-ENOMEM, "out of memory");
+        return -ENOMEM;
+    }
     int error = live_open(app->url, app->settings, &client->live);
     if (error) {
         free(client);
@@ -116,7 +127,7 @@ static int list(struct application *app)
 /* One slow listing may only have met a pause of the driver's, so it takes two to slow the pace. */
 static void note_end(struct application *app, bool is_answered, const char *problem)
 {
-    if (!problem[0] && app->survey->listing.left_out_shuffles > 0)
+    if (!problem[0] && app->survey && app->survey->listing.left_out_shuffles > 0)
         problem = "a shuffle is not shown, since Spark does not tell how many reducers it has";
     if (problem[0] && strcmp(problem, app->problem) != 0)
         log_line(BFS_LOG_WARNING, "%s", problem);

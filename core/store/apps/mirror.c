@@ -17,7 +17,8 @@
 #include <unistd.h>
 
 enum {
-    FILES_PER_LOCK = 256
+    FILES_PER_LOCK = 256,
+    MOST_UNCOMMITTED = 16384 /* since a commit copies all that it writes */
 };
 
 struct file_name {
@@ -294,11 +295,16 @@ static bool was_replaced(const struct node *file, const struct listed *listed)
            block->size != file->remote->listed_size && block->size != file->size;
 }
 
+static const char *executor_of(const struct listed *listed)
+{
+    assert(listed->block || listed->map);
+    return listed->block ? listed->block->executor : listed->map->location.executor;
+}
+
 static int show_file(struct application *app, const struct listed *listed)
 {
     struct node *folder;
-    const char *executor = listed->block ? listed->block->executor : listed->map->location.executor;
-    int error = find_folder(app, listed->survey->client->live, executor, &folder);
+    int error = find_folder(app, listed->survey->client->live, executor_of(listed), &folder);
     if (error)
         return error;
     struct file_name name = name_of(listed, listed->is_index);
@@ -312,6 +318,7 @@ static int show_file(struct application *app, const struct listed *listed)
 
 struct progress {
     size_t steps;
+    bool has_commit_failed;
     int error; /* the first; the files that are shown already must still be gone through */
 };
 
@@ -323,6 +330,8 @@ static void show(struct application *app, struct listed listed, struct progress 
         error = show_file(app, &listed);
     progress->error = progress->error ? progress->error : error;
     let_others_in(app->data->tree, &progress->steps);
+    if (app->data->tree->dirty_count >= MOST_UNCOMMITTED && !progress->has_commit_failed)
+        progress->has_commit_failed = committer_wait(app->data->committer) < 0;
 }
 
 static int show_all(struct application *app, struct survey *survey)

@@ -76,7 +76,7 @@ static int add(struct running *running, const char *url, struct application **pl
     data->origins[slot] = &running->origin;
     int error = app->url ? mirror_add_top(app) : -ENOMEM;
     tree_unlock(data->tree);
-    return error ? error_with_errno(error, "cannot show an application") : lister_start(app);
+    return error ? error_with_errno(error, "cannot show an application") : 0;
 }
 
 /* Its maps would be there twice, and no reducer's segment could be told from its namesake. */
@@ -99,6 +99,8 @@ static int start(struct origin *origin, const struct vfs_origin_settings *settin
     int error = 0;
     for (size_t i = 0; i < apps->count && !error; i++) {
         error = add(running, apps->urls[i], &running->all[i]);
+        if (!error)
+            error = lister_start(running->all[i]);
         if (!error)
             error = check_is_new(running, running->all[i]);
     }
