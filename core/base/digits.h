@@ -7,6 +7,8 @@
 
 #include "base/builder.h"
 
+#include <assert.h>
+
 #include <endian.h>
 
 enum {
@@ -27,6 +29,7 @@ extern const uint32_t four_digits[10000];
 static inline uint8_t *builder_room(struct builder *builder, size_t size)
 {
     bool has_room = size <= builder->capacity - builder->size || builder_grow(builder, size);
+    assert(builder->start || !has_room);
     return has_room ? builder->start + builder->size : NULL;
 }
 

@@ -77,10 +77,11 @@ Test(live_fetch, does_not_ask_an_executor_for_a_block_that_has_gone)
     mock_order(mock, "drop rdd_1_0");
     assert_number(try_fetch("rdd_1_0"), -ENOENT);
     assert_number(mock_count(mock, "* open *"), 0);
+    assert_text(last_cause(), "");
 
     mock_order(mock, "fault miss '2 open *'");
     assert_number(try_fetch("rdd_1_1"), -ENOENT);
-    assert_text(last_cause(), "");
+    assert_contains(last_cause(), "though the driver lists rdd_1_1");
 }
 
 Test(live_fetch, names_an_executor_that_cannot_be_reached_and_reads_the_others)

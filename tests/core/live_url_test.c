@@ -105,7 +105,8 @@ Test(live_url, its_password_is_sent_and_never_shown)
     mock_order(mock, "redirect /link %s/jobs/ rest=lost", mock->url);
     assert_opens(text("http://ann:hunter%%402@%s/link", address()), "");
 
-    static const char *const wrong[] = {"hunter3", "hunter@2", "hunter/2", "hunter#2", "hunter 2"};
+    static const char *const wrong[] = {"hunter3",  "hunter@2", "hunter/2",
+                                        "hunter#2", "hunter 2", "1/hunter"};
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++) {
         cr_assert(try_open(text("http://ann:%s@%s/jobs/", wrong[i], address())) < 0);
         cr_assert(*last_cause() && !strstr(last_cause(), "hunter"), "%s", last_cause());

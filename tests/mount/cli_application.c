@@ -228,7 +228,7 @@ MountTest(url, verify_takes_no_failed_transfer_for_damage)
     mock_order(mock, "blocks " CACHE " only=broadcast*");
     sh("blockfs verify $URL | grep '^0 problems.* 0B not checked'");
     mock_order(mock, "fault miss '* broadcast_0_piece1'");
-    assert_contains(sh("blockfs verify $URL"), "Passed over 1 ");
+    assert_contains(sh_fails(1, "blockfs verify $URL"), "though the driver lists");
 
     mock_order(mock, "heal");
     mock_order(mock, "fault cut '* open broadcast_0_piece2'");
@@ -258,4 +258,22 @@ MountTest(url, import_makes_a_manager_of_each_executor)
                 "app-1 mock 2");
     assert_number(sh_number("stat -c %%a mnt/rdd/*/rdd_3_0"), 600);
     assert_contains(sh_try("blockfs import $URL mnt").out, "Imported 0 blocks (0B); 12 already");
+}
+
+MountTest(url, import_does_not_take_a_shown_block_for_a_stored_one)
+{
+    struct mock *mock = serve(CACHE, "only=rdd_1_*");
+    mount_new("mnt", text("app=%s", mock->url));
+    assert_contains(sh_fails(1, "blockfs import $URL mnt"), "only shown by the mount");
+    assert_contains(sh("blockfs import $URL mnt --manager saved"), "Imported 3 blocks");
+}
+
+MountTest(url, a_login_leaves_the_arguments_that_other_users_can_read)
+{
+    struct mock *mock = serve(CACHE, "only=rdd_1_*");
+    mock_order(mock, "login ann:hunter2");
+    struct mount *mount =
+        mount_new("mnt", text("app=http://ann:hunter2@%s", mock->url + strlen("http://")));
+    assert_number(sh_number("ls mnt/rdd/* | grep -c ^rdd_"), 3);
+    assert_contains(sh("tr '\\0' ' ' < /proc/%d/cmdline", mount->pid), "app=http://***********@");
 }

@@ -105,9 +105,25 @@ static bool is_run_by_mount(int argc, char **argv)
            (argc == 5 && strchr(argv[1], '/') && strcmp(argv[3], "-o") == 0);
 }
 
+/* Every user can read a process's arguments, so a URL's login is used from a copy. */
+static void hide_logins(char **argv)
+{
+    for (; *argv; argv++) {
+        char *scheme = strstr(*argv, "://");
+        char *at = scheme ? strrchr(scheme, '@') : NULL;
+        char *copy = at ? strdup(*argv) : NULL;
+        if (!copy)
+            continue;
+        char *login = scheme + strlen("://");
+        memset(login, '*', (size_t)(at - login));
+        *argv = copy;
+    }
+}
+
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, 0); /* one write for each message */
+    hide_logins(argv);
     if (is_run_by_mount(argc, argv))
         return mount_as_helper(argc, argv);
     if (argc < 2)

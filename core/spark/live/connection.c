@@ -145,6 +145,7 @@ bool connection_has_news(struct connection *connection, int wait_ms)
 static int take_some(struct connection *connection, uint64_t most, int wait_ms, struct bytes *bytes)
 {
     int error = fill(connection, wait_ms);
+    *bytes = (struct bytes){connection->window, 0};
     if (error == -ETIMEDOUT)
         return error_explain(error, "%s has not answered for %d s", connection->peer,
                              wait_ms / 1000);
@@ -233,7 +234,7 @@ static int receive_body(struct connection *connection, uint64_t size, struct bui
 
 int connection_receive(struct connection *connection, int patience_ms, struct response *response)
 {
-    struct frame_head head;
+    struct frame_head head = {.type = 0};
     int error = receive_head(connection, patience_ms, &head);
     if (error)
         return error;
@@ -270,7 +271,7 @@ static int receive_chunk_failure(struct connection *connection, uint64_t size,
 int connection_receive_chunk(struct connection *connection, uint32_t index, struct live_sink sink,
                              int *sink_error, struct builder *failure)
 {
-    struct frame_head head;
+    struct frame_head head = {.type = 0};
     int error = receive_head(connection, PATIENCE_MS, &head);
     if (error)
         return error;

@@ -29,7 +29,7 @@ struct transport {
 struct connection;
 
 int connection_open(const struct live_location *location, const struct transport *transport,
-                    struct connection **connection);
+                    struct connection **opened);
 void connection_close(struct connection *connection); /* accepts NULL */
 
 /* Such as "executor 3 at host:41234". */

@@ -120,7 +120,7 @@ static void begin_message(struct builder *out, const struct driver_rpc *driver,
 {
     put_big_endian(out, 0, 2);
     put_utf(out, endpoint);
-    put_big_endian(out, STREAM_HEADER, sizeof STREAM_HEADER);
+    put_big_endian(out, STREAM_HEADER, sizeof(uint32_t));
     begin_object(out, driver, class);
 }
 

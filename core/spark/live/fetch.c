@@ -169,12 +169,33 @@ static int fetch_located(struct live_app *app, const struct live_block *block,
     return run(app, &transfer);
 }
 
+/* The driver learns of a removal within moments, so a block that it goes on listing was lost. */
+static int explain_loss(const char *executor, const char *name)
+{
+    return error_explain(-ENOENT, "executor %s no longer has it, though the driver lists %s there",
+                         executor, name);
+}
+
+static bool lies_on(const struct block_status *status, const char *executor)
+{
+    for (size_t i = 0; i < status->location_count; i++)
+        if (strcmp(status->locations[i].executor, executor) == 0)
+            return true;
+    return false;
+}
+
 int live_fetch_block(struct live_app *app, const struct live_block *block, struct live_sink sink)
 {
+    char name[BFS_NAME_MAX + 1];
     struct whereabouts found = {.app = app};
     int error = driver_locate(&app->driver, block, 1, take_status, &found);
     if (!error)
         error = fetch_located(app, block, &found.status, sink);
+    live_block_name(block, name);
+    if (error == -ENOENT && lies_on(&found.status, block->executor) &&
+        driver_locate(&app->driver, block, 1, take_status, &found) == 0 &&
+        lies_on(&found.status, block->executor))
+        explain_loss(block->executor, name);
     arena_free(&found.arena);
     return error;
 }
@@ -222,13 +243,13 @@ static int note_answer(size_t index, struct bytes reply, void *is_there)
 }
 
 /* A shuffle that the driver has cleaned up is marked with false, and asked for no more. */
-static int check_shuffle(struct live_app *app, int32_t shuffle)
+static int check_shuffle(struct live_app *app, int32_t shuffle, int trusted_ms)
 {
     struct number_key key = key_of(shuffle);
     pthread_mutex_lock(&app->lock);
     const json_t *confirmed = json_object_get(app->confirmed_ms, key.text);
     bool is_gone = json_is_false(confirmed);
-    bool is_there = monotonic_ms() - json_integer_value(confirmed) < CONFIRMED_FOR_MS;
+    bool is_there = monotonic_ms() - json_integer_value(confirmed) < trusted_ms;
     pthread_mutex_unlock(&app->lock);
     if (is_gone || is_there)
         return is_gone ? -ENOENT : 0;
@@ -296,7 +317,7 @@ static int fetch_estimated(struct live_app *app, const struct live_segments *seg
         count += estimates[reducer] > 0;
     if (count == 0)
         return segments->is_one_batch ? sink.begin(sink.context, 0) : skip_empty(&filler);
-    int error = check_shuffle(app, segments->shuffle);
+    int error = check_shuffle(app, segments->shuffle, CONFIRMED_FOR_MS);
     if (error)
         return error;
     snprintf(name, sizeof name, "map %lld of shuffle %d", (long long)segments->map->id,
@@ -311,6 +332,8 @@ static int fetch_estimated(struct live_app *app, const struct live_segments *seg
     put_big_endian(&transfer.request, (uint64_t)segments->map->id, sizeof(uint64_t));
     put_reducers(&transfer.request, segments, estimates, count);
     error = run(app, &transfer);
+    if (error == -ENOENT && check_shuffle(app, segments->shuffle, 0) == 0)
+        return explain_loss(segments->map->location.executor, name);
     return error || segments->is_one_batch ? error : skip_empty(&filler);
 }
 

@@ -180,8 +180,9 @@ struct live_sink {
 };
 
 /*
- * Both fail with -ENOENT, which raises nothing, if the block has gone; with -EPERM or -ENOBUFS
- * where fetching could harm the job; with -ETIMEDOUT, -EIO and the like; or as the sink does.
+ * Both fail with -ENOENT if the block has gone, which is raised only if the driver still lists it;
+ * with -EPERM or -ENOBUFS where fetching could harm the job; with -ETIMEDOUT, -EIO and the like; or
+ * as the sink does.
  */
 int live_fetch_block(struct live_app *app, const struct live_block *block, struct live_sink sink);
 

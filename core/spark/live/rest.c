@@ -202,6 +202,16 @@ int rest_visit(struct rest *rest, const char *path, const char *key, live_visito
 
 /* ---- Finding the UI's root ---- */
 
+/* In ann:12/34@host, libcurl takes the password for a port and a path, which messages would show.
+ */
+static bool has_misread_password(CURLU *parts, const char *url)
+{
+    char *user = NULL;
+    bool has_user = curl_url_get(parts, CURLUPART_USER, &user, 0) == CURLUE_OK;
+    curl_free(user);
+    return !has_user && url[strcspn(url, "@=")] == '@';
+}
+
 static int take_root(struct rest *rest, const char *url)
 {
     CURLU *parts = curl_url();
@@ -209,6 +219,8 @@ static int take_root(struct rest *rest, const char *url)
                                   CURLU_ALLOW_SPACE | CURLU_URLENCODE | CURLU_GUESS_SCHEME);
     char *root = NULL;
     char *shown = NULL;
+    if (code == CURLUE_OK && has_misread_password(parts, url))
+        code = CURLUE_BAD_PASSWORD;
     curl_url_set(parts, CURLUPART_QUERY, NULL, 0);
     curl_url_set(parts, CURLUPART_FRAGMENT, NULL, 0);
     curl_url_get(parts, CURLUPART_URL, &root, 0);
@@ -220,7 +232,8 @@ static int take_root(struct rest *rest, const char *url)
     curl_free(rest->shown);
     rest->root = root;
     rest->shown = shown;
-    if (root && shown && (starts_with(shown, "http:") || starts_with(shown, "https:")))
+    if (code == CURLUE_OK && root && shown &&
+        (starts_with(shown, "http:") || starts_with(shown, "https:")))
         return 0;
     return error_explain(
         -EINVAL,

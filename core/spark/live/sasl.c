@@ -68,7 +68,7 @@ static void put_proof(struct builder *out, const struct exchange *exchange, cons
     digest_since(out, start, false);
     PUT_WORDS(out, ":", exchange->nonce, ":", exchange->own_nonce);
     digest_since(out, start, true);
-    PUT_WORDS(out, ":", exchange->nonce, ":" NONCE_COUNT ":", exchange->own_nonce, ":auth:");
+    PUT_WORDS(out, ":", exchange->nonce, ":", NONCE_COUNT, ":", exchange->own_nonce, ":auth:");
     size_t request = out->size;
     PUT_WORDS(out, method, ":" DIGEST_URI);
     digest_since(out, request, true);

@@ -255,6 +255,8 @@ const char *remote_failure(struct remote_block *block, int *error)
     if (!failed)
         return NULL;
     *error = failed->error;
+    if (*error == -ENOENT && failed->cause)
+        *error = -ENODATA; /* It was lost, and not dropped. */
     if (*error == -ENOENT)
         return "the application no longer has it";
     return failed->cause ? failed->cause : strerrordesc_np(-*error);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/quantity.h"
+#include "block/ino.h"
 #include "spark/managers/rules.h"
 
 #include <blockfs/block_info.h>
@@ -156,6 +157,13 @@ static enum import_verdict judge_against_mount(struct importer *importer,
     locate(importer, block, &target);
     if (lstat(target.path, &existing) != 0)
         return errno == ENOENT ? VERDICT_NEW : fail(importer, block->path, target.path, -errno);
+    if (block_transfers(block) && existing.st_ino & VFS_ALIAS_BIT) {
+        error_explain(-EEXIST,
+                      "%s is only shown by the mount, and goes with its application; to store it, "
+                      "choose another --manager, or mount with keep=",
+                      target.path);
+        return VERDICT_REFUSED;
+    }
 
     struct manager_dir folder = {.source = source_of(target.folder)};
     struct found_block present = {.path = target.path, .dir = &folder};

@@ -16,8 +16,8 @@ enum {
 
 struct element {
     char sort; /* NumPy's letter: b, i, u, f, U for text, or O for any object */
-    uint32_t width;
     bool is_big_endian;
+    uint32_t width;
 };
 
 struct array {
