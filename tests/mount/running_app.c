@@ -175,17 +175,41 @@ MountTest(running_app, fetched_blocks_outlive_their_application)
     }
 }
 
-MountTest(running_app, the_next_mount_takes_over_kept_maps)
+/* A second attempt has the same id, and numbers its blocks from the start. */
+MountTest(running_app, a_listed_block_only_hides_its_kept_namesake)
 {
-    struct mock *mock = serve("shuffles 0 maps=1");
-    struct mount *mount = mount_app(mock, ",keep=1h");
-    sh("cat " SHUFFLE "*.data > first");
+    const char *segment = "mnt/views/apps/app-1/reducers/0/1/shuffle_0_0_1";
+    struct mount *mount = mount_app(serve("shuffles 0 maps=1 size=2"), ",keep=1h");
+    sh("cat " SHUFFLE "*.data");
+    mount->options = text("keep=1h,app=%s", serve("shuffles 0 maps=1 size=3")->url);
+    const char *with_second = mount->options;
     mount_again(mount);
-    assert_text(sh("getfattr --only-values -n user.blockfs.kept " SHUFFLE "*.data"), "false");
+    assert_text(read_file(segment), "bbb");
+    assert_number(sh_number("find " SHUFFLE " mnt/views/apps/app-1/reducers/0/1 -type f | wc -l"),
+                  3);
+    sh("sync mnt/local");
+    mount_signal(mount, SIGKILL);
+    sh("blockfs fsck mnt.store");
+    mount->options = "";
+    mount_start(mount);
+    assert_text(read_file(segment), "bb");
+
+    mount->options = with_second;
+    mount_again(mount);
+    assert_text(sh("cat " SHUFFLE "*.data"), "aaabbbccc");
     mount->options = "";
     mount_again(mount);
-    sh("cmp first " SHUFFLE "*.data");
-    assert_number(count_transfers(mock), 1);
+    assert_text(read_file(segment), "bbb");
+    assert_number(mount_count(mount, "kept_blocks"), 2);
+}
+
+MountTest(running_app, a_partition_that_was_cached_again_is_fetched_again)
+{
+    struct mock *mock = serve("partitions 1 1 level=MEMORY_ONLY");
+    mount_app(mock, ",fetch_objects");
+    assert_number(sh_number("cat " RDD "rdd_1_0 | wc -c"), 100);
+    mock_order(mock, "partitions 1 1 level=MEMORY_ONLY size=500");
+    sh_eventually("test $(cat " RDD "rdd_1_0 | wc -c) = 500");
 }
 
 MountTest(running_app, commands_go_by_the_real_sizes)

@@ -1,5 +1,6 @@
 #include "spark/live/rest.h"
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "base/json_tree.h"
 #include "base/text.h"
@@ -34,6 +35,14 @@ static size_t collect(char *bytes, size_t size, size_t count, void *reply)
 {
     put_bytes(reply, bytes, size * count);
     return ((struct builder *)reply)->has_failed ? 0 : size * count;
+}
+
+/* libcurl calls this about once a second while it waits. */
+static int is_unwanted(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                       curl_off_t sent)
+{
+    (void)context, (void)to_get, (void)got, (void)to_send, (void)sent;
+    return cancel_check() < 0;
 }
 
 static int explain_failure(const struct rest *rest, CURLcode code)
@@ -370,6 +379,8 @@ static void configure(CURL *curl, bool needs_tls, const char *ca_file)
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)REPLY_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_unwanted);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
     curl_easy_setopt(curl, CURLOPT_COOKIEFILE, ""); /* A proxy's login may need them. */
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);

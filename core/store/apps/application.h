@@ -41,7 +41,6 @@ struct listed {
 /* Each of an application's files has one, until it dies. */
 struct remote {
     struct listed listed;
-    uint64_t listed_size;   /* which the node has too, until a fetch tells better */
     struct copy_set copies; /* of all of it, and for a data file of its ranges */
 };
 
@@ -60,6 +59,7 @@ struct application {
     struct survey *survey; /* that the tree shows, or NULL */
     struct worker lister;
     pthread_cond_t has_listed;
+    _Atomic bool is_stopping;
     bool is_listing;
     bool is_awaited; /* since the listing that is shown is too old to answer from */
     bool is_silent;  /* it let the last listing wait in vain */

@@ -4,6 +4,7 @@
  */
 #include "store/apps/application.h"
 
+#include "base/cancel.h"
 #include "base/log.h"
 
 #include <bsd/string.h>
@@ -129,7 +130,7 @@ static void note_end(struct application *app, bool is_answered, const char *prob
 {
     if (!problem[0] && app->survey && app->survey->listing.left_out_shuffles > 0)
         problem = "a shuffle is not shown, since Spark does not tell how many reducers it has";
-    if (problem[0] && strcmp(problem, app->problem) != 0)
+    if (problem[0] && !app->is_stopping && strcmp(problem, app->problem) != 0)
         log_line(BFS_LOG_WARNING, "%s", problem);
     strlcpy(app->problem, problem, sizeof app->problem);
     app->listed_ms = monotonic_ms();
@@ -140,6 +141,11 @@ static void note_end(struct application *app, bool is_answered, const char *prob
     app->is_silent = !is_answered && took_ms > LEAST_PAUSE_MS;
     app->is_listing = false;
     pthread_cond_broadcast(&app->has_listed);
+}
+
+static bool is_stopping(void *app)
+{
+    return ((struct application *)app)->is_stopping;
 }
 
 static void run(void *context)
@@ -153,7 +159,9 @@ static void run(void *context)
     uint64_t listings = app->listings;
     tree_unlock(app->data->tree);
     error_catch(&caught);
+    cancel_watch(is_stopping, app);
     int error = list(app);
+    cancel_unwatch();
     if (error) /* in case it has raised nothing */
         error_with_errno(error, "cannot list %s", live_url(app->client->live));
     error_release(&caught);
@@ -177,6 +185,7 @@ int lister_start(struct application *app)
 
 void lister_stop(struct application *app)
 {
+    app->is_stopping = true;
     worker_stop(&app->lister);
     tree_lock(app->data->tree);
     if (app->top)

@@ -69,10 +69,13 @@ static void remove_file(struct block_index *index, struct node *file, struct nod
 {
     if (file->remote)
         file->remote->listed = (struct listed){.survey = NULL};
-    if (to_keep)
-        kept_unlink_for(index, LIST_FIRST(&file->names), to_keep);
-    else
-        index_unlink(index, LIST_FIRST(&file->names));
+    struct entry *entry = LIST_FIRST(&file->names);
+    if (to_keep && entry->alias && index->keep_seconds > 0) {
+        blocks_replace_kept(index, entry);
+        kept_unlink_for(index, entry, to_keep);
+    } else {
+        index_unlink(index, entry);
+    }
 }
 
 /* A map goes as a whole, and is kept only as a whole, since half of one would look damaged. */
@@ -251,26 +254,11 @@ static int note_block_info(struct block_index *index, struct node *file,
 
 static int update(struct application *app, struct node *file, const struct listed *listed)
 {
-    file->remote->listed = *listed;
-    if (file->remote->listed_size != size_of(listed) && !fetched_bytes_of(file))
+    const struct listed *before = &file->remote->listed;
+    if ((!before->survey || size_of(before) != size_of(listed)) && !fetched_bytes_of(file))
         mirror_set_size(app->data->index, file, size_of(listed), is_size_exact(listed));
-    file->remote->listed_size = size_of(listed);
+    file->remote->listed = *listed;
     return listed->block ? note_block_info(app->data->index, file, listed->block) : 0;
-}
-
-/*
- * A block that is listed again, as by the next mount, replaces its kept namesake, and takes over
- * its bytes. A partition does not, since it may have been computed anew.
- */
-static void adopt_kept(struct application *app, struct new_node made)
-{
-    const struct live_block *block = made.node->remote->listed.block;
-    const struct node *manager = dir_info(made.entry->parent)->manager;
-    const struct entry *kept =
-        manager ? entry_find(app->data->tree, manager, made.entry->name) : NULL;
-    if (kept && !(block && block->kind == BFS_KIND_RDD) &&
-        copy_add(app->copies, made.node, WHOLE_FILE, kept->node))
-        mirror_set_size(app->data->index, made.node, kept->node->size, true);
 }
 
 static int add_file(struct application *app, struct node *folder, const char *name,
@@ -281,18 +269,23 @@ static int add_file(struct application *app, struct node *folder, const char *na
     if (error)
         return error;
     made.node->remote = calloc(1, sizeof *made.node->remote);
-    error = made.node->remote ? update(app, made.node, listed) : -ENOMEM;
-    if (!error)
-        adopt_kept(app, made);
-    return attach(app, made, error);
+    return attach(app, made, made.node->remote ? update(app, made.node, listed) : -ENOMEM);
 }
 
-/* A partition that was evicted and computed again between two listings can have other bytes. */
+/*
+ * A block that was dropped and made again between two listings has the same name, so only its size
+ * can tell. That also changes when objects spill to disk, and then becomes the size of their bytes.
+ */
 static bool was_replaced(const struct node *file, const struct listed *listed)
 {
-    const struct live_block *block = listed->block;
-    return block && block->is_size_exact && fetched_bytes_of(file) &&
-           block->size != file->remote->listed_size && block->size != file->size;
+    const struct listed *before = &file->remote->listed;
+    bool has_other_size = size_of(listed) != size_of(before);
+    if (listed->map)
+        return has_other_size || listed->shuffle->reducers != before->shuffle->reducers;
+    if (!has_other_size || !fetched_bytes_of(file))
+        return false;
+    return listed->block->is_in_memory == before->block->is_in_memory ||
+           (is_size_exact(listed) && size_of(listed) != file->size);
 }
 
 static const char *executor_of(const struct listed *listed)
@@ -312,7 +305,7 @@ static int show_file(struct application *app, const struct listed *listed)
     if (known && !was_replaced(known->node, listed))
         return update(app, known->node, listed);
     if (known)
-        remove_file(app->data->index, known->node, NULL);
+        remove_block(app->data->index, known->node);
     return add_file(app, folder, name.text, listed);
 }
 

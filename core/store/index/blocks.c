@@ -64,8 +64,7 @@ void blocks_remove(struct block_index *index, struct entry *entry)
     entry->is_block = false;
 }
 
-/* Spark has written the block again, so the one that was kept under that name goes. */
-static void replace_kept(struct block_index *index, const struct entry *live)
+void blocks_replace_kept(struct block_index *index, const struct entry *live)
 {
     struct entry *kept = entry_find(index->tree, dir_info(live->parent)->manager, live->name);
     if (!kept)
@@ -86,8 +85,10 @@ void blocks_add(struct block_index *index, struct entry *entry)
     entry->is_block = true;
     if (!parent->is_block_dir)
         aliases_add(index, entry);
-    if (holds_live_blocks(entry->parent) && !index->tree->is_loading)
-        replace_kept(index, entry);
+    /* A running application's block has no bytes here yet, so it only hides a kept one. */
+    if (holds_live_blocks(entry->parent) && !index->tree->is_loading &&
+        !managers_is_of_running_app(entry->parent))
+        blocks_replace_kept(index, entry);
     if (entry->alias && is_kept(entry))
         kept_queue_add(index, entry);
     struct dir_info *block_dir = block_dir_of(entry);

@@ -159,7 +159,11 @@ bool index_admits_attributes(const struct block_index *index, uint64_t bytes);
 void blocks_add(struct block_index *index, struct entry *entry);
 void blocks_remove(struct block_index *index, struct entry *entry);
 
-/* The same for all names in a directory, around a change in what that is. */
+/* Spark has written the block again, so the one that was kept under that name goes. */
+void blocks_replace_kept(struct block_index *index, const struct entry *live);
+
+/* blocks_add() and blocks_remove() for all names in a directory, around a change in what that is.
+ */
 void blocks_remove_all_in(struct block_index *index, struct node *directory);
 void blocks_add_all_in(struct block_index *index, struct node *directory);
 

@@ -168,15 +168,24 @@ int vfs_next_app_map(struct bfs_store *store, const struct vfs_app *wanted,
     return error;
 }
 
+/* A kept block can lie behind a running application's of the same name. */
+static bool is_hidden(const struct tree *tree, const struct entry *block)
+{
+    return is_alias(block) && is_kept(block->original) &&
+           entry_find(tree, block->parent, entry_name(block)) != block;
+}
+
 static int find_map(struct bfs_store *store, struct app *app, const char *index_name,
                     const struct caller *caller, vfs_ino *block_dir)
 {
     size_t count = 0;
     const struct node *directory = NULL;
     for (struct app_file *file = NULL;
-         (file = app_files_named(&store->index, app, index_name, file)); count++)
+         (file = app_files_named(&store->index, app, index_name, file));) {
+        count += !is_hidden(&store->tree, file->block);
         if (may_list_file(file, caller))
             directory = file->block->parent;
+    }
     if (!directory)
         return -ENOENT;
     if (count > 1)

@@ -28,7 +28,10 @@
 static_assert(sizeof(struct entry) > offsetof(struct entry, name), "an alias has an empty name");
 static_assert(BFS_TYPE_COUNT <= 8, "an entry has three bits for its type");
 
-/* Two sub-directories may give aliases of one name. Then a lookup finds the older one's. */
+/*
+ * Two sub-directories may give aliases of one name. Then a lookup finds the older one's. A live
+ * block comes before a kept one.
+ */
 static int compare_entries(const struct entry *a, const struct entry *b)
 {
     if (a->hash != b->hash)
@@ -36,6 +39,8 @@ static int compare_entries(const struct entry *a, const struct entry *b)
     int order = strcmp(entry_name(a), entry_name(b));
     if (order != 0 || !is_alias(a) || !is_alias(b))
         return order;
+    if (!a->original->kept_until != !b->original->kept_until)
+        return a->original->kept_until ? 1 : -1;
     return ORDER(a->original->parent->ino, b->original->parent->ino);
 }
 
