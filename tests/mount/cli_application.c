@@ -228,6 +228,9 @@ MountTest(url, verify_takes_no_failed_transfer_for_damage)
     mock_order(mock, "blocks " CACHE " only=broadcast*");
     sh("blockfs verify $URL | grep '^0 problems.* 0B not checked'");
     mock_order(mock, "fault miss '* broadcast_0_piece1'");
+    assert_contains(sh("blockfs verify $URL"), "Passed over 1 ");
+    mock_order(mock, "heal");
+    mock_order(mock, "fault miss '* open broadcast_0_piece1'");
     assert_contains(sh_fails(1, "blockfs verify $URL"), "though the driver lists");
 
     mock_order(mock, "heal");

@@ -9,12 +9,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <xxhash.h>
 
 #define LOCATION_CLASS "org.apache.spark.storage.BlockManagerId"
 #define SCHEDULER "org.apache.spark.scheduler."
 
 enum {
     MOST_STATUS_BYTES = 512 << 20,
+    RECENT_NAMES = 1024,
     MOST_LOCATIONS = 100 * 1000,
     DIRECT = 0,
     AS_BROADCAST = 1,
@@ -82,20 +84,28 @@ bool is_plain_name(struct bytes name)
     return name.size > 0 && name.size < NAME_MAX && name.start[0] != '.';
 }
 
-static const char *take_plain_name(struct cursor *in, struct arena *arena)
+/* Thousands of maps lie on each executor, and share the copies of its names. */
+struct name_copies {
+    struct arena *arena;
+    const char *recent[RECENT_NAMES]; /* by their hashes */
+};
+
+static const char *take_plain_name(struct cursor *in, struct name_copies *copies)
 {
     struct bytes name = take_utf(in);
-    const char *copy = is_plain_name(name) ? arena_copy(arena, name.start, name.size) : NULL;
-    if (!copy)
+    const char **copy = &copies->recent[XXH3_64bits(name.start, name.size) % RECENT_NAMES];
+    if (!*copy || !bytes_equal(bytes_of(*copy), name))
+        *copy = is_plain_name(name) ? arena_copy(copies->arena, name.start, name.size) : NULL;
+    if (!*copy)
         cursor_fail(in);
-    return copy;
+    return *copy;
 }
 
-static struct live_location take_location(struct cursor *in, struct arena *arena)
+static struct live_location take_location(struct cursor *in, struct name_copies *copies)
 {
     struct live_location location;
-    location.executor = take_plain_name(in, arena);
-    location.host = take_plain_name(in, arena);
+    location.executor = take_plain_name(in, copies);
+    location.host = take_plain_name(in, copies);
     int32_t port = take_i32(in);
     if (!is_port(port))
         cursor_fail(in);
@@ -110,6 +120,7 @@ static bool read_locations(const uint8_t *graph, java_ref sequence, struct arena
                            struct block_status *status)
 {
     struct java_slots all = elements_of(graph, sequence);
+    struct name_copies copies = {.arena = arena};
     if (all.count > MOST_LOCATIONS ||
         !(status->locations = arena_array(arena, all.count, sizeof *status->locations)))
         return false;
@@ -117,7 +128,7 @@ static bool read_locations(const uint8_t *graph, java_ref sequence, struct arena
         if (!java_is_a(graph, all.at[i].ref, LOCATION_CLASS))
             continue;
         struct cursor in = cursor_over(data_of(graph, all.at[i].ref));
-        status->locations[status->location_count++] = take_location(&in, arena);
+        status->locations[status->location_count++] = take_location(&in, &copies);
         if (in.has_failed)
             return false;
     }
@@ -192,11 +203,12 @@ static struct bytes copy_of(struct bytes bytes, struct arena *arena)
     return (struct bytes){(const uint8_t *)copy, copy ? bytes.size : 0};
 }
 
-static bool read_map(const uint8_t *graph, java_ref status, struct arena *arena,
+static bool read_map(const uint8_t *graph, java_ref status, struct name_copies *copies,
                      struct live_map *map)
 {
     struct cursor in = cursor_over(data_of(graph, status));
-    map->location = take_location(&in, arena);
+    struct arena *arena = copies->arena;
+    map->location = take_location(&in, copies);
     if (java_is_a(graph, status, SCHEDULER "CompressedMapStatus")) {
         map->sizes = copy_of(take_blob(&in), arena);
     } else if (java_is_a(graph, status, SCHEDULER "HighlyCompressedMapStatus")) {
@@ -216,6 +228,7 @@ static bool read_map(const uint8_t *graph, java_ref status, struct arena *arena,
 static bool read_maps(const uint8_t *graph, struct java_slots statuses, size_t stream_size,
                       struct arena *arena, struct live_shuffle *shuffle)
 {
+    struct name_copies copies = {.arena = arena};
     size_t data_size = 0;
     for (size_t i = 0; i < statuses.count; i++) {
         data_size += data_of(graph, statuses.at[i].ref).size;
@@ -229,7 +242,7 @@ static bool read_maps(const uint8_t *graph, struct java_slots statuses, size_t s
         if (statuses.at[i].ref == JAVA_NULL)
             continue;
         struct live_map *map = &shuffle->maps[shuffle->map_count++];
-        if (!read_map(graph, statuses.at[i].ref, arena, map) ||
+        if (!read_map(graph, statuses.at[i].ref, &copies, map) ||
             map->sizes.size != shuffle->maps->sizes.size)
             return false;
         shuffle->has_only_averages = map->empty_reducers.size > 0;
