@@ -65,3 +65,14 @@ Test(live_shuffles, misses_are_bounded_however_many_stages_there_are_and_an_id_c
     assert_text(listed_ids(0), "0");
     assert_number(misses(), 0);
 }
+
+/* A map's id is then its partition's number, which some other stage's task may have. */
+Test(live_shuffles, with_the_old_fetch_protocol_no_tasks_size_is_believed)
+{
+    mock_order(mock, "shuffles 0");
+    mock_order(mock, "set spark.shuffle.useOldFetchProtocol true");
+    open_app(mock->url);
+    const struct live_shuffle *shuffle = list_app(SHUFFLES, 0)->shuffles;
+    cr_assert(shuffle && !shuffle->maps->is_size_exact);
+    assert_number(shuffle->stage, -1);
+}

@@ -243,21 +243,22 @@ int live_get(struct live_app *app, const char *path, json_t **reply)
     return rest_get(&app->rest, path, reply);
 }
 
-void remember_stage(struct live_app *app, const struct live_shuffle *shuffle)
+bool remember_stage(struct live_app *app, const struct live_shuffle *shuffle)
 {
     pthread_mutex_lock(&app->lock);
+    bool is_new = !json_object_get(app->shuffle_stages, key_of(shuffle->id).text);
     json_object_set_new(
         app->shuffle_stages, key_of(shuffle->id).text,
         json_pack("[II]", (json_int_t)shuffle->stage, (json_int_t)shuffle->reducers));
     pthread_mutex_unlock(&app->lock);
+    return is_new;
 }
 
 int64_t live_shuffle_stage(struct live_app *app, int32_t shuffle, uint32_t *reducers)
 {
     pthread_mutex_lock(&app->lock);
     const json_t *known = json_object_get(app->shuffle_stages, key_of(shuffle).text);
-    int64_t stage =
-        known && !app->has_old_map_ids ? json_integer_value(json_array_get(known, 0)) : -1;
+    int64_t stage = known ? json_integer_value(json_array_get(known, 0)) : -1;
     *reducers = (uint32_t)json_integer_value(json_array_get(known, 1));
     pthread_mutex_unlock(&app->lock);
     return stage;

@@ -51,8 +51,8 @@ int list_shuffles(struct live_app *app, int64_t shuffle, struct live_listing *li
 /* Notes that the driver has just had the shuffle. */
 void confirm_shuffle(struct live_app *app, int32_t shuffle);
 
-/* For live_shuffle_stage(). */
-void remember_stage(struct live_app *app, const struct live_shuffle *shuffle);
+/* For live_shuffle_stage(). Returns whether the shuffle is new to it. */
+bool remember_stage(struct live_app *app, const struct live_shuffle *shuffle);
 
 /* Joins a broadcast's pieces from the driver, as they are stored. */
 int fetch_broadcast(struct live_app *app, int64_t broadcast, int32_t pieces,

@@ -81,7 +81,8 @@ static int complete(struct search *search, struct live_shuffle *shuffle)
     int error = stages_match(search->app, &search->stages, shuffle);
     if (!error && shuffle->has_only_averages)
         error = stages_count_reducers(search->app, shuffle);
-    if (!error && shuffle->has_only_averages && shuffle->reducers == 0)
+    bool is_new = !error && shuffle->map_count > 0 && remember_stage(search->app, shuffle);
+    if (is_new && shuffle->has_only_averages && shuffle->reducers == 0)
         log_line(BFS_LOG_WARNING,
                  "%s: shuffle %d is left out, since Spark does not tell how many reducers it has",
                  live_url(search->app), shuffle->id);
@@ -90,7 +91,6 @@ static int complete(struct search *search, struct live_shuffle *shuffle)
         return error;
     for (struct live_map *map = shuffle->maps; map < shuffle->maps + shuffle->map_count; map++)
         map->size = map->is_size_exact ? map->size : map_estimated_size(map, shuffle->reducers);
-    remember_stage(search->app, shuffle);
     put_bytes(&search->found, shuffle, sizeof *shuffle);
     return 0;
 }

@@ -179,6 +179,8 @@ static int take_sizes(struct live_app *app, const struct map_stage *stage,
 
 int stages_match(struct live_app *app, struct map_stages *stages, struct live_shuffle *shuffle)
 {
+    if (app->has_old_map_ids)
+        return 0;
     struct map_by_id *sorted = calloc(shuffle->map_count + 1, sizeof *sorted);
     if (!sorted)
         return error_explain(-ENOMEM, "out of memory");
