@@ -7,7 +7,8 @@ add_library(libblockfs SHARED ${core_objects})
 set_target_properties(libblockfs PROPERTIES
     OUTPUT_NAME blockfs EXPORT_NAME blockfs SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(libblockfs PRIVATE PkgConfig::CORE_LIBS Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(libblockfs PRIVATE
+    PkgConfig::CORE_LIBS PkgConfig::NETWORK Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_options(libblockfs PRIVATE
     LINKER:--gc-sections,--as-needed "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_include_directories(libblockfs INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

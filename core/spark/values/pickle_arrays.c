@@ -233,18 +233,18 @@ bool py_put_packed_lines(struct pickle_writer *writer, const struct py_call *cal
 static bool put_python_array(struct pickle_writer *writer, struct py_value arguments)
 {
     static const struct element formats[] = {
-        {'u', 1, false}, {'i', 1, false}, {'u', 2, false}, {'u', 2, true},  {'i', 2, false},
-        {'i', 2, true},  {'u', 4, false}, {'u', 4, true},  {'i', 4, false}, {'i', 4, true},
-        {'u', 8, false}, {'u', 8, true},  {'i', 8, false}, {'i', 8, true},  {'f', 4, false},
-        {'f', 4, true},  {'f', 8, false}, {'f', 8, true},
+        {'u', false, 1}, {'i', false, 1}, {'u', false, 2}, {'u', true, 2},  {'i', false, 2},
+        {'i', true, 2},  {'u', false, 4}, {'u', true, 4},  {'i', false, 4}, {'i', true, 4},
+        {'u', false, 8}, {'u', true, 8},  {'i', false, 8}, {'i', true, 8},  {'f', false, 4},
+        {'f', true, 4},  {'f', false, 8}, {'f', true, 8},
     };
     return PY_IS_TUPLE_OF(arguments, PY_NAME, PY_TEXT, PY_INT, PY_BYTES) &&
            (uint64_t)arguments.items[2].number < sizeof formats / sizeof *formats &&
            put_flat(writer, formats[arguments.items[2].number], arguments.items[3]);
 }
 
-static const struct element vector_index = {'i', sizeof(int32_t), false};
-static const struct element vector_value = {'f', sizeof(double), false};
+static const struct element vector_index = {'i', false, sizeof(int32_t)};
+static const struct element vector_value = {'f', false, sizeof(double)};
 
 static bool put_sparse_vector(struct pickle_writer *writer, const struct py_call *call)
 {
