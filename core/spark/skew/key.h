@@ -7,10 +7,16 @@ enum {
     KEY_MAX_PARTS = 64
 };
 
+/* The `column` of a part that no column holds: an expression's value, or the key of an RDD. */
+#define KEY_NO_COLUMN SIZE_MAX
+
 struct key_part {
     size_t column;
     const struct sql_type *type;
-    bool is_widened; /* a narrower integer that is hashed as a BIGINT, as in a join with one */
+    bool is_widened;   /* a narrower integer that is hashed as a BIGINT, as in a join with one */
+    bool is_proved;    /* the type is the schema's or the log's, and no guess */
+    bool is_input;     /* a column that stands in for the expression that reads it */
+    const char *words; /* what the query calls it, such as "lower(email)"; or NULL */
 };
 
 struct key {
