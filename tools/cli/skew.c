@@ -127,8 +127,11 @@ static int scan_and_measure(struct request *request, char **directories, size_t 
     return status;
 }
 
-static struct request request = {
-    .skew = {.factor = 5, .shuffle = ANY_SHUFFLE, .visit = show, .context = &request}};
+static struct request request = {.skew = {.factor = 5,
+                                          .shuffle = ANY_SHUFFLE,
+                                          .stage = ANY_STAGE,
+                                          .visit = show,
+                                          .context = &request}};
 
 static int run(struct words operands)
 {

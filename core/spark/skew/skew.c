@@ -31,6 +31,8 @@ static void measure_shuffle(struct skew *skew, struct shuffle_stats stats, struc
 {
     struct hot_keys keys = {.count = 0};
     causes.keys = skew->wants_keys ? &keys : NULL;
+    struct diagnosis diagnosis = {.stage = -1};
+    causes.diagnosis = skew->wants_keys ? &diagnosis : NULL;
     causes.schema = skew->schema;
     stats.may_fetch = skew->wants_keys;
     if (causes.logged)

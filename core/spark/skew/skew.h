@@ -2,36 +2,56 @@
 #pragma once
 
 #include "base/error.h"
-#include "spark/skew/hot_keys.h"
+#include "spark/skew/diagnosis.h"
 
 enum {
-    ANY_SHUFFLE = -1
+    ANY_SHUFFLE = -1,
+    ANY_STAGE = -1,
 };
 
 /* What an event log and a search for keys add to a shuffle's figures. */
 struct causes {
     const struct history *history; /* these two are NULL without a source of facts */
     const struct logged_shuffle *logged;
-    const struct hot_keys *keys;   /* NULL unless they are wanted */
-    const struct sql_type *schema; /* or NULL */
+    const struct hot_keys *keys;       /* NULL unless they are wanted */
+    const struct sql_type *schema;     /* or NULL */
+    const struct diagnosis *diagnosis; /* NULL unless keys are wanted */
     bool is_brief; /* cuts a description or a value shorter, to leave room for what follows it */
+};
+
+/* What a search for keys found in all. It is complete before the first visit. */
+struct skew_summary {
+    size_t healthy;  /* shuffles */
+    size_t troubled; /* shuffles with a cause */
+    size_t findings; /* those of them that are no repeats */
+    size_t cut;      /* findings beyond `top` */
+    size_t visits;   /* how many there will be */
+    uint64_t healthy_bytes;
+    uint64_t maps_seen, maps_in_all; /* of the shuffles whose number of maps is known */
 };
 
 /* Set the fields above the first gap, and zero the rest. The caller frees `indexes.all`. */
 struct skew {
     struct map_indexes indexes;
-    long shuffle;  /* the number of those to measure, or ANY_SHUFFLE */
-    double factor; /* this and `wants_heat` are for shuffle_stats_measure() */
+    long shuffle;   /* the number of those to measure, or ANY_SHUFFLE */
+    long stage;     /* the one that reads those to measure, or ANY_STAGE */
+    size_t top;     /* with keys: the most findings to visit, or zero for all */
+    bool wants_all; /* with keys: also visit the repeats and the healthy shuffles */
+    double factor;  /* this and `wants_heat` are for shuffle_stats_measure() */
     bool wants_heat;
     bool wants_keys;
     const struct sql_type *schema; /* or NULL */
     struct event_logs *logs;       /* or NULL */
-    /* Gets each shuffle that has maps, and borrows its arguments. It raises its own errors. */
+    /*
+     * Gets each shuffle that has maps, and borrows its arguments. It raises its own errors. With
+     * keys, those with a cause come first, by what they cost. The rest keep their order.
+     */
     int (*visit)(void *context, const struct shuffle_stats *stats, const struct causes *causes);
     void *context;
 
-    size_t measured; /* shuffles so far */
-    int error;       /* the first */
+    size_t measured; /* shuffles that have been visited */
+    struct skew_summary summary;
+    int error; /* the first */
 
     /* What the logs say of the managers whose files name no application. */
     char logged_app[NAME_MAX + 1]; /* the id of the last one */

@@ -1,0 +1,72 @@
+/*
+ * Why the stage that reads a shuffle is slow, what that costs, and what helps. A cause is judged
+ * from sizes and rows alone. Times differ from run to run, so they only rank and explain.
+ */
+#pragma once
+
+#include "spark/skew/hot_keys.h"
+
+enum cause {
+    CAUSE_NONE,
+    CAUSE_HOT_KEY,         /* a key has far more rows than the others, and one task gets them all */
+    CAUSE_FEW_KEYS,        /* there are too few keys to give most reducers any work */
+    CAUSE_ONE_PARTITION,   /* the plan sends all rows to one task */
+    CAUSE_JOIN_MULTIPLIES, /* a join puts out far more rows than it reads */
+    CAUSE_MANY_KEYS,       /* a reducer has too much, but no key in it is to blame */
+    CAUSE_UNKNOWN,         /* a reducer is hot, but its keys could not be counted */
+};
+
+enum remedy {
+    REMEDY_NONE,
+    REMEDY_FILTER_NULLS,    /* null keys match nothing: keep them out of the join */
+    REMEDY_BROADCAST,       /* the join's other side is small */
+    REMEDY_SPLIT_JOIN,      /* lower the thresholds of adaptive execution's skew join, or salt */
+    REMEDY_SALT_JOIN,       /* adaptive execution cannot split this side of this join */
+    REMEDY_ALREADY_SPLIT,   /* adaptive execution has split the reducer, so little is left to do */
+    REMEDY_DEDUPLICATE,     /* make one side unique by the key, or join on more columns */
+    REMEDY_TWO_STEPS,       /* aggregate by the key and a salt first, or collect less */
+    REMEDY_COMBINE,         /* an RDD: reduceByKey in place of groupByKey, or salt */
+    REMEDY_FINER_WINDOW,    /* add a column to the window's PARTITION BY, or aggregate and join */
+    REMEDY_PARTITION_BY,    /* the window has no PARTITION BY */
+    REMEDY_FINER_SORT,      /* add a column to the ORDER BY, since equal values stay together */
+    REMEDY_REBALANCE,       /* a repartition or a write: add a column, or use the REBALANCE hint */
+    REMEDY_FINER_STATE,     /* a stream keeps its state by this key: add a column or a salt */
+    REMEDY_FINER_KEY,       /* nothing is known of the reader: add a column or a salt */
+    REMEDY_MORE_PARTITIONS, /* more partitions, or another number of them */
+};
+
+/* The key for which a join puts out most rows. Its values are as in struct hot_key. */
+struct join_product {
+    int32_t partner;             /* the shuffle of the join's other side */
+    const char *values;          /* or NULL, if all keys multiply about alike */
+    uint64_t rows, partner_rows; /* of that key; without one, of a typical key */
+    uint64_t input_rows;         /* of both sides and all keys; an estimate */
+    uint64_t output_rows;        /* from the log, or else an estimate */
+};
+
+/* Its pointers lead into the shuffle's struct hot_keys. */
+struct diagnosis {
+    enum cause cause;
+    enum remedy remedy;
+
+    const struct hot_key *key; /* the one to name first, or NULL */
+    size_t key_count;          /* how many keys are hot; for CAUSE_FEW_KEYS, how many there are */
+    size_t reducer;            /* the one that has most to do */
+    double share;              /* of the shuffle's work that it has, from 0 to 1 */
+    struct join_product join;  /* for CAUSE_JOIN_MULTIPLIES */
+
+    /* The reading stage that it costs most. Without one, `stage` is -1 and the rest are zero. */
+    int64_t stage;
+    double slowest_seconds, median_seconds;
+    double lost_seconds; /* by which that stage would end sooner if its work were spread evenly */
+    uint64_t spilled_bytes;
+
+    /* A stream's other batches that have this cause in the same Exchange, and what they lose. */
+    size_t repeats;
+    double repeats_lost_seconds;
+    bool
+        is_repeat; /* a finding before it tells the same: another batch, or the join's other side */
+};
+
+/* "hot_key" and so on, or NULL for CAUSE_NONE. */
+const char *cause_name(enum cause cause);
