@@ -135,7 +135,7 @@ static bool take_key(const char **text, const struct bytes *columns, size_t coun
             if (strncmp(name, (const char *)columns[column].start, size) != 0 ||
                 !starts_with(name + size, wrappers[i].after))
                 continue;
-            *key = (struct exchange_key){column, i == 0};
+            *key = (struct exchange_key){.column = column, .is_cast_to_bigint = i == 0};
             *text = name + size + strlen(wrappers[i].after);
             return true;
         }

@@ -12,6 +12,16 @@
 #pragma once
 
 #include "base/arena.h"
+#include "spark/sql/expr.h"
+
+/* How the rows are placed. */
+enum exchange_method {
+    EXCHANGE_OTHER, /* also where there is no Exchange, as for an RDD */
+    EXCHANGE_HASH,
+    EXCHANGE_RANGE,
+    EXCHANGE_SINGLE,
+    EXCHANGE_ROUND_ROBIN,
+};
 
 enum exchange_kind {
     EXCHANGE_UNKNOWN,       /* it hashes something, but the text does not say which columns */
@@ -20,7 +30,15 @@ enum exchange_kind {
     EXCHANGE_NOT_BY_HASH,
 };
 
+/* One of the expressions that are hashed, or sorted by. */
 struct exchange_key {
+    /* As "lower(email)", also where Spark has computed that into a column such as `_w0`. */
+    const char *words;
+    const struct expr *expr; /* over the Exchange's columns, and without a sort's direction */
+    const size_t *reads;     /* the columns that it reads, each once, in the order of its text */
+    size_t read_count;
+    bool is_column; /* its value is that of reads[0], so it needs no evaluating */
+
     size_t column;
     bool is_cast_to_bigint;
 };
@@ -28,13 +46,15 @@ struct exchange_key {
 /* Names come without the ids that Spark adds to them. */
 struct exchange {
     enum exchange_kind kind;
+    enum exchange_method method;
     const char *partitioning; /* "hashpartitioning(name, 200)" */
     const char **columns;     /* NULL if the plan's text does not have them */
     size_t column_count;
-    struct exchange_key *keys;
+    struct exchange_key *keys; /* of a hash or a range: all, or none if the text lacks some */
     size_t key_count;
+    const char *zone; /* the session's time zone, if the plan names it; or NULL */
 };
 
-/* The result lives in the arena, which also remembers a lack of memory. */
+/* The result borrows nothing. It lives in the arena, which also remembers a lack of memory. */
 void exchange_parse(const char *node, const char *plan, struct arena *arena,
                     struct exchange *exchange);
