@@ -73,10 +73,7 @@ int facts_read_history(struct history *history, struct event_logs *logs)
 {
     if (logs)
         return history_read(history, logs);
-    for (size_t i = 0; i < history->shuffle_count; i++) {
-        struct logged_shuffle *shuffle = &history->shuffles[i];
-        shuffle->stage = shuffle->accumulator = shuffle->execution = -1;
-    }
+    history_reset(history);
     return history->live ? ask_ui(history) : 0;
 }
 

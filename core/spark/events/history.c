@@ -186,12 +186,18 @@ static int read_log(struct history *history, const struct event_log *log)
     return history->arena.has_failed ? error_explain(-ENOMEM, "out of memory") : 0;
 }
 
-int history_read(struct history *history, struct event_logs *logs)
+void history_reset(struct history *history)
 {
     for (size_t i = 0; i < history->shuffle_count; i++) {
         struct logged_shuffle *shuffle = &history->shuffles[i];
-        shuffle->stage = shuffle->accumulator = shuffle->execution = -1;
+        shuffle->stage = shuffle->accumulator = shuffle->execution = shuffle->all_maps = -1;
+        shuffle->consumer.join = (struct consuming_join){.partner = -1, .output_rows = -1};
     }
+}
+
+int history_read(struct history *history, struct event_logs *logs)
+{
+    history_reset(history);
     const struct event_log *log = logs->first;
     int error = log->next ? choose_log(history, logs, &log) : 0;
     if (!error && log)

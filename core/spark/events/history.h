@@ -3,12 +3,15 @@
  * map's id is that of its task attempt, the task's metrics have accumulators, and those of a
  * shuffle write belong to an Exchange in a query's plan.
  *
- * Memory grows with the maps that are asked about and with the longest line, not with the log.
+ * Memory grows with the maps that are asked about, with the tasks that read them and with the
+ * longest line. Of the rest of the log, it keeps only a `struct logged_stage` for each stage.
  */
 #pragma once
 
+#include "spark/events/consumer.h"
 #include "spark/events/exchange.h"
 #include "spark/events/log_files.h"
+#include "spark/sql/columns.h"
 
 #include <stdint.h>
 
@@ -31,6 +34,17 @@ struct logged_map {
     bool is_replaced; /* another of these maps computed its partition again */
 };
 
+/* A stage that read a shuffle, with all its attempts. Its figures cover all that it read. */
+struct logged_reader {
+    int64_t stage;
+    int64_t tasks;
+    double slowest_seconds;  /* a task that has failed, or still runs, counts too */
+    double median_seconds;   /* of those that succeeded */
+    int64_t spilled_bytes;   /* on disk */
+    int64_t slowest_records; /* that the slowest task read from shuffles, or -1 */
+    bool is_running;
+};
+
 struct logged_shuffle {
     struct logged_map *maps;
     size_t map_count;
@@ -46,6 +60,20 @@ struct logged_shuffle {
     struct exchange exchange; /* all zeros if there is none, as for an RDD */
     const char *node, *plan;  /* with `wants_plan`: the Exchange's words and its plan, or NULL */
     const char *doubt;        /* why a running application names no Exchange, or NULL */
+
+    /* These need the history's `wants_readers`. */
+    struct logged_reader *readers; /* by stage */
+    size_t reader_count;
+    int64_t all_maps;             /* that the shuffle has on all nodes, or -1 */
+    const char *job;              /* its job's description, or else its stage's name; or NULL */
+    struct known_columns columns; /* a count of zero if they are not known */
+    struct consumer consumer;
+};
+
+/* A stage that has run, or runs. One that Spark skipped is not listed. */
+struct logged_stage {
+    int32_t id;
+    bool reads_shuffle; /* any, also one that is not in the history */
 };
 
 /* Set the fields above each gap, here and in the shuffles and maps, and zero the rest. */
@@ -54,15 +82,21 @@ struct history {
     struct logged_shuffle *shuffles;
     size_t shuffle_count;
     struct live_app *live; /* their application if it runs, for facts.h; or NULL */
+    bool wants_readers;    /* which takes the whole log, or more requests to the UI */
 
     bool is_read; /* their log was found, and could be read */
     const char *app_id;
     const char *app_name;
+    struct logged_stage *stages; /* by id, with `wants_readers` */
+    size_t stage_count;
     struct arena arena; /* free it whatever the result */
 };
 
 /* A mount names an application that has no id after its process. That gives NULL, as NULL does. */
 const char *logged_app_id(const char *app);
+
+/* Sets what the shuffles have below their gap to "not known". */
+void history_reset(struct history *history);
 
 /* Picks the log of these maps, and fills in the rest. A failure raises an error. */
 int history_read(struct history *history, struct event_logs *logs);
