@@ -66,7 +66,6 @@ static int install_hooks(struct fuse_session *fuse, struct meter *meter)
     static const struct fuse_custom_io io = {
         .read = read_request, .writev = write_reply, .splice_send = splice_reply};
     session_meter = meter;
-    standby_init();
     int error = -pthread_key_create(&at_thread_exit, end_last_request);
     return error ? error : fuse_session_custom_io(fuse, &io, fuse_session_fd(fuse));
 }
@@ -90,7 +89,9 @@ int loop_run(struct fuse_session *fuse, struct meter *meter)
     fuse_loop_cfg_set_max_threads(config, MAX_THREADS);
     fuse_loop_cfg_set_idle_threads(config, MAX_IDLE_THREADS);
     unblock_wake_signal();
+    standby_start();
     error = fuse_session_loop_mt(fuse, config);
+    standby_end();
     fuse_loop_cfg_destroy(config);
     return error;
 }

@@ -28,10 +28,17 @@ static atomic_uint burst;
 static atomic_flag is_polling = ATOMIC_FLAG_INIT;
 static unsigned crowded_looks; /* in a row; for the thread that polls */
 
-void standby_init(void)
+void standby_start(void)
 {
     load_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     cores = usable_cores();
+}
+
+void standby_end(void)
+{
+    if (load_file >= 0)
+        close(load_file);
+    load_file = -1;
 }
 
 void standby_note_request(void)

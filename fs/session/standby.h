@@ -7,8 +7,9 @@
  */
 #pragma once
 
-/* Call it before the others. Without it, or without /proc, no thread polls. */
-void standby_init(void);
+/* Call these while no other thread uses the rest. Without /proc, no thread polls. */
+void standby_start(void);
+void standby_end(void);
 
 void standby_note_request(void);
 
