@@ -1,5 +1,6 @@
 #include "fs/session/options.h"
 
+#include "base/choices.h"
 #include "base/error.h"
 #include "base/quantity.h"
 #include "fs/session/session.h"
@@ -285,6 +286,20 @@ static const struct store_option *find_store_option(const char *option)
     return NULL;
 }
 
+static int refuse_unknown(const struct mount_options *options, const char *option)
+{
+    struct choices names = {.count = 0};
+    for (const struct store_option *known = store_options; !options->is_for_state && known->take;
+         known++) {
+        int length = (int)strcspn(known->pattern, "?");
+        choices_add(&names, "%.*s%s", length, known->pattern, known->pattern[length] ? "=" : "");
+    }
+    choices_add(&names, "FUSE's options, such as allow_other");
+    char after[ERROR_TEXT_SIZE];
+    snprintf(after, sizeof after, "; there are %s", choices_text(&names));
+    return refuse("unknown mount option", option, after);
+}
+
 /* ---- Lists ---- */
 
 /* Returns 1 if the option has an effect, and 0 if it has none. */
@@ -312,7 +327,7 @@ static int apply(struct mount_options *options, const char *option)
         return error ? error : 1;
     }
     if (!session_knows_option(option))
-        return options->is_sloppy ? 0 : refuse("unknown mount option", option, "");
+        return options->is_sloppy ? 0 : refuse_unknown(options, option);
     options->is_shared |= matches("allow_@(other|root)", option);
     return fuse_opt_add_opt_escaped(&options->fuse, option) == 0 ? 1 : -ENOMEM;
 }

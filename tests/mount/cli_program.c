@@ -26,11 +26,14 @@ MountTest(cli, wrong_usage_names_the_cause)
         const char *arguments, *message;
     } cases[] = {
         {"", "no command"},
-        {"frobnicate", "unknown command 'frobnicate'"},
+        {"frobnicate", "unknown command 'frobnicate'; there are mount, umount, "},
         {"help frobnicate", "unknown command 'frobnicate'"},
         {"--frob", "unknown option '--frob'"},
-        {"id --frob", "unknown option '--frob'"},
-        {"id --json -xy", "option '-x'"},
+        {"id --frob=1", "unknown option '--frob'; there are --help and --json"},
+        {"rows --r 1 .", "option '--r' is the start of --"},
+        {"mount a b -o", "option '-o' needs a value"},
+        {"mount a b -o kep=1h", "'kep=1h'; there are memory=, disk=, keep=, "},
+        {"id --json -xy", "unknown option '-x'; there are --help and --json"},
         {"id --json=1", "'--json' takes no value"},
         {"import a b --manager", "'--manager' needs a value"},
         {"import a", "a directory and a mount point"},
@@ -53,6 +56,23 @@ MountTest(cli, wrong_usage_names_the_cause)
         assert_contains(message, cases[i].message);
         assert_contains(message, "--help");
     }
+}
+
+MountTest(cli, a_mistyped_name_is_answered_with_those_that_exist)
+{
+    static const struct {
+        const char *arguments, *fixture, *message;
+    } cases[] = {
+        {"state dump --state totl", "spark-state/variables-ids", "'never', 'payments' and 'total'"},
+        {"state list --operator 7", "spark-state/aggregate", "there is only 'stateStoreSave'"},
+        {"state dump --operator x", "flink/incremental-2.2", "there are 'customers', 'orders', "},
+        {"rows --shuffle 77", "spark-sql/blockmgr", "no shuffle 77; there are 0 to 4"},
+        {"rows --rdd 77", "spark-queries/4.1/blockmgr", "in memory; there is only 22"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_contains(
+            sh_fails(1, "blockfs %s '%s/%s'", cases[i].arguments, FIXTURES_DIR, cases[i].fixture),
+            cases[i].message);
 }
 
 MountTest(cli, lost_output_is_a_failure)

@@ -27,7 +27,8 @@ MountTest(rows, come_reducer_by_reducer)
                 "1500\n1200");
     assert_contains(sh_fails(1, ROWS_OF_2 "--shuffle 2 --reducer 16 " SQL_BLOCKS),
                     "only the reducers 0 to 15");
-    assert_contains(sh_fails(1, ROWS_OF_2 "--shuffle 9 " SQL_BLOCKS), "no file of shuffle 9");
+    assert_contains(sh_fails(1, ROWS_OF_2 "--shuffle 9 " SQL_BLOCKS),
+                    "no shuffle 9; there are 0 to 4");
     assert_contains(sh_fails(2, ROWS_OF_2 "--shuffle 2 --reducer 3-1 " SQL_BLOCKS),
                     "--reducer needs");
     assert_contains(sh_fails(2, ROWS_OF_2 SQL_BLOCKS), "needs --shuffle");

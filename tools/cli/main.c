@@ -1,4 +1,5 @@
 /* The blockfs program: picks a command and runs it. */
+#include "base/choices.h"
 #include "tools/cli/mount.h"
 #include "tools/cli/options.h"
 
@@ -51,7 +52,13 @@ static const struct command *find_command(const char *name)
 
 static int refuse_unknown(const char *word)
 {
-    return wrong_usage("unknown %s '%s'", word[0] == '-' ? "option" : "command", word);
+    if (word[0] == '-')
+        return wrong_usage("unknown option '%s'; before a command, there are --help and --version",
+                           word);
+    struct choices names = {.count = 0};
+    for (size_t i = 0; commands[i]; i++)
+        choices_add(&names, "%s", commands[i]->name);
+    return wrong_usage("unknown command '%s'; " CHOICES_FORMAT, word, CHOICES_ARGUMENTS(&names));
 }
 
 static int print_help(const char *topic)

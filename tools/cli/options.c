@@ -1,5 +1,6 @@
 #include "tools/cli/options.h"
 
+#include "base/choices.h"
 #include "base/text.h"
 
 #include <assert.h>
@@ -72,12 +73,36 @@ static bool short_option_failed(char **argv)
     return !starts_with(argv[optind - 1], "--");
 }
 
+/* getopt_long() takes any start of a name that only one option has. */
+static int refuse_name(const struct parser *parser, const char *word, size_t length)
+{
+    struct choices all = {.count = 0};
+    struct choices meant = {.count = 0};
+    for (const struct option *option = parser->names; option->name; option++) {
+        choices_add(&all, "--%s", option->name);
+        if (length > 2 && strncmp(option->name, word + 2, length - 2) == 0)
+            choices_add(&meant, "--%s", option->name);
+    }
+    if (meant.count > 1)
+        return wrong_usage("option '%.*s' is the start of %s", (int)length, word,
+                           choices_text(&meant));
+    return wrong_usage("unknown option '%.*s'; " CHOICES_FORMAT, (int)length, word,
+                       CHOICES_ARGUMENTS(&all));
+}
+
+static int refuse_letter(const struct parser *parser)
+{
+    if (optopt != ':' && strchr(parser->letters, optopt))
+        return wrong_usage("option '-%c' needs a value", optopt);
+    return refuse_name(parser, (const char[]){'-', (char)optopt, '\0'}, 2);
+}
+
 static int refuse_option(const struct parser *parser, char **argv)
 {
     const char *word = argv[optind - 1];
     size_t length = strcspn(word, "=");
     if (short_option_failed(argv))
-        return wrong_usage("option '-%c' is unknown or lacks its value", optopt);
+        return refuse_letter(parser);
     if (optopt != 0)
         return word[length] ? wrong_usage("option '%.*s' takes no value", (int)length, word)
                             : wrong_usage("option '%s' needs a value", word);
@@ -86,7 +111,7 @@ static int refuse_option(const struct parser *parser, char **argv)
         if (name && strlen(name) + 2 == length && starts_with(word + 2, name))
             return wrong_usage("%s %s has no option --%s", running->name, parser->subcommand, name);
     }
-    return wrong_usage("unknown option '%s'", word);
+    return refuse_name(parser, word, length);
 }
 
 static int take_number(const struct command_option *option, const char *text)
@@ -166,14 +191,11 @@ static int execute(const struct command *command, int argc, char **argv)
 
 static int refuse_subcommand(const char *word)
 {
-    char names[256] = "";
-    for (const struct command *sub = running->subcommands; sub->name; sub++) {
-        size_t used = strlen(names);
-        const char *separator = used == 0 ? "" : sub[1].name ? ", " : " and ";
-        snprintf(names + used, sizeof names - used, "%s%s", separator, sub->name);
-    }
-    return word ? wrong_usage("'%s' is none of %s", word, names)
-                : wrong_usage("%s needs one of %s", running->name, names);
+    struct choices names = {.count = 0};
+    for (const struct command *sub = running->subcommands; sub->name; sub++)
+        choices_add(&names, "%s", sub->name);
+    return word ? wrong_usage("'%s' is none of %s", word, choices_text(&names))
+                : wrong_usage("%s needs one of %s", running->name, choices_text(&names));
 }
 
 int command_run(const struct command *command, int argc, char **argv)

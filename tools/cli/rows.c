@@ -3,6 +3,7 @@
 #include "base/file_io.h"
 #include "spark/events/facts.h"
 #include "spark/managers/block_query.h"
+#include "spark/managers/wanted.h"
 #include "spark/rows/series.h"
 #include "spark/skew/skew.h"
 #include "spark/sql/ddl.h"
@@ -203,6 +204,8 @@ static int print_all(struct rows *rows, char **directories, size_t count)
     int error = rows->events_path ? event_logs_find(rows->events_path, &logs) : 0;
     if (!error)
         error = block_scan_run(&scan, directories, count);
+    if (!error)
+        error = block_scan_require_wish(&scan, directories, count);
     int status = error ? STATUS_FAILED
                        : (is_rdd ? print_partitions : print_maps)(rows, &scan,
                                                                   rows->events_path ? &logs : NULL);

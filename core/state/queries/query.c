@@ -1,5 +1,6 @@
 #include "state/queries/query.h"
 
+#include "base/choices.h"
 #include "base/error.h"
 #include "base/log.h"
 
@@ -79,19 +80,47 @@ static void add_selected(const struct query *query, const struct snapshot *snaps
     }
 }
 
+static int refuse_operator(const struct query *query)
+{
+    struct choices labels = {.count = 0};
+    for (const struct query_side *side = query->sides; side < query->sides + query->side_count;
+         side++)
+        for (size_t i = 0; i < side->snapshot->operator_count; i++)
+            choices_add(&labels, "'%s'", side->snapshot->operators[i].label);
+    return error_explain(-ENOENT, "there is no operator '%s'; " CHOICES_FORMAT,
+                         query->operator_name, CHOICES_ARGUMENTS(&labels));
+}
+
+static void add_names(struct choices *names, const struct state *states, size_t count)
+{
+    for (const struct state *state = states; state < states + count; state++)
+        choices_add(names, "'%.*s'", (int)state->name.text.size, state->name.text.start);
+}
+
+static int refuse_state(const struct query *query)
+{
+    struct choices names = {.count = 0};
+    for (size_t i = 0; i < query->side_count; i++) {
+        for (struct state_operator *op = NULL;
+             query_next_operator(query, query->sides[i].snapshot, &op);) {
+            add_names(&names, op->states, op->state_count);
+            add_names(&names, op->unkeyed, op->unkeyed_count);
+        }
+    }
+    return error_explain(-ENOENT, "there is no state '%s'%s; " CHOICES_FORMAT, query->state_name,
+                         query->operator_name ? " in that operator" : "",
+                         CHOICES_ARGUMENTS(&names));
+}
+
 static int check_names(const struct query *query)
 {
     struct selected selected = {.has_operator = false};
     for (size_t i = 0; i < query->side_count; i++)
         add_selected(query, query->sides[i].snapshot, &selected);
     if (query->operator_name && !selected.has_operator)
-        return error_explain(
-            -ENOENT, "there is no operator '%s'; 'blockfs state list' shows those there are",
-            query->operator_name);
+        return refuse_operator(query);
     if (query->state_name && !selected.has_keyed && !selected.has_unkeyed && !selected.has_opaque)
-        return error_explain(-ENOENT,
-                             "there is no state '%s'; 'blockfs state list' shows those there are",
-                             query->state_name);
+        return refuse_state(query);
     return 0;
 }
 
