@@ -293,7 +293,6 @@ MountTest(events, and_keys_make_one_answer)
     assert_contains(
         out,
         "hot: reducer 7 has 59% of all; customer = \"ACME <Corp.>\" is 1,200 rows, 99% of it\n");
-    assert_contains(out, "no key: the rows are not placed by the hash of a key");
     assert_contains(read_file("out.svg"),
                     "stage 1, \"daily report\": hashpartitioning(customer, 16)<");
     assert_contains(read_file("out.svg"), "customer = \"ACME &#60;Corp.&#62;\" is 1,200 rows");

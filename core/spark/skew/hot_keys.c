@@ -1,8 +1,9 @@
 #include "spark/skew/hot_keys.h"
 
-#include "base/builder.h"
 #include "base/error.h"
 #include "base/progress.h"
+#include "spark/skew/census.h"
+#include "spark/skew/column_shares.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,172 +17,185 @@ enum {
 
 struct hunt {
     const struct shuffle_stats *stats;
-    const struct sql_type *schema; /* or NULL */
+    const struct exchange *exchange; /* all zeros if there is none */
+    const struct sql_type *schema;   /* or NULL */
     struct hot_keys *keys;
-    struct series shuffle; /* the maps, for all of their reducers */
-    struct key planned;    /* of no parts unless the event log names them */
-    size_t planned_columns;
     struct row_sample sample;
+    struct row_format format;
 };
 
 static int give_up(struct hunt *hunt, const char *reason)
 {
+    census_forget(hunt->keys);
+    hunt->keys->basis = KEY_UNKNOWN;
     hunt->keys->key.count = 0;
     hunt->keys->why_none = reason;
     return 0;
 }
 
-static struct series reducer_of(const struct hunt *hunt, size_t hot)
-{
-    struct series reducer = hunt->shuffle;
-    reducer.first = (uint32_t)hunt->stats->hot[hot].reducer;
-    reducer.end = reducer.first + 1;
-    return reducer;
-}
-
-/* Another column may equal the key everywhere but in the hot reducers, so sample those too. */
+/*
+ * The other reducers' many keys give the hash most to check. But another column may equal the key
+ * everywhere but in the hot reducers, so sample those too.
+ */
 static int take_sample(struct hunt *hunt)
 {
-    int error = sample_series(&hunt->sample, &hunt->shuffle, BLOCKS_SAMPLED);
+    const struct key_census *census = hunt->keys->census;
+    int error = sample_series(&hunt->sample, &census->shuffle, BLOCKS_SAMPLED);
     size_t count = MIN(hunt->stats->hot_count, HOT_BLOCKS_SAMPLED);
     for (size_t i = 0; !error && i < count; i++) {
-        struct series reducer = reducer_of(hunt, i);
+        struct series reducer = census_reducer(census, (uint32_t)hunt->stats->hot[i].reducer);
         error = sample_series(&hunt->sample, &reducer, HOT_BLOCKS_SAMPLED / count);
     }
     return error;
 }
 
+/* A key borrows its types from the format, so they go to the arena of the keys. */
+static int fit_format(struct hunt *hunt)
+{
+    struct hot_keys *keys = hunt->keys;
+    struct known_columns known = hunt->format.known;
+    hunt->format = (struct row_format){keys->arena, hunt->schema, .known = known};
+    int error = hunt->sample.kind->fit(&hunt->format, &hunt->sample, NULL);
+    keys->arena = hunt->format.arena;
+    if (error)
+        return error;
+    keys->column_shares = column_shares_of(&hunt->sample, hunt->format.schema, &keys->arena);
+    keys->column_count = keys->column_shares ? hunt->format.schema->field_count : 0;
+    return 0;
+}
+
+static int ask(const struct key_question *question, struct key_answer *answer)
+{
+    if (question->plan && question->plan->method == EXCHANGE_RANGE)
+        return key_take_unhashed(question, false, answer);
+    int error = key_search(question, answer);
+    if (error || !question->plan || answer->verdict == KEY_FOUND)
+        return error;
+    return key_take_unhashed(question, answer->verdict == KEY_UNEXPLAINED, answer);
+}
+
 static int search(struct hunt *hunt)
 {
     static const char *const reasons[] = {
-        [KEY_UNEXPLAINED] =
-            "no choice of columns explains the reducers, as with range or "
-            "round-robin partitioning, an expression, or a deeply nested key without --schema",
+        [KEY_UNEXPLAINED] = "no choice of columns explains the reducers, as with range or "
+                            "round-robin partitioning, an expression, or a deeply nested key; "
+                            "--events would name the key",
         [KEY_UNCERTAIN] = "there are too few keys and reducers to tell the key's columns from "
                           "chance; --events would name them",
     };
-    struct row_format format = {.schema = hunt->schema};
-    struct key_question question = {&hunt->sample, &format, hunt->shuffle.reducers,
-                                    hunt->planned.count > 0 ? &hunt->planned : NULL,
-                                    &hunt->keys->arena};
-    struct key_answer answer;
-    int error = hunt->sample.kind->fit(&format, &hunt->sample, NULL);
-    if (!error && question.planned && hunt->planned_columns != format.schema->field_count)
-        error =
-            error_explain(-EBADMSG, "the rows have %zu columns, but the event log's plan has %zu",
-                          format.schema->field_count, hunt->planned_columns);
-    if (!error && key_search(&question, &answer) < 0)
-        error = error_explain(-ENOMEM, "out of memory");
-    arena_free(&format.arena);
-    if (error)
-        return error;
-    hunt->keys->key = answer.key;
-    hunt->keys->twin = answer.twin;
-    return answer.verdict == KEY_FOUND ? 0 : give_up(hunt, reasons[answer.verdict]);
-}
-
-static int compare_keys(const void *first, const void *second)
-{
-    const struct hot_key *a = first;
-    const struct hot_key *b = second;
-    int order = ORDER(b->bytes, a->bytes);
-    order = order ? order : ORDER(a->reducer, b->reducer);
-    return order ? order : strcmp(a->values, b->values);
-}
-
-static int count_keys(struct hunt *hunt)
-{
     struct hot_keys *keys = hunt->keys;
-    struct builder found = {.start = NULL};
+    bool is_planned = hunt->exchange->method != EXCHANGE_OTHER && hunt->exchange->key_count > 0;
+    const struct exchange *plan = is_planned ? hunt->exchange : NULL;
+    size_t columns = hunt->format.schema->field_count;
+    if (plan && plan->column_count != columns)
+        return error_explain(-EBADMSG,
+                             "the rows have %zu columns, but the event log's plan has %zu", columns,
+                             plan->column_count);
+    struct key_question question = {&hunt->sample, &hunt->format, keys->census->shuffle.reducers,
+                                    plan, &keys->arena};
+    struct key_answer answer;
+    if (ask(&question, &answer) < 0)
+        return error_explain(-ENOMEM, "out of memory");
+    if (answer.verdict != KEY_FOUND)
+        return give_up(hunt,
+                       plan ? "the columns that the plan's key reads do not explain the reducers"
+                            : reasons[answer.verdict]);
+    keys->basis = answer.has_inputs ? KEY_BY_INPUTS : KEY_BY_VALUE;
+    keys->key = answer.key;
+    keys->twin = answer.twin;
+    return 0;
+}
+
+static int count_hot_reducers(struct hunt *hunt)
+{
+    const struct shuffle_stats *stats = hunt->stats;
     int error = 0;
-    for (size_t i = 0; !error && i < hunt->stats->hot_count; i++) {
-        progress_show("Counting keys: %zu of %zu reducers", i, hunt->stats->hot_count);
-        struct series reducer = reducer_of(hunt, i);
-        error = tally_keys(&(struct tally){&keys->key, &reducer, &keys->arena, &found,
-                                           &hunt->sample, !hunt->schema});
+    census_forget(hunt->keys);
+    for (size_t i = 0; !error && i < stats->hot_count; i++) {
+        progress_show("Counting keys: %zu of %zu reducers", i, stats->hot_count);
+        error = hot_keys_list_reducer(hunt->keys, (uint32_t)stats->hot[i].reducer);
     }
     progress_clear();
-    if (error || found.size == 0) {
-        builder_free(&found);
-        return error;
-    }
-    keys->all = (struct hot_key *)found.start;
-    keys->count = found.size / sizeof *keys->all;
-    qsort(keys->all, keys->count, sizeof *keys->all, compare_keys);
-    return 0;
+    return error;
 }
 
 /* A row of a hot reducer that refutes the key joins the sample, and the search starts again. */
 static int find_and_confirm(struct hunt *hunt)
 {
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        int error = search(hunt);
+    struct key_census *census = hunt->keys->census;
+    int error = -ENODATA;
+    census->misfits = &hunt->sample;
+    for (int round = 0; error == -ENODATA && round < MOST_ROUNDS; round++) {
+        error = fit_format(hunt);
+        if (!error)
+            error = search(hunt);
         if (!error && hunt->keys->key.count > 0)
-            error = count_keys(hunt);
-        if (error != -EDOM)
-            return error;
+            error = count_hot_reducers(hunt);
     }
-    return give_up(hunt, "no choice of columns explains the hot reducers");
+    census->misfits = NULL;
+    return error == -ENODATA ? give_up(hunt, "no choice of columns explains the hot reducers")
+                             : error;
+}
+
+/* Returns NULL if there may be a key to find. */
+static const char *why_keyless(const struct exchange *exchange)
+{
+    if (exchange->method == EXCHANGE_SINGLE)
+        return "all rows go to a single partition";
+    if (exchange->method == EXCHANGE_ROUND_ROBIN)
+        return "the rows are dealt out in turn, not by a key";
+    if (exchange->method == EXCHANGE_RANGE && exchange->key_count == 0)
+        return "the rows are sorted, but the plan's text does not say by which columns";
+    return exchange->key_count > KEY_MAX_PARTS ? "the key has more than the limit of 64 columns"
+                                               : NULL;
+}
+
+static int read_sql_rows(struct hunt *hunt)
+{
+    struct hot_keys *keys = hunt->keys;
+    keys->census->reader = sql_key_reader(keys);
+    const char *reason = why_keyless(hunt->exchange);
+    if (!reason)
+        return find_and_confirm(hunt);
+    keys->why_none = reason;
+    if (hunt->exchange->method == EXCHANGE_SINGLE || hunt->exchange->method == EXCHANGE_ROUND_ROBIN)
+        keys->basis = KEY_NEEDLESS;
+    /* A bare count shuffles rows without columns. */
+    return row_sample_at(&hunt->sample, 0).bytes.size > 0 ? fit_format(hunt) : 0;
+}
+
+static int read_records(struct hunt *hunt)
+{
+    return give_up(hunt, "this is an RDD's shuffle, not Spark SQL's");
 }
 
 static int read_rows(struct hunt *hunt)
 {
+    const struct series *shuffle = &hunt->keys->census->shuffle;
     int error = take_sample(hunt);
-    bool expects_rows = hunt->sample.count > 0 || hunt->schema || hunt->planned.count > 0;
+    bool expects_rows = hunt->sample.count > 0 || hunt->schema || hunt->exchange->key_count > 0;
     if (error == -EMEDIUMTYPE && !expects_rows)
-        return give_up(hunt, "this is an RDD's shuffle, not Spark SQL's");
+        return read_records(hunt);
     if (error || hunt->sample.count > 0)
-        return error ? error : find_and_confirm(hunt);
-    if (hunt->shuffle.has_kept_indexes)
+        return error ? error : read_sql_rows(hunt);
+    if (shuffle->has_kept_indexes)
         return give_up(
             hunt, "the mount has kept only the indexes; a larger keep_max= keeps more data files");
-    return give_up(hunt, hunt->shuffle.without_data > 0 ? "the data files are missing"
-                                                        : "there are no rows");
-}
-
-/* The query's plan may name the key's columns, or show that there are none. */
-static int follow_plan(struct hunt *hunt, const struct exchange *exchange)
-{
-    if (exchange->kind == EXCHANGE_NOT_BY_HASH)
-        return give_up(hunt, "the rows are not placed by the hash of a key");
-    if (exchange->kind == EXCHANGE_BY_EXPRESSION)
-        return give_up(hunt, "the key is an expression, which no column holds");
-    if (exchange->key_count > KEY_MAX_PARTS)
-        return give_up(hunt, "the key has more than the limit of 64 columns");
-    hunt->planned_columns = exchange->column_count;
-    hunt->planned.count = exchange->kind == EXCHANGE_BY_COLUMNS ? exchange->key_count : 0;
-    for (size_t i = 0; i < hunt->planned.count; i++)
-        hunt->planned.parts[i] =
-            (struct key_part){exchange->keys[i].column, NULL, exchange->keys[i].is_cast_to_bigint};
-    return read_rows(hunt);
-}
-
-static int select_maps(struct hunt *hunt)
-{
-    const struct shuffle_stats *stats = hunt->stats;
-    uint32_t reducers = (uint32_t)stats->reducers;
-    struct map_output *maps = arena_array(&hunt->keys->arena, stats->index_count, sizeof *maps);
-    if (!maps)
-        return error_explain(-ENOMEM, "out of memory");
-    hunt->shuffle = (struct series){stats->indexes->shuffle, 0, reducers, reducers, .maps = maps};
-    for (const struct map_index *index = stats->indexes;
-         index < stats->indexes + stats->index_count; index++)
-        if (!index->is_left_out)
-            maps[hunt->shuffle.map_count++] = (struct map_output){index->set, index->map};
-    series_drop_bare_indexes(&hunt->shuffle);
-    hunt->keys->maps_without_data = hunt->shuffle.without_data;
-    return 0;
+    return give_up(hunt,
+                   shuffle->without_data > 0 ? "the data files are missing" : "there are no rows");
 }
 
 int hot_keys_find(const struct shuffle_stats *stats, const struct logged_shuffle *logged,
                   const struct sql_type *schema, struct hot_keys *keys)
 {
-    struct hunt hunt = {stats, schema, .keys = keys};
+    static const struct logged_shuffle unlogged = {.maps = NULL};
+    logged = logged ? logged : &unlogged;
+    struct hunt hunt = {stats, &logged->exchange, schema, keys, .format.known = logged->columns};
     struct error_catch failure = {.visit = NULL};
     error_catch(&failure);
-    int error = select_maps(&hunt);
+    int error = census_start(keys, stats);
     if (!error)
-        error = logged ? follow_plan(&hunt, &logged->exchange) : read_rows(&hunt);
+        error = read_rows(&hunt);
     error_release(&failure);
     row_sample_free(&hunt.sample);
     if (!error)

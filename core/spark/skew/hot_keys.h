@@ -2,53 +2,16 @@
 #pragma once
 
 #include "spark/events/history.h"
-#include "spark/rows/series.h"
 #include "spark/skew/search.h"
 #include "spark/skew/shuffle_stats.h"
-
-/* Bytes are those of the rows and their lengths, decompressed. */
-struct hot_key {
-    uint32_t reducer;
-    const char *values; /* as key_put_values() writes them */
-    uint64_t rows;
-    uint64_t bytes;
-    uint64_t reducer_bytes;
-    uint64_t fingerprint;
-    bool has_null; /* in some part, so that an equi-join matches it with nothing */
-};
-
-/* What one reducer holds, in the maps that have their data. */
-struct reducer_keys {
-    uint32_t reducer;
-    uint64_t rows;
-    uint64_t bytes;
-    uint64_t distinct;         /* keys: exact for a few, and otherwise within about 2% */
-    const struct hot_key *all; /* each key with 1% of the bytes, the largest first */
-    size_t count;
-};
-
-struct tally {
-    const struct key *key;
-    const struct series *reducer; /* the segments of one, and their number of reducers */
-    struct arena *arena;          /* for the keys' values */
-    struct builder *hot_keys;     /* gains each key with 1% of the bytes */
-    struct row_sample *misfits;   /* gains a row that the key does not explain */
-    bool are_types_guessed;
-};
-
-/*
- * Counts the frequent keys of one reducer exactly, on all cores, in memory that does not grow.
- * Checks each row against the key, and fails with -EDOM at one that it does not explain. Any other
- * failure is raised.
- */
-int tally_keys(const struct tally *tally);
+#include "spark/skew/tally.h"
 
 /* What the values of a key are. */
 enum key_basis {
     KEY_UNKNOWN,   /* there are none, and nothing can be counted */
     KEY_NEEDLESS,  /* a single partition or round robin has none, but its rows can be counted */
     KEY_BY_VALUE,  /* those of the columns or expressions that are hashed or sorted */
-    KEY_BY_INPUTS, /* some parts are `is_input`, so several such keys may be one to Spark */
+    KEY_BY_INPUTS, /* those of columns that stand in for it, so several may be one to Spark */
     KEY_OF_RECORD, /* an RDD's: one part, of sql_unknown_type */
 };
 

@@ -68,23 +68,29 @@ static inline void fold(const struct key_part *part, struct sql_value *value, st
 
 bool key_part_hash(const struct key_part *part, const struct sql_value *value, uint32_t *hash)
 {
-    static const struct sql_type bigint = {.kind = SQL_BIGINT};
-    if (!part->is_widened && !part->type->collation)
+    if (!part->type->collation)
         return sql_hash_value(part->type, value, hash);
     struct sql_value hashed = *value;
     struct folded room;
     fold(part, &hashed, &room);
-    if (part->is_widened)
-        hashed.word = (uint64_t)as_signed(value->word, sql_width(part->type));
-    return sql_hash_value(part->is_widened ? &bigint : part->type, &hashed, hash);
+    return sql_hash_value(part->type, &hashed, hash);
+}
+
+bool key_has_column(const struct key *key, size_t count, size_t column)
+{
+    for (size_t i = 0; i < count; i++)
+        if (key->parts[i].column == column)
+            return true;
+    return false;
 }
 
 bool key_explains(const struct key *key, struct bytes row, uint32_t reducer, uint32_t reducers)
 {
     uint32_t hash = SQL_HASH_SEED;
     for (const struct key_part *part = key->parts; part < key->parts + key->count; part++) {
+        struct sql_room computed;
         struct sql_value value;
-        if (!key_part_value(part, key->column_count, row, &value) ||
+        if (!key_part_value(part, key->column_count, row, &computed, &value) ||
             !key_part_hash(part, &value, &hash))
             return false;
     }
@@ -95,17 +101,20 @@ bool key_fingerprint(const struct key *key, struct bytes row, uint64_t *fingerpr
 {
     uint64_t hash = 0;
     for (const struct key_part *part = key->parts; part < key->parts + key->count; part++) {
+        struct sql_room computed;
         struct sql_value value;
-        if (!key_part_value(part, key->column_count, row, &value))
+        if (!key_part_value(part, key->column_count, row, &computed, &value))
             return false;
         struct folded room;
         fold(part, &value, &room);
+        unsigned width = sql_width(part->type);
         if (value.is_null)
             hash = XXH3_64bits_withSeed(NULL, 0, ~hash);
-        else if (value.bytes.start)
+        else if (width == 0)
             hash = XXH3_64bits_withSeed(value.bytes.start, value.bytes.size, hash);
         else
-            hash = XXH3_64bits_withSeed(&value.word, sizeof value.word, hash);
+            hash = XXH3_64bits_withSeed(&(int64_t){as_signed(value.word, width)}, sizeof(int64_t),
+                                        hash);
     }
     *fingerprint = hash;
     return true;
@@ -114,8 +123,9 @@ bool key_fingerprint(const struct key *key, struct bytes row, uint64_t *fingerpr
 bool key_put_values(const struct key *key, struct bytes row, struct builder *out)
 {
     for (const struct key_part *part = key->parts; part < key->parts + key->count; part++) {
+        struct sql_room computed;
         struct sql_value value;
-        if (!key_part_value(part, key->column_count, row, &value))
+        if (!key_part_value(part, key->column_count, row, &computed, &value))
             return false;
         struct folded room;
         fold(part, &value, &room);

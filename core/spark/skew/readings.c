@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "spark/rows/guess.h"
+#include "spark/rows/known.h"
 #include "spark/sql/row_json.h"
 #include "spark/sql/spelling.h"
 
@@ -15,8 +16,22 @@ enum {
 
 #define PLAIN(which) [which] = {.kind = (which)}
 static const struct sql_type plain_types[] = {
-    PLAIN(SQL_TINYINT), PLAIN(SQL_SMALLINT), PLAIN(SQL_INT),   PLAIN(SQL_BIGINT),
-    PLAIN(SQL_FLOAT),   PLAIN(SQL_DOUBLE),   PLAIN(SQL_STRING)};
+    PLAIN(SQL_TINYINT), PLAIN(SQL_SMALLINT),  PLAIN(SQL_INT),          PLAIN(SQL_BIGINT),
+    PLAIN(SQL_FLOAT),   PLAIN(SQL_DOUBLE),    PLAIN(SQL_STRING),       PLAIN(SQL_BOOLEAN),
+    PLAIN(SQL_DATE),    PLAIN(SQL_TIMESTAMP), PLAIN(SQL_TIMESTAMP_NTZ)};
+
+const struct sql_type *plain_type(enum sql_kind kind)
+{
+    return &plain_types[kind];
+}
+
+struct key_part part_of_column(const struct key_question *question, size_t column,
+                               const struct sql_type *type)
+{
+    const struct row_format *format = question->format;
+    bool is_proved = !format->is_guessed || type == known_proved_type(&format->known, column);
+    return (struct key_part){column, type, .is_proved = is_proved};
+}
 
 /* Returns false if the column is null in that row of the sample, or does not fit its type. */
 static bool value_at(const struct key_question *question, size_t row, size_t column,
@@ -170,8 +185,11 @@ size_t readings_of_column(const struct key_question *question, size_t column,
     types[0] = question->format->schema->fields[column].type;
     /* Nulls change no hash, so beside other columns only a plan shows that they are in the key. */
     if (types[0]->kind == SQL_VOID)
-        return question->planned || is_all_null(question) ? 1 : 0;
+        return question->plan || is_all_null(question) ? 1 : 0;
     if (!question->format->is_guessed)
+        return 1;
+    /* A plan may prove that a column holds strings, and not show their collation. */
+    if (types[0]->kind != SQL_STRING && part_of_column(question, column, types[0]).is_proved)
         return 1;
     if (sql_width(types[0]) > 0)
         return types_of_slots(question, column, types);

@@ -21,7 +21,7 @@ enum pattern {
     PATTERN_COUNT
 };
 
-/* One way to hash a column, and its value in the row that is tried first. */
+/* One way to hash a column or an expression, and its value in the row that is tried first. */
 struct reading {
     struct key_part part;
     struct sql_value probe;
@@ -31,8 +31,9 @@ struct search {
     const struct key_question *question;
     struct key_answer *answer;
     size_t column_count;
-    struct reading *readings; /* by column, the likeliest first */
-    size_t *first_reading;    /* of each column, and then their number */
+    struct builder listed;
+    const struct reading *readings; /* those, by column or by the plan's key, the likeliest first */
+    size_t *first_reading;          /* of each column or key, and then their number */
     struct sampled_row probe;
     size_t last_misfit; /* a row that refutes one choice tends to refute the next */
     enum pattern pattern;
@@ -57,20 +58,55 @@ static struct sampled_row choose_probe(const struct row_sample *sample, size_t c
     return best;
 }
 
-static void list_readings(struct search *search)
+static void add_reading(struct search *search, struct key_part part)
 {
-    size_t count = 0;
-    for (size_t column = 0; column < search->column_count; column++) {
-        const struct sql_type *types[MOST_READINGS];
-        size_t type_count = readings_of_column(search->question, column, types);
-        for (size_t i = 0; i < type_count; i++) {
-            struct reading *reading = &search->readings[count];
-            reading->part = (struct key_part){column, types[i], false};
-            count += key_part_value(&reading->part, search->column_count, search->probe.bytes,
-                                    &reading->probe);
-        }
-        search->first_reading[column + 1] = count;
+    struct reading reading = {.part = part};
+    struct sql_room room;
+    struct bytes *bytes = &reading.probe.bytes;
+    if (!key_part_value(&part, search->column_count, search->probe.bytes, &room, &reading.probe))
+        return;
+    if (reading.probe.is_null || sql_width(part.type) > 0)
+        *bytes = (struct bytes){.size = 0};
+    else if (part.program)
+        bytes->start =
+            (const uint8_t *)arena_copy(search->question->arena, bytes->start, bytes->size);
+    put_bytes(&search->listed, &reading, sizeof reading);
+}
+
+static void add_column(struct search *search, size_t column, const char *words)
+{
+    const struct sql_type *types[MOST_READINGS];
+    size_t count = readings_of_column(search->question, column, types);
+    for (size_t i = 0; i < count; i++) {
+        struct key_part part = part_of_column(search->question, column, types[i]);
+        part.words = words;
+        add_reading(search, part);
     }
+}
+
+static void add_expression(struct search *search, const struct exchange_key *key)
+{
+    struct builder parts = {.start = NULL};
+    readings_of_expression(search->question, key, search->question->plan->zone, &parts);
+    for (size_t i = 0; i < parts.size / sizeof(struct key_part); i++)
+        add_reading(search, ((const struct key_part *)parts.start)[i]);
+    search->listed.has_failed |= parts.has_failed;
+    builder_free(&parts);
+}
+
+static void list_readings(struct search *search, size_t count)
+{
+    const struct exchange *plan = search->question->plan;
+    for (size_t i = 0; i < count; i++) {
+        if (!plan)
+            add_column(search, i, NULL);
+        else if (plan->keys[i].is_column)
+            add_column(search, plan->keys[i].reads[0], plan->keys[i].words);
+        else
+            add_expression(search, &plan->keys[i]);
+        search->first_reading[i + 1] = search->listed.size / sizeof *search->readings;
+    }
+    search->readings = (const struct reading *)search->listed.start;
 }
 
 static bool explains_sample(struct search *search)
@@ -88,16 +124,8 @@ static bool explains_sample(struct search *search)
     return true;
 }
 
-static bool has_column(const struct key *key, size_t count, size_t column)
-{
-    for (size_t i = 0; i < count; i++)
-        if (key->parts[i].column == column)
-            return true;
-    return false;
-}
-
-static bool have_same_values(const struct row_sample *sample, const struct key *a,
-                             const struct key *b)
+bool keys_have_same_values(const struct row_sample *sample, const struct key *a,
+                           const struct key *b)
 {
     for (size_t i = 0; i < sample->count; i++) {
         uint64_t first;
@@ -114,25 +142,29 @@ static void take_trial(struct search *search)
     struct key_answer *answer = search->answer;
     if (answer->key.count == 0)
         answer->key = search->trial;
+    if (search->pattern == PLANNED) { /* The likeliest readings come first. */
+        search->steps[PLANNED] = 0;
+        return;
+    }
     bool has_other_columns = false;
     for (size_t i = 0; i < search->trial.count; i++)
         has_other_columns |=
-            !has_column(&answer->key, answer->key.count, search->trial.parts[i].column);
+            !key_has_column(&answer->key, answer->key.count, search->trial.parts[i].column);
     if (!has_other_columns)
         return;
-    if (!have_same_values(search->question->sample, &answer->key, &search->trial))
+    if (!keys_have_same_values(search->question->sample, &answer->key, &search->trial))
         search->has_rival = true;
     else if (answer->twin.count == 0)
         answer->twin = search->trial;
 }
 
-/* The columns [first, end) that may come at `place` in the key. */
+/* The columns [first, end), or the plan's key, that may come at `place` in the key. */
 static void find_columns(const struct search *search, size_t place, size_t *first, size_t *end)
 {
     *first = 0;
     *end = search->column_count;
     if (search->pattern == PLANNED)
-        *first = search->question->planned->parts[place].column;
+        *first = place;
     else if (search->pattern != ANY_ORDER && place > 0)
         *first = search->trial.parts[place - 1].column + 1;
     /* Columns of nulls have no readings, and are passed over. */
@@ -141,13 +173,6 @@ static void find_columns(const struct search *search, size_t place, size_t *firs
         ++*first;
     if (search->pattern <= LEADING && *first < *end)
         *end = *first + 1;
-}
-
-static bool is_widened(const struct search *search, size_t place)
-{
-    const struct sql_type *type = search->trial.parts[place].type;
-    return search->pattern == PLANNED && search->question->planned->parts[place].is_widened &&
-           type && type->kind >= SQL_TINYINT && type->kind <= SQL_INT;
 }
 
 /* `seed` is the probe's hash of the parts before `place`. */
@@ -162,10 +187,10 @@ static void extend(struct search *search, size_t place, uint32_t seed)
          i < search->first_reading[end] && search->steps[search->pattern] > 0; i++) {
         const struct reading *reading = &search->readings[i];
         search->steps[search->pattern] -= 1 + (int64_t)reading->probe.bytes.size / 16;
-        if (search->pattern == ANY_ORDER && has_column(&search->trial, place, reading->part.column))
+        if (search->pattern == ANY_ORDER &&
+            key_has_column(&search->trial, place, reading->part.column))
             continue;
         *part = reading->part;
-        part->is_widened = is_widened(search, place);
         uint32_t hash = seed;
         if (!key_part_hash(part, &reading->probe, &hash))
             continue;
@@ -211,6 +236,11 @@ static struct variety variety_of(const struct row_sample *sample, const struct k
     return variety;
 }
 
+bool key_is_scattered(const struct row_sample *sample, const struct key *key)
+{
+    return variety_of(sample, key, PLENTY_OF_KEYS).is_scattered;
+}
+
 /*
  * A wrong choice puts each of its distinct values in the right reducer with a chance of one in
  * `reducers`. Only those made of columns with as few values as the key have a chance worth
@@ -225,7 +255,7 @@ static bool could_be_chance(const struct search *search)
         return false;
     size_t rivals = 0;
     for (size_t i = 0; i < search->first_reading[search->column_count]; i++) {
-        struct key single = {search->column_count, 1, {search->readings[i].part}};
+        struct key single = {search->column_count, 1, .parts = {search->readings[i].part}};
         struct variety variety = variety_of(sample, &single, values + 1);
         rivals += variety.values <= values && (key->count > 1 || !variety.is_scattered);
     }
@@ -233,13 +263,48 @@ static bool could_be_chance(const struct search *search)
            MOST_CHANCE * pow(search->question->reducers, (double)values);
 }
 
+/* How many of the readings of the plan's key at `place` give the probe different hashes. */
+static size_t count_rivals(const struct search *search, size_t place)
+{
+    uint32_t hashes[PLENTY_OF_KEYS];
+    size_t count = 0;
+    for (size_t i = search->first_reading[place];
+         i < search->first_reading[place + 1] && count < PLENTY_OF_KEYS; i++) {
+        hashes[count] = SQL_HASH_SEED;
+        key_part_hash(&search->readings[i].part, &search->readings[i].probe, &hashes[count]);
+        size_t at = 0;
+        while (hashes[at] != hashes[count])
+            at++;
+        count += at == count;
+    }
+    return count;
+}
+
+/* The plan vouches for a column, but only the hash vouches for what was computed. */
+static bool could_be_miscomputed(const struct search *search)
+{
+    const struct key *key = &search->answer->key;
+    double rivals = 1;
+    bool is_computed = false;
+    for (size_t place = 0; place < key->count; place++) {
+        if (key->parts[place].column != KEY_NO_COLUMN)
+            continue;
+        is_computed = true;
+        rivals *= (double)count_rivals(search, place);
+    }
+    size_t values = variety_of(search->question->sample, key, PLENTY_OF_KEYS).values;
+    return is_computed && rivals > MOST_CHANCE * pow(search->question->reducers, (double)values);
+}
+
 static enum key_verdict find_key(struct search *search)
 {
     const struct key *found = &search->answer->key;
-    const struct key *planned = search->question->planned;
-    if (planned) {
-        try_pattern(search, PLANNED, planned->count);
-        return found->count > 0 ? KEY_FOUND : KEY_UNEXPLAINED;
+    const struct exchange *plan = search->question->plan;
+    if (plan) {
+        try_pattern(search, PLANNED, plan->key_count);
+        if (found->count == 0)
+            return KEY_UNEXPLAINED;
+        return could_be_miscomputed(search) ? KEY_UNCERTAIN : KEY_FOUND;
     }
     if (search->question->reducers == 1)
         return KEY_UNCERTAIN;
@@ -254,22 +319,23 @@ static enum key_verdict find_key(struct search *search)
 
 int key_search(const struct key_question *question, struct key_answer *answer)
 {
-    size_t count = question->format->schema->field_count;
+    size_t columns = question->format->schema->field_count;
+    size_t count = question->plan ? question->plan->key_count : columns;
     struct search search = {question,
                             answer,
-                            count,
-                            calloc(count * MOST_READINGS + 1, sizeof *search.readings),
-                            calloc(count + 1, sizeof *search.first_reading),
-                            choose_probe(question->sample, count),
+                            columns,
+                            .first_reading = calloc(count + 1, sizeof *search.first_reading),
+                            .probe = choose_probe(question->sample, columns),
                             .steps = {STEPS, STEPS, STEPS, 3 * (int64_t)STEPS},
-                            .trial.column_count = count};
+                            .trial = {columns, .is_hashed = true}};
     *answer = (struct key_answer){.verdict = KEY_UNEXPLAINED};
-    bool has_memory = search.readings && search.first_reading;
-    if (has_memory) {
-        list_readings(&search);
+    if (search.first_reading)
+        list_readings(&search, count);
+    bool has_memory =
+        search.first_reading && !search.listed.has_failed && !question->arena->has_failed;
+    if (has_memory)
         answer->verdict = find_key(&search);
-    }
-    free(search.readings);
+    builder_free(&search.listed);
     free(search.first_reading);
-    return has_memory && !question->arena->has_failed ? 0 : -ENOMEM;
+    return has_memory ? 0 : -ENOMEM;
 }

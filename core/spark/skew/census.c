@@ -1,0 +1,191 @@
+#include "spark/skew/census.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static void select_maps(struct series *shuffle, const struct shuffle_stats *stats,
+                        struct map_output *maps)
+{
+    uint32_t reducers = (uint32_t)stats->reducers;
+    *shuffle = (struct series){stats->indexes->shuffle, 0, reducers, reducers, .maps = maps};
+    for (const struct map_index *index = stats->indexes;
+         index < stats->indexes + stats->index_count; index++)
+        if (!index->is_left_out)
+            maps[shuffle->map_count++] = (struct map_output){index->set, index->map};
+    series_drop_bare_indexes(shuffle);
+}
+
+static void choose_typical(struct key_census *census, const struct shuffle_stats *stats)
+{
+    uint64_t step = spreading_step(stats->reducers);
+    for (size_t i = 0; i < stats->reducers && census->typical_count < TYPICAL_REDUCERS; i++) {
+        size_t reducer = i * step % stats->reducers;
+        if (stats->reducer_bytes[reducer] > 0 &&
+            !shuffle_stats_has_hot(stats, reducer, reducer + 1))
+            census->typical[census->typical_count++] = (uint32_t)reducer;
+    }
+}
+
+int census_start(struct hot_keys *keys, const struct shuffle_stats *stats)
+{
+    struct key_census *census = arena_array(&keys->arena, 1, sizeof *census);
+    struct map_output *maps = arena_array(&keys->arena, stats->index_count, sizeof *maps);
+    struct census_entry *entries = arena_array(&keys->arena, stats->reducers, sizeof *entries);
+    if (keys->arena.has_failed)
+        return error_explain(-ENOMEM, "out of memory");
+    select_maps(&census->shuffle, stats, maps);
+    choose_typical(census, stats);
+    census->entries = entries;
+    census->filled_count = stats->reducers - stats->empty_count;
+    keys->maps_without_data = census->shuffle.without_data;
+    keys->census = census;
+    return 0;
+}
+
+void census_forget(struct hot_keys *keys)
+{
+    struct key_census *census = keys->census;
+    for (uint32_t i = 0; census && i < census->shuffle.reducers; i++)
+        census->entries[i] = (struct census_entry){.counted = NULL};
+    keys->count = 0;
+}
+
+struct series census_reducer(const struct key_census *census, uint32_t reducer)
+{
+    struct series series = census->shuffle;
+    series.first = reducer;
+    series.end = reducer + 1;
+    return series;
+}
+
+static bool can_count(const struct hot_keys *keys, uint32_t reducer)
+{
+    return keys->basis != KEY_UNKNOWN && reducer < keys->census->shuffle.reducers;
+}
+
+static bool has_null_part(const char *values, size_t parts)
+{
+    for (; parts-- > 0; values += strlen(values) + 1)
+        if (strcmp(values, "null") == 0)
+            return true;
+    return false;
+}
+
+static int count_reducer(struct hot_keys *keys, uint32_t reducer)
+{
+    struct key_census *census = keys->census;
+    struct reducer_keys *counted = arena_array(&keys->arena, 1, sizeof *counted);
+    if (!counted)
+        return error_explain(-ENOMEM, "out of memory");
+    struct series series = census_reducer(census, reducer);
+    int error = tally_keys(&(struct tally){&census->reader, &series, census->misfits}, &keys->arena,
+                           counted);
+    if (error)
+        return error == -EDOM ? -ENODATA : error;
+    if (keys->basis == KEY_NEEDLESS)
+        counted->count = counted->distinct = 0;
+    /* To an RDD's join, None is a key like any other. */
+    for (size_t i = 0; keys->basis != KEY_OF_RECORD && i < counted->count; i++)
+        counted->all[i].has_null = has_null_part(counted->all[i].values, keys->key.count);
+    census->entries[reducer].counted = counted;
+    return 0;
+}
+
+int hot_keys_of_reducer(struct hot_keys *keys, uint32_t reducer,
+                        const struct reducer_keys **counted)
+{
+    if (!can_count(keys, reducer))
+        return -ENODATA;
+    const struct census_entry *entry = &keys->census->entries[reducer];
+    int error = entry->counted ? 0 : count_reducer(keys, reducer);
+    *counted = entry->counted;
+    return error;
+}
+
+/* Both lists are in order, so merge them from their ends. */
+static int merge_into_all(struct hot_keys *keys, const struct reducer_keys *counted)
+{
+    struct hot_key *all = reallocarray(keys->all, keys->count + counted->count, sizeof *all);
+    if (!all)
+        return error_explain(-ENOMEM, "out of memory");
+    for (size_t old = keys->count, left = counted->count; left > 0;) {
+        struct hot_key *last = &all[old + left - 1];
+        bool is_old = old > 0 && hot_key_compare(&all[old - 1], &counted->all[left - 1]) > 0;
+        *last = is_old ? all[--old] : counted->all[--left];
+    }
+    keys->all = all;
+    keys->count += counted->count;
+    return 0;
+}
+
+int hot_keys_list_reducer(struct hot_keys *keys, uint32_t reducer)
+{
+    const struct reducer_keys *counted;
+    int error = hot_keys_of_reducer(keys, reducer, &counted);
+    if (error || counted->count == 0 || keys->census->entries[reducer].is_listed)
+        return error;
+    keys->census->entries[reducer].is_listed = true;
+    return merge_into_all(keys, counted);
+}
+
+/* No key lies in two reducers, so their numbers add up. */
+int hot_keys_estimate_distinct(struct hot_keys *keys, uint64_t *distinct)
+{
+    if (keys->key.count == 0)
+        return -ENODATA;
+    const struct key_census *census = keys->census;
+    uint64_t in_typical = 0;
+    for (size_t i = 0; i < census->typical_count; i++) {
+        const struct reducer_keys *counted;
+        int error = hot_keys_of_reducer(keys, census->typical[i], &counted);
+        if (error)
+            return error;
+        in_typical += counted->distinct;
+    }
+    size_t uncounted = census->filled_count;
+    *distinct = 0;
+    for (uint32_t i = 0; i < census->shuffle.reducers; i++) {
+        const struct reducer_keys *counted = census->entries[i].counted;
+        *distinct += counted ? counted->distinct : 0;
+        uncounted -= counted && counted->rows > 0 && uncounted > 0;
+    }
+    if (census->typical_count > 0)
+        *distinct += in_typical * uncounted / census->typical_count;
+    return 0;
+}
+
+/* Returns false unless the keys that are counted already settle it. */
+static bool match_counted(const struct reducer_keys *ours, const struct reducer_keys *theirs,
+                          uint64_t *rows)
+{
+    uint64_t unlisted = ours->rows;
+    for (size_t i = 0; i < ours->count; i++)
+        unlisted -= ours->all[i].rows;
+    for (size_t i = 0; i < theirs->count; i++) {
+        size_t at = 0;
+        while (at < ours->count && ours->all[at].fingerprint != theirs->all[i].fingerprint)
+            at++;
+        if (at == ours->count && unlisted > 0)
+            return false;
+        rows[i] = at < ours->count ? ours->all[at].rows : 0;
+    }
+    return true;
+}
+
+int hot_keys_match(struct hot_keys *keys, const struct hot_keys *other,
+                   const struct reducer_keys *theirs, uint64_t *rows)
+{
+    const struct key_census *census = keys->census;
+    if ((keys->basis != KEY_BY_VALUE && keys->basis != KEY_OF_RECORD) ||
+        other->basis != keys->basis || other->key.count != keys->key.count ||
+        other->census->shuffle.reducers != census->shuffle.reducers)
+        return -ENODATA;
+    const struct reducer_keys *ours = census->entries[theirs->reducer].counted;
+    if (theirs->count == 0 || (ours && match_counted(ours, theirs, rows)))
+        return 0;
+    struct series series = census_reducer(census, theirs->reducer);
+    int error = tally_wanted(&(struct tally){&census->reader, &series, NULL}, theirs, rows);
+    return error == -EDOM ? -ENODATA : error;
+}

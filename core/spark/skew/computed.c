@@ -1,0 +1,107 @@
+/*
+ * The ways to read one expression of a key. A plan's text gives no types, so each choice of types
+ * for the columns and the literals makes another program.
+ */
+#include "spark/skew/search.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_TYPES = MOST_READINGS + 8,
+    MOST_CHOICES = 512, /* of types, for one expression */
+};
+
+struct input {
+    const struct sql_type *types[MOST_TYPES];
+    size_t count;
+};
+
+static void add_type(struct input *input, const struct sql_type *type)
+{
+    input->types[input->count++] = type;
+}
+
+/* A hash does not tell a DATE from an INT, but a function does. */
+static void list_types(const struct key_question *question, size_t column, struct input *input)
+{
+    const struct sql_type *guess = question->format->schema->fields[column].type;
+    input->count = 0;
+    if (part_of_column(question, column, guess).is_proved) {
+        add_type(input, guess);
+        return;
+    }
+    if (guess->kind == SQL_DOUBLE)
+        add_type(input, plain_type(SQL_DOUBLE));
+    if (guess->kind == SQL_VOID)
+        add_type(input, plain_type(SQL_STRING));
+    input->count += readings_of_column(question, column, input->types + input->count);
+    if (sql_width(guess) == 0)
+        return;
+    static const enum sql_kind others[] = {SQL_DATE,   SQL_TIMESTAMP, SQL_TIMESTAMP_NTZ,
+                                           SQL_DOUBLE, SQL_BOOLEAN,   SQL_FLOAT};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        add_type(input, plain_type(others[i]));
+}
+
+/* A join of an INT with a BIGINT widens the former. To the user, that is still the column. */
+static bool only_widens(const struct exchange_key *key, const struct sql_binding *binding,
+                        const struct sql_type *result)
+{
+    if (key->expr->kind != EXPR_CAST || key->expr->arguments->kind != EXPR_ATTRIBUTE ||
+        key->read_count != 1)
+        return false;
+    enum sql_kind from = binding->types[key->reads[0]]->kind;
+    return from >= SQL_TINYINT && from <= result->kind && result->kind <= SQL_BIGINT;
+}
+
+static void add_programs(const struct key_question *question, const struct exchange_key *key,
+                         struct sql_binding *binding, bool is_proved, struct builder *parts)
+{
+    for (binding->literals = 0; binding->literals < SQL_LITERAL_READINGS; binding->literals++) {
+        const struct sql_program *program = sql_compile(key->expr, binding, question->arena);
+        if (!program)
+            continue;
+        struct key_part part = {KEY_NO_COLUMN, sql_program_type(program), program, is_proved,
+                                .words = key->words};
+        if (only_widens(key, binding, part.type)) {
+            part.column = key->reads[0];
+            part.words = NULL;
+        }
+        put_bytes(parts, &part, sizeof part);
+    }
+}
+
+static void add_choices(const struct key_question *question, const struct exchange_key *key,
+                        const char *zone, const struct input *inputs, const struct sql_type **types,
+                        struct builder *parts)
+{
+    struct sql_binding binding = {types, question->format->schema->field_count, .zone = zone};
+    for (size_t choice = 0; choice < MOST_CHOICES; choice++) {
+        size_t rest = choice;
+        bool is_proved = true;
+        for (size_t i = 0; i < key->read_count; i++) {
+            size_t column = key->reads[i];
+            types[column] = inputs[i].types[rest % inputs[i].count];
+            is_proved &= part_of_column(question, column, types[column]).is_proved;
+            rest /= inputs[i].count;
+        }
+        if (rest > 0)
+            return;
+        add_programs(question, key, &binding, is_proved, parts);
+    }
+}
+
+void readings_of_expression(const struct key_question *question, const struct exchange_key *key,
+                            const char *zone, struct builder *parts)
+{
+    struct input *inputs = calloc(key->read_count + 1, sizeof *inputs);
+    const struct sql_type **types =
+        (const struct sql_type **)calloc(question->format->schema->field_count + 1, sizeof *types);
+    parts->has_failed |= !inputs || !types;
+    for (size_t i = 0; !parts->has_failed && i < key->read_count; i++)
+        list_types(question, key->reads[i], &inputs[i]);
+    if (!parts->has_failed)
+        add_choices(question, key, zone, inputs, types, parts);
+    free(inputs);
+    free((void *)types);
+}
