@@ -51,6 +51,7 @@ static void free_block(void *state)
     struct java_block *block = state;
     graph_reader_free(&block->java);
     builder_free(&block->objects);
+    builder_free(&block->sizes);
     relation_free(&block->relation);
     row_reader_free(&block->body);
     free(block);
@@ -71,6 +72,7 @@ static struct java_block *new_block(struct row_reader *reader)
         .is_paired = java_block_is_paired(reader),
         .is_single = reader->block_kind == BFS_KIND_BROADCAST,
         .objects.limit = reader->record.limit,
+        .sizes.limit = reader->record.limit,
         .relation.is_big_endian = true,
     };
     block->has_begun = block->is_single && reader->offset > 0;

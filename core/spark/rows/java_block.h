@@ -27,6 +27,7 @@ struct java_block {
     bool has_begun; /* that object */
 
     struct builder objects; /* those of the graph that are in no record yet */
+    struct builder sizes;   /* in the stream, of each pair among them */
     uint32_t elements_left; /* of a broadcast array */
     struct relation relation;
     struct row_reader body; /* of the relation; `fetch` is set while it is being read */

@@ -23,15 +23,16 @@ static int recognise_pickles(struct row_reader *reader)
     return java_block_starts(reader, starts_pickles);
 }
 
-/* A shuffle's key only tells the JVM the reducer. */
+/* A shuffle's key only tells the JVM the reducer. It is a Long if Python chose that, by a key. */
 static int read_pickle(struct java_block *block, struct bytes *record, int most)
 {
     (void)most;
     struct graph_reader *java = &block->java;
     if (!java_block_next(block))
         return 0;
-    if (block->is_paired)
-        graph_reader_object(java);
+    java_ref key = block->is_paired ? graph_reader_object(java) : JAVA_NULL;
+    if (!java->in.has_stopped)
+        block->reader->lacks_keys = java_is_a(java->graph.start, key, "java.lang.Integer");
     if (block->is_paired && walk_peek(&java->in) == TC_RESET)
         graph_reader_clear(java, java->graph.limit);
     size_t size_before = java->graph.size;
@@ -57,6 +58,7 @@ const struct row_kind java_pickles_kind = {
     .recognise = recognise_pickles,
     .read = read_pickles,
     .put = pickle_rows_put_batch,
+    .visit_pairs = pickle_visit_pairs,
 };
 
 /* ---- A broadcast variable: its number in 8 bytes, and its pickle ---- */

@@ -312,23 +312,48 @@ static int read_objects(struct row_reader *reader, struct bytes *records, int mo
 
 /* ---- Spelling ---- */
 
+/* Each takes an object or a pair from the walk, and appends to the walk's `out`. */
+typedef bool item_speller(struct kryo_walk *walk);
+
+static bool spell_object(struct kryo_walk *walk)
+{
+    bool is_good = kryo_walk_top(walk);
+    put_byte(walk->out, '\n');
+    return is_good;
+}
+
+static bool spell_pair(struct kryo_walk *walk)
+{
+    put_byte(walk->out, '[');
+    kryo_walk_top(walk);
+    put_byte(walk->out, ',');
+    bool is_good = kryo_walk_top(walk);
+    put_bytes(walk->out, "]\n", 2);
+    return is_good;
+}
+
+/* A line with the key, and after that line the pair's size as a uint32_t. */
+static bool spell_key(struct kryo_walk *walk)
+{
+    struct builder *out = walk->out;
+    size_t start = kryo_walk_offset(walk);
+    if (!spell_object(walk))
+        return false;
+    walk->out = NULL;
+    bool is_good = kryo_walk_top(walk);
+    walk->out = out;
+    put_bytes(out, &(uint32_t){(uint32_t)(kryo_walk_offset(walk) - start)}, sizeof(uint32_t));
+    return is_good;
+}
+
 static bool spell(struct kryo_walk *walk, struct builder *out, struct bytes record,
-                  enum spark_line line, bool as_pairs)
+                  enum spark_line line, item_speller *spell_item)
 {
     size_t start = out->size;
     bool is_good = true;
     kryo_walk_start(walk, record, (struct kryo_dialect){.line = line}, out);
-    while (is_good && walk->in.rest.size > 0) {
-        if (as_pairs) {
-            put_byte(out, '[');
-            kryo_walk_top(walk);
-            put_byte(out, ',');
-        }
-        is_good = kryo_walk_top(walk);
-        if (as_pairs)
-            put_byte(out, ']');
-        put_byte(out, '\n');
-    }
+    while (is_good && walk->in.rest.size > 0)
+        is_good = spell_item(walk);
     kryo_walk_free(walk);
     if (!is_good)
         out->size = start;
@@ -336,14 +361,14 @@ static bool spell(struct kryo_walk *walk, struct builder *out, struct bytes reco
     return is_good;
 }
 
-static int put_run(struct builder *out, struct bytes record, bool as_pairs)
+static int put_run(struct builder *out, struct bytes record, item_speller *spell_item)
 {
     struct kryo_walk newer;
     struct kryo_walk older;
     size_t start = out->size;
-    bool fits_newer = spell(&newer, out, record, SPARK_4, as_pairs);
+    bool fits_newer = spell(&newer, out, record, SPARK_4, spell_item);
     size_t middle = out->size;
-    bool fits_older = newer.depends_on_line && spell(&older, out, record, SPARK_3, as_pairs);
+    bool fits_older = newer.depends_on_line && spell(&older, out, record, SPARK_3, spell_item);
     if (out->has_failed || fits_newer != fits_older)
         return 0;
     if (!fits_newer) {
@@ -364,13 +389,31 @@ static int put_run(struct builder *out, struct bytes record, bool as_pairs)
 static int put_objects(const struct row_format *format, struct builder *out, struct bytes record)
 {
     (void)format;
-    return put_run(out, record, false);
+    return put_run(out, record, spell_object);
 }
 
 static int put_pairs(const struct row_format *format, struct builder *out, struct bytes record)
 {
     (void)format;
-    return put_run(out, record, true);
+    return put_run(out, record, spell_pair);
+}
+
+static int visit_pairs(struct bytes record, struct pair_visitor *visitor)
+{
+    struct builder *keys = &visitor->keys;
+    keys->size = 0;
+    int error = put_run(keys, record, spell_key);
+    if (error || keys->has_failed)
+        return error ? error : -ENOMEM;
+    for (const uint8_t *key = keys->start; key < keys->start + keys->size;) {
+        const uint8_t *end = rawmemchr(key, '\n');
+        uint32_t size;
+        memcpy(&size, end + 1, sizeof size);
+        visitor->visit(visitor->context,
+                       &(struct pair){{key, (size_t)(end - key)}, size, .tag = PAIR_NO_TAG});
+        key = end + 1 + sizeof size;
+    }
+    return 0;
 }
 
 const struct row_kind kryo_objects_kind = {
@@ -388,6 +431,7 @@ const struct row_kind kryo_pairs_kind = {
     .recognise = recognise_pairs,
     .read = read_objects,
     .put = put_pairs,
+    .visit_pairs = visit_pairs,
 };
 
 const struct row_kind kryo_doubtful_kind = {

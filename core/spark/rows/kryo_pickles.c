@@ -22,12 +22,13 @@ enum {
 /* ---- Batches ---- */
 
 /* Takes what precedes a pickle, and gives its size. */
-static bool take_array_head(const struct row_reader *reader, struct cursor *in, uint32_t *size)
+static bool take_array_head(struct row_reader *reader, struct cursor *in, uint32_t *size)
 {
     if (reader->block_kind != BFS_KIND_RDD && reader->block_kind != BFS_KIND_BROADCAST) {
         int key = take_u8(in) - KRYO_FIRST_ID;
         if (key != KRYO_ID_LONG && key != KRYO_ID_INT)
             return false;
+        reader->lacks_keys = key == KRYO_ID_INT;
         take_bytes(in, key == KRYO_ID_LONG ? sizeof(int64_t) : sizeof(int32_t));
     }
     if (!kryo_take_new(in, KRYO_ID_BYTES))
@@ -86,6 +87,7 @@ const struct row_kind kryo_shuffled_pickles_kind = {
     .recognise = recognise_batches,
     .read = read_batch,
     .put = pickle_rows_put_batch,
+    .visit_pairs = pickle_visit_pairs,
 };
 
 /* ---- PythonBroadcast ---- */

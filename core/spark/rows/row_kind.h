@@ -7,6 +7,7 @@
 #include "spark/rows/row_reader.h"
 #include "spark/rows/sample.h"
 #include "spark/sql/columns.h"
+#include "spark/values/pair.h"
 
 /*
  * The schema by which rows are shown, which the user gave or which was guessed. All zeros has no
@@ -53,6 +54,12 @@ struct row_kind {
      * Raises -EBADMSG; leaves a lack of memory in `out`.
      */
     int (*put)(const struct row_format *format, struct builder *out, struct bytes record);
+
+    /*
+     * NULL unless an RDD's shuffle can be of this kind. It shows the visitor each pair in a record
+     * of a shuffle. Many threads call it at once. Raises -EBADMSG, and only returns -ENOMEM.
+     */
+    int (*visit_pairs)(struct bytes record, struct pair_visitor *visitor);
 };
 
 /* The kind that a block of this name has if its bytes show no more. */

@@ -501,15 +501,16 @@ void jvm_put(struct speller *speller, java_ref node)
 /* NOLINTEND(misc-no-recursion) */
 
 const char *jvm_put_lines(struct builder *out, struct bytes graph, struct java_slots objects,
-                          bool in_pairs)
+                          enum jvm_lines lines)
 {
     struct speller speller = {graph.start, out,
                               .budget =
                                   out->size + FREE_BUDGET + (uint64_t)BUDGET_PER_BYTE * graph.size};
     speller.plans.limit = speller.members.limit = speller.keys.limit = speller.items.limit =
         out->limit;
+    bool in_pairs = lines != JVM_OBJECTS;
     for (size_t i = 0; i + in_pairs < objects.count && jvm_step(&speller); i += 1 + in_pairs) {
-        if (in_pairs)
+        if (lines == JVM_PAIRS)
             jvm_put_list(&speller, (struct java_slots){objects.at + i, 2});
         else
             jvm_put(&speller, objects.at[i].ref);

@@ -6,9 +6,16 @@
 
 #include "java/graph.h"
 
+/* What gets a line. */
+enum jvm_lines {
+    JVM_OBJECTS,
+    JVM_PAIRS, /* each two objects, as [key, value] */
+    JVM_KEYS,  /* the first of each two */
+};
+
 /*
- * Appends a line for each object, or with `in_pairs` a [key, value] for each two. Returns NULL, or
- * why it cannot, and then the caller takes back the text. A lack of memory is left in `out`.
+ * Returns NULL, or why it cannot append the lines, and then the caller takes back the text. A lack
+ * of memory is left in `out`.
  */
 const char *jvm_put_lines(struct builder *out, struct bytes graph, struct java_slots objects,
-                          bool in_pairs);
+                          enum jvm_lines lines);

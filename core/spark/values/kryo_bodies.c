@@ -424,8 +424,8 @@ static bool read_unsafe_row(struct kryo_walk *walk, const struct kryo_type *type
 
 static bool spell_java_object(struct kryo_walk *walk, struct bytes graph, java_ref object)
 {
-    const char *flaw =
-        jvm_put_lines(walk->out, graph, (struct java_slots){&(struct java_slot){object}, 1}, false);
+    const char *flaw = jvm_put_lines(
+        walk->out, graph, (struct java_slots){&(struct java_slot){object}, 1}, JVM_OBJECTS);
     walk->out->size -= !flaw && !walk->out->has_failed; /* the line's end */
     return !flaw || kryo_walk_stop(walk, KRYO_BEYOND_LIMIT, "%s", flaw);
 }

@@ -123,7 +123,7 @@ static int put_pickle(struct builder *out, struct bytes pickle, bool is_batch)
 {
     struct pickle_tree tree;
     size_t start = out->size;
-    int error = pickle_load(&tree, pickle, out->limit);
+    int error = pickle_load(&tree, pickle, out->limit, NULL);
     if (!error) {
         struct pickle_writer writer = {
             .out = out, .tree = &tree, .put_call = py_put_call, .put_stored = py_put_stored};
@@ -156,4 +156,64 @@ bool pickle_put_nested(struct builder *out, struct bytes pickle)
     if (!error && !out->has_failed)
         out->size -= strlen("\n");
     return !error;
+}
+
+/* ---- The pairs of a shuffle ---- */
+
+static bool is_pair(struct py_value value)
+{
+    return value.kind == PY_TUPLE && value.size == 2;
+}
+
+static int common_tag(struct py_items items)
+{
+    int64_t tag = PAIR_NO_TAG;
+    for (const struct py_value *item = items.at; item < items.at + items.count; item++) {
+        if (!is_pair(*item) || item->items[0].kind != PY_INT ||
+            (item > items.at && item->items[0].number != tag))
+            return PAIR_NO_TAG;
+        tag = item->items[0].number;
+    }
+    return tag >= 0 && tag <= INT8_MAX ? (int)tag : PAIR_NO_TAG;
+}
+
+/* The last pair takes the bytes that close the list, so that the sizes add up to the pickle's. */
+static int visit_pairs(struct pickle_writer *writer, struct bytes pickle, struct bytes pair_ends,
+                       struct pair_visitor *visitor)
+{
+    struct py_items pairs = py_items_of(writer->tree->root);
+    if (writer->tree->root.kind != PY_LIST || pair_ends.size < pairs.count * sizeof(uint32_t))
+        return error_explain(-EBADMSG, "a pickle is no list of keys and values");
+    const uint32_t *ends = (const void *)pair_ends.start;
+    writer->end = (pickle.size * JSON_PER_BYTE) + MORE_PER_PICKLE;
+    for (size_t i = 0, start = 0, end; i < pairs.count; i++, start = end) {
+        end = i + 1 < pairs.count ? ends[i] : pickle.size;
+        if (!is_pair(pairs.at[i]) || end <= start)
+            return error_explain(-EBADMSG, "a pickle is no list of keys and values");
+        writer->out->size = 0;
+        py_put(writer, pairs.at[i].items[0]);
+        if (!pickle_may_go_on(writer))
+            return writer->out->has_failed ? -ENOMEM : explain(writer, pickle);
+        pickle_charge(writer, writer->out->size);
+        struct py_value value = pairs.at[i].items[1];
+        struct py_items listed =
+            value.kind == PY_LIST ? py_items_of(value) : (struct py_items){pairs.at, 0};
+        visitor->visit(visitor->context, &(struct pair){built(writer->out), end - start,
+                                                        listed.count, common_tag(listed)});
+    }
+    return 0;
+}
+
+int pickle_visit_pairs(struct bytes pickle, struct pair_visitor *visitor)
+{
+    struct pickle_tree tree;
+    struct builder ends = {.start = NULL};
+    struct pickle_writer writer = {
+        .out = &visitor->keys, .tree = &tree, .put_call = py_put_call, .put_stored = py_put_stored};
+    int error = pickle_load(&tree, pickle, visitor->keys.limit, &ends);
+    if (!error)
+        error = visit_pairs(&writer, pickle, built(&ends), visitor);
+    arena_free(&tree.arena);
+    builder_free(&ends);
+    return error;
 }

@@ -6,13 +6,16 @@
  */
 #pragma once
 
-#include "base/builder.h"
+#include "spark/values/pair.h"
 
 /* Whether bytes of that size, which begin with `head`, are a pickle and not some other array. */
 bool pickle_starts(struct bytes head, uint64_t size);
 
 /* A batch of an RDD or a shuffle: one line for each item of its list, tuple or array. */
 int pickle_put_items(struct builder *out, struct bytes pickle);
+
+/* A batch of a shuffle by key. It appends nothing, and returns a lack of memory as -ENOMEM. */
+int pickle_visit_pairs(struct bytes pickle, struct pair_visitor *visitor);
 
 /* A broadcast variable: one line for the whole value. */
 int pickle_put_value(struct builder *out, struct bytes pickle);

@@ -28,6 +28,7 @@ struct loader {
     struct values memo;
     struct bytes last_lines; /* The JVM repeats one GLOBAL for each row. */
     struct py_value last_global;
+    struct builder *pair_ends;
     const char *flaw; /* NULL after a failure to grow */
 };
 
@@ -362,6 +363,26 @@ static bool finish(struct loader *loader, size_t left)
     return true;
 }
 
+/*
+ * The items of the root wait above it on the stack, with or without a mark between. A pair that is
+ * built in an item's place may yet become a part of that item, and the item's end then replaces
+ * its.
+ */
+static bool note_pair(struct loader *loader, uint32_t end)
+{
+    const struct py_value *root = loader->stack.at;
+    size_t first = MAX(loader->floor, 1);
+    if (first > 2 || loader->stack.count <= first || root->kind != PY_LIST)
+        return true;
+    struct builder *ends = loader->pair_ends;
+    size_t place = (root->list->count + (loader->stack.count - 1 - first)) * sizeof end;
+    if (place > ends->size)
+        put_repeated(ends, 0, place - ends->size);
+    ends->size = MIN(ends->size, place);
+    put_bytes(ends, &end, sizeof end);
+    return !ends->has_failed;
+}
+
 /* Leaves the offset of the last instruction that it tried. */
 static bool run(struct loader *loader, struct bytes pickle, size_t *offset)
 {
@@ -376,10 +397,14 @@ static bool run(struct loader *loader, struct bytes pickle, size_t *offset)
             return finish(loader, in.rest.size);
         if (!execute(loader, next, in.rest.size))
             return false;
+        if (next.opcode == PICKLE_TUPLE2 && loader->pair_ends &&
+            !note_pair(loader, (uint32_t)*offset + 1))
+            return false;
     }
 }
 
-int pickle_load(struct pickle_tree *tree, struct bytes pickle, size_t memory_limit)
+int pickle_load(struct pickle_tree *tree, struct bytes pickle, size_t memory_limit,
+                struct builder *pair_ends)
 {
     uint64_t fair = LEAST_ALLOWANCE + ((uint64_t)pickle.size * ALLOWANCE_PER_BYTE);
     bool is_limited = memory_limit > 0 && memory_limit < fair;
@@ -389,7 +414,7 @@ int pickle_load(struct pickle_tree *tree, struct bytes pickle, size_t memory_lim
     if (pickle.size > UINT32_MAX)
         return error_explain(-EBADMSG, "a pickle has 4 GiB or more");
 
-    struct loader loader = {.tree = tree};
+    struct loader loader = {.tree = tree, .pair_ends = pair_ends};
     size_t offset;
     bool is_loaded = run(&loader, pickle, &offset);
     free(loader.stack.at);

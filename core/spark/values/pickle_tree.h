@@ -125,8 +125,12 @@ struct pickle_tree {
 /*
  * Raises -EBADMSG, and only returns -ENOMEM, also if it needs more than a `memory_limit` that is
  * not zero. Whatever it returns, free the tree's arena.
+ *
+ * If the root is a list of new pairs, `pair_ends` gains the offset at which each ends, as a
+ * uint32_t. What else it gains means nothing. It may be NULL.
  */
-int pickle_load(struct pickle_tree *tree, struct bytes pickle, size_t memory_limit);
+int pickle_load(struct pickle_tree *tree, struct bytes pickle, size_t memory_limit,
+                struct builder *pair_ends);
 
 /* These two take from the allowance. Without it, or without memory, they give false and NULL. */
 static inline bool pickle_spend(struct pickle_tree *tree, uint64_t size)
