@@ -29,14 +29,28 @@ static void require_json(struct bytes lines)
     }
 }
 
+static void add_key(void *lines, const struct pair *pair)
+{
+    struct builder *out = lines;
+    if (!builder_grow(out, pair->key.size + 1))
+        return;
+    put_bytes(out, pair->key.start, pair->key.size);
+    put_byte(out, '\n');
+}
+
 static void read_block(struct bytes block, enum bfs_block_kind kind)
 {
     struct row_reader reader = {fetch, &block, kind, .reach = ROWS_AND_SECRETS};
     struct builder lines = {.limit = 1 << 20};
     struct bytes record;
-    while (row_kind_read(&reader, &record, 1) > 0)
+    struct pair_visitor visitor = {add_key, &lines, .keys.limit = lines.limit};
+    while (row_kind_read(&reader, &record, 1) > 0) {
         if (!reader.kind->fit && row_kind_put_lines(reader.kind, NULL, &lines, record) < 0)
             break;
+        if (kind == BFS_KIND_SHUFFLE && reader.kind->visit_pairs)
+            reader.kind->visit_pairs(record, &visitor);
+    }
+    builder_free(&visitor.keys);
     require_json(built(&lines));
     builder_free(&lines);
     row_reader_free(&reader);

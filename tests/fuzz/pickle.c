@@ -23,6 +23,13 @@ static bool is_json(const uint8_t *line, size_t size)
            json_error_code(&cause) == json_error_numeric_overflow;
 }
 
+static void check_pair(void *bytes_left, const struct pair *pair)
+{
+    size_t *left = bytes_left;
+    require(pair->size > 0 && pair->size <= *left && is_json(pair->key.start, pair->key.size));
+    *left -= pair->size;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct bytes pickle = {data, size};
@@ -33,6 +40,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     error_catch(&refusal);
     if (pickle_put_items(&out, pickle) != 0)
         require(refusal.first.cause[0] && out.size == 0);
+    struct pair_visitor visitor = {check_pair, &(size_t){size}, .keys.limit = MEMORY_LIMIT};
+    pickle_visit_pairs(pickle, &visitor);
+    builder_free(&visitor.keys);
     error_release(&refusal);
     for (size_t at = 0; at < out.size && !out.has_failed;) {
         const uint8_t *end = memchr(out.start + at, '\n', out.size - at);
