@@ -1,6 +1,7 @@
 /*
  * PySpark's pickles in Kryo. An RDD's block is a run of byte arrays, each a pickled batch. In a
- * shuffle, a Long or an Integer precedes each, which only chose the reducer. A PythonBroadcast is a
+ * shuffle, a number that only chose the reducer precedes each: a Long if Python chose by a key, and
+ * otherwise an Integer. A PythonBroadcast is a
  * Java stream, in which the class writes its id and the pickle as block data.
  */
 #include "java/grammar.h"
@@ -22,13 +23,12 @@ enum {
 /* ---- Batches ---- */
 
 /* Takes what precedes a pickle, and gives its size. */
-static bool take_array_head(struct row_reader *reader, struct cursor *in, uint32_t *size)
+static bool take_array_head(const struct row_reader *reader, struct cursor *in, uint32_t *size)
 {
     if (reader->block_kind != BFS_KIND_RDD && reader->block_kind != BFS_KIND_BROADCAST) {
         int key = take_u8(in) - KRYO_FIRST_ID;
         if (key != KRYO_ID_LONG && key != KRYO_ID_INT)
             return false;
-        reader->lacks_keys = key == KRYO_ID_INT;
         take_bytes(in, key == KRYO_ID_LONG ? sizeof(int64_t) : sizeof(int32_t));
     }
     if (!kryo_take_new(in, KRYO_ID_BYTES))
@@ -60,6 +60,7 @@ static int read_batch(struct row_reader *reader, struct bytes *pickles, int most
         return window.is_stuck && in.rest.size < 2
                    ? kryo_refuse_cut(reader, "a pickle")
                    : row_reader_refuse(reader, "the head of a pickle's array is damaged");
+    reader->lacks_keys = window.bytes.start[0] == KRYO_FIRST_ID + KRYO_ID_INT;
     size_t start = window.bytes.size - in.rest.size;
     window = kryo_look(reader, start + size);
     if (window.bytes.size < start + size)

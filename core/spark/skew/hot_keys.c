@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "spark/skew/census.h"
 #include "spark/skew/column_shares.h"
+#include "spark/skew/record_keys.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -166,7 +167,17 @@ static int read_sql_rows(struct hunt *hunt)
 
 static int read_records(struct hunt *hunt)
 {
-    return give_up(hunt, "this is an RDD's shuffle, not Spark SQL's");
+    struct hot_keys *keys = hunt->keys;
+    struct key_census *census = keys->census;
+    census->shuffle.reach = ROWS_BUT_NO_SECRETS;
+    int error = record_keys_open(&census->shuffle, &keys->arena, &census->reader, &keys->why_none);
+    if (error || !census->reader.read)
+        return error;
+    keys->basis = KEY_OF_RECORD;
+    keys->key = (struct key){.count = 1, .parts = {{KEY_NO_COLUMN, .type = &sql_unknown_type}}};
+    error = count_hot_reducers(hunt);
+    bool is_foreign = error == -ENODATA || error == -EBADMSG;
+    return is_foreign ? give_up(hunt, "some of the RDD's records cannot be read") : error;
 }
 
 static int read_rows(struct hunt *hunt)
