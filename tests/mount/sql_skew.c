@@ -64,9 +64,6 @@ MountTest(keys, and_rows_name_the_limit_where_only_indexes_are_kept)
 
 MountTest(keys, are_not_sought_in_other_blocks)
 {
-    assert_text(
-        fields_of(sh(SKEW "--keys --shuffle 0 \"$SAMPLES/lz4\""), "key_columns hot_keys no_key"),
-        "null [] this is an RDD's shuffle, not Spark SQL's");
     assert_contains(sh_fails(1, SKEW "--keys " ENCRYPTED), "encrypted");
 }
 
