@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "spark/events/passes.h"
+#include "spark/events/plan_columns.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -162,6 +163,31 @@ static void sum_up(struct logged_shuffle *shuffle)
     }
 }
 
+/* A plan that does not list the columns is no failure here. */
+static void find_columns(struct logged_shuffle *shuffle, const char *words, const char *plan,
+                         struct arena *arena)
+{
+    struct candidates candidates = {.count = 0};
+    candidates_add_shuffle(&candidates, words, plan);
+    struct error_catch caught = {.visit = NULL};
+    error_catch(&caught);
+    int error = candidates_conclude(&candidates, arena, &shuffle->columns);
+    error_release(&caught);
+    arena->has_failed |= error == -ENOMEM;
+    arena_free(&candidates.arena);
+}
+
+void history_take_exchange(struct history *history, struct logged_shuffle *shuffle,
+                           const char *words, const char *plan)
+{
+    struct arena *arena = &history->arena;
+    exchange_parse(words, plan, arena, &shuffle->exchange);
+    if (shuffle->wants_plan && (shuffle->node = arena_copy(arena, words, strlen(words))))
+        shuffle->plan = arena_copy(arena, plan, strlen(plan));
+    if (history->wants_readers)
+        find_columns(shuffle, words, plan, arena);
+}
+
 static int read_log(struct history *history, const struct event_log *log)
 {
     struct log_reading reading = {.log = log};
@@ -176,8 +202,11 @@ static int read_log(struct history *history, const struct event_log *log)
                  log->path, LOG_MAX_LINE >> 20, reading.long_lines);
     if (reading.is_cut_short && !log->is_in_progress)
         log_line(BFS_LOG_INFO, "%s is cut short", log->path);
+    history->zone = survey.zone;
     if (!error)
         error = read_plans(history, &reading);
+    if (!error && history->wants_readers)
+        error = read_readers(history, &reading);
     if (error)
         return error;
     history->is_read = true;
@@ -192,6 +221,7 @@ void history_reset(struct history *history)
         struct logged_shuffle *shuffle = &history->shuffles[i];
         shuffle->stage = shuffle->accumulator = shuffle->execution = shuffle->all_maps = -1;
         shuffle->consumer.join = (struct consuming_join){.partner = -1, .output_rows = -1};
+        shuffle->ties = (struct plan_ties){.exchange = -1, .partner = -1, .output_rows = -1};
     }
 }
 

@@ -45,6 +45,14 @@ struct logged_reader {
     bool is_running;
 };
 
+/* How a plan refers to what a consumer names. Numbers that it does not give are -1. */
+struct plan_ties {
+    int64_t exchange;    /* its accumulator in a log, and its "plan_id" in the UI */
+    int64_t partner;     /* the same, of the Exchange on the other side of its join */
+    int64_t output_rows; /* the accumulator of that join's metric */
+    size_t plan;         /* that these come from, or zero */
+};
+
 struct logged_shuffle {
     struct logged_map *maps;
     size_t map_count;
@@ -68,6 +76,7 @@ struct logged_shuffle {
     const char *job;              /* its job's description, or else its stage's name; or NULL */
     struct known_columns columns; /* a count of zero if they are not known */
     struct consumer consumer;
+    struct plan_ties ties;
 };
 
 /* A stage that has run, or runs. One that Spark skipped is not listed. */
@@ -87,6 +96,7 @@ struct history {
     bool is_read; /* their log was found, and could be read */
     const char *app_id;
     const char *app_name;
+    const char *zone;            /* of its sessions, unless they set their own; or NULL */
     struct logged_stage *stages; /* by id, with `wants_readers` */
     size_t stage_count;
     struct arena arena; /* free it whatever the result */

@@ -1,8 +1,10 @@
-/* The passes that fill in a history: over all logs for a shortlist, then for tasks and plans. */
+/* The passes that fill in a history: over all logs for a shortlist, then over one. */
 #pragma once
 
 #include "spark/events/history.h"
 #include "spark/events/log_lines.h"
+
+#define SESSION_ZONE "spark.sql.session.timeZone"
 
 enum {
     CLOCK_SLACK_MS = 1000 /* archives keep whole seconds */
@@ -12,6 +14,7 @@ enum {
 struct task_survey {
     const char *app_id;
     const char *app_name;
+    const char *zone;
     bool has_old_map_ids; /* they are partitions' numbers, not tasks' */
     size_t agreeing;      /* maps whose task wrote as many bytes as they have */
     size_t disagreeing;
@@ -28,9 +31,19 @@ int survey_tasks(struct history *history, struct log_reading *reading, struct ta
 
 /*
  * Goes from each shuffle's accumulator to its Exchange and its query, and sets `execution`,
- * `exchange` and `query` where the log has them. Fails as log_read() does.
+ * `exchange`, `query` and `consumer` where the log has them. Fails as log_read() does.
  */
 int read_plans(struct history *history, struct log_reading *reading);
+
+/*
+ * Sets the history's `stages`, and each shuffle's `readers`, `all_maps` and `job`, and the rows of
+ * its join. It follows read_plans(), and fails as log_read() does.
+ */
+int read_readers(struct history *history, struct log_reading *reading);
+
+/* Sets what follows from the words of the shuffle's Exchange and the text of its plan. */
+void history_take_exchange(struct history *history, struct logged_shuffle *shuffle,
+                           const char *words, const char *plan);
 
 /*
  * Returns the first of the logs that could be the application's, or NULL. They are linked by

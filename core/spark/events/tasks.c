@@ -95,6 +95,9 @@ static int visit(void *context, struct bytes line)
         take_task(pass, line, is_end);
     } else if (event_is(line, "SparkListenerEnvironmentUpdate")) {
         survey->has_old_map_ids = has_string(line, "spark.shuffle.useOldFetchProtocol", "\"true\"");
+        survey->zone = event_string(line, SESSION_ZONE, &pass->history->arena);
+        if (!survey->zone)
+            survey->zone = event_string(line, "user.timezone", &pass->history->arena);
     } else if (event_is(line, "SparkListenerApplicationEnd")) {
         pass->has_app_ended = true;
     } else if (!survey->app_id && event_is(line, "SparkListenerApplicationStart")) {
