@@ -8,13 +8,27 @@
 
 enum {
     MOST_TYPES = MOST_READINGS + 8,
-    MOST_CHOICES = 512, /* of types, for one expression */
+    MOST_CHOICES = 512,         /* of types, for one expression */
+    MOST_EVALUATIONS = 1 << 16, /* to tell which of its programs are alike */
 };
 
 struct input {
     const struct sql_type *types[MOST_TYPES];
     size_t count;
 };
+
+static bool fits_slots(const struct key_question *question, size_t column,
+                       const struct sql_type *type)
+{
+    size_t count = question->format->schema->field_count;
+    for (size_t i = 0; i < question->sample->count; i++) {
+        struct sql_value value;
+        if (sql_field_at(row_sample_at(question->sample, i).bytes, count, column, type, &value) &&
+            !value.is_null && !sql_word_fits(type, value.word))
+            return false;
+    }
+    return true;
+}
 
 static void add_type(struct input *input, const struct sql_type *type)
 {
@@ -26,7 +40,7 @@ static void list_types(const struct key_question *question, size_t column, struc
 {
     const struct sql_type *guess = question->format->schema->fields[column].type;
     input->count = 0;
-    if (part_of_column(question, column, guess).is_proved) {
+    if (guess->kind == SQL_STRING || part_of_column(question, column, guess).is_proved) {
         add_type(input, guess);
         return;
     }
@@ -40,7 +54,8 @@ static void list_types(const struct key_question *question, size_t column, struc
     static const enum sql_kind others[] = {SQL_DATE,   SQL_TIMESTAMP, SQL_TIMESTAMP_NTZ,
                                            SQL_DOUBLE, SQL_BOOLEAN,   SQL_FLOAT};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
-        add_type(input, plain_type(others[i]));
+        if (fits_slots(question, column, plain_type(others[i])))
+            add_type(input, plain_type(others[i]));
 }
 
 /* A join of an INT with a BIGINT widens the former. To the user, that is still the column. */
@@ -91,6 +106,46 @@ static void add_choices(const struct key_question *question, const struct exchan
     }
 }
 
+/* Of Spark's hashes of every `step`th row. All parts that fail at one of those get zero. */
+static uint64_t digest_of(const struct key_question *question, const struct key_part *part,
+                          size_t step)
+{
+    size_t columns = question->format->schema->field_count;
+    uint64_t digest = 1;
+    for (size_t i = 0; i < question->sample->count; i += step) {
+        struct sql_room room;
+        struct sql_value value;
+        uint32_t hash = SQL_HASH_SEED;
+        if (!key_part_value(part, columns, row_sample_at(question->sample, i).bytes, &room,
+                            &value) ||
+            !key_part_hash(part, &value, &hash))
+            return 0;
+        digest = (digest * 31) + hash;
+    }
+    return digest;
+}
+
+/* Most choices change nothing, and a search would try them in every combination with other parts.
+ */
+static void add_distinct(const struct key_question *question, const struct builder *all,
+                         struct builder *parts)
+{
+    const struct key_part *candidates = (const struct key_part *)all->start;
+    size_t count = all->size / sizeof *candidates;
+    size_t step = 1 + (count * question->sample->count / MOST_EVALUATIONS);
+    uint64_t digests[MOST_CHOICES * SQL_LITERAL_READINGS];
+    for (size_t i = 0, kept = 0; i < count; i++) {
+        digests[kept] = digest_of(question, &candidates[i], step);
+        size_t at = 0;
+        while (digests[at] != digests[kept])
+            at++;
+        if (at == kept) {
+            put_bytes(parts, &candidates[i], sizeof *candidates);
+            kept++;
+        }
+    }
+}
+
 void readings_of_expression(const struct key_question *question, const struct exchange_key *key,
                             const char *zone, struct builder *parts)
 {
@@ -100,8 +155,12 @@ void readings_of_expression(const struct key_question *question, const struct ex
     parts->has_failed |= !inputs || !types;
     for (size_t i = 0; !parts->has_failed && i < key->read_count; i++)
         list_types(question, key->reads[i], &inputs[i]);
+    struct builder all = {.start = NULL};
     if (!parts->has_failed)
-        add_choices(question, key, zone, inputs, types, parts);
+        add_choices(question, key, zone, inputs, types, &all);
+    add_distinct(question, &all, parts);
+    parts->has_failed |= all.has_failed;
+    builder_free(&all);
     free(inputs);
     free((void *)types);
 }

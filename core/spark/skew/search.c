@@ -263,23 +263,6 @@ static bool could_be_chance(const struct search *search)
            MOST_CHANCE * pow(search->question->reducers, (double)values);
 }
 
-/* How many of the readings of the plan's key at `place` give the probe different hashes. */
-static size_t count_rivals(const struct search *search, size_t place)
-{
-    uint32_t hashes[PLENTY_OF_KEYS];
-    size_t count = 0;
-    for (size_t i = search->first_reading[place];
-         i < search->first_reading[place + 1] && count < PLENTY_OF_KEYS; i++) {
-        hashes[count] = SQL_HASH_SEED;
-        key_part_hash(&search->readings[i].part, &search->readings[i].probe, &hashes[count]);
-        size_t at = 0;
-        while (hashes[at] != hashes[count])
-            at++;
-        count += at == count;
-    }
-    return count;
-}
-
 /* The plan vouches for a column, but only the hash vouches for what was computed. */
 static bool could_be_miscomputed(const struct search *search)
 {
@@ -290,7 +273,7 @@ static bool could_be_miscomputed(const struct search *search)
         if (key->parts[place].column != KEY_NO_COLUMN)
             continue;
         is_computed = true;
-        rivals *= (double)count_rivals(search, place);
+        rivals *= (double)(search->first_reading[place + 1] - search->first_reading[place]);
     }
     size_t values = variety_of(search->question->sample, key, PLENTY_OF_KEYS).values;
     return is_computed && rivals > MOST_CHANCE * pow(search->question->reducers, (double)values);

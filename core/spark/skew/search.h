@@ -63,7 +63,8 @@ size_t readings_of_column(const struct key_question *question, size_t column,
 struct key_part part_of_column(const struct key_question *question, size_t column,
                                const struct sql_type *type);
 
-/* Appends a struct key_part for each program that the expression may be, the likeliest first. */
+/* Appends a struct key_part for each program that the expression may be, the likeliest first. Of
+ * those that give the sample the same hashes, it takes one. */
 void readings_of_expression(const struct key_question *question, const struct exchange_key *key,
                             const char *zone, struct builder *parts);
 

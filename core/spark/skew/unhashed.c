@@ -10,16 +10,7 @@
 /* A value that is the same in this zone as in UTC, on every row of a sample, depends on none. */
 #define FAR_ZONE "+13:45"
 
-static bool fits_sample(const struct row_sample *sample, const struct key *key)
-{
-    uint64_t fingerprint;
-    for (size_t i = 0; i < sample->count; i++)
-        if (!key_fingerprint(key, row_sample_at(sample, i).bytes, &fingerprint))
-            return false;
-    return true;
-}
-
-/* It is certain if all readings that fit the sample give the same values. */
+/* It is certain if every reading gives a value for each row of the sample, and the same one. */
 static bool find_certain(const struct key_question *question, const struct exchange_key *planned,
                          struct key_part *certain)
 {
@@ -29,20 +20,16 @@ static bool find_certain(const struct key_question *question, const struct excha
         readings_of_expression(question, planned, FAR_ZONE, &list);
     question->arena->has_failed |= list.has_failed;
     const struct key_part *parts = (const struct key_part *)list.start;
-    struct key first = {question->format->schema->field_count, .count = 0};
-    bool agree = true;
-    for (size_t i = 0; agree && i < list.size / sizeof *parts; i++) {
-        struct key trial = {first.column_count, 1, .parts = {parts[i]}};
-        if (!fits_sample(question->sample, &trial))
-            continue;
-        if (first.count == 0)
-            first = trial;
-        else
-            agree = keys_have_same_values(question->sample, &first, &trial);
-    }
+    size_t columns = question->format->schema->field_count;
+    bool agree = list.size > 0;
+    for (size_t i = 0; agree && i < list.size / sizeof *parts; i++)
+        agree =
+            keys_have_same_values(question->sample, &(struct key){columns, 1, .parts = {parts[0]}},
+                                  &(struct key){columns, 1, .parts = {parts[i]}});
+    if (agree)
+        *certain = parts[0];
     builder_free(&list);
-    *certain = first.parts[0];
-    return first.count > 0 && agree;
+    return agree;
 }
 
 static bool add_part(struct key *key, struct key_part part)
