@@ -8,6 +8,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <wctype.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {

@@ -31,7 +31,7 @@ void key_counter_spell(struct key_counter *counter, struct bytes values);
 struct key_batch {
     const struct row_kind *kind;
     const struct bytes *records;
-    size_t count;
+    size_t count; /* at most ROWS_AT_ONCE */
     uint32_t reducer;
     struct key_counter *counter;
     void *state; /* the reader's own, for this thread: NULL at first, then as it was left */

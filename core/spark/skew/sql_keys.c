@@ -31,13 +31,10 @@ static int spell(const struct key *key, struct bytes row, struct key_counter *co
     return error;
 }
 
-static int read_row(const struct hot_keys *keys, const struct key_batch *batch, struct bytes row)
+static int check_row(const struct hot_keys *keys, const struct key_batch *batch, struct bytes row,
+                     enum key_standing standing)
 {
     const struct key *key = &keys->key;
-    struct keyed_rows keyed = {.rows = 1, .bytes = ROW_LENGTH_SIZE + row.size};
-    if (!key_fingerprint(key, row, &keyed.fingerprint))
-        return -EDOM;
-    enum key_standing standing = key_counter_add(batch->counter, keyed);
     if (standing == KEY_FREQUENT) /* An earlier row has passed the check with the same value. */
         return 0;
     if (key->is_hashed && !key_explains(key, row, batch->reducer, keys->census->shuffle.reducers))
@@ -45,14 +42,26 @@ static int read_row(const struct hot_keys *keys, const struct key_batch *batch, 
     return standing == KEY_UNSPELLED ? spell(key, row, batch->counter) : 0;
 }
 
+/* Most rows of a hot reducer have the key of the row before, so such a run is counted as one. */
 static int read_rows(const void *context, struct key_batch *batch)
 {
+    const struct hot_keys *keys = context;
+    uint64_t fingerprints[ROWS_AT_ONCE];
     for (size_t i = 0; i < batch->count; i++) {
-        int error = read_row(context, batch, batch->records[i]);
-        if (error) {
-            batch->at = i;
+        batch->at = i;
+        if (!key_fingerprint(&keys->key, batch->records[i], &fingerprints[i]))
+            return -EDOM;
+    }
+    for (size_t first = 0, end = 0; first < batch->count; first = end) {
+        uint64_t bytes = 0;
+        for (; end < batch->count && fingerprints[end] == fingerprints[first]; end++)
+            bytes += ROW_LENGTH_SIZE + batch->records[end].size;
+        struct keyed_rows run = {fingerprints[first], end - first, bytes};
+        batch->at = first;
+        int error =
+            check_row(keys, batch, batch->records[first], key_counter_add(batch->counter, run));
+        if (error)
             return error;
-        }
     }
     return 0;
 }
