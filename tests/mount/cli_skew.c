@@ -135,7 +135,7 @@ MountTest(skew, leaves_out_damaged_indexes)
                     "d/shuffle_0_0_0.index is left out");
     assert_number(sh_number("grep -c 'is left out' err"), 6);
     assert_text(sh("jq -c '[.maps, .reducer_bytes]' out"), "[1,[1,2]]");
-    assert_contains(sh_fails(1, "blockfs skew --shuffle 7 d"), "no index file of shuffle 7");
+    assert_contains(sh_fails(1, "blockfs skew --shuffle 7 d"), "no shuffle 7; there are 0 and 1");
     assert_contains(sh_fails(1, "mkdir empty; blockfs skew empty"), "no index file");
 }
 

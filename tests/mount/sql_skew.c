@@ -14,10 +14,10 @@
 
 MountTest(keys, are_found_without_a_schema)
 {
-    assert_text(
-        fields_of(sh(SKEW "--keys " SQL_BLOCKS), "key_columns key_types key_types_inferred"),
-        "[1] [\"STRING\"] true\n[0] [\"STRING\"] true\n[2, 1] [\"INT\", \"INT\"] true\n"
-        "null null true\n[0] [\"BIGINT\"] true");
+    assert_text(fields_of(sh(SKEW "--keys " SQL_BLOCKS " | jq -sc 'sort_by(.shuffle)[]'"),
+                          "key_columns key_types key_types_inferred"),
+                "[1] [\"STRING\"] true\n[0] [\"STRING\"] true\n[2, 1] [\"INT\", \"INT\"] true\n"
+                "null null true\n[0] [\"BIGINT\"] true");
     assert_contains(
         sh(SKEW "--keys --shuffle 2 " SQL_BLOCKS),
         "\"hot_keys\":[{\"reducer\":3,\"key\":[19782,null],\"rows\":1200,\"bytes\":81600,");

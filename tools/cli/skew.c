@@ -1,5 +1,6 @@
 /* blockfs skew: how the bytes of each shuffle spread over its reducers. */
 #include "base/error.h"
+#include "spark/managers/wanted.h"
 #include "tools/cli/app_options.h"
 #include "tools/cli/shuffle_options.h"
 #include "tools/cli/skew_output.h"
@@ -61,7 +62,7 @@ static int show(void *context, const struct shuffle_stats *stats, const struct c
 static void mention_unlabelled(const struct skew *skew)
 {
     const struct map_index *last = &skew->indexes.all[skew->indexes.count - 1];
-    if (skew->measured > 1 && !skew->has_several_apps && !last->has_app &&
+    if (skew_count(skew) > 1 && !skew->has_several_apps && !last->has_app &&
         strcmp(skew->indexes.all->group, last->group) != 0)
         cli_note("managers of no known application are shown apart; if all are of one, "
                  "--one-app adds them together");
@@ -73,6 +74,9 @@ static int measure(struct request *request, const struct block_scan *scan)
     if (map_indexes_gather(scan, request->is_one_app ? GATHER_AS_ONE_APP : 0, &skew->indexes) < 0)
         return cli_fail("out of memory");
     size_t shuffles = skew_count(skew);
+    if (shuffles > 0 && skew->stage != ANY_STAGE &&
+        !causes_have_source(skew->indexes.all, skew->logs))
+        return wrong_usage("--stage needs --events, since only the event log names the stages");
     if (shuffles == 0 && scan->list.apps && scan->list.unreadable > 0)
         return STATUS_FAILED;
     if (shuffles == 0 && scan->list.apps)
@@ -103,12 +107,37 @@ static int read_factor(const char *text, void *value)
     return CLI_PROCEED;
 }
 
+static bool is_number_from(long least, const char *text, long *number)
+{
+    char *end;
+    *number = strtol(text, &end, 10);
+    return end != text && *end == '\0' && *number >= least && *number <= INT32_MAX;
+}
+
+static int read_stage(const char *text, void *stage)
+{
+    return is_number_from(0, text, stage)
+               ? CLI_PROCEED
+               : wrong_usage("--stage needs the number of the slow stage, not '%s'", text);
+}
+
+static int read_top(const char *text, void *top)
+{
+    long number;
+    if (!is_number_from(1, text, &number))
+        return wrong_usage("--top needs a number from 1 up, not '%s'", text);
+    *(size_t *)top = (size_t)number;
+    return CLI_PROCEED;
+}
+
 static int scan_and_measure(struct request *request, char **directories, size_t count)
 {
     struct skew *skew = &request->skew;
     skew->schema = request->format.schema;
     skew->logs = request->events_path ? &request->logs : NULL;
     skew->wants_heat = request->svg_path != NULL;
+    skew->wants_all = request->json || request->svg_path || skew->shuffle != ANY_SHUFFLE ||
+                      skew->stage != ANY_STAGE;
     if (skew->schema && skew->shuffle == ANY_SHUFFLE)
         return wrong_usage("--schema is that of one shuffle, so it needs --shuffle");
     if (skew->logs && event_logs_find(request->events_path, skew->logs) < 0)
@@ -120,6 +149,8 @@ static int scan_and_measure(struct request *request, char **directories, size_t 
     struct block_scan scan = {.list = {.scope = scope}};
     scan.sought = count > 1 ? "index file" : NULL;
     int error = block_scan_run(&scan, directories, count);
+    if (!error)
+        error = block_scan_require_wish(&scan, directories, count);
     if (!error && skew->wants_keys)
         error = block_scan_refuse_decoded(&scan);
     int status = error ? STATUS_FAILED : measure(request, &scan);
@@ -149,11 +180,16 @@ static int execute(struct words operands)
 
 static const struct command_option options[] = {
     {"keys", .flag = &request.skew.wants_keys,
-     .help = "find a SQL shuffle's key, and count its commonest values in each hot reducer; this "
-             "reads the data files too"},
+     .help = "say why a stage is slow: the cause, the key, the cost and a remedy; this reads the "
+             "data files too"},
     {"events", "LOG", .text = &request.events_path,
      .help = "name the stage, the query and the columns, from Spark's event log: a file, a rolling "
              "folder, or the folder above many"},
+    {"stage", "N", .read = read_stage, .value = &request.skew.stage,
+     .flag = &request.skew.wants_keys,
+     .help = "only the shuffles that this stage reads: give the slow one; implies --keys"},
+    {"top", "N", .read = read_top, .value = &request.skew.top, .flag = &request.skew.wants_keys,
+     .help = "only the N shuffles that cost most; implies --keys"},
     {"schema", "DDL", .read = read_schema, .value = &request.format,
      .flag = &request.skew.wants_keys,
      .help = "the shuffle's columns, as for 'blockfs rows'; implies --keys. Without it, a date or "
@@ -167,8 +203,8 @@ static const struct command_option options[] = {
      .help = "only this shuffle"},
     {"svg", "FILE", .text = &request.svg_path, .help = "draw a heat map of maps by reducers"},
     {"json", .flag = &request.json,
-     .help = "one object per shuffle: app, shuffle, maps, reducer_bytes, hot_reducers, hot_keys, "
-             "query and more"},
+     .help = "one object per shuffle: app, shuffle, maps, reducer_bytes, hot_reducers, cause, "
+             "hot_keys, query, read_by and more"},
     APP_OPTIONS,
     {0},
 };
@@ -177,7 +213,8 @@ const struct command skew_command = {
     .name = "skew",
     .summary = "show how each shuffle spreads over its reducers",
     .usage = "blockfs skew [--json] [--svg FILE] [--factor N] [--one-app] [--keys]\n"
-             "             [--events LOG] [--shuffle N [--schema DDL]] DIR...\n",
+             "             [--events LOG] [--stage N] [--top N] [--shuffle N [--schema DDL]]\n"
+             "             DIR...\n",
     .description =
         "Reads the shuffle indexes below the DIRs, which may come from any number of\n"
         "nodes, and shows each shuffle's hot reducers and the maps that feed them.\n"

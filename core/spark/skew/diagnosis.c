@@ -1,4 +1,11 @@
-#include "spark/skew/diagnosis.h"
+#include "spark/skew/rules.h"
+
+#include <sys/param.h>
+
+enum {
+    BROADCAST_BYTES = 64 << 20, /* as stored: what an executor holds with ease */
+    TASKS_FOR_A_MEDIAN = 3,
+};
 
 const char *cause_name(enum cause cause)
 {
@@ -11,4 +18,190 @@ const char *cause_name(enum cause cause)
         [CAUSE_UNKNOWN] = "unknown",
     };
     return names[cause];
+}
+
+/* ---- The remedy ---- */
+
+/* Splitting one side, or broadcasting the other, repeats the other's rows in many tasks. */
+static bool may_repeat_other_side(const struct consuming_join *join)
+{
+    if (join->type == JOIN_INNER)
+        return true;
+    if (join->type == JOIN_FULL_OUTER || join->type == JOIN_UNKNOWN)
+        return false;
+    return join->is_right == (join->type == JOIN_RIGHT_OUTER);
+}
+
+static enum remedy remedy_for_join(const struct profile *own, const struct profile *other,
+                                   const struct diagnosis *diagnosis)
+{
+    const struct consumer *consumer = &own->logged->consumer;
+    if (diagnosis->key && diagnosis->key->has_null)
+        return REMEDY_FILTER_NULLS;
+    if (consumer->join.is_stateful)
+        return REMEDY_FINER_STATE;
+    if (consumer->join.is_broadcast)
+        return REMEDY_REBALANCE;
+    if (!may_repeat_other_side(&consumer->join))
+        return REMEDY_SALT_JOIN;
+    if (other && (double)other->stats->total * other->all_to_seen <= BROADCAST_BYTES)
+        return REMEDY_BROADCAST;
+    bool is_adaptive = !consumer->is_requested && !stream_name_length(own->logged);
+    return is_adaptive ? REMEDY_SPLIT_JOIN : REMEDY_SALT_JOIN;
+}
+
+static enum remedy remedy_for_one_partition(const struct logged_shuffle *logged)
+{
+    if (logged->consumer.is_requested || logged->exchange.method != EXCHANGE_SINGLE)
+        return REMEDY_MORE_PARTITIONS;
+    if (logged->consumer.kind == CONSUMER_WINDOW)
+        return REMEDY_PARTITION_BY;
+    return logged->consumer.kind == CONSUMER_AGGREGATE ? REMEDY_TWO_STEPS : REMEDY_MORE_PARTITIONS;
+}
+
+static enum remedy remedy_for_keys(const struct profile *own, const struct profile *other,
+                                   const struct diagnosis *diagnosis)
+{
+    const struct consumer *consumer = &own->logged->consumer;
+    if (consumer->is_split)
+        return REMEDY_ALREADY_SPLIT;
+    if (own->keys->basis == KEY_OF_RECORD)
+        return REMEDY_COMBINE;
+    if (own->logged->exchange.method == EXCHANGE_RANGE)
+        return REMEDY_FINER_SORT;
+    switch (consumer->kind) {
+    case CONSUMER_JOIN:
+        return remedy_for_join(own, other, diagnosis);
+    case CONSUMER_AGGREGATE:
+        return consumer->is_requested ? REMEDY_REBALANCE : REMEDY_TWO_STEPS;
+    case CONSUMER_WINDOW:
+        return REMEDY_FINER_WINDOW;
+    case CONSUMER_STATEFUL:
+        return REMEDY_FINER_STATE;
+    case CONSUMER_WRITE:
+    case CONSUMER_REPARTITION:
+        return REMEDY_REBALANCE;
+    default:
+        return REMEDY_FINER_KEY;
+    }
+}
+
+static enum remedy remedy_for(const struct profile *own, const struct profile *other,
+                              const struct diagnosis *diagnosis)
+{
+    switch (diagnosis->cause) {
+    case CAUSE_HOT_KEY:
+    case CAUSE_FEW_KEYS:
+        return remedy_for_keys(own, other, diagnosis);
+    case CAUSE_ONE_PARTITION:
+        return remedy_for_one_partition(own->logged);
+    case CAUSE_JOIN_MULTIPLIES:
+        return REMEDY_DEDUPLICATE;
+    case CAUSE_MANY_KEYS:
+        return REMEDY_MORE_PARTITIONS;
+    default:
+        return REMEDY_NONE;
+    }
+}
+
+/* ---- The cost ---- */
+
+/*
+ * Where one task suffers, the median shows what it should have taken. Where all tasks suffer, or
+ * adaptive execution has left too few for a median, the cause takes its share of the slowest.
+ */
+static double lost_seconds(const struct diagnosis *diagnosis, const struct logged_reader *reader)
+{
+    bool hits_all_tasks = diagnosis->cause == CAUSE_FEW_KEYS ||
+                          (diagnosis->cause == CAUSE_JOIN_MULTIPLIES && !diagnosis->join.values);
+    if (diagnosis->cause == CAUSE_NONE)
+        return 0;
+    if (hits_all_tasks)
+        return reader->slowest_seconds;
+    if (reader->tasks < TASKS_FOR_A_MEDIAN)
+        return reader->slowest_seconds * MIN(diagnosis->share * (double)reader->tasks, 1);
+    return MAX(reader->slowest_seconds - reader->median_seconds, 0);
+}
+
+static void set_cost(struct diagnosis *diagnosis, const struct logged_shuffle *logged,
+                     int64_t stage)
+{
+    diagnosis->stage = -1;
+    for (size_t i = 0; i < logged->reader_count; i++) {
+        const struct logged_reader *reader = &logged->readers[i];
+        double lost = lost_seconds(diagnosis, reader);
+        if ((stage >= 0 && reader->stage != stage) ||
+            (diagnosis->stage >= 0 && lost <= diagnosis->lost_seconds))
+            continue;
+        diagnosis->stage = reader->stage;
+        diagnosis->slowest_seconds = reader->slowest_seconds;
+        diagnosis->median_seconds = reader->median_seconds;
+        diagnosis->lost_seconds = lost;
+        diagnosis->spilled_bytes = (uint64_t)MAX(reader->spilled_bytes, 0);
+    }
+}
+
+/* ---- The whole ---- */
+
+size_t stream_name_length(const struct logged_shuffle *logged)
+{
+    const char *run = logged && logged->query ? strstr(logged->query, "runId = ") : NULL;
+    const char *batch = run ? strstr(run, "batch = ") : NULL;
+    return batch ? (size_t)(batch - logged->query) : 0;
+}
+
+static struct profile profile_of(const struct examined_shuffle *shuffle)
+{
+    static const struct logged_shuffle nothing = {.stage = -1, .all_maps = -1};
+    return (struct profile){shuffle->stats, shuffle->logged ? shuffle->logged : &nothing,
+                            .keys = shuffle->keys};
+}
+
+static int judge_alone(struct profile *profile, bool may_multiply, struct diagnosis *diagnosis)
+{
+    int error = profile_start(profile);
+    bool can_matter = !error && imbalance_can_matter(profile);
+    if (!error && (can_matter || may_multiply))
+        error = profile_count_suspects(profile);
+    return !error && can_matter ? imbalance_judge(profile, diagnosis) : error;
+}
+
+static const char *why_unchecked(const struct examined_shuffle *shuffle)
+{
+    if (shuffle->is_unreadable)
+        return "the rows cannot be read";
+    if (shuffle->stats->total > 0 && shuffle->keys->maps_without_data >= shuffle->stats->maps)
+        return "the data files are missing";
+    if (shuffle->stats->precision == SIZES_AVERAGED)
+        return "the driver has only average sizes for most maps";
+    return NULL;
+}
+
+int diagnose(const struct examined_shuffle *shuffle, const struct examined_shuffle *partner,
+             int64_t stage)
+{
+    struct profile profiles[2] = {profile_of(shuffle), profile_of(partner ? partner : shuffle)};
+    /* Without a partner, it may still be joined with itself. */
+    struct profile *const sides[2] = {&profiles[0], &profiles[partner != NULL]};
+    struct diagnosis *const diagnoses[2] = {shuffle->diagnosis,
+                                            (partner ? partner : shuffle)->diagnosis};
+    int count = partner ? 2 : 1;
+    bool may_multiply = join_can_multiply(sides[0]->logged, sides[1]->logged);
+    int error = 0;
+    for (int i = 0; i < count; i++) {
+        *diagnoses[i] = (struct diagnosis){.cause = CAUSE_NONE};
+        error = error ? error : judge_alone(sides[i], may_multiply, diagnoses[i]);
+    }
+    if (!error && may_multiply)
+        error = join_judge(sides, diagnoses);
+    for (int i = 0; i < count; i++) {
+        if (error && diagnoses[i]->cause == CAUSE_NONE)
+            diagnoses[i]->cause = CAUSE_UNKNOWN;
+        if (diagnoses[i]->cause == CAUSE_NONE)
+            diagnoses[i]->unchecked = why_unchecked(i == 0 ? shuffle : partner);
+        diagnoses[i]->remedy = remedy_for(sides[i], partner ? sides[!i] : NULL, diagnoses[i]);
+        set_cost(diagnoses[i], sides[i]->logged, stage);
+        profile_free(sides[i]);
+    }
+    return error;
 }

@@ -48,6 +48,8 @@ struct join_product {
 struct diagnosis {
     enum cause cause;
     enum remedy remedy;
+    const char *unchecked; /* a constant. With CAUSE_NONE: why it may not be healthy all the same;
+                              or NULL */
 
     const struct hot_key *key; /* the one to name first, or NULL */
     size_t key_count;          /* how many keys are hot; for CAUSE_FEW_KEYS, how many there are */
@@ -70,3 +72,24 @@ struct diagnosis {
 
 /* "hot_key" and so on, or NULL for CAUSE_NONE. */
 const char *cause_name(enum cause cause);
+
+/* One shuffle, measured and searched for its key. All is borrowed, and `logged` may be NULL. */
+struct examined_shuffle {
+    const struct shuffle_stats *stats;
+    const struct logged_shuffle *logged;
+    struct hot_keys *keys;
+    struct diagnosis *diagnosis;
+    bool is_unreadable; /* the search for its key failed */
+};
+
+/*
+ * Fills in the diagnosis of one shuffle, or of the two that a join reads: `partner` is NULL, or the
+ * other side. `stage` is the reader whose cost counts, or -1 for the costliest. It counts more
+ * reducers, and lists those that it blames. A failure is raised, and leaves CAUSE_UNKNOWN.
+ */
+int diagnose(const struct examined_shuffle *shuffle, const struct examined_shuffle *partner,
+             int64_t stage);
+
+/* Of the start of its query's description that all batches of a stream share. Zero if it is none.
+ */
+size_t stream_name_length(const struct logged_shuffle *logged);

@@ -242,6 +242,7 @@ static void find_top_maps(struct shuffle_stats *stats, struct index_offsets *off
             continue;
         for (struct hot_reducer *hot = stats->hot; hot < stats->hot + stats->hot_count; hot++) {
             const uint64_t *segment = offsets->values + hot->reducer;
+            hot->feeding_maps += segment[1] > segment[0];
             rank_map(hot->top_maps, (struct top_map){&stats->indexes[i], segment[1] - segment[0]});
         }
     }
@@ -270,6 +271,9 @@ static void drop_harmless(struct shuffle_stats *stats)
             stats->hot[kept++] = *hot;
     stats->hot_count = kept;
     block_rows_free(&reader);
+    /* The stats may be held until all shuffles are measured. */
+    struct hot_reducer *smaller = reallocarray(stats->hot, kept + 1, sizeof *smaller);
+    stats->hot = smaller ? smaller : stats->hot;
 }
 
 static void find_hottest(struct shuffle_stats *stats)

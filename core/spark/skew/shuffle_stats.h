@@ -26,6 +26,7 @@ struct hot_reducer {
     size_t reducer;
     uint64_t bytes;
     bool is_above_median;
+    size_t feeding_maps;               /* that send it anything */
     struct top_map top_maps[TOP_MAPS]; /* the largest first; unused entries have zero bytes */
 };
 

@@ -1,6 +1,26 @@
 #include "spark/skew/skew.h"
 
+#include "spark/skew/ranking.h"
+
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+/* One application's shuffles, in the order of their indexes, which is that of its history too. */
+struct app {
+    struct history history; /* findings borrow from it */
+    size_t *starts;         /* of each shuffle's indexes */
+    bool *is_done;
+    size_t count;
+    struct app *previous;
+};
+
+struct survey {
+    struct skew *skew;
+    struct ranking ranking;
+    struct app *app; /* the last */
+    bool has_wanted;
+};
 
 static void note(struct skew *skew, int result)
 {
@@ -8,7 +28,7 @@ static void note(struct skew *skew, int result)
         skew->error = result;
 }
 
-static bool is_wanted(const struct skew *skew, size_t index)
+static bool has_wanted_number(const struct skew *skew, size_t index)
 {
     return skew->shuffle == ANY_SHUFFLE || skew->shuffle == skew->indexes.all[index].shuffle;
 }
@@ -18,7 +38,7 @@ static size_t count_wanted(const struct skew *skew, size_t first, size_t end)
 {
     size_t shuffles = 0;
     for (; first < end; first += map_indexes_in_shuffle(&skew->indexes, first))
-        shuffles += is_wanted(skew, first);
+        shuffles += has_wanted_number(skew, first);
     return shuffles;
 }
 
@@ -27,26 +47,116 @@ size_t skew_count(const struct skew *skew)
     return count_wanted(skew, 0, skew->indexes.count);
 }
 
-static void measure_shuffle(struct skew *skew, struct shuffle_stats stats, struct causes causes)
+static const struct logged_shuffle *logged_at(const struct app *app, size_t number)
 {
-    struct hot_keys keys = {.count = 0};
-    causes.keys = skew->wants_keys ? &keys : NULL;
-    struct diagnosis diagnosis = {.stage = -1};
-    causes.diagnosis = skew->wants_keys ? &diagnosis : NULL;
-    causes.schema = skew->schema;
-    stats.may_fetch = skew->wants_keys;
-    if (causes.logged)
-        causes_drop_replaced(&stats, causes.logged);
-    note(skew, shuffle_stats_measure(&stats, skew->factor, skew->wants_heat));
-    if (stats.maps > 0 && skew->wants_keys)
-        note(skew, hot_keys_find(&stats, causes.logged, causes.schema, &keys));
-    if (stats.maps > 0)
-        note(skew, skew->visit(skew->context, &stats, &causes));
-    for (size_t i = 0; i < stats.index_count; i++)
-        block_forget(stats.indexes[i].file);
-    hot_keys_free(&keys);
-    shuffle_stats_free(&stats);
+    return number < app->history.shuffle_count ? &app->history.shuffles[number] : NULL;
+}
+
+static bool is_wanted(const struct survey *survey, size_t number)
+{
+    const struct skew *skew = survey->skew;
+    return has_wanted_number(skew, survey->app->starts[number]) &&
+           (skew->stage == ANY_STAGE || stage_reads(logged_at(survey->app, number), skew->stage));
+}
+
+static void forget_transfers(const struct finding *finding)
+{
+    for (size_t i = 0; i < finding->stats.index_count; i++)
+        block_forget(finding->stats.indexes[i].file);
+}
+
+/* Measures a shuffle, and finds its key if that is wanted. Returns NULL if it has no map. */
+static struct finding *examine(const struct survey *survey, size_t number)
+{
+    struct skew *skew = survey->skew;
+    const struct app *app = survey->app;
+    struct finding *finding = calloc(1, sizeof *finding);
+    app->is_done[number] = true;
+    if (!finding) {
+        note(skew, error_explain(-ENOMEM, "out of memory"));
+        return NULL;
+    }
+    size_t first = app->starts[number];
+    const struct logged_shuffle *logged = logged_at(app, number);
+    struct shuffle_stats *stats = &finding->stats;
+    stats->indexes = skew->indexes.all + first;
+    stats->index_count = map_indexes_in_shuffle(&skew->indexes, first);
+    stats->may_fetch = skew->wants_keys;
+    finding->causes = (struct causes){logged ? &app->history : NULL, logged,
+                                      .schema = is_wanted(survey, number) ? skew->schema : NULL};
+    if (logged)
+        causes_drop_replaced(stats, logged);
+    note(skew, shuffle_stats_measure(stats, skew->factor, skew->wants_heat));
+    if (stats->maps == 0) {
+        forget_transfers(finding);
+        finding_free(finding);
+        return NULL;
+    }
+    if (skew->wants_keys) {
+        finding->causes.keys = &finding->keys;
+        finding->causes.diagnosis = &finding->diagnosis;
+        int error = hot_keys_find(stats, logged, finding->causes.schema, &finding->keys);
+        finding->is_unreadable = error < 0;
+        note(skew, error);
+    }
+    return finding;
+}
+
+/* Frees the finding. */
+static void visit(struct skew *skew, struct finding *finding)
+{
+    note(skew, skew->visit(skew->context, &finding->stats, &finding->causes));
     skew->measured++;
+    finding_free(finding);
+}
+
+/* The other side of its join, if that is another shuffle and has not been judged. Else SIZE_MAX. */
+static size_t find_partner(const struct app *app, size_t number)
+{
+    const struct logged_shuffle *own = logged_at(app, number);
+    if (!own || own->consumer.kind != CONSUMER_JOIN)
+        return SIZE_MAX;
+    for (size_t i = 0; i < app->history.shuffle_count; i++) {
+        const struct logged_shuffle *other = &app->history.shuffles[i];
+        if (other->id == own->consumer.join.partner && i != number && !app->is_done[i])
+            return other->consumer.kind == CONSUMER_JOIN && other->consumer.join.partner == own->id
+                       ? i
+                       : SIZE_MAX;
+    }
+    return SIZE_MAX;
+}
+
+static struct examined_shuffle examined(struct finding *finding)
+{
+    return (struct examined_shuffle){&finding->stats, finding->causes.logged, &finding->keys,
+                                     &finding->diagnosis, finding->is_unreadable};
+}
+
+/* A join that multiplies is one finding, which the side with more rows for the key tells. */
+static void mark_second_side(struct diagnosis *one, struct diagnosis *other)
+{
+    if (one->cause == CAUSE_JOIN_MULTIPLIES && other->cause == CAUSE_JOIN_MULTIPLIES)
+        (one->join.rows >= other->join.rows ? other : one)->is_repeat = true;
+}
+
+/* The other side of a join is read even if it is not wanted, since it may share the cause. */
+static void judge(struct survey *survey, size_t number, struct finding *finding)
+{
+    struct skew *skew = survey->skew;
+    size_t partner_number = find_partner(survey->app, number);
+    struct finding *partner = partner_number != SIZE_MAX ? examine(survey, partner_number) : NULL;
+    struct examined_shuffle sides[] = {examined(finding), examined(partner ? partner : finding)};
+    note(skew, diagnose(&sides[0], partner ? &sides[1] : NULL, skew->stage));
+    forget_transfers(finding);
+    if (partner)
+        forget_transfers(partner);
+    if (partner && is_wanted(survey, partner_number)) {
+        mark_second_side(&finding->diagnosis, &partner->diagnosis);
+        ranking_add(&survey->ranking, skew, partner);
+    } else if (partner) {
+        finding_free(partner);
+    }
+    ranking_add(&survey->ranking, skew, finding);
 }
 
 static void notice_app(struct skew *skew, const char *id)
@@ -55,34 +165,86 @@ static void notice_app(struct skew *skew, const char *id)
     snprintf(skew->logged_app, sizeof skew->logged_app, "%s", id);
 }
 
-/* All shuffles help to tell the log from that of another run, also those that are not shown. */
-static void measure_app(struct skew *skew, size_t first, size_t end)
+/* Takes the indexes [first, end). */
+static int start_app(struct survey *survey, size_t first, size_t end)
 {
-    struct history history = {0};
-    if (causes_have_source(&skew->indexes.all[first], skew->logs))
-        note(skew, causes_read_history(&skew->indexes, first, skew->logs, skew->shuffle, false,
-                                       &history));
-    if (history.app_id && !skew->indexes.all[first].has_app)
-        notice_app(skew, history.app_id);
-    for (size_t number = 0; first < end; number++) {
-        struct shuffle_stats stats = {.indexes = skew->indexes.all + first,
-                                      .index_count = map_indexes_in_shuffle(&skew->indexes, first)};
-        struct causes causes = {.history = NULL};
-        if (number < history.shuffle_count)
-            causes = (struct causes){&history, .logged = &history.shuffles[number]};
-        if (is_wanted(skew, first))
-            measure_shuffle(skew, stats, causes);
-        first += stats.index_count;
+    struct app *app = calloc(1, sizeof *app);
+    if (!app)
+        return error_explain(-ENOMEM, "out of memory");
+    app->previous = survey->app;
+    survey->app = app;
+    const struct map_indexes *indexes = &survey->skew->indexes;
+    for (size_t at = first; at < end; at += map_indexes_in_shuffle(indexes, at))
+        app->count++;
+    app->starts = arena_array(&app->history.arena, app->count, sizeof *app->starts);
+    app->is_done = arena_array(&app->history.arena, app->count, sizeof *app->is_done);
+    if (!app->starts || !app->is_done)
+        return error_explain(-ENOMEM, "out of memory");
+    for (size_t i = 0; i < app->count; first += map_indexes_in_shuffle(indexes, first))
+        app->starts[i++] = first;
+    return 0;
+}
+
+static void free_apps(struct survey *survey)
+{
+    for (struct app *app; (app = survey->app); free(app)) {
+        survey->app = app->previous;
+        arena_free(&app->history.arena);
     }
-    arena_free(&history.arena);
+}
+
+/* All shuffles help to tell the log from that of another run, also those that are not shown. */
+static void read_history(struct skew *skew, size_t first, struct history *history)
+{
+    history->wants_readers = skew->wants_keys || skew->logs;
+    if (causes_have_source(&skew->indexes.all[first], skew->logs))
+        note(skew,
+             causes_read_history(&skew->indexes, first, skew->logs,
+                                 skew->wants_keys ? ANY_SHUFFLE : skew->shuffle, false, history));
+    if (history->app_id && !skew->indexes.all[first].has_app)
+        notice_app(skew, history->app_id);
+}
+
+static void measure_app(struct survey *survey)
+{
+    struct skew *skew = survey->skew;
+    struct app *app = survey->app;
+    read_history(skew, app->starts[0], &app->history);
+    for (size_t number = 0; number < app->count; number++) {
+        if (app->is_done[number] || !is_wanted(survey, number))
+            continue;
+        survey->has_wanted = true;
+        struct finding *finding = examine(survey, number);
+        if (finding && skew->wants_keys) {
+            judge(survey, number, finding);
+        } else if (finding) {
+            forget_transfers(finding);
+            visit(skew, finding);
+        }
+    }
 }
 
 int skew_measure(struct skew *skew)
 {
+    struct survey survey = {.skew = skew};
     for (size_t first = 0, end; first < skew->indexes.count; first = end) {
         end = first + map_indexes_in_app(&skew->indexes, first);
-        if (count_wanted(skew, first, end) > 0)
-            measure_app(skew, first, end);
+        if (count_wanted(skew, first, end) == 0)
+            continue;
+        int error = start_app(&survey, first, end);
+        note(skew, error);
+        if (!error)
+            measure_app(&survey);
+        if (!skew->wants_keys)
+            free_apps(&survey);
     }
+    if (skew->stage != ANY_STAGE && survey.app && !survey.has_wanted && !skew->error)
+        note(skew, stage_explain_absence(&survey.app->history, skew->stage));
+    for (struct finding *next, *finding = ranking_finish(&survey.ranking, skew); finding;
+         finding = next) {
+        next = finding->next;
+        visit(skew, finding);
+    }
+    free_apps(&survey);
     return skew->error;
 }

@@ -21,11 +21,13 @@ struct causes {
 
 /* What a search for keys found in all. It is complete before the first visit. */
 struct skew_summary {
-    size_t healthy;  /* shuffles */
-    size_t troubled; /* shuffles with a cause */
-    size_t findings; /* those of them that are no repeats */
-    size_t cut;      /* findings beyond `top` */
-    size_t visits;   /* how many there will be */
+    size_t healthy;            /* shuffles */
+    size_t unchecked;          /* shuffles in which no cause shows, but one could hide */
+    const char *why_unchecked; /* of the first of them */
+    size_t troubled;           /* shuffles with a cause */
+    size_t findings;           /* those of them that are no repeats */
+    size_t cut;                /* findings beyond `top` */
+    size_t visits;             /* how many there will be */
     uint64_t healthy_bytes;
     uint64_t maps_seen, maps_in_all; /* of the shuffles whose number of maps is known */
 };
@@ -34,8 +36,8 @@ struct skew_summary {
 struct skew {
     struct map_indexes indexes;
     long shuffle;   /* the number of those to measure, or ANY_SHUFFLE */
-    long stage;     /* the one that reads those to measure, or ANY_STAGE */
-    size_t top;     /* with keys: the most findings to visit, or zero for all */
+    long stage;     /* with keys: the one that reads those to measure, or ANY_STAGE */
+    size_t top;     /* with keys: the most visits, without repeats; or zero for all */
     bool wants_all; /* with keys: also visit the repeats and the healthy shuffles */
     double factor;  /* this and `wants_heat` are for shuffle_stats_measure() */
     bool wants_heat;
@@ -58,11 +60,15 @@ struct skew {
     bool has_several_apps;
 };
 
-/* How many shuffles skew_measure() will measure. */
+/* How many shuffles have the wanted number. */
 size_t skew_count(const struct skew *skew);
 
 /* Goes on after a failure, which is raised. Returns the first. */
 int skew_measure(struct skew *skew);
+
+/* stages.c: `logged` may be NULL. The second raises why the stage reads none of the shuffles. */
+bool stage_reads(const struct logged_shuffle *logged, long stage);
+int stage_explain_absence(const struct history *history, long stage);
 
 /* Whether anything can tell of the map's query: the logs, which may be NULL, or its application. */
 bool causes_have_source(const struct map_index *index, const struct event_logs *logs);

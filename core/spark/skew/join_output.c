@@ -1,0 +1,271 @@
+/*
+ * A key's rows on the left times those on the right is what a join puts out for it. The join
+ * multiplies if that is ten times what it reads: for one key that outweighs whole reducers, or for
+ * all keys together. A one-to-many join never does, since it puts out less than it reads.
+ */
+#include "spark/skew/rules.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    GROWTH = 10,
+    MANY_ROWS = 100000,
+    KEY_FACTOR = 5,          /* a key is named with so many fair shares of the output */
+    MOST_LISTED = 100,       /* keys with 1% of a reducer */
+    SEARCHED_REDUCERS = 256, /* for rows that the log counts and no suspect explains */
+    SEARCHED_REMOTELY = 8,
+    SEARCHED_BYTES = 256 << 20,
+};
+
+struct product {
+    const struct hot_key *key; /* as one of the sides lists it */
+    uint64_t rows[2];
+};
+
+struct join {
+    struct profile *const *sides;
+    bool *is_examined; /* by reducer */
+    struct product worst;
+    double found;          /* what the frequent keys of the examined reducers put out */
+    double typical_output; /* the part of that from the left side's typical reducer */
+    size_t examined;
+};
+
+bool join_can_multiply(const struct logged_shuffle *one, const struct logged_shuffle *other)
+{
+    const struct consuming_join *join = &one->consumer.join;
+    return one->consumer.kind == CONSUMER_JOIN && other->consumer.kind == CONSUMER_JOIN &&
+           join->partner == other->id && other->consumer.join.partner == one->id &&
+           join->type != JOIN_LEFT_SEMI && join->type != JOIN_LEFT_ANTI;
+}
+
+static double output_of(const struct product *product)
+{
+    return (double)product->rows[0] * (double)product->rows[1];
+}
+
+static const struct hot_key *find_key(const struct reducer_keys *reducer, uint64_t fingerprint)
+{
+    for (size_t i = 0; reducer && i < reducer->count; i++)
+        if (reducer->all[i].fingerprint == fingerprint)
+            return &reducer->all[i];
+    return NULL;
+}
+
+/* A null matches nothing, and a side with a few rows for a key cannot multiply the other. */
+static bool may_multiply(const struct hot_key *key)
+{
+    return !key->has_null && key->rows > GROWTH;
+}
+
+static void add_product(struct join *join, struct product product)
+{
+    join->found += output_of(&product);
+    if (output_of(&product) > output_of(&join->worst))
+        join->worst = product;
+}
+
+/* Adds the keys that are frequent on one side. Those that are on both count with the left. */
+static int add_products(struct join *join, size_t reducer, int side)
+{
+    const struct reducer_keys *own = join->sides[side]->counted[reducer];
+    const struct reducer_keys *theirs = join->sides[!side]->counted[reducer];
+    if (!own || !theirs || own->count > MOST_LISTED)
+        return 0;
+    uint64_t matches[MOST_LISTED];
+    bool lacks_some = false;
+    for (size_t i = 0; i < own->count; i++) {
+        const struct hot_key *match = find_key(theirs, own->all[i].fingerprint);
+        matches[i] = match ? match->rows : 0;
+        lacks_some |= !match && may_multiply(&own->all[i]) && theirs->rows > theirs->distinct;
+    }
+    int error =
+        lacks_some ? hot_keys_match(join->sides[!side]->keys, join->sides[side]->keys, own, matches)
+                   : 0;
+    for (size_t i = 0; !error && i < own->count; i++) {
+        struct product product = {.key = &own->all[i]};
+        product.rows[side] = own->all[i].rows;
+        product.rows[!side] = matches[i];
+        if (may_multiply(product.key) && (side == 0 || !find_key(theirs, product.key->fingerprint)))
+            add_product(join, product);
+    }
+    return error == -ENODATA ? 0 : error;
+}
+
+static int examine(struct join *join, size_t reducer)
+{
+    if (join->is_examined[reducer])
+        return 0;
+    join->is_examined[reducer] = true;
+    join->examined++;
+    double before = join->found;
+    int error = 0;
+    for (int side = 0; !error && side < 2; side++)
+        error = profile_count(join->sides[side], reducer);
+    for (int side = 0; !error && side < 2; side++)
+        error = add_products(join, reducer, side);
+    if (reducer == join->sides[0]->middle)
+        join->typical_output = join->found - before;
+    return error;
+}
+
+static bool has_repeated_key(const struct reducer_keys *reducer)
+{
+    for (size_t i = 0; reducer && i < reducer->count; i++)
+        if (may_multiply(&reducer->all[i]))
+            return true;
+    return false;
+}
+
+static int examine_suspects(struct join *join)
+{
+    int error = 0;
+    for (size_t reducer = 0; !error && reducer < join->sides[0]->stats->reducers; reducer++)
+        if (has_repeated_key(join->sides[0]->counted[reducer]) ||
+            has_repeated_key(join->sides[1]->counted[reducer]))
+            error = examine(join, reducer);
+    return error;
+}
+
+/* These three are for all maps, also those of other nodes. */
+
+static double all_input(const struct join *join)
+{
+    return join->sides[0]->rows * join->sides[0]->all_to_seen +
+           join->sides[1]->rows * join->sides[1]->all_to_seen;
+}
+
+static double for_all_maps(const struct join *join, double output)
+{
+    return output * join->sides[0]->all_to_seen * join->sides[1]->all_to_seen;
+}
+
+static double logged_output(const struct join *join)
+{
+    return (double)join->sides[0]->logged->consumer.join.output_rows;
+}
+
+static bool has_multiplying_key(const struct join *join)
+{
+    const struct product *worst = &join->worst;
+    double output = for_all_maps(join, output_of(worst));
+    double input = (double)worst->rows[0] * join->sides[0]->all_to_seen +
+                   (double)worst->rows[1] * join->sides[1]->all_to_seen;
+    double fair_input = all_input(join) / (double)MAX(join->sides[0]->planned, GROWTH);
+    return MIN(worst->rows[0], worst->rows[1]) > 1 && output >= MANY_ROWS &&
+           output >= GROWTH * MAX(input, fair_input);
+}
+
+/* More rows came out than a one-to-many join gives, and the keys so far explain less than half. */
+static bool has_unexplained_output(const struct join *join)
+{
+    double beyond_input = logged_output(join) - all_input(join);
+    return beyond_input >= MANY_ROWS && 2 * for_all_maps(join, join->found) < beyond_input;
+}
+
+/* Such a key can hide in a reducer of the usual size. The larger ones are still the likelier. */
+static int search(struct join *join)
+{
+    const struct shuffle_stats *left = join->sides[0]->stats;
+    uint64_t *sizes = calloc(left->reducers, sizeof *sizes);
+    if (!sizes)
+        return error_explain(-ENOMEM, "out of memory");
+    for (size_t reducer = 0; reducer < left->reducers; reducer++)
+        sizes[reducer] =
+            left->reducer_bytes[reducer] + join->sides[1]->stats->reducer_bytes[reducer];
+    size_t largest[SEARCHED_REDUCERS];
+    size_t most = profile_is_remote(join->sides[0]) ? SEARCHED_REMOTELY : SEARCHED_REDUCERS;
+    size_t count = highest_scores(sizes, left->reducers, largest, most);
+    int error = 0;
+    for (uint64_t i = 0, bytes = 0;
+         !error && i < count && bytes < SEARCHED_BYTES && has_unexplained_output(join); i++) {
+        bytes += sizes[largest[i]];
+        error = examine(join, largest[i]);
+    }
+    free(sizes);
+    return error;
+}
+
+/* The log counts fewer if the join has a condition, or has not run to its end. */
+static double all_output(const struct join *join)
+{
+    double unexamined = (double)join->sides[0]->busy - (double)join->examined;
+    double typical = join->typical_output < output_of(&join->worst) ? join->typical_output : 0;
+    double estimate = for_all_maps(join, join->found + typical * MAX(unexamined, 0));
+    return logged_output(join) * 2 >= estimate ? logged_output(join) : estimate;
+}
+
+static uint64_t whole_number(double number)
+{
+    return (uint64_t)MIN(number + 0.5, 0x1p62);
+}
+
+static const char *copy_values(struct hot_keys *keys, const char *values)
+{
+    size_t size = 0;
+    for (size_t part = 0; part < keys->key.count; part++)
+        size += strlen(values + size) + 1;
+    return arena_copy(&keys->arena, values, size);
+}
+
+static int blame_key(const struct join *join, int side, struct diagnosis *diagnosis)
+{
+    struct profile *own = join->sides[side];
+    const struct product *worst = &join->worst;
+    diagnosis->reducer = worst->key->reducer;
+    diagnosis->key = find_key(own->counted[diagnosis->reducer], worst->key->fingerprint);
+    diagnosis->key_count = 1;
+    diagnosis->share = MIN(for_all_maps(join, output_of(worst)) / all_output(join), 1);
+    diagnosis->join.rows = worst->rows[side];
+    diagnosis->join.partner_rows = worst->rows[!side];
+    if (!(diagnosis->join.values = copy_values(own->keys, worst->key->values)))
+        return error_explain(-ENOMEM, "out of memory");
+    return diagnosis->key ? hot_keys_list_reducer(own->keys, worst->key->reducer) : 0;
+}
+
+static int blame(const struct join *join, int side, struct diagnosis *diagnosis)
+{
+    const struct profile *own = join->sides[side];
+    const struct profile *other = join->sides[!side];
+    *diagnosis = (struct diagnosis){
+        CAUSE_JOIN_MULTIPLIES, .reducer = own->largest, .share = 1 / (double)own->busy,
+        .join = {other->logged->id, .rows = whole_number(own->rows / MAX(own->distinct, 1)),
+                 .partner_rows = whole_number(other->rows / MAX(other->distinct, 1)),
+                 .input_rows = whole_number(all_input(join)),
+                 .output_rows = whole_number(all_output(join))}};
+    double fair_output = all_output(join) / (double)MAX(own->planned, 2 * KEY_FACTOR);
+    bool stands_out = for_all_maps(join, output_of(&join->worst)) >= KEY_FACTOR * fair_output;
+    return join->worst.key && stands_out ? blame_key(join, side, diagnosis) : 0;
+}
+
+static bool multiplies(const struct join *join)
+{
+    return has_multiplying_key(join) ||
+           all_output(join) >= MAX(GROWTH * all_input(join), MANY_ROWS);
+}
+
+int join_judge(struct profile *const sides[2], struct diagnosis *const diagnoses[2])
+{
+    int error = 0;
+    /* The log's count can be judged only against the rows that went in. */
+    for (int side = 0; !error && side < 2; side++)
+        if (sides[side]->logged->consumer.join.output_rows >= MANY_ROWS || sides[!side]->typical)
+            error = profile_count(sides[side], sides[side]->middle);
+    size_t reducers = sides[0]->stats->reducers;
+    if (error || !sides[0]->typical || !sides[1]->typical || sides[1]->stats->reducers != reducers)
+        return error;
+    struct join join = {sides, .is_examined = calloc(reducers, sizeof *join.is_examined)};
+    if (!join.is_examined)
+        return error_explain(-ENOMEM, "out of memory");
+    error = examine_suspects(&join);
+    if (!error && has_unexplained_output(&join))
+        error = search(&join);
+    for (int side = 1; !error && side >= 0 && multiplies(&join); side--)
+        error = blame(&join, side, diagnoses[side]);
+    free(join.is_examined);
+    return error;
+}
