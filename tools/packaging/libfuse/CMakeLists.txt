@@ -10,7 +10,8 @@ add_custom_target(relinkable DEPENDS blockfs.o)
 add_dependencies(installables relinkable)
 
 string(JOIN " " libraries
-    ${CORE_LIBS_LDFLAGS} ${AVRO_LDFLAGS} ${ZIP_LDFLAGS} ${MOUNT_LDFLAGS} ${PROGRAM_LIBS_LDFLAGS})
+    ${CORE_LIBS_LDFLAGS} ${AVRO_LDFLAGS} ${ZIP_LDFLAGS} ${MOUNT_LDFLAGS} ${NETWORK_LDFLAGS}
+    ${PROGRAM_LIBS_LDFLAGS})
 configure_file(README.in README @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/README ${CMAKE_CURRENT_BINARY_DIR}/blockfs.o DESTINATION ${kit})
 install(DIRECTORY ${source}/ DESTINATION ${kit} OPTIONAL)
