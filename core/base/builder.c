@@ -4,6 +4,8 @@
 
 #include <ctype.h>
 #include <endian.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -32,6 +34,21 @@ void builder_free(struct builder *builder)
 {
     free(builder->start);
     *builder = (struct builder){.start = NULL};
+}
+
+void put_format(struct builder *builder, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0) {
+        builder->has_failed = true;
+        return;
+    }
+    put_bytes(builder, text, (size_t)size);
+    free(text);
 }
 
 /* printf would be most of the time that a dump takes. */

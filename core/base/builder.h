@@ -44,6 +44,10 @@ static inline void put_string(struct builder *builder, const char *text)
     put_bytes(builder, text, strlen(text));
 }
 
+/* For messages. It is too slow for rows. */
+void put_format(struct builder *builder, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 void put_decimal(struct builder *builder, int64_t number);
 void put_hex(struct builder *builder, struct bytes bytes);
 

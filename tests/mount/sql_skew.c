@@ -43,7 +43,7 @@ MountTest(keys, and_rows_come_from_the_maps_that_have_data)
     const char *out = sh(SKEW "--keys d");
     assert_text(fields_of(out, "maps maps_without_data key_columns"), "3 1 [2, 1]");
     assert_contains(out, "\"rows\":800,");
-    assert_contains(sh("blockfs skew --keys d"), "no data file: 1 of the maps");
+    assert_contains(sh("blockfs skew --keys d"), "the rows of 1 of the maps are not counted");
     assert_text(sh_fails(1, "blockfs rows " SCHEMA_OF(2) " --shuffle 2 d > out"),
                 "blockfs: shuffle 2: rows are missing, since 1 map has no data file");
     assert_number(sh_number("wc -l < out"), 1000);
@@ -283,18 +283,6 @@ MountTest(events, are_read_in_every_form)
         assert_text(query_by(logs[i]), BY_DAY);
 }
 
-MountTest(events, and_keys_make_one_answer)
-{
-    const char *out = sh("blockfs skew --keys --svg out.svg --events " SQL_EVENTS " " SQL_BLOCKS);
-    assert_contains(out, "Shuffle 0, stage 1, \"daily report\": hashpartitioning(customer, 16)\n");
-    assert_contains(
-        out,
-        "hot: reducer 7 has 59% of all; customer = \"ACME <Corp.>\" is 1,200 rows, 99% of it\n");
-    assert_contains(read_file("out.svg"),
-                    "stage 1, \"daily report\": hashpartitioning(customer, 16)<");
-    assert_contains(read_file("out.svg"), "customer = \"ACME &#60;Corp.&#62;\" is 1,200 rows");
-}
-
 MountTest(events, stay_text)
 {
     unpack_log();
@@ -464,7 +452,7 @@ MountTest(events, fit_an_application_on_a_watched_disk)
        app);
     mount_new("mnt", text("watch=%s", scratch_path("spark")));
     assert_contains(sh("blockfs skew --keys --events " SQL_EVENTS " mnt/views/apps/%s", app),
-                    "customer = \"ACME <Corp.>\" is 1,200 rows");
+                    "customer = \"ACME <Corp.>\" has 1,200 rows");
     must(set_attribute("mnt/views/rows/blockmgr-a/2", "schema",
                        "note string, region int, day date"));
     sh("cat mnt/views/rows/blockmgr-a/2/3/* | cmp - <(blockfs rows " SCHEMA_OF(

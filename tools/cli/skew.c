@@ -3,6 +3,7 @@
 #include "spark/managers/wanted.h"
 #include "tools/cli/app_options.h"
 #include "tools/cli/shuffle_options.h"
+#include "tools/cli/skew_explanation.h"
 #include "tools/cli/skew_output.h"
 
 #include <errno.h>
@@ -11,10 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    MAX_PANELS = 64
-};
-
 struct request {
     bool json;
     bool is_one_app;
@@ -22,41 +19,77 @@ struct request {
     const char *events_path;
     struct row_format format;
     struct event_logs logs;
-    struct picture svg;
+    FILE *svg;
+    struct picture picture;
+    bool has_printed;
     struct skew skew;
 };
 
-static int start_picture(struct request *request, size_t shuffles)
+static void start_paragraph(struct request *request)
 {
-    if (shuffles > MAX_PANELS)
-        return cli_fail("%zu shuffles are more than the %d of one picture; pick one with --shuffle",
-                        shuffles, MAX_PANELS);
-    request->svg = (struct picture){fopen(request->svg_path, "we"), request->events_path != NULL,
-                                    request->skew.wants_keys};
-    if (!request->svg.out)
-        return cli_fail("cannot write %s: %s", request->svg_path, strerror(errno));
-    skew_svg_start(&request->svg, shuffles);
-    return STATUS_DONE;
+    if (request->has_printed)
+        putchar('\n');
+    request->has_printed = true;
 }
 
-static int end_picture(FILE *out, const char *path, int status)
+static bool has_picked_shuffles(const struct skew *skew)
 {
-    skew_svg_end(out);
-    bool has_failed = ferror(out);
-    has_failed |= fclose(out) != 0;
-    return has_failed ? cli_fail("cannot write %s: %s", path, strerror(errno)) : status;
+    return skew->shuffle != ANY_SHUFFLE || skew->stage != ANY_STAGE;
+}
+
+static bool print_text(struct request *request, const struct shuffle_stats *stats,
+                       const struct causes *causes)
+{
+    const struct diagnosis *diagnosis = causes->diagnosis;
+    bool is_in_full = !diagnosis || has_picked_shuffles(&request->skew);
+    bool is_news = diagnosis && (!diagnosis->is_repeat || request->skew.shuffle != ANY_SHUFFLE);
+    if (is_news && (is_in_full || diagnosis->cause != CAUSE_NONE)) {
+        start_paragraph(request);
+        if (!skew_explain(stats, causes))
+            return false;
+    }
+    if (!is_in_full)
+        return true;
+    start_paragraph(request);
+    return skew_print(stats, causes, isatty(STDOUT_FILENO));
 }
 
 static int show(void *context, const struct shuffle_stats *stats, const struct causes *causes)
 {
-    const struct request *request = context;
-    if (request->svg.out)
-        skew_svg_panel(&request->svg, request->skew.measured, stats, causes);
-    if (!request->json && request->skew.measured > 0)
-        putchar('\n');
-    bool has_memory = request->json ? skew_print_json(stats, causes)
-                                    : skew_print(stats, causes, isatty(STDOUT_FILENO));
+    struct request *request = context;
+    bool has_memory =
+        request->json ? skew_print_json(stats, causes) : print_text(request, stats, causes);
+    if (request->svg)
+        has_memory &= picture_add(&request->picture, stats, causes);
     return has_memory ? 0 : error_explain(-ENOMEM, "out of memory");
+}
+
+static int end_picture(struct request *request, const char *headline)
+{
+    picture_finish(&request->picture, headline, request->svg);
+    bool has_failed = ferror(request->svg);
+    has_failed |= fclose(request->svg) != 0;
+    return has_failed ? cli_fail("cannot write %s: %s", request->svg_path, strerror(errno))
+                      : STATUS_DONE;
+}
+
+/* The line on the other shuffles ends the text. A picture starts with it, if that is all to say. */
+static int end_output(struct request *request)
+{
+    const struct skew_summary *summary = &request->skew.summary;
+    struct builder rest = {.start = NULL};
+    if (!has_picked_shuffles(&request->skew))
+        explanation_put_rest(&rest, &request->skew);
+    const char *line = builder_string(&rest);
+    if (line[0] && !request->json) {
+        start_paragraph(request);
+        puts(line);
+    }
+    int status = rest.has_failed ? cli_fail("out of memory") : STATUS_DONE;
+    if (request->svg && end_picture(request, summary->troubled == 0 ? line : "") != STATUS_DONE)
+        status = STATUS_FAILED;
+    builder_free(&rest);
+    return status;
 }
 
 static void mention_unlabelled(const struct skew *skew)
@@ -87,11 +120,12 @@ static int measure(struct request *request, const struct block_scan *scan)
         return skew->indexes.count > 0
                    ? cli_fail("found no index file of shuffle %ld", skew->shuffle)
                    : cli_fail("found no index file of a shuffle");
-    if (request->svg_path && start_picture(request, shuffles) != STATUS_DONE)
-        return STATUS_FAILED;
+    request->svg = request->svg_path ? fopen(request->svg_path, "we") : NULL;
+    if (request->svg_path && !request->svg)
+        return cli_fail("cannot write %s: %s", request->svg_path, strerror(errno));
     int status = skew_measure(skew) < 0 ? STATUS_FAILED : STATUS_DONE;
-    if (request->svg.out)
-        status = end_picture(request->svg.out, request->svg_path, status);
+    if (end_output(request) != STATUS_DONE)
+        status = STATUS_FAILED;
     if (!request->is_one_app)
         mention_unlabelled(skew);
     return scan->list.unreadable > 0 ? STATUS_FAILED : status;

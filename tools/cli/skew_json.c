@@ -2,7 +2,9 @@
 #include "base/json.h"
 #include "base/json_tree.h"
 #include "spark/sql/ddl.h"
+#include "tools/cli/skew_advice.h"
 #include "tools/cli/skew_output.h"
+#include "tools/cli/skew_words.h"
 
 #include <stdlib.h>
 
@@ -22,6 +24,22 @@ static void put_number(struct builder *out, const char *name, uint64_t number)
 {
     put(out, name, "");
     put_decimal(out, (int64_t)number);
+}
+
+/* A negative number stands for one that is not known. */
+static void put_known(struct builder *out, const char *name, int64_t number)
+{
+    if (number < 0)
+        put(out, name, "null");
+    else
+        put_number(out, name, (uint64_t)number);
+}
+
+static void put_real(struct builder *out, const char *name, double number, int decimals)
+{
+    put(out, name, number < 0 ? "null" : "");
+    if (number >= 0)
+        put_format(out, "%.*f", decimals, number);
 }
 
 static void put_text(struct builder *out, const char *name, const char *text)
@@ -100,11 +118,8 @@ static void put_reducers(struct builder *out, const struct shuffle_stats *stats)
 static void put_history(struct builder *out, const struct causes *causes)
 {
     const struct logged_shuffle *logged = causes->logged;
-    if (logged->stage < 0)
-        put(out, "stage", "null");
-    else
-        put_number(out, "stage", (uint64_t)logged->stage);
-    put_text(out, "query", logged->query);
+    put_known(out, "stage", logged->stage);
+    put_text(out, "query", causes_description(causes));
     put_text(out, "app_name", causes->history->app_name);
     put_text(out, "partitioning", logged->exchange.partitioning);
     put(out, "columns", logged->exchange.columns ? "[" : "null");
@@ -118,49 +133,130 @@ static void put_history(struct builder *out, const struct causes *causes)
     put_byte(out, ']');
 }
 
+static void put_readers(struct builder *out, const struct logged_shuffle *logged)
+{
+    put_known(out, "all_maps", logged->all_maps);
+    put(out, "read_by", "[");
+    for (size_t i = 0; i < logged->reader_count; i++) {
+        const struct logged_reader *reader = &logged->readers[i];
+        put(out, NULL, "{");
+        put_known(out, "stage", reader->stage);
+        put_known(out, "tasks", reader->tasks);
+        put_real(out, "slowest_seconds", reader->slowest_seconds, 3);
+        put_real(out, "median_seconds", reader->median_seconds, 3);
+        put_known(out, "spilled_bytes", reader->spilled_bytes);
+        put_byte(out, '}');
+    }
+    put_byte(out, ']');
+}
+
 static void put_columns(struct builder *out, const char *name, const struct key *key)
 {
-    put(out, name, key->count > 0 ? "[" : "null");
+    bool has_columns = key->count > 0;
     for (size_t i = 0; i < key->count; i++)
+        has_columns &= key->parts[i].column != KEY_NO_COLUMN && !key->parts[i].is_input;
+    put(out, name, has_columns ? "[" : "null");
+    for (size_t i = 0; has_columns && i < key->count; i++)
         put_number(out, NULL, key->parts[i].column);
-    put_string(out, key->count > 0 ? "]" : "");
+    put_string(out, has_columns ? "]" : "");
+}
+
+static void put_type(struct builder *out, const struct causes *causes, const struct key_part *part)
+{
+    (void)causes;
+    sql_put_type(out, part->type);
+}
+
+/* A string for each part of a SQL shuffle's key. */
+static void put_parts(struct builder *out, const char *name, const struct causes *causes,
+                      void (*spell)(struct builder *, const struct causes *,
+                                    const struct key_part *))
+{
+    const struct key *key = &causes->keys->key;
+    size_t count = causes->keys->basis == KEY_OF_RECORD ? 0 : key->count;
+    put(out, name, count > 0 ? "[" : "null");
+    for (size_t i = 0; i < count; i++) {
+        struct builder text = {.start = NULL};
+        spell(&text, causes, &key->parts[i]);
+        put_text(out, NULL, builder_string(&text));
+        out->has_failed |= text.has_failed;
+        builder_free(&text);
+    }
+    put_string(out, count > 0 ? "]" : "");
+}
+
+static void put_values(struct builder *out, const char *values, size_t parts)
+{
+    put(out, "key", values ? "[" : "null");
+    for (const char *value = values; values && parts-- > 0; value += strlen(value) + 1)
+        put(out, NULL, value);
+    put_string(out, values ? "]" : "");
 }
 
 static void put_hot_key(struct builder *out, const struct hot_key *key, size_t parts)
 {
     put(out, NULL, "{");
     put_number(out, "reducer", key->reducer);
-    put(out, "key", "[");
-    for (const char *value = key->values; parts-- > 0; value += strlen(value) + 1)
-        put(out, NULL, value);
-    put_byte(out, ']');
+    put_values(out, key->values, parts);
     put_number(out, "rows", key->rows);
     put_number(out, "bytes", key->bytes);
     put_number(out, "reducer_bytes", key->reducer_bytes);
     put_byte(out, '}');
 }
 
+static void put_column_shares(struct builder *out, const struct hot_keys *keys)
+{
+    put(out, "column_bytes", keys->column_shares ? "[" : "null");
+    for (size_t i = 0; keys->column_shares && i < keys->column_count; i++)
+        put_real(out, NULL, keys->column_shares[i], 4);
+    put_string(out, keys->column_shares ? "]" : "");
+}
+
 static void put_keys(struct builder *out, const struct causes *causes)
 {
+    static const char *const bases[] = {
+        [KEY_BY_VALUE] = "value", [KEY_BY_INPUTS] = "inputs", [KEY_OF_RECORD] = "record"};
     const struct hot_keys *keys = causes->keys;
     bool has_key = keys->key.count > 0;
+    put_text(out, "key_basis", bases[keys->basis]);
+    put_parts(out, "key_names", causes, causes_put_part);
     put_columns(out, "key_columns", &keys->key);
     put_columns(out, "equal_columns", has_key ? &keys->twin : &keys->key);
-    put(out, "key_types", has_key ? "[" : "null");
-    for (size_t i = 0; i < keys->key.count; i++) {
-        struct builder ddl = {.start = NULL};
-        sql_put_type(&ddl, keys->key.parts[i].type);
-        put_text(out, NULL, builder_string(&ddl));
-        builder_free(&ddl);
-    }
-    put_string(out, has_key ? "]" : "");
-    put(out, "key_types_inferred", causes->schema ? "false" : "true");
+    put_parts(out, "key_types", causes, put_type);
+    put(out, "key_types_inferred", causes_infer_types(causes) ? "true" : "false");
     put_text(out, "no_key", has_key ? NULL : keys->why_none);
     put_number(out, "maps_without_data", keys->maps_without_data);
+    put_column_shares(out, keys);
     put(out, "hot_keys", "[");
     for (size_t i = 0; i < keys->count; i++)
         put_hot_key(out, &keys->all[i], keys->key.count);
     put_byte(out, ']');
+}
+
+static void put_join(struct builder *out, const struct join_product *join, size_t parts)
+{
+    put(out, "join", "{");
+    put_known(out, "other_shuffle", join->partner);
+    put_values(out, join->values, parts);
+    put_number(out, "rows", join->rows);
+    put_number(out, "other_rows", join->partner_rows);
+    put_number(out, "input_rows", join->input_rows);
+    put_number(out, "output_rows", join->output_rows);
+    put_byte(out, '}');
+}
+
+static void put_diagnosis(struct builder *out, const struct causes *causes)
+{
+    const struct diagnosis *diagnosis = causes->diagnosis;
+    bool has_cost = diagnosis->cause != CAUSE_NONE && diagnosis->stage >= 0;
+    put_text(out, "cause", cause_name(diagnosis->cause));
+    put_text(out, "unchecked", diagnosis->unchecked);
+    put_text(out, "remedy", advice_for(diagnosis->remedy)->name);
+    put_real(out, "lost_seconds", has_cost ? diagnosis->lost_seconds : -1, 3);
+    if (diagnosis->cause == CAUSE_JOIN_MULTIPLIES)
+        put_join(out, &diagnosis->join, causes->keys->key.count);
+    else
+        put(out, "join", "null");
 }
 
 bool skew_print_json(const struct shuffle_stats *stats, const struct causes *causes)
@@ -172,8 +268,12 @@ bool skew_print_json(const struct shuffle_stats *stats, const struct causes *cau
     put_reducers(&line, stats);
     if (causes->logged)
         put_history(&line, causes);
+    if (causes->logged && causes->history->wants_readers)
+        put_readers(&line, causes->logged);
     if (causes->keys)
         put_keys(&line, causes);
+    if (causes->diagnosis)
+        put_diagnosis(&line, causes);
     put_string(&line, "}\n");
     json_put_for_terminal(&safe, built(&line));
     bool has_memory = !line.has_failed && !safe.has_failed;

@@ -1,16 +1,17 @@
-/* A shuffle's figures as a picture: each reducer's bytes, above a heat map of maps by reducers. */
+/* One shuffle's panel: its finding, each reducer's bytes, and a heat map of maps by reducers. */
 #include "base/quantity.h"
 #include "base/utf8.h"
+#include "tools/cli/skew_explanation.h"
 #include "tools/cli/skew_output.h"
+#include "tools/cli/skew_words.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
 enum {
-    WIDTH = 900,
     PANEL_HEIGHT = 420,
-    LEFT = 80,
+    LEFT = PICTURE_MARGIN,
     PLOT_WIDTH = 720,
     BARS_TOP = 76,
     BARS_HEIGHT = 66,
@@ -18,11 +19,14 @@ enum {
     HEAT_HEIGHT = 220,
     KEY_LEFT = LEFT + PLOT_WIDTH + 20,
     KEY_STEPS = 22,
-    TITLE_CHARACTERS = 64,
+    TITLE_CELLS = 64,
     HOT_LABEL_WIDTH = 44,
     TICKS = 12,
     LINE_HEIGHT = 18,
-    LINE_CHARACTERS = 120,
+    LINE_CELLS = 110, /* of a monospaced font, from LEFT to the right edge */
+    LABEL_CELLS = 9,
+    CELL_WIDTH = 7,
+    HEADLINE_TOP = 34,
 };
 
 #define HOT_COLOUR "#c2410c"
@@ -32,10 +36,25 @@ static bool is_xml_character(uint32_t character)
     return character >= ' ' && character != 0xfffe && character != 0xffff;
 }
 
-static void put_text(FILE *out, const char *text, size_t most)
+/* The viewer picks the font, so this errs on the wide side: East Asian text and emoji take two. */
+static size_t cells_of(uint32_t character)
 {
-    for (size_t count = 0; *text && count < most; count++) {
+    return character >= 0x1100 ? 2 : 1;
+}
+
+static size_t count_cells(const char *text)
+{
+    size_t cells = 0;
+    while (*text)
+        cells += cells_of(utf8_next(&text));
+    return cells;
+}
+
+static void put_text(FILE *out, const char *text, size_t most_cells)
+{
+    for (size_t cells = 0; *text && cells < most_cells;) {
         uint32_t character = utf8_next(&text);
+        cells += cells_of(character);
         if (character >= ' ' && character < 0x7f && character != '<' && character != '>' &&
             character != '&')
             fputc((int)character, out);
@@ -50,14 +69,12 @@ static void put_text(FILE *out, const char *text, size_t most)
 /* Paths differ at their ends, so a long one loses its start. */
 static void put_name(FILE *out, const char *name)
 {
-    size_t length = 0;
-    for (const char *rest = name; *rest; length++)
-        utf8_next(&rest);
-    if (length > TITLE_CHARACTERS)
+    size_t cells = count_cells(name);
+    if (cells > TITLE_CELLS)
         fputs("&#8230;", out);
-    for (; length > TITLE_CHARACTERS; length--)
-        utf8_next(&name);
-    put_text(out, name, TITLE_CHARACTERS);
+    while (cells > TITLE_CELLS)
+        cells -= cells_of(utf8_next(&name));
+    put_text(out, name, TITLE_CELLS);
 }
 
 static void label(FILE *out, double x, double y, const char *anchor, const char *text)
@@ -92,15 +109,15 @@ static void shade(FILE *out, struct box box, double share)
     fill(out, box, colour);
 }
 
-static void draw_title(FILE *out, const struct shuffle_stats *stats)
+static void draw_title(FILE *out, const struct shuffle_stats *stats, int font_size)
 {
     static const char *const caveats[] = {
         [SIZES_EXACT] = "",
         [SIZES_ESTIMATED] = "; sizes are estimates",
         [SIZES_AVERAGED] = "; estimates from averages, which hide skew",
     };
-    fprintf(out, "<text x='%d' y='28' font-size='16' font-weight='bold'>Shuffle %d", LEFT,
-            stats->indexes->shuffle);
+    fprintf(out, "<text x='%d' y='28' font-size='%d' font-weight='bold'>Shuffle %d", LEFT,
+            font_size, stats->indexes->shuffle);
     if (stats->indexes->group) {
         fputs(stats->indexes->has_app ? " of " : " in ", out);
         put_name(out, stats->indexes->group);
@@ -121,16 +138,19 @@ static double margin(double size)
     return size >= 12 ? 1 : 0;
 }
 
-static void draw_bars(FILE *out, const struct shuffle_stats *stats)
+/* `blamed` is a reducer to mark even if it is not hot, or SIZE_MAX. */
+static void draw_bars(FILE *out, const struct shuffle_stats *stats, size_t blamed)
 {
     double width = (double)PLOT_WIDTH / (double)stats->heat_columns;
     double gap = margin(width);
     double last_label = 0;
     for (size_t column = 0; column < stats->heat_columns; column++) {
-        size_t peak = shuffle_stats_peak(stats, column * stats->reducers / stats->heat_columns,
-                                         (column + 1) * stats->reducers / stats->heat_columns);
+        size_t first = column * stats->reducers / stats->heat_columns;
+        size_t end = (column + 1) * stats->reducers / stats->heat_columns;
+        size_t peak =
+            blamed >= first && blamed < end ? blamed : shuffle_stats_peak(stats, first, end);
         uint64_t bytes = stats->reducer_bytes[peak];
-        bool is_hot = shuffle_stats_has_hot(stats, peak, peak + 1);
+        bool is_hot = peak == blamed || shuffle_stats_has_hot(stats, peak, peak + 1);
         double height = MAX(BARS_HEIGHT * (double)bytes / (double)stats->max, 1);
         struct box bar = {LEFT + (double)column * width + gap, BARS_TOP + BARS_HEIGHT - height,
                           width - 2 * gap, height};
@@ -208,81 +228,103 @@ static void draw_axes(FILE *out, const struct shuffle_stats *stats)
 }
 
 /* A long line is drawn in brief, and a viewer shows more of it when the pointer is on it. */
-static void draw_line(FILE *out, size_t number, const char *colour, struct causes causes,
-                      void (*put_line)(struct builder *, const struct causes *))
+static void draw_line(FILE *out, size_t indent, size_t y, const char *colour, const char *full,
+                      const char *brief)
 {
-    struct builder full = {.start = NULL};
-    struct builder shown = {.start = NULL};
-    put_line(&full, &causes);
-    causes.is_brief = full.size > LINE_CHARACTERS;
-    put_line(&shown, &causes);
-    fprintf(out, "<text x='%d' y='%zu' fill='%s'>", LEFT, 48 + number * LINE_HEIGHT, colour);
-    put_text(out, builder_string(&shown), LINE_CHARACTERS);
-    if (causes.is_brief) {
+    size_t room = LINE_CELLS - indent;
+    bool fits = count_cells(full) <= room;
+    fprintf(out, "<text x='%zu' y='%zu' fill='%s' font-family='monospace' font-size='11.5'>",
+            LEFT + indent * CELL_WIDTH, y, colour);
+    put_text(out, fits ? full : brief, room);
+    if (!fits) {
         fputs("<title>", out);
-        put_text(out, builder_string(&full), SIZE_MAX);
+        put_text(out, full, SIZE_MAX);
         fputs("</title>", out);
     }
     fputs("</text>\n", out);
+}
+
+static struct causes in_brief(const struct causes *causes)
+{
+    struct causes brief = *causes;
+    brief.is_brief = true;
+    return brief;
+}
+
+static bool draw_query(FILE *out, const struct causes *causes)
+{
+    struct causes shortened = in_brief(causes);
+    struct builder full = {.start = NULL};
+    struct builder brief = {.start = NULL};
+    causes_put_query(&full, causes);
+    causes_put_query(&brief, &shortened);
+    draw_line(out, 0, 48 + LINE_HEIGHT, "#222", builder_string(&full), builder_string(&brief));
+    bool has_memory = !full.has_failed && !brief.has_failed;
     builder_free(&full);
-    builder_free(&shown);
+    builder_free(&brief);
+    return has_memory;
 }
 
-static void put_hottest_key(struct builder *out, const struct causes *causes)
+/* Returns its height. */
+static size_t draw_lines(FILE *out, const struct explanation *full, const struct explanation *brief,
+                         const char *colour)
 {
-    put_string(out, "reducer ");
-    put_decimal(out, causes->keys->all->reducer);
-    put_string(out, ": ");
-    causes_put_hot_key(out, causes, causes->keys->all);
-    put_string(out, causes->schema ? "" : " (types inferred)");
+    fprintf(out, "<text x='%d' y='%d' font-size='18' font-weight='bold' fill='%s'>", LEFT,
+            HEADLINE_TOP, colour);
+    put_text(out, explanation_text(full, 0), SIZE_MAX);
+    fputs("</text>\n", out);
+    size_t y = HEADLINE_TOP + 6;
+    for (size_t i = 1; i < full->count; i++) {
+        y += LINE_HEIGHT;
+        if (full->lines[i].label[0])
+            fprintf(out, "<text x='%d' y='%zu' fill='#64748b'>%s</text>\n", LEFT, y,
+                    full->lines[i].label);
+        draw_line(out, LABEL_CELLS, y, "#222", explanation_text(full, i),
+                  explanation_text(brief, i));
+    }
+    return y + 4;
 }
 
-static void draw_causes(FILE *out, const struct causes *causes)
+/* Returns its height, or zero without memory. */
+static size_t draw_explanation(FILE *out, const struct shuffle_stats *stats,
+                               const struct causes *causes)
 {
-    size_t line = 1;
-    if (causes->logged)
-        draw_line(out, line++, "#222", *causes, causes_put_query);
-    if (causes->keys && causes->keys->count > 0)
-        draw_line(out, line, HOT_COLOUR, *causes, put_hottest_key);
-    else if (causes->keys)
-        draw_line(out, line, "#222", *causes, causes_put_key);
+    struct causes shortened = in_brief(causes);
+    struct explanation full;
+    struct explanation brief;
+    bool has_memory = explanation_write(&full, stats, causes);
+    has_memory &= explanation_write(&brief, stats, &shortened);
+    const char *colour = causes->diagnosis->cause == CAUSE_NONE ? "#222" : HOT_COLOUR;
+    size_t height = has_memory ? draw_lines(out, &full, &brief, colour) : 0;
+    builder_free(&full.text);
+    builder_free(&brief.text);
+    return height;
 }
 
-static size_t height_of_causes(const struct picture *picture)
+static size_t blamed_reducer(const struct diagnosis *diagnosis)
 {
-    return (size_t)(picture->has_query + picture->has_keys) * LINE_HEIGHT;
+    if (!diagnosis || diagnosis->cause == CAUSE_NONE ||
+        (diagnosis->cause == CAUSE_JOIN_MULTIPLIES && !diagnosis->join.values))
+        return SIZE_MAX;
+    return diagnosis->reducer;
 }
 
-void skew_svg_start(const struct picture *picture, size_t panels)
+size_t skew_draw_panel(FILE *out, const struct shuffle_stats *stats, const struct causes *causes)
 {
-    FILE *out = picture->out;
-    size_t height = panels * (PANEL_HEIGHT + height_of_causes(picture));
-    fprintf(out,
-            "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%zu' viewBox='0 0 %d %zu' "
-            "font-family='sans-serif' font-size='12' fill='#222' shape-rendering='crispEdges'>\n",
-            WIDTH, height, WIDTH, height);
-    fill(out, (struct box){0, 0, WIDTH, (double)height}, "white");
-}
-
-void skew_svg_panel(const struct picture *picture, size_t number, const struct shuffle_stats *stats,
-                    const struct causes *causes)
-{
-    FILE *out = picture->out;
-    size_t lines = height_of_causes(picture);
-    fprintf(out, "<g transform='translate(0 %zu)'>\n", number * (PANEL_HEIGHT + lines));
-    draw_title(out, stats);
-    draw_causes(out, causes);
-    if (lines > 0)
-        fprintf(out, "<g transform='translate(0 %zu)'>\n", lines);
+    size_t above = causes->diagnosis ? draw_explanation(out, stats, causes) : 0;
+    if (causes->diagnosis && above == 0)
+        return 0;
+    fprintf(out, "<g transform='translate(0 %zu)'>\n", above);
+    draw_title(out, stats, causes->diagnosis ? 12 : 16);
+    size_t between = causes->logged && !causes->diagnosis ? LINE_HEIGHT : 0;
+    if (between > 0 && !draw_query(out, causes))
+        return 0;
+    fprintf(out, "<g transform='translate(0 %zu)'>\n", between);
     if (stats->max > 0) {
-        draw_bars(out, stats);
+        draw_bars(out, stats, blamed_reducer(causes->diagnosis));
         draw_heat(out, stats);
     }
     draw_axes(out, stats);
-    fputs(lines > 0 ? "</g>\n</g>\n" : "</g>\n", out);
-}
-
-void skew_svg_end(FILE *out)
-{
-    fputs("</svg>\n", out);
+    fputs("</g>\n</g>\n", out);
+    return above + between + PANEL_HEIGHT;
 }

@@ -1,8 +1,10 @@
-/* A shuffle's figures as text. */
+/* A shuffle's finding and figures as text. */
 #include "base/json.h"
 #include "base/quantity.h"
 #include "tools/cli/cli.h"
+#include "tools/cli/skew_explanation.h"
 #include "tools/cli/skew_output.h"
+#include "tools/cli/skew_words.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -11,6 +13,7 @@ enum {
     BARS_SHOWN = 24,
     BAR_WIDTH = 50,
     KEYS_SHOWN = 5,
+    READERS_SHOWN = 5,
     EMPTY_RUNS_SHOWN = 12
 };
 
@@ -24,6 +27,12 @@ static void print_text(struct page *page)
 {
     cli_put_text(builder_string(&page->text), stdout);
     page->text.size = 0;
+}
+
+static void print_line(struct page *page)
+{
+    print_text(page);
+    putchar('\n');
 }
 
 static void print_hot_keys(struct page *page, size_t reducer)
@@ -71,6 +80,47 @@ static void print_hottest(const struct shuffle_stats *stats, struct page *page)
     if (stats->hot_count == 0)
         puts(stats->precision == SIZES_AVERAGED ? "  cannot tell whether a reducer is hot"
                                                 : "  no hot reducer");
+}
+
+static void print_readers(struct page *page)
+{
+    const struct logged_shuffle *logged = page->causes->logged;
+    for (size_t i = 0; logged && i < MIN(logged->reader_count, READERS_SHOWN); i++) {
+        const struct logged_reader *reader = &logged->readers[i];
+        put_format(&page->text, "  read by stage %" PRId64 ": ", reader->stage);
+        put_reader(&page->text, reader);
+        print_line(page);
+    }
+    if (logged && logged->reader_count > READERS_SHOWN)
+        printf("  and by %zu more\n", logged->reader_count - READERS_SHOWN);
+}
+
+static void print_widest_column(struct page *page)
+{
+    const struct hot_keys *keys = page->causes->keys;
+    if (!keys->column_shares || keys->column_count < 2)
+        return;
+    size_t widest = 0;
+    for (size_t i = 1; i < keys->column_count; i++)
+        if (keys->column_shares[i] > keys->column_shares[widest])
+            widest = i;
+    put_string(&page->text, "  widest column: ");
+    causes_put_column(&page->text, page->causes, widest);
+    put_string(&page->text, ", with ");
+    put_percent(&page->text, keys->column_shares[widest]);
+    put_string(&page->text, " of the bytes");
+    print_line(page);
+}
+
+static void print_key(struct page *page)
+{
+    put_string(&page->text, "  ");
+    causes_put_key(&page->text, page->causes);
+    print_line(page);
+    print_widest_column(page);
+    if (page->causes->keys->maps_without_data > 0)
+        printf("  no data file: %zu of the maps, which count in the sizes but not in the keys\n",
+               page->causes->keys->maps_without_data);
 }
 
 static void print_precision(const struct shuffle_stats *stats)
@@ -183,15 +233,9 @@ bool skew_print(const struct shuffle_stats *stats, const struct causes *causes, 
     skew_print_totals(stdout, stats, ';');
     putchar('\n');
     print_hottest(stats, &page);
-    if (causes->keys) {
-        fputs("  ", stdout);
-        causes_put_key(&page.text, causes);
-        print_text(&page);
-        putchar('\n');
-    }
-    if (causes->keys && causes->keys->maps_without_data > 0)
-        printf("  no data file: %zu of the maps, which count in the sizes but not in the keys\n",
-               causes->keys->maps_without_data);
+    if (causes->keys)
+        print_key(&page);
+    print_readers(&page);
     print_empty(stats);
     print_repeats(stats);
     print_precision(stats);
@@ -199,5 +243,19 @@ bool skew_print(const struct shuffle_stats *stats, const struct causes *causes, 
         print_bars(stats);
     bool has_memory = !page.text.has_failed;
     builder_free(&page.text);
+    return has_memory;
+}
+
+bool skew_explain(const struct shuffle_stats *stats, const struct causes *causes)
+{
+    struct explanation explanation;
+    bool has_memory = explanation_write(&explanation, stats, causes);
+    for (size_t i = 0; has_memory && i < explanation.count; i++) {
+        if (i > 0)
+            printf("  %-8s ", explanation.lines[i].label);
+        cli_put_text(explanation_text(&explanation, i), stdout);
+        putchar('\n');
+    }
+    builder_free(&explanation.text);
     return has_memory;
 }

@@ -1,0 +1,88 @@
+/* Stacks the panels of the worst shuffles into one SVG file. */
+#include "tools/cli/skew_output.h"
+
+#include <stdlib.h>
+
+enum {
+    BANNER_HEIGHT = 44,
+    MAX_HEIGHT = 32000, /* cairo, with which many viewers draw, stops at 32,767 pixels */
+};
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct panel *a = left;
+    const struct panel *b = right;
+    if (a->severity != b->severity)
+        return a->severity > b->severity ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static bool draw(struct panel *panel, const struct shuffle_stats *stats,
+                 const struct causes *causes)
+{
+    size_t size;
+    FILE *out = open_memstream(&panel->svg, &size);
+    if (!out)
+        return false;
+    panel->height = skew_draw_panel(out, stats, causes);
+    bool has_failed = panel->height == 0 || ferror(out);
+    has_failed |= fclose(out) != 0;
+    if (has_failed)
+        free(panel->svg);
+    return !has_failed;
+}
+
+bool picture_add(struct picture *picture, const struct shuffle_stats *stats,
+                 const struct causes *causes)
+{
+    struct panel panel = {.number = picture->shuffles++};
+    if (!causes->diagnosis && stats->hot_count > 0)
+        panel.severity = stats->max;
+    if (picture->count == PICTURE_MAX_PANELS) {
+        qsort(picture->panels, picture->count, sizeof panel, worst_first);
+        if (worst_first(&panel, &picture->panels[picture->count - 1]) > 0)
+            return true;
+        free(picture->panels[--picture->count].svg);
+    }
+    if (!draw(&panel, stats, causes))
+        return false;
+    picture->panels[picture->count++] = panel;
+    return true;
+}
+
+static void write_panels(const struct picture *picture, size_t count, size_t top, FILE *out)
+{
+    for (size_t i = 0; i < count; top += picture->panels[i++].height) {
+        if (top > 0)
+            fprintf(out, "<path d='M0 %zuh%d' stroke='#cbd5e1'/>\n", top, PICTURE_WIDTH);
+        fprintf(out, "<g transform='translate(0 %zu)'>\n%s</g>\n", top, picture->panels[i].svg);
+    }
+}
+
+void picture_finish(struct picture *picture, const char *headline, FILE *out)
+{
+    if (picture->shuffles > PICTURE_MAX_PANELS)
+        qsort(picture->panels, picture->count, sizeof *picture->panels, worst_first);
+    size_t top = headline[0] ? BANNER_HEIGHT : 0;
+    size_t bottom = top;
+    size_t drawn = 0;
+    while (drawn < picture->count && bottom + picture->panels[drawn].height <= MAX_HEIGHT)
+        bottom += picture->panels[drawn++].height;
+    size_t height = bottom + (drawn < picture->shuffles ? BANNER_HEIGHT : 0);
+    fprintf(out,
+            "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%zu' viewBox='0 0 %d %zu' "
+            "font-family='sans-serif' font-size='12' fill='#222' shape-rendering='crispEdges'>\n"
+            "<rect width='100%%' height='100%%' fill='white'/>\n",
+            PICTURE_WIDTH, height, PICTURE_WIDTH, height);
+    if (headline[0])
+        fprintf(out, "<text x='%d' y='28' font-size='14'>%s</text>\n", PICTURE_MARGIN, headline);
+    write_panels(picture, drawn, top, out);
+    if (drawn < picture->shuffles)
+        fprintf(out,
+                "<text x='%d' y='%zu'>These are the worst %zu of %zu shuffles. --shuffle draws any "
+                "other.</text>\n",
+                PICTURE_MARGIN, bottom + BANNER_HEIGHT / 2, drawn, picture->shuffles);
+    fputs("</svg>\n", out);
+    while (picture->count > 0)
+        free(picture->panels[--picture->count].svg);
+}
