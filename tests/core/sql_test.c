@@ -320,11 +320,11 @@ Test(sql, a_plan_gives_columns_of_any_name)
     assert_number(exchange.column_count, 3);
     assert_text(text("%s|%s|%s", exchange.columns[0], exchange.columns[1], exchange.columns[2]),
                 "x, y]\n|f(a, b)|#1st");
-    assert_number(exchange.kind, EXCHANGE_BY_COLUMNS);
-    cr_assert(exchange.keys[0].column == 1 && exchange.keys[0].is_cast_to_bigint);
-    cr_assert(exchange.key_count == 2 && exchange.keys[1].column == 0);
+    assert_number(exchange.key_count, 2);
+    cr_assert(exchange.keys[0].reads[0] == 1 && !exchange.keys[0].is_column);
+    cr_assert(exchange.keys[1].reads[0] == 0 && exchange.keys[1].is_column);
 
     exchange_parse(text("Exchange %s", words), "a plan in another format", &arena, &exchange);
-    cr_assert(exchange.kind == EXCHANGE_UNKNOWN && !exchange.columns);
+    cr_assert(exchange.method == EXCHANGE_HASH && exchange.key_count == 0 && !exchange.columns);
     arena_free(&arena);
 }

@@ -21,9 +21,9 @@ static void ignore(enum bfs_log_level level, const char *line)
 
 static void check_exchange(const struct exchange *exchange)
 {
-    require(exchange->kind != EXCHANGE_BY_COLUMNS || exchange->key_count > 0);
     for (size_t i = 0; i < exchange->key_count; i++)
-        require(exchange->keys[i].column < exchange->column_count);
+        for (size_t read = 0; read < exchange->keys[i].read_count; read++)
+            require(exchange->keys[i].reads[read] < exchange->column_count);
 }
 
 static void read_as_log(const char *path, struct history *history)

@@ -1,44 +1,31 @@
 #include "spark/events/exchange.h"
 
-#include "base/builder.h"
 #include "base/text.h"
+#include "spark/events/expr_parse.h"
+#include "spark/events/expr_words.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
-#define HASH "hashpartitioning("
-#define DIGITS "0123456789"
+enum {
+    MOST_KEYS = 1024
+};
 
-/* A column that has a watermark ends with its delay, as in "-T600000ms". */
-static size_t delay_size(const char *text)
-{
-    size_t size = starts_with(text, "-T") ? 2 + strspn(text + 2, DIGITS) : 0;
-    return size > 2 && starts_with(text + size, "ms") ? size + 2 : 0;
-}
+static const struct {
+    const char *start;
+    enum exchange_method method;
+} methods[] = {
+    {"hashpartitioning(", EXCHANGE_HASH},
+    {"rangepartitioning(", EXCHANGE_RANGE},
+    {"SinglePartition", EXCHANGE_SINGLE},
+    {"RoundRobinPartitioning(", EXCHANGE_ROUND_ROBIN},
+};
 
-/* The length of "#12" or "#12L" at the start of the text, with any delay; or zero. */
-static size_t id_size(const char *text)
+static enum exchange_method method_of(const char *arguments)
 {
-    size_t size = text[0] == '#' ? 1 + strspn(text + 1, DIGITS) : 0;
-    if (size < 2)
-        return 0;
-    size += text[size] == 'L';
-    return size + delay_size(text + size);
-}
-
-/* A name can hold ids of its own, as "sum(x#1)#2" does. */
-static const char *without_ids(struct arena *arena, const char *text, size_t size)
-{
-    char *copy = arena_array(arena, size + 1, 1);
-    for (size_t at = 0, length = 0; copy && at < size;) {
-        size_t skipped = id_size(text + at);
-        char next = text[at + skipped];
-        if (skipped > 0 && !isalnum((unsigned char)next) && next != '#')
-            at += skipped;
-        else
-            copy[length++] = text[at++];
-    }
-    return copy ? copy : "";
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++)
+        if (starts_with(arguments, methods[i].start))
+            return methods[i].method;
+    return EXCHANGE_OTHER;
 }
 
 /* The partitioning is followed by ", ORIGIN", perhaps a size, and ", [plan_id=N]". */
@@ -91,73 +78,77 @@ static struct bytes find_input(const char *plan, const char *arguments, size_t *
                : input_of(plan, arguments, (size_t)(plan_id - arguments), count);
 }
 
-/*
- * A name may hold commas, but a column ends with its id. So this cuts after each id that a comma
- * follows, outside any parentheses if `minds_parentheses`. Returns whether that gave `count`.
- */
-static bool split_columns(struct bytes list, bool minds_parentheses, struct bytes *columns,
-                          size_t count)
+static void name_columns(struct exchange *exchange, struct plan_list columns, struct arena *arena)
 {
-    const char *text = (const char *)list.start;
-    size_t found = 0;
-    long open = 0;
-    for (size_t start = 0, at = 0; at < list.size; at++) {
-        open += minds_parentheses ? (text[at] == '(') - (text[at] == ')') : 0;
-        size_t end = at + id_size(text + at);
-        if (end == at || open > 0 || !(starts_with(text + end, ", ") || end + 1 == list.size))
-            continue;
-        if (found == count)
-            return false;
-        columns[found++] = (struct bytes){list.start + start, end - start};
-        start = end + 2;
+    exchange->columns = arena_array(arena, columns.count, sizeof *exchange->columns);
+    for (; exchange->columns && exchange->column_count < columns.count; exchange->column_count++) {
+        struct builder name = {.start = NULL};
+        put_attribute_name(&name, columns.items[exchange->column_count]);
+        exchange->columns[exchange->column_count] = text_keep(&name, arena);
     }
-    return found == count;
 }
 
-/* Steps over one argument of HASH, if it is a column, or one in a wrapper that keeps it a key. */
-static bool take_key(const char **text, const struct bytes *columns, size_t count,
-                     struct exchange_key *key)
+/* The keys in "hashpartitioning(a#1, b#2, 200)". None if Spark has cut the list short. */
+static struct bytes key_list(struct bytes partitioning)
 {
-    static const struct {
-        const char *before, *after;
-    } wrappers[] = {
-        {"cast(", " as bigint), "},
-        {"cast(", " as int), "},
-        {"knownfloatingpointnormalized(normalizenanandzero(", ")), "},
-        {"", ", "},
-    };
-    for (size_t i = 0; i < sizeof wrappers / sizeof *wrappers; i++) {
-        if (!starts_with(*text, wrappers[i].before))
-            continue;
-        const char *name = *text + strlen(wrappers[i].before);
-        for (size_t column = 0; column < count; column++) {
-            size_t size = columns[column].size;
-            if (strncmp(name, (const char *)columns[column].start, size) != 0 ||
-                !starts_with(name + size, wrappers[i].after))
-                continue;
-            *key = (struct exchange_key){.column = column, .is_cast_to_bigint = i == 0};
-            *text = name + size + strlen(wrappers[i].after);
-            return true;
-        }
-    }
-    return false;
+    text_take_until(&partitioning, "(");
+    const uint8_t *comma = memrchr(partitioning.start, ',', partitioning.size);
+    size_t size = comma ? (size_t)(comma - partitioning.start) : 0;
+    struct bytes rest = text_from(partitioning, size);
+    bool is_whole = text_take(&rest, ", ") && text_take_number(&rest) > 0 &&
+                    text_is_among(rest, ")") && !text_has(partitioning, " more field");
+    return text_before(partitioning, is_whole ? size : 0);
 }
 
-static void read_keys(const char *text, const struct bytes *columns, struct arena *arena,
-                      struct exchange *exchange)
+/* NOLINTNEXTLINE(misc-no-recursion): EXPR_MAX_DEPTH bounds it. */
+static void collect_reads(const struct expr *expr, bool *is_read, struct builder *reads)
 {
-    enum {
-        MOST_KEYS = 1024
-    };
-    exchange->keys = arena_array(arena, MOST_KEYS, sizeof *exchange->keys);
-    while (exchange->keys && exchange->key_count < MOST_KEYS &&
-           take_key(&text, columns, exchange->column_count, &exchange->keys[exchange->key_count]))
-        exchange->key_count++;
-    size_t digits = strspn(text, DIGITS);
-    if (digits > 0 && text[digits] == ')' && exchange->key_count > 0)
-        exchange->kind = EXCHANGE_BY_COLUMNS;
-    else if (!strstr(text, " more fields")) /* Spark cuts long lists short. */
-        exchange->kind = EXCHANGE_BY_EXPRESSION;
+    if (expr->kind == EXPR_ATTRIBUTE && !is_read[expr->column]) {
+        is_read[expr->column] = true;
+        put_bytes(reads, &expr->column, sizeof expr->column);
+    }
+    for (size_t i = 0; i < expr->count; i++)
+        collect_reads(&expr->arguments[i], is_read, reads);
+}
+
+/* `is_read` has a false for each column, before and after. */
+static void find_reads(struct exchange_key *key, bool *is_read, struct arena *arena)
+{
+    struct builder reads = {.start = NULL};
+    collect_reads(key->expr, is_read, &reads);
+    key->reads = (const void *)arena_copy(arena, reads.start, reads.size);
+    key->read_count = key->reads ? reads.size / sizeof *key->reads : 0;
+    for (size_t i = 0; i < key->read_count; i++)
+        is_read[key->reads[i]] = false;
+    key->is_column = key->read_count == 1 && key->expr->kind == EXPR_ATTRIBUTE;
+    arena->has_failed |= reads.has_failed;
+    builder_free(&reads);
+}
+
+static struct expr parse_keys(struct bytes list, struct plan_list columns, struct arena *arena)
+{
+    const char *copy = arena_copy(arena, list.start, list.size);
+    struct scope scope = {.arena = arena};
+    for (size_t i = 0; i < columns.count; i++)
+        scope_mention(&scope, columns.items[i]);
+    struct expr keys = expr_parse_list(&scope, bytes_of(copy ? copy : ""));
+    scope_free(&scope);
+    return keys;
+}
+
+static void read_keys(struct exchange *exchange, struct expr keys, struct wording *wording,
+                      struct arena *arena)
+{
+    bool *is_read = arena_array(wording->scratch, exchange->column_count, sizeof *is_read);
+    if (!is_read || keys.count > MOST_KEYS || arena->has_failed)
+        return;
+    exchange->keys = arena_array(arena, keys.count, sizeof *exchange->keys);
+    for (; exchange->keys && exchange->key_count < keys.count; exchange->key_count++) {
+        struct exchange_key *key = &exchange->keys[exchange->key_count];
+        key->expr = expr_unwrapped(&keys.arguments[exchange->key_count]);
+        key->words = expr_words(wording, key->expr, arena);
+        find_reads(key, is_read, arena);
+    }
 }
 
 void exchange_parse(const char *node, const char *plan, struct arena *arena,
@@ -167,21 +158,23 @@ void exchange_parse(const char *node, const char *plan, struct arena *arena,
     const char *space = strchr(node, ' ');
     bool is_exchange = space && memmem(node, (size_t)(space - node), "Exchange", 8);
     const char *arguments = is_exchange ? space + 1 : "SinglePartition";
-    *exchange = (struct exchange){
-        starts_with(arguments, HASH) ? EXCHANGE_UNKNOWN : EXCHANGE_NOT_BY_HASH,
-        .partitioning = without_ids(arena, arguments, partitioning_size(arguments))};
+    struct bytes partitioning = text_before(bytes_of(arguments), partitioning_size(arguments));
+    struct builder words = {.start = NULL};
+    put_without_ids(&words, partitioning);
+    *exchange = (struct exchange){method_of(arguments), .partitioning = text_keep(&words, arena)};
+
+    struct arena scratch = {.allocations = NULL};
     size_t count = 0;
-    struct bytes list = is_exchange ? find_input(plan, arguments, &count) : bytes_of("");
-    struct bytes *columns = count < list.size ? arena_array(arena, count, sizeof *columns) : NULL;
-    if (!columns ||
-        !(split_columns(list, false, columns, count) || split_columns(list, true, columns, count)))
-        return;
-    exchange->columns = arena_array(arena, count, sizeof *exchange->columns);
-    for (; exchange->columns && exchange->column_count < count; exchange->column_count++) {
-        struct bytes column = columns[exchange->column_count];
-        exchange->columns[exchange->column_count] =
-            without_ids(arena, (const char *)column.start, column.size);
-    }
-    if (exchange->kind == EXCHANGE_UNKNOWN)
-        read_keys(arguments + strlen(HASH), columns, arena, exchange);
+    struct bytes input = is_exchange ? find_input(plan, arguments, &count) : bytes_of("");
+    struct plan_list columns = {.items = NULL};
+    if (text_drop(&input, "]") && count > 0)
+        columns = plan_split(input, count, &scratch);
+    if (columns.items)
+        name_columns(exchange, columns, arena);
+    struct bytes keys = key_list(partitioning);
+    if (exchange->columns && keys.size > 0 && exchange->method != EXCHANGE_OTHER)
+        read_keys(exchange, parse_keys(keys, columns, arena),
+                  &(struct wording){bytes_of(plan), .scratch = &scratch}, arena);
+    arena->has_failed |= scratch.has_failed;
+    arena_free(&scratch);
 }

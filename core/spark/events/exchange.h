@@ -23,13 +23,6 @@ enum exchange_method {
     EXCHANGE_ROUND_ROBIN,
 };
 
-enum exchange_kind {
-    EXCHANGE_UNKNOWN,       /* it hashes something, but the text does not say which columns */
-    EXCHANGE_BY_COLUMNS,    /* it hashes `keys` */
-    EXCHANGE_BY_EXPRESSION, /* it hashes something that is no column */
-    EXCHANGE_NOT_BY_HASH,
-};
-
 /* One of the expressions that are hashed, or sorted by. */
 struct exchange_key {
     /* As "lower(email)", also where Spark has computed that into a column such as `_w0`. */
@@ -38,21 +31,17 @@ struct exchange_key {
     const size_t *reads;     /* the columns that it reads, each once, in the order of its text */
     size_t read_count;
     bool is_column; /* its value is that of reads[0], so it needs no evaluating */
-
-    size_t column;
-    bool is_cast_to_bigint;
 };
 
 /* Names come without the ids that Spark adds to them. */
 struct exchange {
-    enum exchange_kind kind;
     enum exchange_method method;
     const char *partitioning; /* "hashpartitioning(name, 200)" */
     const char **columns;     /* NULL if the plan's text does not have them */
     size_t column_count;
     struct exchange_key *keys; /* of a hash or a range: all, or none if the text lacks some */
     size_t key_count;
-    const char *zone; /* the session's time zone, if the plan names it; or NULL */
+    const char *zone; /* the session's time zone, which the plan's reader may add; or NULL */
 };
 
 /* The result borrows nothing. It lives in the arena, which also remembers a lack of memory. */

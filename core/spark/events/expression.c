@@ -1,96 +1,19 @@
 #include "spark/events/expression.h"
 
 #include "base/error.h"
+#include "spark/events/expr_parse.h"
 #include "spark/sql/ddl.h"
 
 #include <ctype.h>
-#include <search.h>
 #include <stdio.h>
 #include <sys/param.h>
 
 enum {
-    MOST_NESTING = 16, /* of the expressions that are looked into */
-    SUM_DIGITS = 10,   /* that Spark adds to a decimal's precision */
+    SUM_DIGITS = 10, /* that Spark adds to a decimal's precision */
     AVERAGE_DIGITS = 4,
 };
 
 #define UNKNOWN bytes_of("")
-
-/* ---- Attributes ---- */
-
-struct attribute {
-    int64_t id;
-    struct bytes name;
-    struct bytes type;
-    bool is_defined;
-};
-
-static int compare_attributes(const void *first, const void *second)
-{
-    return ORDER(((const struct attribute *)first)->id, ((const struct attribute *)second)->id);
-}
-
-/* The id is -1 if the text does not end with one. Spark puts an L after that of a bigint. */
-static struct attribute attribute_of(struct bytes text)
-{
-    struct attribute attribute = {.name = text_before(text, attribute_name_size(text))};
-    struct bytes id = text_from(text, attribute.name.size + 1);
-    attribute.id = text_take_number(&id);
-    attribute.type = bytes_of(text_take(&id, "L") ? "bigint" : "");
-    return attribute;
-}
-
-static struct attribute *add(struct scope *scope, struct bytes text)
-{
-    struct attribute attribute = attribute_of(text);
-    struct attribute **place = tfind(&attribute, &scope->attributes, compare_attributes);
-    if (place || attribute.id < 0)
-        return place ? *place : NULL;
-    struct attribute *copy = (void *)arena_copy(scope->arena, &attribute, sizeof attribute);
-    if (copy && !tsearch(copy, &scope->attributes, compare_attributes))
-        scope->arena->has_failed = true;
-    return copy;
-}
-
-/* An expression may end with an attribute too, so the name must be the same. */
-static const struct attribute *look_up(const struct scope *scope, struct bytes text)
-{
-    struct attribute sought = attribute_of(text);
-    struct attribute *const *place = tfind(&sought, &scope->attributes, compare_attributes);
-    bool is_same = place && (*place)->name.size == sought.name.size &&
-                   strncasecmp((const char *)(*place)->name.start, (const char *)sought.name.start,
-                               sought.name.size) == 0;
-    return is_same ? *place : NULL;
-}
-
-static void leave_in_arena(void *attribute)
-{
-    (void)attribute;
-}
-
-void scope_free(struct scope *scope)
-{
-    tdestroy(scope->attributes, leave_in_arena);
-}
-
-void scope_mention(struct scope *scope, struct bytes attribute)
-{
-    add(scope, attribute);
-}
-
-void scope_define(struct scope *scope, struct bytes attribute, struct bytes type)
-{
-    struct attribute *known = add(scope, attribute);
-    if (!known || attribute_of(attribute).type.size > 0)
-        return;
-    known->type = !known->is_defined || bytes_equal(known->type, type) ? type : UNKNOWN;
-    known->is_defined = true;
-}
-
-bool scope_has(const struct scope *scope, struct bytes attribute)
-{
-    return look_up(scope, attribute) != NULL;
-}
 
 /* ---- Types ---- */
 
@@ -221,40 +144,8 @@ static const struct {
 
 /* Where these have several arguments of the result's type, Spark has cast them to one. */
 static const char like_first_argument[] =
-    "min max first last lag lead nth_value coalesce greatest least concat substring "
+    "min max first last lag lead nth_value coalesce greatest least concat substring substr "
     "knownfloatingpointnormalized normalizenanandzero knownnotnull";
-
-struct call {
-    struct bytes name; /* empty for an operator in parentheses */
-    struct bytes arguments;
-};
-
-/* Only an aggregate's filter or a window may follow the call. */
-static bool read_call(struct bytes text, struct call *call)
-{
-    call->name = text_take_until(&text, "(");
-    call->arguments = text_before(text, text_find_outside(text, ")"));
-    text = text_from(text, call->arguments.size);
-    return text_take(&text, ")") && (text.size == 0 || text_take(&text, " FILTER (WHERE ") ||
-                                     text_take(&text, " windowspecdefinition("));
-}
-
-/* Without an id, it may be no literal but the start of a name that has a comma. */
-static struct bytes first_argument(struct call call)
-{
-    text_take(&call.arguments, "distinct ");
-    struct bytes first = text_before(call.arguments, text_find_outside(call.arguments, ", "));
-    return text_has(first, "#") ? first : UNKNOWN;
-}
-
-/* What follows the last `separator` that is outside brackets. */
-static struct bytes after_last(struct bytes text, const char *separator)
-{
-    struct bytes last = UNKNOWN;
-    for (size_t at; (at = text_find_outside(text, separator)) < text.size;)
-        last = text = text_from(text, at + strlen(separator));
-    return last;
-}
 
 /* Strings are not quoted, so 1.5, true or 2024-01-01 may be one. Only words can be nothing else. */
 static bool is_string_literal(struct bytes text)
@@ -266,85 +157,98 @@ static bool is_string_literal(struct bytes text)
                                            "null NULL true false NaN Infinity INTERVAL");
 }
 
-/* NOLINTBEGIN(misc-no-recursion): MOST_NESTING bounds it. */
-static struct bytes type_of(const struct scope *scope, struct bytes text, int depth);
+/* NOLINTBEGIN(misc-no-recursion): EXPR_MAX_DEPTH bounds it. */
+static struct bytes type_of(const struct scope *scope, const struct expr *expr);
 
-/* The text is "LEFT OPERATOR RIGHT". */
-static struct bytes operation_type(const struct scope *scope, struct bytes text, int depth)
+/* A literal there may be no literal, but the start of an unknown name that has a comma. */
+static struct bytes first_argument_type(const struct scope *scope, const struct expr *call)
 {
-    struct bytes left = text_before(text, text_find_outside(text, " "));
-    struct bytes rest = text_from(text, left.size + 1);
-    struct bytes sign = text_take_until(&rest, " ");
-    if (!scope_has(scope, left) && !(text_has(left, "#") && left.start[left.size - 1] == ')'))
-        return UNKNOWN;
-    if (text_is_among(sign, "= <=> < <= > >= AND OR"))
-        return bytes_of("boolean");
-    struct bytes type = text_is_among(sign, "+ - * / %") ? type_of(scope, left, depth) : UNKNOWN;
-    return text_is_among(type, "int bigint float double") ? type : UNKNOWN;
+    bool is_sure =
+        call->kind == EXPR_CALL && call->count > 0 && call->arguments[0].kind != EXPR_LITERAL;
+    return is_sure ? type_of(scope, call->arguments) : UNKNOWN;
 }
 
-static struct bytes call_type(const struct scope *scope, struct call call, int depth)
+/* Spark has cast all results to one type. Nothing closes an IF, so the last one is the surest. */
+static struct bytes case_type(const struct scope *scope, const struct expr *call)
 {
-    if (call.name.size == 0)
-        return operation_type(scope, call.arguments, depth);
-    if (text_is_among(call.name, "cast try_cast ansi_cast"))
-        return after_last(call.arguments, " as ");
-    if (text_is_among(call.name, "MakeDecimal"))
-        return wrapped(scope->arena, "decimal(",
-                       text_from(call.arguments, text_find_outside(call.arguments, ",") + 1), ")");
+    bool has_string = false;
+    for (size_t i = call->count; i-- > 0;) {
+        const struct expr *result = &call->arguments[i];
+        if (i % 2 == 0 && i + 1 < call->count)
+            continue;
+        if (result->kind != EXPR_LITERAL)
+            return type_of(scope, result);
+        has_string |= is_string_literal(result->text);
+    }
+    return has_string ? bytes_of("string") : UNKNOWN;
+}
+
+/* Its arguments have no spaces between them: "MakeDecimal(sum#1L,17,2)". */
+static struct bytes made_decimal_type(const struct scope *scope, struct bytes call)
+{
+    text_take_until(&call, "(");
+    call = text_before(call, text_find_outside(call, ")"));
+    return wrapped(scope->arena, "decimal(", text_from(call, text_find_outside(call, ",") + 1),
+                   ")");
+}
+
+static struct bytes call_type(const struct scope *scope, const struct expr *call)
+{
+    if (expr_calls(call, "CASE"))
+        return case_type(scope, call);
+    if (text_is_among(call->name, "= <=> < <= > >= AND OR"))
+        return bytes_of("boolean");
+    if (expr_calls(call, "MakeDecimal"))
+        return made_decimal_type(scope, call->text);
     for (size_t i = 0; i < sizeof fixed_results / sizeof *fixed_results; i++)
-        if (text_is_among(call.name, fixed_results[i].functions))
+        if (text_is_among(call->name, fixed_results[i].functions))
             return bytes_of(fixed_results[i].type);
-    if (text_is_among(call.name, "UnscaledValue"))
+    if (expr_calls(call, "UnscaledValue"))
         return bytes_of("bigint");
-    struct bytes type = type_of(scope, first_argument(call), depth);
-    if (text_is_among(call.name, like_first_argument))
+    struct bytes type = first_argument_type(scope, call);
+    if (text_is_among(call->name, like_first_argument))
         return type;
-    if (text_is_among(call.name, "sum"))
+    if (text_is_among(call->name, "+ - * / % pmod abs"))
+        return text_is_among(type, "int bigint float double") ? type : UNKNOWN;
+    if (expr_calls(call, "sum"))
         return text_is_among(type, "tinyint smallint int bigint")
                    ? bytes_of("bigint")
                    : widened(scope->arena, type, SUM_DIGITS, 0);
-    if (text_is_among(call.name, "avg"))
+    if (expr_calls(call, "avg"))
         return widened(scope->arena, type, AVERAGE_DIGITS, AVERAGE_DIGITS);
-    if (text_is_among(call.name, "collect_list collect_set array"))
+    if (text_is_among(call->name, "collect_list collect_set array"))
         return wrapped(scope->arena, "array<", type, ">");
-    if (text_is_among(call.name, "explode") && text_take(&type, "array<"))
+    if (text_is_among(call->name, "explode []") && text_take(&type, "array<"))
         return text_before(type, type_size(type));
     return UNKNOWN;
 }
 
-static struct bytes type_of(const struct scope *scope, struct bytes text, int depth)
+static struct bytes type_of(const struct scope *scope, const struct expr *expr)
 {
-    const struct attribute *attribute = look_up(scope, text);
-    if (attribute)
-        return attribute->type;
-    if (depth == MOST_NESTING)
+    switch (expr->kind) {
+    case EXPR_ATTRIBUTE:
+        return scope_find(scope, expr->text)->type;
+    case EXPR_LITERAL:
+        return is_string_literal(expr->text) ? bytes_of("string") : UNKNOWN;
+    case EXPR_CAST:
+        return expr->name;
+    case EXPR_FIELD:
+        return field_type(type_of(scope, expr->arguments), expr->name);
+    case EXPR_CALL:
+        return call_type(scope, expr);
+    default:
         return UNKNOWN;
-    if (is_string_literal(text))
-        return bytes_of("string");
-    /* Spark has cast both branches to one type. */
-    struct bytes rest = text;
-    if (text_take(&rest, "if (")) {
-        rest = text_from(rest, text_find_outside(rest, ")"));
-        return text_take(&rest, ") null else ") ? type_of(scope, rest, depth + 1) : UNKNOWN;
     }
-    /* A call without an attribute has been folded into a literal, unless it is random. */
-    struct call call;
-    if (read_call(text, &call))
-        return text_has(text, "#") || text_is_among(call.name, "rand randn SPARK_PARTITION_ID")
-                   ? call_type(scope, call, depth + 1)
-                   : UNKNOWN;
-    struct bytes field = after_last(text, ".");
-    if (field.size == 0)
-        return UNKNOWN;
-    return field_type(type_of(scope, text_before(text, text.size - field.size - 1), depth + 1),
-                      field);
 }
 /* NOLINTEND(misc-no-recursion) */
 
 struct bytes expression_type(const struct scope *scope, struct bytes expression)
 {
-    return type_of(scope, expression, 0);
+    const struct attribute *attribute = scope_find(scope, expression);
+    if (attribute)
+        return attribute->type;
+    struct expr expr = expr_parse(scope, expression);
+    return type_of(scope, &expr);
 }
 
 /* ---- The state of partial aggregates ---- */
@@ -352,7 +256,8 @@ struct bytes expression_type(const struct scope *scope, struct bytes expression)
 static bool take_buffer(struct scope *scope, struct plan_list *buffers, const char *names,
                         struct bytes type)
 {
-    if (buffers->count == 0 || !text_is_among(attribute_of(*buffers->items).name, names))
+    if (buffers->count == 0 ||
+        !text_is_among(text_before(*buffers->items, attribute_name_size(*buffers->items)), names))
         return false;
     scope_define(scope, *buffers->items++, type);
     buffers->count--;
@@ -360,23 +265,25 @@ static bool take_buffer(struct scope *scope, struct plan_list *buffers, const ch
 }
 
 /* Returns false if it is not known where the function's buffers end. */
-static bool take_buffers(struct scope *scope, struct call call, struct plan_list *buffers)
+static bool take_buffers(struct scope *scope, struct bytes function, struct plan_list *buffers)
 {
-    struct bytes type = expression_type(scope, first_argument(call));
+    struct expr call = expr_parse(scope, function);
+    struct bytes name = text_take_until(&function, "(");
+    struct bytes type = first_argument_type(scope, &call);
     struct bytes sum = widened(scope->arena, type, SUM_DIGITS, 0);
     struct bytes real = bytes_of("double");
-    if (text_is_among(call.name, "count min max"))
+    if (text_is_among(name, "count min max"))
         return take_buffer(scope, buffers, "count min max", type);
-    if (text_is_among(call.name, "first last"))
+    if (text_is_among(name, "first last"))
         return take_buffer(scope, buffers, "first last", type) &&
                take_buffer(scope, buffers, "valueSet", bytes_of("boolean"));
-    if (text_is_among(call.name, "avg"))
+    if (text_is_among(name, "avg"))
         return take_buffer(scope, buffers, "sum", sum) &&
                take_buffer(scope, buffers, "count", UNKNOWN);
-    if (text_is_among(call.name, MOMENTS))
+    if (text_is_among(name, MOMENTS))
         return take_buffer(scope, buffers, "n", real) && take_buffer(scope, buffers, "avg", real) &&
                take_buffer(scope, buffers, "m2", real);
-    if (!text_is_among(call.name, "sum"))
+    if (!text_is_among(name, "sum"))
         return take_buffer(scope, buffers, "buf", bytes_of("binary"));
     bool has_sum = take_buffer(scope, buffers, "sum", sum);
     take_buffer(scope, buffers, "isEmpty", bytes_of("boolean"));
@@ -387,9 +294,8 @@ void define_buffers(struct scope *scope, struct plan_list functions, struct plan
 {
     for (size_t i = 0; i < functions.count; i++) {
         struct bytes text = functions.items[i];
-        struct call call;
         if (!(text_take(&text, "partial_") || text_take(&text, "merge_")) ||
-            !read_call(text, &call) || !take_buffers(scope, call, &buffers))
+            !take_buffers(scope, text, &buffers))
             return;
     }
 }

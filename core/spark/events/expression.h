@@ -4,24 +4,8 @@
  */
 #pragma once
 
-#include "spark/events/plan_text.h"
+#include "spark/events/scope.h"
 #include "spark/sql/type.h"
-
-/* The attributes that the operators below some node have made. Set `arena`, and zero the rest. */
-struct scope {
-    struct arena *arena; /* it remembers a lack of memory */
-    void *attributes;    /* a tree, by id */
-};
-
-void scope_free(struct scope *scope);
-
-/* Notes that an attribute such as "name#3" exists. */
-void scope_mention(struct scope *scope, struct bytes attribute);
-
-/* The same, with its type. One that is defined with two types has none. */
-void scope_define(struct scope *scope, struct bytes attribute, struct bytes type);
-
-bool scope_has(const struct scope *scope, struct bytes attribute);
 
 struct bytes expression_type(const struct scope *scope, struct bytes expression);
 

@@ -225,20 +225,13 @@ static struct plan_list read_node(struct walk *walk, const struct plan_node *nod
 }
 /* NOLINTEND(misc-no-recursion) */
 
-/* A name that Spark made from an expression, as in "sum(x#1)#2", loses the ids within it too. */
 static const char *name_of(struct bytes attribute, struct arena *arena)
 {
-    struct bytes name = text_before(attribute, attribute_name_size(attribute));
-    char *copy = name.size < attribute.size ? arena_array(arena, name.size + 1, 1) : NULL;
-    bool is_made = text_has(name, "(");
-    for (size_t at = 0, length = 0; copy && at < name.size;) {
-        bool follows_name = is_made && at > 0 && !strchr(" (", name.start[at - 1]);
-        size_t skipped = follows_name ? attribute_id_size(text_from(name, at)) : 0;
-        if (skipped == 0)
-            copy[length++] = (char)name.start[at++];
-        at += skipped;
-    }
-    return copy;
+    if (attribute_name_size(attribute) == attribute.size)
+        return NULL;
+    struct builder name = {.start = NULL};
+    put_attribute_name(&name, attribute);
+    return text_keep(&name, arena);
 }
 
 static bool is_same_name(const char *a, const char *b)

@@ -11,6 +11,16 @@ bool text_take(struct bytes *text, const char *prefix)
     return is_there;
 }
 
+bool text_drop(struct bytes *text, const char *suffix)
+{
+    size_t size = strlen(suffix);
+    bool is_there =
+        text->size >= size && bytes_equal(text_from(*text, text->size - size), bytes_of(suffix));
+    if (is_there)
+        text->size -= size;
+    return is_there;
+}
+
 int64_t text_take_number(struct bytes *text)
 {
     int64_t number = 0;
@@ -37,15 +47,10 @@ struct bytes text_take_until(struct bytes *text, const char *separator)
     return head;
 }
 
-static int nesting(uint8_t byte)
-{
-    return (byte == '(' || byte == '[') - (byte == ')' || byte == ']');
-}
-
 size_t text_find_outside(struct bytes text, const char *sought)
 {
     long open = 0;
-    for (size_t at = 0; at < text.size; open += nesting(text.start[at++]))
+    for (size_t at = 0; at < text.size; open += text_nesting(text.start[at++]))
         if (open == 0 && text.start[at] == (uint8_t)*sought &&
             bytes_start_with(text_from(text, at), bytes_of(sought)))
             return at;
@@ -84,6 +89,40 @@ size_t attribute_name_size(struct bytes text)
     return size + attribute_id_size(text_from(text, size)) == text.size ? size : text.size;
 }
 
+size_t inner_id_size(struct bytes text, size_t at)
+{
+    size_t size = text.start[at] == '#' ? attribute_id_size(text_from(text, at)) : 0;
+    uint8_t next = at + size < text.size ? text.start[at + size] : ' ';
+    return isalnum(next) || next == '#' ? 0 : size;
+}
+
+void put_without_ids(struct builder *out, struct bytes text)
+{
+    for (size_t at = 0; at < text.size;) {
+        size_t skipped = id_follows_name(text, at) ? inner_id_size(text, at) : 0;
+        if (skipped == 0)
+            put_byte(out, text.start[at++]);
+        at += skipped;
+    }
+}
+
+void put_attribute_name(struct builder *out, struct bytes attribute)
+{
+    struct bytes name = text_before(attribute, attribute_name_size(attribute));
+    if (text_has(name, "("))
+        put_without_ids(out, name);
+    else
+        put_bytes(out, name.start, name.size);
+}
+
+const char *text_keep(struct builder *text, struct arena *arena)
+{
+    const char *copy = arena_copy(arena, text->start, text->size);
+    arena->has_failed |= text->has_failed;
+    builder_free(text);
+    return copy ? copy : "";
+}
+
 /* ---- Lists ---- */
 
 /* Each way finds more commas within items than the next, and so is surer when the count is right.
@@ -114,7 +153,8 @@ static size_t split(struct bytes text, enum splitting way, struct bytes *items)
         } else if (rest.start[0] == '#') {
             id_end = at + attribute_id_size(rest);
         } else {
-            open += nesting(rest.start[0]);
+            open += text_nesting(rest.start[0]);
+            open += way == AT_OUTER_IDS && open < 0; /* a bracket in a name closes nothing */
         }
     }
     return count;
@@ -151,10 +191,17 @@ struct plan_list plan_list(const struct plan_node *node, const char *label, stru
     if (!text_take(&text, "]: [") || text.size == 0 || text.start[--text.size] != ']')
         return (struct plan_list){.items = NULL};
     /* All lists but that of an aggregate's functions have an id at the end of each item. */
-    bool has_ids = strcmp(label, "Functions") != 0;
-    for (enum splitting way = has_ids ? AT_EACH_ID : AT_OUTER_COMMAS;
-         way <= (has_ids ? AT_OUTER_IDS : AT_OUTER_COMMAS); way++)
-        if ((int64_t)split(text, way, NULL) == count)
+    if (strcmp(label, "Functions") != 0)
+        return plan_split(text, (size_t)count, arena);
+    return (int64_t)split(text, AT_OUTER_COMMAS, NULL) == count
+               ? list_of(text, AT_OUTER_COMMAS, arena)
+               : (struct plan_list){.items = NULL};
+}
+
+struct plan_list plan_split(struct bytes text, size_t count, struct arena *arena)
+{
+    for (enum splitting way = AT_EACH_ID; way <= AT_OUTER_IDS; way++)
+        if (split(text, way, NULL) == count)
             return list_of(text, way, arena);
     return (struct plan_list){.items = NULL};
 }

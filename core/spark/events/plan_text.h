@@ -64,6 +64,9 @@ struct plan_list {
 /* Its line "LABEL [N]: [...]". `items` is NULL if there is none, or it cannot be split for sure. */
 struct plan_list plan_list(const struct plan_node *node, const char *label, struct arena *arena);
 
+/* What is between the brackets of such a list, which has `count` items that end with ids. */
+struct plan_list plan_split(struct bytes text, size_t count, struct arena *arena);
+
 /* The same for the "[...]" at the start of the text, whose items are separated by ", ". */
 struct plan_list plan_bare_list(struct bytes text, struct arena *arena);
 
@@ -82,11 +85,19 @@ static inline struct bytes text_from(struct bytes text, size_t start)
 /* Steps over `prefix` if the text starts with it. */
 bool text_take(struct bytes *text, const char *prefix);
 
+/* Cuts `suffix` off if the text ends with it. */
+bool text_drop(struct bytes *text, const char *suffix);
+
 /* Steps over digits. Returns -1 if there are none, or too many. */
 int64_t text_take_number(struct bytes *text);
 
 /* Returns what comes before the first `separator`, or all, and steps over both. */
 struct bytes text_take_until(struct bytes *text, const char *separator);
+
+static inline int text_nesting(uint8_t byte)
+{
+    return (byte == '(' || byte == '[') - (byte == ')' || byte == ']');
+}
 
 /* Where `sought` first stands outside all ( ) and [ ]; or the text's size. */
 size_t text_find_outside(struct bytes text, const char *sought);
@@ -99,3 +110,20 @@ size_t attribute_id_size(struct bytes text);
 
 /* Where the id is that the text ends with; or the text's size. */
 size_t attribute_name_size(struct bytes text);
+
+/* As attribute_id_size() at an offset, but zero where the word goes on, as "#1st" does. */
+size_t inner_id_size(struct bytes text, size_t at);
+
+/* A '#' that starts a word is a literal's or a name's. */
+static inline bool id_follows_name(struct bytes text, size_t at)
+{
+    return at > 0 && text.start[at - 1] != ' ' && text.start[at - 1] != '(';
+}
+
+void put_without_ids(struct builder *out, struct bytes text);
+
+/* A name that Spark made from an expression, as in "sum(x#1)#2", loses the ids within it too. */
+void put_attribute_name(struct builder *out, struct bytes attribute);
+
+/* Moves the text into the arena, and frees the builder. Gives "" without memory. */
+const char *text_keep(struct builder *text, struct arena *arena);

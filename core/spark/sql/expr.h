@@ -7,13 +7,13 @@
 #include "base/builder.h"
 
 enum {
-    EXPR_MAX_DEPTH = 32 /* what lies deeper is a LITERAL or OPAQUE */
+    EXPR_MAX_DEPTH = 32 /* what lies deeper is opaque */
 };
 
 #define EXPR_NO_COLUMN SIZE_MAX
 
 enum expr_kind {
-    EXPR_OPAQUE,    /* it reads attributes, in a syntax that is not known */
+    EXPR_OPAQUE,    /* its syntax is not known; its arguments are the attributes in it */
     EXPR_LITERAL,   /* any text without an attribute, even an empty one */
     EXPR_ATTRIBUTE, /* "name#3" */
     EXPR_CAST,      /* of its argument to the type `name` */
@@ -29,7 +29,23 @@ struct expr {
     enum expr_kind kind;
     struct bytes text; /* all of it */
     struct bytes name;
-    size_t column; /* of an attribute in the rows, or EXPR_NO_COLUMN */
+    size_t column; /* of an attribute in the rows; otherwise EXPR_NO_COLUMN */
     struct expr *arguments;
     size_t count;
 };
+
+/* Whether it calls the function or operator of this name. */
+static inline bool expr_calls(const struct expr *expr, const char *name)
+{
+    return expr->kind == EXPR_CALL && bytes_equal(expr->name, bytes_of(name));
+}
+
+/* Without the calls that Spark wraps a key in, so that values that are equal hash alike. */
+static inline const struct expr *expr_unwrapped(const struct expr *expr)
+{
+    while (expr->count == 1 &&
+           (expr_calls(expr, "knownfloatingpointnormalized") || expr_calls(expr, "knownnotnull") ||
+            expr_calls(expr, "normalizenanandzero") || expr_calls(expr, "collationkey")))
+        expr = expr->arguments;
+    return expr;
+}
