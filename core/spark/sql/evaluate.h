@@ -40,7 +40,6 @@ const struct sql_type *sql_program_type(const struct sql_program *program);
 
 /* For the strings that one evaluation makes. It needs no initialising. */
 struct sql_room {
-    size_t used;
     uint8_t bytes[16384];
 };
 
