@@ -286,7 +286,8 @@ MountTest(events, are_read_in_every_form)
 MountTest(events, stay_text)
 {
     unpack_log();
-    sh("sed -i 's/\"by day\"/\"<a>\\\\u001b[2J\\\\u009b\\\\n\"/; s/region#/\\\\u001b\\&#/g' log");
+    sh("sed -i 's/\"by day\"/\"<a>\\\\u001b[2J\\\\u009b\\\\u202e\\\\n\"/; "
+       "s/region#/\\\\u001b\\&#/g' log");
     const char *command = "blockfs skew --keys --svg out.svg --shuffle 2 --events log " SQL_BLOCKS;
     const char *outputs[] = {sh("%s", command), sh("%s --json", command), read_file("out.svg")};
     for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
@@ -294,6 +295,8 @@ MountTest(events, stay_text)
         cr_assert(!strchr(outputs[i], '\x1b') && !strstr(outputs[i], "\xc2\x9b"), "%s", outputs[i]);
     }
     cr_assert_not(strstr(outputs[2], "<a>"));
+    assert_contains(outputs[0], "\\u202E");
+    assert_contains(outputs[2], "\\u202E");
 }
 
 MountTest(events, leave_room_after_a_long_description)

@@ -118,7 +118,7 @@ static void put_share_of_work(struct builder *out, const struct writer *writer)
 
 static void put_product(struct builder *out, const struct join_product *join)
 {
-    put_string(out, "every row meets all of the other side's with its key: about ");
+    put_string(out, "keys repeat on both sides, so about ");
     put_count(out, join->input_rows, "row");
     put_string(out, " become ");
     put_grouped(out, join->output_rows);

@@ -5,6 +5,7 @@
 
 enum {
     BANNER_HEIGHT = 44,
+    SENTENCE_HEIGHT = 22,
     MAX_HEIGHT = 32000, /* cairo, with which many viewers draw, stops at 32,767 pixels */
 };
 
@@ -50,6 +51,27 @@ bool picture_add(struct picture *picture, const struct shuffle_stats *stats,
     return true;
 }
 
+static const char *next_sentence(const char *text)
+{
+    const char *end = strstr(text, ". ");
+    return end ? end + 2 : text + strlen(text);
+}
+
+static size_t count_sentences(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text = next_sentence(text))
+        count++;
+    return count;
+}
+
+static void write_sentences(const char *text, FILE *out)
+{
+    for (int y = 28; *text; text = next_sentence(text), y += SENTENCE_HEIGHT)
+        fprintf(out, "<text x='%d' y='%d' font-size='15' font-weight='bold'>%.*s</text>\n",
+                PICTURE_MARGIN, y, (int)(next_sentence(text) - text), text);
+}
+
 static void write_panels(const struct picture *picture, size_t count, size_t top, FILE *out)
 {
     for (size_t i = 0; i < count; top += picture->panels[i++].height) {
@@ -63,7 +85,8 @@ void picture_finish(struct picture *picture, const char *headline, FILE *out)
 {
     if (picture->shuffles > PICTURE_MAX_PANELS)
         qsort(picture->panels, picture->count, sizeof *picture->panels, worst_first);
-    size_t top = headline[0] ? BANNER_HEIGHT : 0;
+    size_t top =
+        headline[0] ? BANNER_HEIGHT + (count_sentences(headline) - 1) * SENTENCE_HEIGHT : 0;
     size_t bottom = top;
     size_t drawn = 0;
     while (drawn < picture->count && bottom + picture->panels[drawn].height <= MAX_HEIGHT)
@@ -74,8 +97,7 @@ void picture_finish(struct picture *picture, const char *headline, FILE *out)
             "font-family='sans-serif' font-size='12' fill='#222' shape-rendering='crispEdges'>\n"
             "<rect width='100%%' height='100%%' fill='white'/>\n",
             PICTURE_WIDTH, height, PICTURE_WIDTH, height);
-    if (headline[0])
-        fprintf(out, "<text x='%d' y='28' font-size='14'>%s</text>\n", PICTURE_MARGIN, headline);
+    write_sentences(headline, out);
     write_panels(picture, drawn, top, out);
     if (drawn < picture->shuffles)
         fprintf(out,

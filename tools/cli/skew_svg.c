@@ -31,9 +31,10 @@ enum {
 
 #define HOT_COLOUR "#c2410c"
 
-static bool is_xml_character(uint32_t character)
+static bool is_drawable(uint32_t character)
 {
-    return character >= ' ' && character != 0xfffe && character != 0xffff;
+    return character >= ' ' && character != 0xfffe && character != 0xffff &&
+           !turns_text_around(character);
 }
 
 /* The viewer picks the font, so this errs on the wide side: East Asian text and emoji take two. */
@@ -59,8 +60,7 @@ static void put_text(FILE *out, const char *text, size_t most_cells)
             character != '&')
             fputc((int)character, out);
         else
-            fprintf(out, "&#%" PRIu32 ";",
-                    is_xml_character(character) ? character : UTF8_REPLACEMENT);
+            fprintf(out, "&#%" PRIu32 ";", is_drawable(character) ? character : UTF8_REPLACEMENT);
     }
     if (*text)
         fputs("&#8230;", out);
@@ -116,8 +116,10 @@ static void draw_title(FILE *out, const struct shuffle_stats *stats, int font_si
         [SIZES_ESTIMATED] = "; sizes are estimates",
         [SIZES_AVERAGED] = "; estimates from averages, which hide skew",
     };
-    fprintf(out, "<text x='%d' y='28' font-size='%d' font-weight='bold'>Shuffle %d", LEFT,
-            font_size, stats->indexes->shuffle);
+    fprintf(
+        out,
+        "<text x='%d' y='28' font-family='monospace' font-size='%d' font-weight='bold'>Shuffle %d",
+        LEFT, font_size, stats->indexes->shuffle);
     if (stats->indexes->group) {
         fputs(stats->indexes->has_app ? " of " : " in ", out);
         put_name(out, stats->indexes->group);
@@ -233,7 +235,9 @@ static void draw_line(FILE *out, size_t indent, size_t y, const char *colour, co
 {
     size_t room = LINE_CELLS - indent;
     bool fits = count_cells(full) <= room;
-    fprintf(out, "<text x='%zu' y='%zu' fill='%s' font-family='monospace' font-size='11.5'>",
+    fprintf(out,
+            "<text x='%zu' y='%zu' fill='%s' font-family='monospace' font-size='11.5' "
+            "xml:space='preserve'>",
             LEFT + indent * CELL_WIDTH, y, colour);
     put_text(out, fits ? full : brief, room);
     if (!fits) {

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/quantity.h"
+#include "base/utf8.h"
 #include "spark/skew/search.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/row_json.h"
@@ -21,7 +22,14 @@ static void put_at_most(struct builder *out, const char *text, size_t most)
     size_t size = strnlen(text, most);
     while (size > 0 && (text[size] & 0xc0) == 0x80)
         size--;
-    put_bytes(out, text, size);
+    for (const char *rest = text; rest < text + size;) {
+        const char *start = rest;
+        uint32_t character = utf8_next(&rest);
+        if (turns_text_around(character))
+            put_format(out, "\\u%04" PRIX32, character);
+        else
+            put_bytes(out, start, (size_t)(rest - start));
+    }
     put_string(out, text[size] ? "..." : "");
 }
 

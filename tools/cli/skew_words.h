@@ -6,6 +6,13 @@
 
 #include "spark/skew/skew.h"
 
+/* Unicode's embeddings, overrides and isolates, which would reorder the rest of a line. */
+static inline bool turns_text_around(uint32_t character)
+{
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
 void put_grouped(struct builder *out, uint64_t number);                /* 4,800 */
 void put_count(struct builder *out, uint64_t count, const char *noun); /* 4,800 rows */
 void put_percent(struct builder *out, double share);   /* never 0% or 100% by rounding */
