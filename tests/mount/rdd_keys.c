@@ -45,3 +45,35 @@ MountTest(rdd_keys, are_not_those_that_a_repartition_makes_up)
         assert_text(fields_of(sh(SKEW RDDS "%s", folders[i]), "hot_keys no_key"),
                     "[] an RDD's repartition deals out its records in turn, by no key");
 }
+
+/* The samples have too few rows to be a cause, so this gives each of their maps a twin. */
+static const char *diagnosis_of(const char *folder)
+{
+    sh("rm -rf d; mkdir d; for file in " RDDS "%s/*; do name=${file##*/}; cp \"$file\" d; "
+       "cp \"$file\" d/${name%%_0.*}000_0.${name##*.}; done",
+       folder);
+    return sh(SKEW "d | jq -c '[.cause, .remedy, .join]'");
+}
+
+MountTest(rdd_keys, have_the_remedy_of_their_operation)
+{
+    assert_text(diagnosis_of("java/groupByKey"), "[\"hot_key\",\"combine\",null]");
+    assert_text(diagnosis_of("kryo/jvm_groupByKey"), "[\"hot_key\",\"combine\",null]");
+    assert_text(diagnosis_of("java/sortByKey"), "[\"hot_key\",\"finer_key\",null]");
+    assert_text(diagnosis_of("java/join"), "[\"hot_key\",\"salt_join\",null]");
+    assert_text(diagnosis_of("java/like_a_join"), "[\"hot_key\",\"combine\",null]");
+    assert_text(diagnosis_of("java/reduceByKey"), "[null,null,null]");
+    assert_text(diagnosis_of("java/distinct"), "[null,null,null]");
+}
+
+/* The right side has the pairs whose values are even: 400 of the hot key, and all 100 others. */
+MountTest(rdd_keys, show_a_join_that_multiplies)
+{
+    static const char *const folders[] = {"java/multiplying", "kryo/multiplying"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        const char *out =
+            sh(SKEW RDDS "%s | jq -c '.join + {cause, hot: .hot_keys[0].key}'", folders[i]);
+        assert_text(fields_of(out, "cause hot key rows other_rows input_rows output_rows"),
+                    "join_multiplies [\"hot\"] [\"hot\"] 900 400 1500 360100");
+    }
+}

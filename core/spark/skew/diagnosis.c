@@ -1,5 +1,8 @@
 #include "spark/skew/rules.h"
 
+#include "spark/skew/census.h"
+#include "spark/skew/record_keys.h"
+
 #include <sys/param.h>
 
 enum {
@@ -59,6 +62,15 @@ static enum remedy remedy_for_one_partition(const struct logged_shuffle *logged)
     return logged->consumer.kind == CONSUMER_AGGREGATE ? REMEDY_TWO_STEPS : REMEDY_MORE_PARTITIONS;
 }
 
+/* Single values in PySpark are of partitionBy() or sortByKey(), or have been combined already. */
+static enum remedy remedy_for_records(const struct profile *own)
+{
+    if (own->holds_both_sides)
+        return REMEDY_SALT_JOIN;
+    bool is_single = record_keys_shape(&own->keys->census->reader) == RECORDS_PICKLED;
+    return is_single ? REMEDY_FINER_KEY : REMEDY_COMBINE;
+}
+
 static enum remedy remedy_for_keys(const struct profile *own, const struct profile *other,
                                    const struct diagnosis *diagnosis)
 {
@@ -66,7 +78,7 @@ static enum remedy remedy_for_keys(const struct profile *own, const struct profi
     if (consumer->is_split)
         return REMEDY_ALREADY_SPLIT;
     if (own->keys->basis == KEY_OF_RECORD)
-        return REMEDY_COMBINE;
+        return remedy_for_records(own);
     if (own->logged->exchange.method == EXCHANGE_RANGE)
         return REMEDY_FINER_SORT;
     switch (consumer->kind) {
@@ -194,6 +206,8 @@ int diagnose(const struct examined_shuffle *shuffle, const struct examined_shuff
     }
     if (!error && may_multiply)
         error = join_judge(sides, diagnoses);
+    else if (!error)
+        error = join_judge_records(sides[0], diagnoses[0]);
     for (int i = 0; i < count; i++) {
         if (error && diagnoses[i]->cause == CAUSE_NONE)
             diagnoses[i]->cause = CAUSE_UNKNOWN;

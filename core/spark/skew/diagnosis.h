@@ -37,7 +37,7 @@ enum remedy {
 
 /* The key for which a join puts out most rows. Its values are as in struct hot_key. */
 struct join_product {
-    int32_t partner;             /* the shuffle of the join's other side */
+    int32_t partner;             /* the shuffle of the join's other side; -1 if one has both */
     const char *values;          /* or NULL, if all keys multiply about alike */
     uint64_t rows, partner_rows; /* of that key; without one, of a typical key */
     uint64_t input_rows;         /* of both sides and all keys; an estimate */

@@ -6,6 +6,9 @@
 #include "spark/skew/rules.h"
 
 #include "base/error.h"
+#include "spark/skew/census.h"
+#include "spark/skew/record_join.h"
+#include "spark/skew/record_keys.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,6 +22,7 @@ enum {
     SEARCHED_REDUCERS = 256, /* for rows that the log counts and no suspect explains */
     SEARCHED_REMOTELY = 8,
     SEARCHED_BYTES = 256 << 20,
+    FETCHED_BYTES = 16 << 20, /* of an RDD's join; of a larger one, one reducer is read */
 };
 
 struct product {
@@ -149,15 +153,30 @@ static double logged_output(const struct join *join)
     return (double)join->sides[0]->logged->consumer.join.output_rows;
 }
 
+static bool key_multiplies(double input, double output, double all_input, size_t reducers)
+{
+    double fair_input = all_input / (double)MAX(reducers, GROWTH);
+    return output >= MANY_ROWS && output >= GROWTH * MAX(input, fair_input);
+}
+
+static bool all_multiply(double input, double output)
+{
+    return output >= MAX(GROWTH * input, MANY_ROWS);
+}
+
+static bool key_stands_out(double output, double all_output, size_t reducers)
+{
+    return output >= KEY_FACTOR * all_output / (double)MAX(reducers, 2 * KEY_FACTOR);
+}
+
 static bool has_multiplying_key(const struct join *join)
 {
     const struct product *worst = &join->worst;
     double output = for_all_maps(join, output_of(worst));
     double input = (double)worst->rows[0] * join->sides[0]->all_to_seen +
                    (double)worst->rows[1] * join->sides[1]->all_to_seen;
-    double fair_input = all_input(join) / (double)MAX(join->sides[0]->planned, GROWTH);
-    return MIN(worst->rows[0], worst->rows[1]) > 1 && output >= MANY_ROWS &&
-           output >= GROWTH * MAX(input, fair_input);
+    return MIN(worst->rows[0], worst->rows[1]) > 1 &&
+           key_multiplies(input, output, all_input(join), join->sides[0]->planned);
 }
 
 /* More rows came out than a one-to-many join gives, and the keys so far explain less than half. */
@@ -237,15 +256,14 @@ static int blame(const struct join *join, int side, struct diagnosis *diagnosis)
                  .partner_rows = whole_number(other->rows / MAX(other->distinct, 1)),
                  .input_rows = whole_number(all_input(join)),
                  .output_rows = whole_number(all_output(join))}};
-    double fair_output = all_output(join) / (double)MAX(own->planned, 2 * KEY_FACTOR);
-    bool stands_out = for_all_maps(join, output_of(&join->worst)) >= KEY_FACTOR * fair_output;
+    bool stands_out =
+        key_stands_out(for_all_maps(join, output_of(&join->worst)), all_output(join), own->planned);
     return join->worst.key && stands_out ? blame_key(join, side, diagnosis) : 0;
 }
 
 static bool multiplies(const struct join *join)
 {
-    return has_multiplying_key(join) ||
-           all_output(join) >= MAX(GROWTH * all_input(join), MANY_ROWS);
+    return has_multiplying_key(join) || all_multiply(all_input(join), all_output(join));
 }
 
 int join_judge(struct profile *const sides[2], struct diagnosis *const diagnoses[2])
@@ -268,4 +286,62 @@ int join_judge(struct profile *const sides[2], struct diagnosis *const diagnoses
         error = blame(&join, side, diagnoses[side]);
     free(join.is_examined);
     return error;
+}
+
+/* ---- A join of PySpark's RDDs, whose output no log counts ---- */
+
+static int blame_record_key(struct profile *profile, const struct record_join *join,
+                            struct diagnosis *diagnosis)
+{
+    diagnosis->reducer = join->reducer;
+    diagnosis->key_count = 1;
+    diagnosis->join.values = join->values;
+    diagnosis->join.rows = join->left_rows;
+    diagnosis->join.partner_rows = join->right_rows;
+    int error = profile_count(profile, join->reducer);
+    diagnosis->key = find_key(profile->counted[join->reducer], join->fingerprint);
+    return !error && diagnosis->key ? hot_keys_list_reducer(profile->keys, join->reducer) : error;
+}
+
+/* If only one reducer was read, its keys but the worst stand for those of the others. */
+static int judge_record_join(struct profile *profile, const struct record_join *join,
+                             double reducers_per_read, struct diagnosis *diagnosis)
+{
+    double scale = profile->all_to_seen;
+    double key_input = ((double)join->left_rows + (double)join->right_rows) * scale;
+    double key_output = (double)join->left_rows * (double)join->right_rows * scale * scale;
+    double input = key_input + ((double)join->input_rows * scale - key_input) * reducers_per_read;
+    double output =
+        key_output + ((double)join->output_rows * scale * scale - key_output) * reducers_per_read;
+    bool has_key = MIN(join->left_rows, join->right_rows) > 1 &&
+                   key_multiplies(key_input, key_output, input, profile->planned);
+    if (!has_key && !all_multiply(input, output))
+        return 0;
+    bool stands_out = key_stands_out(key_output, output, profile->planned);
+    *diagnosis =
+        (struct diagnosis){CAUSE_JOIN_MULTIPLIES, .reducer = profile->largest,
+                           .share = stands_out ? key_output / output : 1 / (double)profile->busy,
+                           .join = {.partner = -1,
+                                    .rows = join->matched_left_rows / join->matched_keys,
+                                    .partner_rows = join->matched_right_rows / join->matched_keys,
+                                    .input_rows = whole_number(input),
+                                    .output_rows = whole_number(output)}};
+    return stands_out ? blame_record_key(profile, join, diagnosis) : 0;
+}
+
+int join_judge_records(struct profile *profile, struct diagnosis *diagnosis)
+{
+    struct hot_keys *keys = profile->keys;
+    if (keys->basis != KEY_OF_RECORD || record_keys_shape(&keys->census->reader) != RECORDS_GROUPED)
+        return 0;
+    bool reads_all =
+        profile->stats->total <= (profile_is_remote(profile) ? FETCHED_BYTES : SEARCHED_BYTES);
+    struct series read = reads_all ? keys->census->shuffle
+                                   : census_reducer(keys->census, (uint32_t)profile->largest);
+    struct record_join join;
+    int error = record_join_measure(&read, &keys->arena, &join);
+    if (error || join.output_rows == 0)
+        return error;
+    profile->holds_both_sides = true;
+    return judge_record_join(profile, &join, reads_all ? 1 : (double)profile->busy, diagnosis);
 }

@@ -21,6 +21,8 @@ struct profile {
     const struct reducer_keys **counted; /* by reducer, with NULL for the others */
     const struct reducer_keys *typical;  /* `middle`; the rest is known only if this is not NULL */
     double rows, bytes, distinct;        /* of all reducers: estimates */
+
+    bool holds_both_sides; /* of a join of PySpark's; set by join_judge_records() */
 };
 
 /* Reads nothing, and fills in the second group of fields. Call it first. It raises -ENOMEM. */

@@ -96,11 +96,10 @@ static void count_pair(void *context, const struct pair *pair)
         return;
     uint64_t *own = is_left ? &sides->left : &sides->right;
     uint64_t other = is_left ? sides->right : sides->left;
-    join->matched_keys += *own == 0 && other > 0;
-    join->output_rows = sum(join->output_rows, product(pair->listed, other));
     *own += pair->listed;
     if (product(*own, other) <= key_output(join))
         return;
+    join->fingerprint = sides->fingerprint;
     join->reducer = counting->reducer;
     join->left_rows = sides->left;
     join->right_rows = sides->right;
@@ -126,6 +125,24 @@ static int count_segment(struct counting *counting, struct block_rows *rows,
     return result < 0 && result != -EBADMSG ? block_rows_explain(rows, result) : 0;
 }
 
+/* Adds up the reducer's keys, and empties the table. */
+static void close_reducer(struct counting *counting)
+{
+    struct record_join *join = &counting->join;
+    for (const struct sides *key = counting->keys; key < counting->keys + counting->key_count;
+         key++) {
+        if (key->left == 0 || key->right == 0)
+            continue;
+        join->matched_keys++;
+        join->matched_left_rows += key->left;
+        join->matched_right_rows += key->right;
+        join->output_rows = sum(join->output_rows, product(key->left, key->right));
+    }
+    if (counting->key_count > 0)
+        memset(counting->slots, 0, SLOTS * sizeof *counting->slots);
+    counting->key_count = 0;
+}
+
 static int count_reducers(struct counting *counting)
 {
     struct job *job = counting->job;
@@ -135,12 +152,10 @@ static int count_reducers(struct counting *counting)
     int error = 0;
     while (!error && goes_on(job) && (reducer.first = job->next_reducer++) < job->shuffle->end) {
         reducer.end = reducer.first + 1;
-        if (counting->key_count > 0)
-            memset(counting->slots, 0, SLOTS * sizeof *counting->slots);
-        counting->key_count = 0;
         counting->reducer = reducer.first;
         for (uint64_t i = 0; !error && goes_on(job) && i < series_count(&reducer); i++)
             error = count_segment(counting, &rows, &visitor, series_at(&reducer, i));
+        close_reducer(counting);
     }
     builder_free(&visitor.keys);
     block_rows_free(&rows);
@@ -155,10 +170,13 @@ static void add_to_total(struct job *job, const struct counting *counting)
     pthread_mutex_lock(&job->lock);
     total->input_rows += part->input_rows;
     total->matched_keys += part->matched_keys;
+    total->matched_left_rows += part->matched_left_rows;
+    total->matched_right_rows += part->matched_right_rows;
     total->output_rows = sum(total->output_rows, part->output_rows);
     int order = ORDER(key_output(part), key_output(total));
     if (order > 0 || (order == 0 && part->output_rows > 0 && part->reducer < total->reducer)) {
         total->values = arena_copy(job->arena, counting->leader.start, counting->leader.size);
+        total->fingerprint = part->fingerprint;
         total->reducer = part->reducer;
         total->left_rows = part->left_rows;
         total->right_rows = part->right_rows;

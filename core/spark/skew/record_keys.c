@@ -62,7 +62,7 @@ static void count_pair(void *context, const struct pair *pair)
     key_counter_spell(counting->counter, built(&counting->values));
 }
 
-static int count_batch(const void *is_grouped, struct key_batch *batch)
+static int count_batch(const void *shape, struct key_batch *batch)
 {
     if (!batch->state && !(batch->state = calloc(1, sizeof(struct counting))))
         return -ENOMEM;
@@ -72,7 +72,7 @@ static int count_batch(const void *is_grouped, struct key_batch *batch)
     counting->visitor.visit = count_pair;
     counting->visitor.context = counting;
     counting->counter = batch->counter;
-    counting->is_grouped = *(const bool *)is_grouped;
+    counting->is_grouped = *(const enum record_shape *)shape == RECORDS_GROUPED;
 
     struct error_catch flaw = {.visit = NULL};
     int error = 0;
@@ -101,6 +101,7 @@ static void free_counting(void *state)
 struct survey {
     uint32_t reducers;
     uint64_t segments, bytes;
+    bool is_pickled;
     bool lacks_keys;
 
     /*
@@ -158,8 +159,8 @@ static int survey_segment(struct survey *survey, struct block_rows *rows, struct
         result = record_keys_visit_next(&rows->reader, &visitor);
     builder_free(&visitor.keys);
     survey->lacks_keys |= rows->reader.lacks_keys;
-    survey->may_be_numbered &=
-        !rows->reader.kind || rows->reader.kind->visit_pairs != pickle_visit_pairs;
+    survey->is_pickled |= rows->reader.kind && rows->reader.kind->visit_pairs == pickle_visit_pairs;
+    survey->may_be_numbered &= !survey->is_pickled;
     survey->segments += rows->reader.offset > 0;
     survey->bytes += rows->reader.offset;
     return result < 0 ? result : 0;
@@ -197,10 +198,22 @@ static int excuse(const struct block_rows *rows, int error, struct arena *arena,
     return *why_none ? 0 : error_explain(-ENOMEM, "out of memory");
 }
 
+static struct key_reader reader_for(const struct survey *survey)
+{
+    static const enum record_shape shapes[] = {RECORDS_OF_JVM, RECORDS_PICKLED, RECORDS_GROUPED};
+    enum record_shape pickled = survey->may_be_grouped ? RECORDS_GROUPED : RECORDS_PICKLED;
+    return (struct key_reader){count_batch, free_counting,
+                               &shapes[survey->is_pickled ? pickled : RECORDS_OF_JVM]};
+}
+
+enum record_shape record_keys_shape(const struct key_reader *reader)
+{
+    return *(const enum record_shape *)reader->context;
+}
+
 int record_keys_open(const struct series *shuffle, struct arena *arena, struct key_reader *reader,
                      const char **why_none)
 {
-    static const bool is_grouped[] = {false, true};
     struct survey survey = {shuffle->reducers, .may_be_grouped = true, .may_be_numbered = true};
     struct block_rows rows = {.reach = shuffle->reach};
     *reader = (struct key_reader){.read = NULL};
@@ -210,8 +223,7 @@ int record_keys_open(const struct series *shuffle, struct arena *arena, struct k
     else if (survey.lacks_keys || (survey.may_be_numbered && survey.steps >= TELLING_STEPS))
         *why_none = "an RDD's repartition deals out its records in turn, by no key";
     else
-        *reader =
-            (struct key_reader){count_batch, free_counting, &is_grouped[survey.may_be_grouped]};
+        *reader = reader_for(&survey);
     block_rows_free(&rows);
     return error;
 }

@@ -16,6 +16,15 @@
 int record_keys_open(const struct series *shuffle, struct arena *arena, struct key_reader *reader,
                      const char **why_none);
 
+enum record_shape {
+    RECORDS_OF_JVM,
+    RECORDS_PICKLED,
+    RECORDS_GROUPED, /* pickled, with a list of a key's values in each. Each value is a row. */
+};
+
+/* Of a reader that record_keys_open() has made. */
+enum record_shape record_keys_shape(const struct key_reader *reader);
+
 uint64_t record_key_fingerprint(const struct pair *pair);
 
 /*

@@ -19,3 +19,6 @@ bool join_can_multiply(const struct logged_shuffle *one, const struct logged_shu
  * multiplies, this replaces both diagnoses.
  */
 int join_judge(struct profile *const sides[2], struct diagnosis *const diagnoses[2]);
+
+/* The same for an RDD's shuffle, which may hold both sides of a join of PySpark's. */
+int join_judge_records(struct profile *profile, struct diagnosis *diagnosis);
