@@ -3,7 +3,7 @@
 #include "tests/support/mount.h"
 
 #define RDDS "\"$SAMPLES-rdds\"/"
-#define SKEW "blockfs skew --keys --json --factor 1.5 "
+#define SKEW "blockfs skew --keys --json "
 
 static const char *hottest(const char *folder)
 {
@@ -13,18 +13,18 @@ static const char *hottest(const char *folder)
 MountTest(rdd_keys, are_named_with_all_their_values)
 {
     static const char *const cases[][2] = {
-        {"java/groupByKey", "[[\"hot\"],900]"},
-        {"kryo/groupByKey", "[[\"hot\"],900]"},
-        {"java/partitionBy", "[[[\"é\",7]],900]"},
-        {"java/sortByKey", "[[\"hot\"],900]"},
-        {"java/null", "[[null],900]"},
-        {"java/join", "[[\"hot\"],901]"},
-        {"java/jvm_groupByKey", "[[\"hot\"],900]"},
-        {"kryo/jvm_groupByKey", "[[\"hot\"],900]"},
-        {"java/jvm_sortByKey", "[[-1],900]"},
-        {"kryo/jvm_sortByKey", "[[-1],900]"},
-        {"java/jvm_tuple", "[[[\"é\",7]],900]"},
-        {"kryo/jvm_tuple", "[[[\"é\",7]],900]"},
+        {"java/groupByKey", "[[\"hot\"],1080]"},
+        {"kryo/groupByKey", "[[\"hot\"],1080]"},
+        {"java/partitionBy", "[[[\"é\",7]],1080]"},
+        {"java/sortByKey", "[[\"hot\"],1080]"},
+        {"java/null", "[[null],1080]"},
+        {"java/join", "[[\"hot\"],1081]"},
+        {"java/jvm_groupByKey", "[[\"hot\"],1080]"},
+        {"kryo/jvm_groupByKey", "[[\"hot\"],1080]"},
+        {"java/jvm_sortByKey", "[[-1],1080]"},
+        {"kryo/jvm_sortByKey", "[[-1],1080]"},
+        {"java/jvm_tuple", "[[[\"é\",7]],1080]"},
+        {"kryo/jvm_tuple", "[[[\"é\",7]],1080]"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_text(text("%s %s", cases[i][0], hottest(cases[i][0])),
@@ -34,7 +34,7 @@ MountTest(rdd_keys, are_named_with_all_their_values)
 /* In Kryo each pair is "hot" in 5 bytes, and an Integer in 5. */
 MountTest(rdd_keys, have_the_bytes_of_their_pairs)
 {
-    assert_text(sh(SKEW RDDS "kryo/jvm_groupByKey | jq '.hot_keys[0].bytes'"), "9000");
+    assert_text(sh(SKEW RDDS "kryo/jvm_groupByKey | jq '.hot_keys[0].bytes'"), "10800");
 }
 
 MountTest(rdd_keys, are_not_those_that_a_repartition_makes_up)
@@ -46,13 +46,16 @@ MountTest(rdd_keys, are_not_those_that_a_repartition_makes_up)
                     "[] an RDD's repartition deals out its records in turn, by no key");
 }
 
-/* The samples have too few rows to be a cause, so this gives each of their maps a twin. */
+MountTest(rdd_keys, lie_hidden_behind_a_class_that_only_kryo_knows)
+{
+    const char *why = sh(SKEW RDDS "kryo/jvm_class | jq -r .no_key");
+    assert_contains(why, "the RDD's records cannot be read: ");
+    assert_contains(why, "org.apache.spark.util.StatCounter");
+}
+
 static const char *diagnosis_of(const char *folder)
 {
-    sh("rm -rf d; mkdir d; for file in " RDDS "%s/*; do name=${file##*/}; cp \"$file\" d; "
-       "cp \"$file\" d/${name%%_0.*}000_0.${name##*.}; done",
-       folder);
-    return sh(SKEW "d | jq -c '[.cause, .remedy, .join]'");
+    return sh(SKEW RDDS "%s | jq -c '[.cause, .remedy, .join]'", folder);
 }
 
 MountTest(rdd_keys, have_the_remedy_of_their_operation)
@@ -66,7 +69,7 @@ MountTest(rdd_keys, have_the_remedy_of_their_operation)
     assert_text(diagnosis_of("java/distinct"), "[null,null,null]");
 }
 
-/* The right side has the pairs whose values are even: 400 of the hot key, and all 100 others. */
+/* The right side has the pairs whose values are even: 480 of the hot key, and all 120 others. */
 MountTest(rdd_keys, show_a_join_that_multiplies)
 {
     static const char *const folders[] = {"java/multiplying", "kryo/multiplying"};
@@ -74,6 +77,6 @@ MountTest(rdd_keys, show_a_join_that_multiplies)
         const char *out =
             sh(SKEW RDDS "%s | jq -c '.join + {cause, hot: .hot_keys[0].key}'", folders[i]);
         assert_text(fields_of(out, "cause hot key rows other_rows input_rows output_rows"),
-                    "join_multiplies [\"hot\"] [\"hot\"] 900 400 1500 360100");
+                    "join_multiplies [\"hot\"] [\"hot\"] 1080 480 1800 518520");
     }
 }
