@@ -176,8 +176,7 @@ static int read_records(struct hunt *hunt)
     keys->basis = KEY_OF_RECORD;
     keys->key = (struct key){.count = 1, .parts = {{KEY_NO_COLUMN, .type = &sql_unknown_type}}};
     error = count_hot_reducers(hunt);
-    bool is_foreign = error == -ENODATA || error == -EBADMSG;
-    return is_foreign ? give_up(hunt, "some of the RDD's records cannot be read") : error;
+    return error == -ENODATA ? give_up(hunt, "some of the RDD's records cannot be read") : error;
 }
 
 static int read_rows(struct hunt *hunt)

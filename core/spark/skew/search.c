@@ -161,17 +161,20 @@ static void take_trial(struct search *search)
 /* The columns [first, end), or the plan's key, that may come at `place` in the key. */
 static void find_columns(const struct search *search, size_t place, size_t *first, size_t *end)
 {
+    if (search->pattern == PLANNED) {
+        *first = place;
+        *end = place + 1;
+        return;
+    }
     *first = 0;
     *end = search->column_count;
-    if (search->pattern == PLANNED)
-        *first = place;
-    else if (search->pattern != ANY_ORDER && place > 0)
+    if (search->pattern != ANY_ORDER && place > 0)
         *first = search->trial.parts[place - 1].column + 1;
     /* Columns of nulls have no readings, and are passed over. */
     while (search->pattern == LEADING && *first < *end &&
            search->first_reading[*first] == search->first_reading[*first + 1])
         ++*first;
-    if (search->pattern <= LEADING && *first < *end)
+    if (search->pattern == LEADING && *first < *end)
         *end = *first + 1;
 }
 

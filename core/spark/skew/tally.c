@@ -177,6 +177,9 @@ static void count_segment(struct job *job, struct key_batch *batch, struct block
             return;
         }
     }
+    /* A healthy RDD can hold, in any record, what only the user's own classes can read. */
+    if (rows->reach != ROWS_OF_SQL_SHUFFLES && (error == -EBADMSG || rows->reader.secret))
+        error = -EDOM;
     if (error)
         fail(job, error, rows, (struct bytes){.size = 0});
     job->segments_read += rows->reader.offset > 0;
