@@ -36,6 +36,7 @@ static void read_as_log(const char *path, struct history *history)
         shuffles[i] = (struct logged_shuffle){maps[i], .map_count = MAPS};
     }
     history->shuffles = shuffles;
+    history->wants_readers = true;
     history->shuffle_count = SHUFFLES;
     struct event_logs logs = {.first = NULL};
     require(event_logs_find(path, &logs) == 0);

@@ -172,6 +172,10 @@ class Orders:
             for task in range(shuffle * maps, (shuffle + 1) * maps):
                 self._add_map(shuffle, task, Map(data, offsets, in_turn(task)), None)
 
+    def map(self, shuffle, task, reducers):
+        """Makes up one empty map, for a task of a recorded reply."""
+        self._add_map(int(shuffle), int(task), Map(b"", (0,) * (int(reducers) + 1), "1"), None)
+
     def drop(self, glob):
         """Removes partitions and pieces."""
         self.app.blocks = {

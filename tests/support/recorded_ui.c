@@ -10,7 +10,11 @@
 
 json_t *recording_load(const char *version)
 {
-    const char *path = text(FIXTURES_DIR "/spark-queries/%s/replies.zst", version);
+    return recording_read(text(FIXTURES_DIR "/spark-queries/%s/replies.zst", version));
+}
+
+json_t *recording_read(const char *path)
+{
     size_t packed_size = (size_t)stat_of(path).st_size;
     int fd = must(open(path, O_RDONLY));
     char *packed = map_shared(fd, PROT_READ);

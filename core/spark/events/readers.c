@@ -244,7 +244,7 @@ static void start_task(struct pass *pass, struct reading_stage *stage, struct by
 static bool is_beside_the_point(struct bytes line, struct bytes reason)
 {
     return text_take(&reason, "\"Resubmitted\"") || text_take(&reason, "\"FetchFailed\"") ||
-           (text_take(&reason, "\"TaskKilled\"") && text_has(line, "another attempt succeeded"));
+           (text_take(&reason, "\"TaskKilled\"") && text_has(line, LOST_TO_SPECULATION));
 }
 
 static void end_task(struct pass *pass, struct reading_stage *stage, struct bytes line)

@@ -4,6 +4,9 @@
 #include "base/builder.h"
 #include "spark/events/history.h"
 
+/* Why Spark kills a task whose copy was faster. Its time says nothing of its rows. */
+#define LOST_TO_SPECULATION "another attempt succeeded"
+
 struct task_times {
     struct logged_reader reader;
     struct builder successes; /* milliseconds, as int64_t; it remembers a lack of memory */

@@ -119,9 +119,19 @@ static int read_query(struct ui *ui, int64_t id)
     return query->arena.has_failed ? out_of_memory() : 0;
 }
 
+int ui_read_jobs(struct ui *ui)
+{
+    return read_list(ui, "jobs", keep_job, &ui->jobs);
+}
+
+int64_t ui_query_of_stage(const struct ui *ui, int64_t stage)
+{
+    return query_of_job(ui, job_of_stage(ui, stage));
+}
+
 int ui_find_query(struct ui *ui, int64_t stage)
 {
-    int error = read_list(ui, "jobs", keep_job, &ui->jobs);
+    int error = ui_read_jobs(ui);
     int64_t job = job_of_stage(ui, stage);
     if (!error && job >= 0)
         error = read_list(ui, BRIEF_QUERIES, keep_query, &ui->queries);

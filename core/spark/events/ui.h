@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "spark/events/history.h"
 #include "spark/events/plan_columns.h"
 #include "spark/live/live.h"
 
@@ -44,6 +45,12 @@ struct ui {
 
 void ui_free(struct ui *ui);
 
+/* Fills in `ui->jobs`, unless that was done. */
+int ui_read_jobs(struct ui *ui);
+
+/* The id of the query that ran the stage, or -1. It asks nobody, so it follows ui_find_query(). */
+int64_t ui_query_of_stage(const struct ui *ui, int64_t stage);
+
 /* Makes `ui->query` the one that ran the stage. Fails with -ESRCH, and no text, if none did. */
 int ui_find_query(struct ui *ui, int64_t stage);
 
@@ -59,6 +66,24 @@ bool ui_list_has(const json_t *numbers, int64_t number);
  */
 int ui_find_exchange(struct ui *ui, int64_t stage, uint32_t reducers,
                      const struct plan_node **node);
+
+/* Notes what consumes the node that ui_find_exchange() gave. Returns false without memory. */
+bool ui_note_consumer(const struct ui *ui, const struct plan_node *exchange,
+                      struct logged_shuffle *shuffle);
+
+/* Sets the history's `stages`, and `readers`, `all_maps` and `job` of each shuffle with a `stage`.
+ */
+int ui_find_readers(struct ui *ui, struct history *history);
+
+/* What the list of stages says of one stage's tasks. */
+struct ui_tasks {
+    int64_t last_attempt;
+    int64_t successes; /* of the attempt that has the most */
+    struct logged_reader reader;
+};
+
+/* Adds to the reader its slowest task and its median. */
+int ui_time_tasks(struct ui *ui, struct ui_tasks *tasks);
 
 /* Adds the nodes that could have made a cached DataFrame or a local checkpoint; at least one. */
 int ui_find_rdd(struct ui *ui, int32_t rdd, struct candidates *candidates);

@@ -29,17 +29,21 @@ const char *field_text(const json_t *object, const char *name)
 
 /* ---- The application's settings ---- */
 
-/* NULL if it is not set. */
-static const char *property(const json_t *environment, const char *name)
+const char *environment_property(const json_t *environment, const char *list, const char *name)
 {
     size_t i;
     const json_t *pair;
-    json_array_foreach(json_object_get(environment, "sparkProperties"), i, pair) {
+    json_array_foreach(json_object_get(environment, list), i, pair) {
         const char *its_name = json_string_value(json_array_get(pair, 0));
         if (its_name && strcmp(its_name, name) == 0)
             return json_string_value(json_array_get(pair, 1));
     }
     return NULL;
+}
+
+static const char *property(const json_t *environment, const char *name)
+{
+    return environment_property(environment, "sparkProperties", name);
 }
 
 static bool is_on(const json_t *environment, const char *name)

@@ -75,6 +75,9 @@ int live_get(struct live_app *app, const char *path, json_t **reply);
 int64_t field_number(const json_t *object, const char *name);
 const char *field_text(const json_t *object, const char *name);
 
+/* A setting in one list of the reply to "environment", such as "sparkProperties"; or NULL. */
+const char *environment_property(const json_t *environment, const char *list, const char *name);
+
 /* ---- Listing ---- */
 
 /* Where an executor, the driver or a shuffle service serves blocks. */
