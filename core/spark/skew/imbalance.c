@@ -251,7 +251,7 @@ static enum cause judge_by_sizes(const struct profile *profile)
     if ((double)stats->max > factor * (double)stats->reducer_bytes[profile->middle] &&
         (double)stats->max * (double)stats->reducers > REDUCER_FACTOR * (double)stats->total &&
         has_many_rows(profile, (double)stats->max / STORED_ROW_SIZE, MANY_ROWS))
-        return is_hashed ? CAUSE_HOT_KEY : CAUSE_UNKNOWN;
+        return is_hashed && profile->typical ? CAUSE_HOT_KEY : CAUSE_UNKNOWN;
     /* Two of the keys may share a reducer, so there are a few more keys than busy reducers. */
     double keys =
         -(double)profile->planned * log1p(-(double)profile->busy / (double)profile->planned);

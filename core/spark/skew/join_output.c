@@ -25,6 +25,8 @@ enum {
     FETCHED_BYTES = 16 << 20, /* of an RDD's join; of a larger one, one reducer is read */
 };
 
+static const double EVEN_MARGIN = 1.2; /* for the error of the estimates */
+
 struct product {
     const struct hot_key *key; /* as one of the sides lists it */
     uint64_t rows[2];
@@ -34,7 +36,7 @@ struct join {
     struct profile *const *sides;
     bool *is_examined; /* by reducer */
     struct product worst;
-    double found;          /* what the frequent keys of the examined reducers put out */
+    double found;          /* what the examined reducers put out for keys that multiply */
     double typical_output; /* the part of that from the left side's typical reducer */
     size_t examined;
 };
@@ -68,6 +70,8 @@ static bool may_multiply(const struct hot_key *key)
 
 static void add_product(struct join *join, struct product product)
 {
+    if (MIN(product.rows[0], product.rows[1]) <= GROWTH)
+        return;
     join->found += output_of(&product);
     if (output_of(&product) > output_of(&join->worst))
         join->worst = product;
@@ -135,7 +139,7 @@ static int examine_suspects(struct join *join)
     return error;
 }
 
-/* These three are for all maps, also those of other nodes. */
+/* These are for all maps, also those of other nodes. */
 
 static double all_input(const struct join *join)
 {
@@ -148,9 +152,24 @@ static double for_all_maps(const struct join *join, double output)
     return output * join->sides[0]->all_to_seen * join->sides[1]->all_to_seen;
 }
 
+/* What comes out if all keys are alike, and the side with more keys has those of the other. */
+static double even_output(const struct join *join)
+{
+    const struct profile *left = join->sides[0];
+    const struct profile *right = join->sides[1];
+    double left_rows = (double)left->typical->rows / (double)MAX(left->typical->distinct, 1);
+    double right_rows = (double)right->typical->rows / (double)MAX(right->typical->distinct, 1);
+    return left_rows * right_rows * MIN(left->distinct, right->distinct);
+}
+
+/* It is negative if unknown, or if rows went in that are not: from a stream's state, or other maps.
+ */
 static double logged_output(const struct join *join)
 {
-    return (double)join->sides[0]->logged->consumer.join.output_rows;
+    const struct logged_shuffle *left = join->sides[0]->logged;
+    bool knows_input = !left->consumer.join.is_stateful && left->all_maps >= 0 &&
+                       join->sides[1]->logged->all_maps >= 0;
+    return knows_input ? (double)left->consumer.join.output_rows : -1;
 }
 
 static bool key_multiplies(double input, double output, double all_input, size_t reducers)
@@ -179,11 +198,11 @@ static bool has_multiplying_key(const struct join *join)
            key_multiplies(input, output, all_input(join), join->sides[0]->planned);
 }
 
-/* More rows came out than a one-to-many join gives, and the keys so far explain less than half. */
+/* More rows came out than even keys would give, and the keys so far explain less than half. */
 static bool has_unexplained_output(const struct join *join)
 {
-    double beyond_input = logged_output(join) - all_input(join);
-    return beyond_input >= MANY_ROWS && 2 * for_all_maps(join, join->found) < beyond_input;
+    double beyond = logged_output(join) - MAX(all_input(join), EVEN_MARGIN * even_output(join));
+    return beyond >= MANY_ROWS && 2 * for_all_maps(join, join->found) < beyond;
 }
 
 /* Such a key can hide in a reducer of the usual size. The larger ones are still the likelier. */
@@ -209,12 +228,18 @@ static int search(struct join *join)
     return error;
 }
 
-/* The log counts fewer if the join has a condition, or has not run to its end. */
+/*
+ * The log counts fewer if the join has a condition, or has not run to its end. Without its count,
+ * keys that are too small to be listed and matched are taken to be on both sides.
+ */
 static double all_output(const struct join *join)
 {
     double unexamined = (double)join->sides[0]->busy - (double)join->examined;
     double typical = join->typical_output < output_of(&join->worst) ? join->typical_output : 0;
     double estimate = for_all_maps(join, join->found + typical * MAX(unexamined, 0));
+    if (logged_output(join) < 0 &&
+        join->sides[0]->typical->count + join->sides[1]->typical->count == 0)
+        return estimate + even_output(join);
     return logged_output(join) * 2 >= estimate ? logged_output(join) : estimate;
 }
 

@@ -133,7 +133,9 @@ static int count_largest_decoded(struct profile *profile)
     uint64_t *decoded = calloc(stats->reducers, sizeof *decoded);
     if (!decoded)
         return error_explain(-ENOMEM, "out of memory");
-    struct block_rows rows = {.revisits_files = true};
+    bool is_rdd = profile->keys->basis == KEY_OF_RECORD;
+    struct block_rows rows = {is_rdd ? ROWS_BUT_NO_SECRETS : ROWS_OF_SQL_SHUFFLES,
+                              .revisits_files = true};
     uint64_t step = spreading_step(stats->index_count);
     uint64_t total = 0;
     for (size_t i = 0; i < maps; i++) {
@@ -165,6 +167,34 @@ static int count_before_tiny_range(struct profile *profile)
     return 0;
 }
 
+/* A suspect cannot stand for the others, so the one nearest to it in size takes its place. */
+static void move_middle_off_suspect(struct profile *profile)
+{
+    const uint64_t *stored = profile->stats->reducer_bytes;
+    uint64_t median = stored[profile->middle];
+    uint64_t least = UINT64_MAX;
+    for (size_t reducer = 0; reducer < profile->stats->reducers; reducer++) {
+        uint64_t distance = MAX(stored[reducer], median) - MIN(stored[reducer], median);
+        if (stored[reducer] > 0 && !profile->counted[reducer] && distance < least) {
+            profile->middle = reducer;
+            least = distance;
+        }
+    }
+}
+
+static int count_compressed_suspects(struct profile *profile)
+{
+    bool was_counted = profile->counted[profile->middle];
+    int error = 0;
+    if (profile->logged->exchange.method == EXCHANGE_RANGE)
+        error = count_before_tiny_range(profile);
+    if (!error && !profile_is_remote(profile) && profile->busy > 1)
+        error = count_largest_decoded(profile);
+    if (!was_counted && profile->counted[profile->middle])
+        move_middle_off_suspect(profile);
+    return error;
+}
+
 static bool is_worth_a_typical(const struct profile *profile)
 {
     const struct shuffle_stats *stats = profile->stats;
@@ -183,9 +213,6 @@ int profile_count_suspects(struct profile *profile)
     int error = count_largest(profile, stats->reducer_bytes, stats->reducer_bytes[profile->middle]);
     for (size_t i = 0; !error && i < stats->hot_count; i++)
         error = count(profile, stats->hot[i].reducer);
-    if (!error && profile->logged->exchange.method == EXCHANGE_RANGE)
-        error = count_before_tiny_range(profile);
-    if (!error && !profile_is_remote(profile) && profile->busy > 1)
-        error = count_largest_decoded(profile);
+    error = error ? error : count_compressed_suspects(profile);
     return !error && is_worth_a_typical(profile) ? profile_count(profile, profile->middle) : error;
 }

@@ -15,7 +15,7 @@ struct profile {
     size_t planned;     /* reducers. A sort that finds few values makes fewer than it planned. */
     size_t busy;        /* reducers that are not empty */
     size_t largest;     /* the reducer with most stored bytes */
-    size_t middle;      /* the median of the busy ones */
+    size_t middle;      /* the median of the busy ones, or one like it that is no suspect */
     double all_to_seen; /* the shuffle's maps on all nodes, for each one at hand */
 
     const struct reducer_keys **counted; /* by reducer, with NULL for the others */

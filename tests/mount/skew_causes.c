@@ -1,0 +1,218 @@
+/* The cause that blockfs skew --keys gives: for Spark's own queries, and at the edges of its rules.
+ */
+#include "spark/sql/hash.h"
+#include "tests/mount/cli_rows.h"
+#include "tests/support/dice.h"
+#include "tests/support/mock_application.h"
+#include "tests/support/mount.h"
+
+#include <unistd.h>
+
+#define BLOCKS "\"$SAMPLES-causes\"/blockmgr"
+#define SKEW "blockfs skew --keys --events \"$SAMPLES-causes\"/events.zstd "
+#define BY_NUMBER " | jq -sc 'sort_by(.shuffle)[]'"
+
+/* What `filter` makes of each of the query's shuffles that has a cause. */
+static const char *causes_of(const char *query, const char *filter)
+{
+    return sh("jq -c 'select(.query == \"%s\" and .cause) | %s' all", query, filter);
+}
+
+MountTest(causes, and_remedies_fit_real_queries)
+{
+    sh(SKEW "--json " BLOCKS BY_NUMBER " > all");
+    const char *const cases[][2] = {
+        {"skewed join", "[11,\"hot_key\",\"broadcast\",[7]]"},
+        {"skewed full join", "[12,\"hot_key\",\"salt_join\",[7]]"},
+        {"nulls on both sides",
+         "[8,\"hot_key\",\"filter_nulls\",[null]]\n[9,\"hot_key\",\"filter_nulls\",[null]]"},
+        {"window over all", "[17,\"one_partition\",\"partition_by\",null]"},
+        {"sort by two values", "[18,\"few_keys\",\"finer_sort\",[0]]"},
+        {"compressed away", "[19,\"hot_key\",\"finer_sort\",[7]]"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_text(causes_of(cases[i][0], "[.shuffle, .cause, .remedy, .hot_keys[0].key]"),
+                    cases[i][1]);
+    assert_text(causes_of("compressed away", ".hot_reducers"), "[]");
+    assert_text(sh("jq -r 'select(.cause == null) | .query' all | uniq -c | awk '{$1 = $1} 1'"),
+                "2 semi join\n2 one to many\n1 skewed join\n1 skewed full join\n"
+                "2 turned into a broadcast\n1 group by");
+}
+
+MountTest(causes, include_a_join_that_multiplies)
+{
+    const char *product = "[.cause, .join.key, .join.rows, .join.other_rows, .join.output_rows]";
+    sh(SKEW "--json " BLOCKS BY_NUMBER " > all");
+    assert_text(causes_of("one key multiplies", product),
+                "[\"join_multiplies\",[7],500,300,150300]\n"
+                "[\"join_multiplies\",[7],300,500,150300]");
+    assert_text(causes_of("all keys multiply", product),
+                "[\"join_multiplies\",null,100,90,180000]\n"
+                "[\"join_multiplies\",null,90,100,180000]");
+    assert_text(fields_of(sh(SKEW "--json --shuffle 1 " BLOCKS), "shuffle cause"),
+                "1 join_multiplies");
+}
+
+MountTest(causes, come_first_by_their_cost)
+{
+    sh(SKEW "--json " BLOCKS " > all");
+    assert_text(sh("jq -s 'map(.lost_seconds // -1) | . == (sort | reverse)' all"), "true");
+    assert_text(sh("jq -s 'map(select(.cause | not) | .shuffle) | . == sort' all"), "true");
+    assert_text(fields_of(sh(SKEW "--json --top 2 " BLOCKS), "shuffle"), "0\n2");
+    assert_contains(sh_fails(2, SKEW "--top 0 " BLOCKS), "--top needs a number from 1 up");
+}
+
+MountTest(causes, of_a_stream_are_told_once)
+{
+    const char *out = sh(SKEW BLOCKS " | tee text");
+    assert_contains(out, "batch 3 of the stream");
+    assert_contains(out, "the same in 3 more");
+    assert_number(sh_number("grep -c 'batch . of the stream' text"), 1);
+}
+
+MountTest(causes, are_found_by_the_stage_that_reads)
+{
+    assert_text(fields_of(sh(SKEW "--json --stage 29 " BLOCKS), "shuffle cause"),
+                "11 hot_key\n10 null");
+    assert_contains(sh_fails(1, SKEW "--stage 26 " BLOCKS),
+                    "stage 26 reads no shuffle; it writes shuffle 11, which stage 29 reads");
+    assert_contains(sh_fails(1, SKEW "--stage 99 " BLOCKS), "there are 4, 9, 14,");
+    sh("mkdir d; cp " BLOCKS "/shuffle_[01]_* d");
+    assert_contains(sh_fails(1, SKEW "--stage 29 d"), "a shuffle that is not here");
+    assert_contains(sh_fails(2, "blockfs skew --stage 29 d"), "--stage needs --events");
+    assert_contains(sh_fails(2, SKEW "--stage two d"), "not 'two'");
+}
+
+/* Each of these maps has too few rows for a cause, but the log says that there are two. */
+MountTest(causes, show_in_some_of_the_maps)
+{
+    sh("mkdir d; cp " BLOCKS "/shuffle_{6_17,7_15,10_25,11_27,17_44}_* d");
+    assert_text(fields_of(sh(SKEW "--json d" BY_NUMBER), "shuffle cause"),
+                "6 null\n7 null\n10 null\n11 hot_key\n17 one_partition");
+}
+
+MountTest(causes, are_not_ruled_out_by_indexes_alone)
+{
+    sh("mkdir d; cp " BLOCKS "/shuffle_[23]_*.index d");
+    assert_contains(sh(SKEW "d"), "the data files are missing");
+    sh("mkdir e; cp \"$SAMPLES-sql\"/blockmgr/*/shuffle_0_*.index e");
+    assert_text(
+        fields_of(sh("blockfs skew --keys --json --events \"$SAMPLES-sql\"/events e"), "cause"),
+        "unknown");
+}
+
+/* ---- Shuffles of one map, whose rows are one BIGINT ---- */
+
+enum {
+    REDUCERS = 200
+};
+
+static struct builder segments[REDUCERS];
+
+static uint32_t place(uint64_t key)
+{
+    static const struct sql_type bigint = {.kind = SQL_BIGINT};
+    uint32_t hash = SQL_HASH_SEED;
+    sql_hash_value(&bigint, &(struct sql_value){.word = key}, &hash);
+    return sql_partition(hash, REDUCERS);
+}
+
+static void add_key(uint64_t key, size_t rows)
+{
+    for (struct builder *segment = &segments[place(key)]; rows > 0; rows--) {
+        put_big_endian(segment, sql_fixed_size(1), 4);
+        put_repeated(segment, 0, 8);
+        put_little_endian(segment, key, 8);
+    }
+}
+
+static void add_even_keys(size_t keys, size_t rows)
+{
+    for (uint64_t key = dice_between(1ULL << 40, 1ULL << 41); keys > 0; keys--)
+        add_key(key++, rows);
+}
+
+static void save(const char *path, struct builder *bytes)
+{
+    int fd = start_file(path, "");
+    assert_number(write(fd, bytes->start, bytes->size), bytes->size);
+    must(close(fd));
+    builder_free(bytes);
+}
+
+/* Writes the rows that were added, and starts afresh. */
+static void write_shuffle(void)
+{
+    struct builder data = {.start = NULL};
+    struct builder index = {.start = NULL};
+    put_big_endian(&index, 0, 8);
+    for (struct builder *segment = segments; segment < segments + REDUCERS; segment++) {
+        put_bytes(&data, segment->start, segment->size);
+        put_big_endian(&index, data.size, 8);
+        segment->size = 0;
+    }
+    save("shuffle_0_0_0.data", &data);
+    save("shuffle_0_0_0.index", &index);
+}
+
+static bool has_cause(const char *cause)
+{
+    write_shuffle();
+    return strcmp(fields_of(sh("blockfs skew --keys --json . | tee out"), "cause"), cause) == 0;
+}
+
+MountTest(causes, are_not_seen_in_even_keys_that_meet_by_chance)
+{
+    const size_t counts[] = {45, 50, 100, 200, 400, 1000, 5000};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        add_even_keys(counts[i], 200000 / counts[i]);
+        holds(has_cause("null"));
+    }
+}
+
+MountTest(causes, tell_few_keys_from_a_hot_one_and_from_few_rows)
+{
+    add_even_keys(dice_between(4, 30), 5000);
+    holds(has_cause("few_keys"));
+    add_even_keys(12, 500);
+    holds(has_cause("null"));
+    add_even_keys(12, 1000);
+    add_key(1ULL << 50, 20000);
+    holds(has_cause("hot_key"));
+}
+
+MountTest(causes, include_keys_below_five_times_the_median)
+{
+    add_even_keys(200000, 1);
+    add_key(1, 2100);
+    add_key(2, 2000);
+    holds(has_cause("hot_key"));
+    assert_text(sh("jq -c '[.hot_reducers, .hot_keys[].key]' out"), "[[],[1],[2]]");
+    add_even_keys(200000, 1);
+    add_key(1, 1100);
+    holds(has_cause("null"));
+}
+
+MountTest(causes, include_many_keys_in_one_reducer)
+{
+    add_even_keys(40000, 1);
+    for (uint64_t key = 0; key < 400000; key++)
+        add_key(key, place(key) == 7);
+    holds(has_cause("many_keys"));
+}
+
+MountTest(causes, by_url_need_few_reducers)
+{
+    add_even_keys(20000, 1);
+    add_key(1, 210);
+    write_shuffle();
+    sh("for map in {1..19}; do for kind in data index; do "
+       "ln shuffle_0_0_0.$kind shuffle_0_${map}_0.$kind; done; done");
+    struct mock *mock = mock_start();
+    mock_order(mock, "blocks %s", sh("pwd"));
+    assert_text(sh("blockfs skew --keys --json $URL | jq -c '[.cause, .hot_keys[0].rows]'"),
+                "[\"hot_key\",4200]");
+    long long fetched = sh_number(
+        "awk '$2 == \"fetch\" { n += split($4, r, \",\") } END { print n }' %s", mock->log);
+    cr_assert(fetched < 20 * REDUCERS / 10, "%lld", fetched);
+}
