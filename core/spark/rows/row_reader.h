@@ -45,10 +45,10 @@ struct row_reader {
     struct builder record;           /* for a record that does not lie in one piece in the block */
     uint32_t column_count;           /* of its UnsafeRows, where the block says so */
     uint64_t row_count;              /* of a hash relation */
-    bool lacks_keys;                 /* it is a shuffle of PySpark's repartition() */
     void *state;                     /* what earlier bytes mean for later ones */
     void (*free_state)(void *state); /* set with it */
     bool is_midway;                  /* a restart at `offset` would not give the same records */
+    bool lacks_keys;                 /* it is a shuffle of PySpark's repartition() */
 };
 
 void row_reader_free(struct row_reader *reader);

@@ -172,10 +172,10 @@ static double logged_output(const struct join *join)
     return knows_input ? (double)left->consumer.join.output_rows : -1;
 }
 
-static bool key_multiplies(double input, double output, double all_input, size_t reducers)
+static bool key_multiplies(double key_input, double key_output, double all_input, size_t reducers)
 {
     double fair_input = all_input / (double)MAX(reducers, GROWTH);
-    return output >= MANY_ROWS && output >= GROWTH * MAX(input, fair_input);
+    return key_output >= MANY_ROWS && key_output >= GROWTH * MAX(key_input, fair_input);
 }
 
 static bool all_multiply(double input, double output)
@@ -183,9 +183,9 @@ static bool all_multiply(double input, double output)
     return output >= MAX(GROWTH * input, MANY_ROWS);
 }
 
-static bool key_stands_out(double output, double all_output, size_t reducers)
+static bool key_stands_out(double key_output, double all_output, size_t reducers)
 {
-    return output >= KEY_FACTOR * all_output / (double)MAX(reducers, 2 * KEY_FACTOR);
+    return key_output >= KEY_FACTOR * all_output / MAX((double)reducers, 2.0 * KEY_FACTOR);
 }
 
 static bool has_multiplying_key(const struct join *join)
