@@ -1,4 +1,5 @@
 /* The keys of the samples in spark-keys, whose README says what each shuffle holds. */
+#include "spark/skew/census.h"
 #include "spark/skew/skew.h"
 #include "spark/sql/ddl.h"
 #include "tests/support/files.h"
@@ -7,6 +8,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <xxhash.h>
 
 enum {
     LOWER,
@@ -169,6 +171,26 @@ Test(hot_keys, are_about_as_many_as_estimated)
     uint64_t distinct;
     must(hot_keys_estimate_distinct(keys_of(LOWER), &distinct));
     assert_between(distinct, 395, 407);
+}
+
+/* Gives the same keys for each batch, whatever its records. */
+static int make_up_keys(const void *count, struct key_batch *batch)
+{
+    for (uint64_t i = 0; i < *(const uint64_t *)count; i++)
+        key_counter_add(batch->counter, (struct keyed_rows){XXH3_64bits(&i, sizeof i), 1, 1});
+    return 0;
+}
+
+Test(hot_keys, are_estimated_at_any_number)
+{
+    struct hot_keys *keys = keys_of(SINGLE);
+    struct series reducer = census_reducer(keys->census, 0);
+    for (uint64_t count = 1000; count < 500000; count *= 4) {
+        struct key_reader reader = {make_up_keys, .context = &count};
+        struct reducer_keys counted;
+        must(tally_keys(&(struct tally){&reader, &reducer, NULL}, &keys->arena, &counted));
+        assert_between(counted.distinct, count * 95 / 100, count * 105 / 100);
+    }
 }
 
 Test(hot_keys, are_matched_by_value_across_a_join)

@@ -4,8 +4,6 @@
  */
 #include "spark/skew/search.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_TYPES = MOST_READINGS + 8,
     MOST_CHOICES = 512,         /* of types, for one expression */
@@ -149,18 +147,19 @@ static void add_distinct(const struct key_question *question, const struct build
 void readings_of_expression(const struct key_question *question, const struct exchange_key *key,
                             const char *zone, struct builder *parts)
 {
-    struct input *inputs = calloc(key->read_count + 1, sizeof *inputs);
+    size_t columns = question->format->schema->field_count;
+    struct arena scratch = {.allocations = NULL};
+    struct input *inputs = arena_array(&scratch, key->read_count, sizeof *inputs);
     const struct sql_type **types =
-        (const struct sql_type **)calloc(question->format->schema->field_count + 1, sizeof *types);
-    parts->has_failed |= !inputs || !types;
-    for (size_t i = 0; !parts->has_failed && i < key->read_count; i++)
-        list_types(question, key->reads[i], &inputs[i]);
+        (const struct sql_type **)arena_array(&scratch, columns, sizeof(const struct sql_type *));
     struct builder all = {.start = NULL};
-    if (!parts->has_failed)
+    if (!scratch.has_failed) {
+        for (size_t i = 0; i < key->read_count; i++)
+            list_types(question, key->reads[i], &inputs[i]);
         add_choices(question, key, zone, inputs, types, &all);
-    add_distinct(question, &all, parts);
-    parts->has_failed |= all.has_failed;
+        add_distinct(question, &all, parts);
+    }
+    parts->has_failed |= scratch.has_failed || all.has_failed;
     builder_free(&all);
-    free(inputs);
-    free((void *)types);
+    arena_free(&scratch);
 }

@@ -144,18 +144,20 @@ class Queries(Application, unittest.TestCase):
         self.assert_rows(exchange)
         self.assert_hot_key(exchange)
 
-    def test_no_key(self):
+    def test_keys_that_only_the_plan_names(self):
         rows = orders(self.spark)
-        for words, frame in {
-            "hashpartitioning((k + 1), 16)": rows.repartition(F.expr("k + 1")),
-            "rangepartitioning(k ASC NULLS FIRST, 16)": rows.orderBy("k"),
-            "RoundRobinPartitioning(16)": rows.repartition(REDUCERS),
-        }.items():
+        for words, frame, hottest in [
+            ("hashpartitioning((k + 1), 16)", rows.repartition(F.expr("k + 1")), [[[8], 4800]]),
+            ("rangepartitioning(k ASC NULLS FIRST, 16)", rows.orderBy("k"), [[[7], 4800]]),
+            ("RoundRobinPartitioning(16)", rows.repartition(REDUCERS), []),
+        ]:
             (exchange,) = self.query(frame)
-            for options in [], ["--schema", exchange.ddl], ["--events", self.app.events]:
+            for options in [], ["--schema", exchange.ddl]:
                 found = self.skew(exchange.shuffle, *options)
                 self.assertEqual([found["key_columns"], found["hot_keys"]], [None, []])
+            found = self.skew(exchange.shuffle, "--events", self.app.events)
             self.assertEqual(found["partitioning"], words)
+            self.assertEqual([[each["key"], each["rows"]] for each in found["hot_keys"][:1]], hottest)
 
     def test_recomputed_map_counts_once(self):
         (exchange,) = self.query(orders(self.spark).repartition("customer"), is_adaptive=False)
