@@ -99,7 +99,9 @@ Test(expression, values_have_the_hashes_that_spark_gave)
         const json_t *key;
         json_array_foreach(json_object_get(fixture, "keys"), i, key)
             faults = text("%s%s", faults, check_key(fixture, key, &binding));
-        assert_text(faults, "concat(t, '(', s) is not known; ");
+        /* Their literals look like syntax. */
+        assert_text(faults, "concat(t, '(', s) is not known; concat(s, 'a, b') is not known; "
+                            "date_format(ts, 'MM, yyyy') is not known; ");
     }
 }
 
@@ -137,8 +139,10 @@ Test(expression, keys_come_in_the_words_of_the_query)
         {"window", "hash; hour(ts) = _w1; t = t"},
         {"udf", "hash; upper(<lambda>(trim(s))) = _groupingexpression"},
         {"udf_join", "hash; <lambda>(s) = pythonUDF0"},
-        {"null_safe", "hash; coalesce(s, ) < s; isnull(s) < s; d = d"},
+        {"null_safe", "hash; coalesce(s, '') < s; isnull(s) < s; d = d"},
         {"sort", "range; day = day; lower(s) < s"},
+        {"field", "hash; st.city = _extract_city"},
+        {"salt", "hash; s = s; FLOOR((rand(1) * 8.0)) < _nondeterministic"},
         {"single", "single"},
         {"round_robin", "round robin"},
     };

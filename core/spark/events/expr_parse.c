@@ -100,15 +100,29 @@ static bool take_part(struct form *form, struct bytes *rest, const char *separat
     return true;
 }
 
-/* Two empty strings in a row look the same as the string ", ", which is far more common. */
+static size_t item_size(struct bytes list, const char *separator)
+{
+    /* Two empty strings in a row look the same as the string ", ", which is far more common. */
+    if (bytes_start_with(list, bytes_of(", , ")))
+        return strlen(", ");
+    size_t size = text_find_outside(list, separator);
+    /* Nothing closes "a#1 INSET 1, 2, 3", so the literals that follow belong to it. */
+    bool is_set = text_find_outside(text_before(list, size), " INSET ") < size;
+    while (is_set && size < list.size) {
+        struct bytes next = text_from(list, size + strlen(separator));
+        next.size = text_find_outside(next, separator);
+        is_set = !text_has(next, "#");
+        size += is_set ? strlen(separator) + next.size : 0;
+    }
+    return size;
+}
+
 static bool add_list(struct form *form, struct bytes list, const char *separator)
 {
-    do {
-        while (bytes_start_with(list, bytes_of(", , "))) {
-            add_part(form, text_before(list, 2));
-            list = text_from(list, 4);
-        }
-    } while (take_part(form, &list, separator));
+    for (size_t size; (size = item_size(list, separator)) < list.size;) {
+        add_part(form, text_before(list, size));
+        list = text_from(list, size + strlen(separator));
+    }
     return add_part(form, list);
 }
 

@@ -7,16 +7,14 @@ enum {
     MOST_ALIASES = 8,   /* within one another */
 };
 
-/* Each may have a number after it. */
-static const char made_up_names[] = "_w _we _groupingexpression pythonUDF _nondeterministic "
-                                    "_extract_ _gen_alias_ _common_expr_";
-
 static bool is_made_up(struct bytes name)
 {
-    size_t size = name.size;
-    while (name.size > 0 && name.start[name.size - 1] >= '0' && name.start[name.size - 1] <= '9')
-        name.size--;
-    return text_is_among(name, made_up_names) && (name.size < size || name.size > strlen("_we"));
+    if (text_take(&name, "_extract_") ||
+        text_is_among(name, "_groupingexpression _nondeterministic"))
+        return true;
+    return (text_take(&name, "_we") || text_take(&name, "_w") || text_take(&name, "pythonUDF") ||
+            text_take(&name, "_common_expr_")) &&
+           text_take_number(&name) >= 0 && name.size == 0;
 }
 
 /* Its arguments are "[f(a#1)#7], [pythonUDF0#9], 200": the calls, and their results. */
@@ -117,7 +115,12 @@ static void put_words(struct wording *wording, struct builder *out, const struct
             put_words(wording, out, argument, aliases);
         done = argument->text.start + argument->text.size;
     }
-    put_without_ids(out, text_from(expr->text, (size_t)(done - expr->text.start)));
+    struct bytes tail = text_from(expr->text, (size_t)(done - expr->text.start));
+    /* A plan prints the empty string as nothing: "coalesce(k, )". */
+    bool ends_empty = expr->count > 0 && expr->arguments[expr->count - 1].text.size == 0 &&
+                      text_drop(&tail, " )");
+    put_without_ids(out, tail);
+    put_string(out, ends_empty ? " '')" : "");
 }
 
 const char *expr_words(struct wording *wording, const struct expr *expr, struct arena *arena)

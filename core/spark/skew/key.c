@@ -2,39 +2,15 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
-#include "base/utf8.h"
+#include "spark/sql/letter_case.h"
 #include "spark/sql/row_json.h"
 
-#include <locale.h>
-#include <pthread.h>
-#include <wctype.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
-
-enum {
-    DOTTED_CAPITAL_I = 0x130,
-    FINAL_SIGMA = 0x3c2,
-    SIGMA = 0x3c3,
-};
 
 struct folded {
     uint8_t bytes[4096];
 };
-
-static locale_t unicode;
-
-static void load_unicode(void)
-{
-    unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-}
-
-static void put_lower(struct builder *out, uint32_t character)
-{
-    if (character == DOTTED_CAPITAL_I)
-        put_string(out, "i\u0307");
-    else
-        put_character(out, character == FINAL_SIGMA ? SIGMA : towlower_l(character, unicode));
-}
 
 /*
  * Spark 4.1 compares and hashes a string after the _RTRIM and the UTF8_LCASE of its collation. The
@@ -44,21 +20,14 @@ static void put_lower(struct builder *out, uint32_t character)
 __attribute__((noinline)) static struct bytes fold_text(const char *collation, struct bytes text,
                                                         struct folded *room)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     for (bool trims = strstr(collation, "_RTRIM");
          trims && text.size > 0 && text.start[text.size - 1] == ' ';)
         text.size--;
-    if (!starts_with(collation, "UTF8_LCASE") || pthread_once(&once, load_unicode) != 0 || !unicode)
+    if (!starts_with(collation, "UTF8_LCASE"))
         return text;
     /* At its limit from the start, the builder never allocates. */
     struct builder out = {room->bytes, .capacity = sizeof room->bytes, .limit = sizeof room->bytes};
-    for (size_t at = 0, size; at < text.size && !out.has_failed; at += size) {
-        uint32_t character;
-        if ((size = utf8_decode(text.start + at, text.size - at, &character)) == 0)
-            return text;
-        put_lower(&out, character);
-    }
-    return out.has_failed ? text : built(&out);
+    return put_in_case(&out, text, FOLDED_CASE) && !out.has_failed ? built(&out) : text;
 }
 
 static inline void fold(const struct key_part *part, struct sql_value *value, struct folded *room)

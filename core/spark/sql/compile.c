@@ -18,18 +18,18 @@ struct fitting {
     size_t count;
 };
 
-static const struct sql_type *type_of_letter(char letter)
+static const struct sql_type *type_of_letter(int letter)
 {
     static const char letters[] = "bildtsoy";
     static const struct sql_type types[] = {
         {.kind = SQL_BOOLEAN},   {.kind = SQL_INT},    {.kind = SQL_BIGINT}, {.kind = SQL_DATE},
         {.kind = SQL_TIMESTAMP}, {.kind = SQL_STRING}, {.kind = SQL_STRING}, {.kind = SQL_BINARY}};
     const char *at = strchr(letters, letter);
-    return at ? &types[at - letters] : NULL;
+    return at ? &types[at - letters] : &sql_unknown_type;
 }
 
 /* A collation changes what most functions do. */
-static bool letter_takes(char letter, const struct sql_type *type)
+static bool letter_takes(int letter, const struct sql_type *type)
 {
     switch (letter) {
     case 'a':
@@ -88,7 +88,7 @@ static bool make_string(struct bytes text, struct sql_program *node)
     return true;
 }
 
-/* A plan prints a literal as a cast to a string would, so this casts it back. */
+/* A plan prints a literal as a cast to a string would, so this casts it back, as a try_cast. */
 static bool make_constant(const struct compiler *compiler, struct bytes text,
                           const struct sql_type *type, struct sql_program *node)
 {
@@ -98,7 +98,7 @@ static bool make_constant(const struct compiler *compiler, struct bytes text,
     if (type->kind == SQL_STRING)
         return !type->collation && make_string(text, node);
     struct sql_program string;
-    struct sql_program cast = {.type = type, .arguments = &string};
+    struct sql_program cast = {.type = type, .variant = true, .arguments = &string};
     struct sql_room room;
     struct sql_value *value = &node->constant;
     if (type->kind == SQL_BINARY || !make_string(text, &string) || !make_cast(compiler, &cast) ||
@@ -111,19 +111,19 @@ static bool make_constant(const struct compiler *compiler, struct bytes text,
     return value->bytes.start != NULL;
 }
 
-/* For literals that nothing gives a type. Each reading has a list of types to try. */
+/* For literals that nothing gives a type. */
 static const struct sql_type *guess_type(const struct compiler *compiler, struct bytes text)
 {
     static const struct sql_type real = {.kind = SQL_DOUBLE};
     enum sql_literals reading = compiler->binding->literals;
     const struct sql_type *types[] = {type_of_letter(reading == SQL_LITERALS_AS_INT ? 'i' : 'l'),
-                                      type_of_letter('l'), &real};
+                                      type_of_letter('l'), &real, NULL};
     struct sql_program unused;
     if (reading == SQL_LITERALS_AS_STRING)
         return type_of_letter('s');
     if (bytes_equal(text, bytes_of("true")) || bytes_equal(text, bytes_of("false")))
         return type_of_letter('b');
-    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+    for (size_t i = 0; types[i]; i++)
         if (make_constant(compiler, text, types[i], &unused))
             return types[i];
     return type_of_letter('s');
@@ -132,7 +132,7 @@ static const struct sql_type *guess_type(const struct compiler *compiler, struct
 /* ---- Fitting arguments to parameters ---- */
 
 /* Zero where there is no parameter. */
-static char letter_at(const char *parameters, size_t index)
+static int letter_at(const char *parameters, size_t index)
 {
     size_t count = strcspn(parameters, "*.");
     if (index < count)
@@ -140,7 +140,7 @@ static char letter_at(const char *parameters, size_t index)
     return parameters[count] == '*' ? parameters[count - 1] : parameters[count];
 }
 
-static bool is_shared(char letter)
+static bool is_shared(int letter)
 {
     return letter == 'a' || letter == 'n' || letter == 'w';
 }
@@ -162,7 +162,17 @@ static const struct sql_type *shared_type(const struct compiler *compiler,
     return widest;
 }
 
-static bool fit_argument(const struct compiler *compiler, const struct expr *argument, char letter,
+/* Anything else there is the rest of a string that has a comma. */
+static bool is_appended(struct bytes text)
+{
+    static const char *const starts[] = {"Some(", "None", "true", "false", "TimestampType", "try_"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (bytes_start_with(text, bytes_of(starts[i])))
+            return true;
+    return false;
+}
+
+static bool fit_argument(const struct compiler *compiler, const struct expr *argument, int letter,
                          const struct sql_type *shared, struct sql_program *node)
 {
     if (is_shared(letter) && !(shared && letter_takes(letter, shared)))
@@ -173,20 +183,21 @@ static bool fit_argument(const struct compiler *compiler, const struct expr *arg
                                   : letter_takes(letter, node->type));
     struct bytes text = argument->text;
     if (letter == '.')
-        return true;
+        return is_appended(text);
     if (letter == 'o')
         return take_some(&text)
                    ? make_string(text, node)
                    : bytes_equal(text, bytes_of("None")) && make_string(bytes_of(" "), node);
     if (letter == 's')
         return make_string(text, node); /* Spark would have folded a call with a null. */
-    const struct sql_type *type = is_shared(letter) ? shared : type_of_letter(letter);
-    return make_constant(compiler, text, type ? type : guess_type(compiler, text), node);
+    const struct sql_type *own =
+        letter == 'x' ? guess_type(compiler, text) : type_of_letter(letter);
+    return make_constant(compiler, text, is_shared(letter) ? shared : own, node);
 }
 
 /* Sets the node's arguments and type. */
 static bool fit(const struct compiler *compiler, const struct fitting *fitting,
-                const char *parameters, char result, struct sql_program *node)
+                const char *parameters, int result, struct sql_program *node)
 {
     if (fitting->count < strcspn(parameters, "*."))
         return false;
@@ -195,7 +206,7 @@ static bool fit(const struct compiler *compiler, const struct fitting *fitting,
     node->count = 0;
     node->type = is_shared(result) ? shared : type_of_letter(result);
     for (size_t i = 0; i < fitting->count; i++) {
-        char letter = letter_at(parameters, i);
+        int letter = letter_at(parameters, i);
         if (!letter ||
             !fit_argument(compiler, &fitting->arguments[i], letter, shared, &fitting->nodes[i]))
             return false;
@@ -238,8 +249,8 @@ static bool fit_any(const struct compiler *compiler, const struct fitting *fitti
                     struct bytes name, struct sql_program *node)
 {
     const struct function *const tables[] = {logic_functions, number_functions, text_functions,
-                                             time_functions};
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+                                             time_functions, NULL};
+    for (size_t i = 0; tables[i]; i++)
         for (const struct function *function = tables[i]; function->name; function++)
             if (bytes_equal(name, bytes_of(function->name)) &&
                 fit_function(compiler, fitting, function, node))

@@ -37,7 +37,7 @@ struct function {
      *     w, n, a     an integer, a number, or any type; and the same as the others of its letter
      */
     const char *parameters;
-    char result; /* such a letter; 'l' is BIGINT, and 't' has a zone */
+    int result; /* such a letter; 'l' is BIGINT, and 't' has a zone */
     /* Returns false for a case that it does not know. */
     bool (*apply)(const struct call *call);
     int variant;      /* for an `apply` that serves several functions */
@@ -203,13 +203,22 @@ __int128 power_of_ten(unsigned exponent);
 /* As Java's (long). */
 int64_t real_to_long(double real);
 
-/* ---- Times: time_functions.c and time_text.c ---- */
+/* ---- Times: time_text.c ---- */
 
 /* A TIMESTAMP argument as the node's clocks show it, in microseconds. One without a zone stays. */
-int64_t local_at(const struct call *call, size_t index);
+static inline int64_t local_at(const struct call *call, size_t index)
+{
+    bool has_zone = type_at(call, index)->kind == SQL_TIMESTAMP;
+    return has_zone ? zone_to_local(call->node->zone, integer_at(call, index))
+                    : integer_at(call, index);
+}
 
 /* The reverse, by the node's type. */
-bool give_local(const struct call *call, int64_t local);
+static inline bool give_local(const struct call *call, int64_t local)
+{
+    bool has_zone = call->node->type->kind == SQL_TIMESTAMP;
+    return give_integer(call, has_zone ? zone_to_instant(call->node->zone, local) : local);
+}
 
 /* Casts of a string to the node's DATE or TIMESTAMP. */
 bool give_parsed_date(const struct call *call, struct bytes text);

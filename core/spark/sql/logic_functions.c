@@ -2,6 +2,9 @@
 #include "spark/sql/function.h"
 #include "spark/sql/hash.h"
 
+#include <sys/param.h>
+#include <xxhash.h>
+
 /* The outcomes of a comparison that make it true. */
 enum {
     LESS = 1,
@@ -121,6 +124,26 @@ static bool murmur(const struct call *call)
     return give_integer(call, hash);
 }
 
+/* Spark hashes a narrow integer as an INT. */
+static bool xxhash(const struct call *call)
+{
+    size_t count = call->node->count - 1;
+    uint64_t hash = call->arguments[count].word;
+    for (size_t i = 0; i < count; i++) {
+        const struct sql_type *type = type_at(call, i);
+        uint64_t word = htole64(call->arguments[i].word);
+        if (call->arguments[i].is_null)
+            continue;
+        if (type->kind == SQL_STRING && !type->collation)
+            hash = XXH64(text_at(call, i).start, text_at(call, i).size, hash);
+        else if (sql_width(type) > 0 && !is_real(type))
+            hash = XXH64(&word, MAX(sql_width(type), 4), hash);
+        else
+            return false;
+    }
+    return give_integer(call, (int64_t)hash);
+}
+
 const struct function logic_functions[] = {
     {"=", "aa", 'b', compare, EQUAL, .prepare = prepare_comparison},
     {"<", "aa", 'b', compare, LESS, .prepare = prepare_comparison},
@@ -138,5 +161,6 @@ const struct function logic_functions[] = {
     {"isnotnull", "x", 'b', test_null, false, .takes_nulls = true},
     {"coalesce", "a*", 'a', coalesce, .takes_nulls = true, .prepare = spell_nulls},
     {"hash", "xx*", 'i', murmur, .takes_nulls = true},
+    {"xxhash64", "xx*", 'l', xxhash, .takes_nulls = true},
     {.name = NULL},
 };

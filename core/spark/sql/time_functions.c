@@ -3,6 +3,7 @@
 #include "spark/sql/function.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 enum part {
     YEAR,
@@ -21,35 +22,6 @@ enum part {
 static const int64_t micros_in[] = {[HOUR] = 3600 * MICROS_PER_SECOND,
                                     [MINUTE] = 60 * MICROS_PER_SECOND,
                                     [SECOND] = MICROS_PER_SECOND};
-
-/* A column of another type may hold any bits, so this wraps. */
-static int64_t shifted(int64_t micros, int64_t seconds)
-{
-    return (int64_t)((uint64_t)micros + (uint64_t)seconds * MICROS_PER_SECOND);
-}
-
-static int64_t to_local(const struct zone *zone, int64_t instant)
-{
-    return shifted(instant, zone_offset_at(zone, floor_div(instant, MICROS_PER_SECOND)));
-}
-
-static int64_t to_instant(const struct zone *zone, int64_t local)
-{
-    return shifted(local, -zone_offset_of_local(zone, floor_div(local, MICROS_PER_SECOND)));
-}
-
-int64_t local_at(const struct call *call, size_t index)
-{
-    int64_t micros = integer_at(call, index);
-    return type_at(call, index)->kind == SQL_TIMESTAMP ? to_local(call->node->zone, micros)
-                                                       : micros;
-}
-
-bool give_local(const struct call *call, int64_t local)
-{
-    bool has_zone = call->node->type->kind == SQL_TIMESTAMP;
-    return give_integer(call, has_zone ? to_instant(call->node->zone, local) : local);
-}
 
 /* The first day of the year, quarter, month or week. 1970 began on a Thursday. */
 static int64_t first_day(int64_t days, enum part part)
@@ -98,9 +70,24 @@ static bool add_days(const struct call *call)
                                         (uint64_t)call->node->variant * call->arguments[1].word));
 }
 
+static int64_t last_of_month(int64_t days)
+{
+    return first_day(first_day(days, MONTH) + 31, MONTH) - 1;
+}
+
 static bool last_day(const struct call *call)
 {
-    return give_integer(call, first_day(first_day(integer_at(call, 0), MONTH) + 31, MONTH) - 1);
+    return give_integer(call, last_of_month(integer_at(call, 0)));
+}
+
+/* A day that the new month lacks becomes its last. */
+static bool add_months(const struct call *call)
+{
+    struct date date = date_of_days(integer_at(call, 0));
+    int64_t months = date.year * 12 + date.month - 1 + integer_at(call, 1);
+    int64_t first =
+        days_of_date((struct date){floor_div(months, 12), (unsigned)floor_mod(months, 12) + 1, 1});
+    return give_integer(call, MIN(first + date.day - 1, last_of_month(first)));
 }
 
 /* The variant comes as the index of the unit's argument, and becomes the unit. */
@@ -137,8 +124,8 @@ static bool truncate_time(const struct call *call)
     if (part > DAY)
         return give_integer(
             call, (int64_t)(call->arguments[1].word - (uint64_t)floor_mod(local, micros_in[part])));
-    return give_local(
-        call, shifted(0, first_day(floor_div(local, MICROS_PER_DAY), part) * SECONDS_PER_DAY));
+    uint64_t day = (uint64_t)first_day(floor_div(local, MICROS_PER_DAY), part);
+    return give_local(call, (int64_t)(day * MICROS_PER_DAY));
 }
 
 /* For both, the variant is the number of microseconds in the unit. */
@@ -165,7 +152,8 @@ static bool format_time(const struct call *call)
 
 static bool format_seconds(const struct call *call)
 {
-    return give_formatted(call, to_local(call->node->zone, shifted(0, integer_at(call, 0))));
+    return give_formatted(call, zone_to_local(call->node->zone, (int64_t)(call->arguments[0].word *
+                                                                          MICROS_PER_SECOND)));
 }
 
 /* The variant is the number of microseconds in the result's unit. */
@@ -175,8 +163,8 @@ static bool parse_time(const struct call *call)
     bool is_valid;
     if (!parse_by_pattern(text_at(call, 0), text_at(call, 1), &local, &is_valid))
         return false;
-    return is_valid ? give_integer(
-                          call, floor_div(to_instant(call->node->zone, local), call->node->variant))
+    return is_valid ? give_integer(call, floor_div(zone_to_instant(call->node->zone, local),
+                                                   call->node->variant))
                     : give_null(call);
 }
 
@@ -188,7 +176,7 @@ static bool prepare_zone(struct sql_program *node, struct arena *arena)
 
 static bool from_utc(const struct call *call)
 {
-    return give_integer(call, to_local(call->node->zone, integer_at(call, 0)));
+    return give_integer(call, zone_to_local(call->node->zone, integer_at(call, 0)));
 }
 
 static bool to_utc(const struct call *call)
@@ -213,6 +201,7 @@ const struct function time_functions[] = {
     {"date_sub", "dl", 'd', add_days, .variant = -1},
     {"datediff", "dd", 'i', add_days, .variant = -1},
     {"date_diff", "dd", 'i', add_days, .variant = -1},
+    {"add_months", "di", 'd', .apply = add_months},
     {"last_day", "d", 'd', .apply = last_day},
     {"trunc", "ds", 'd', truncate_date, 1, .prepare = prepare_truncation},
     {"date_trunc", "st.", 't', truncate_time, 0, .prepare = prepare_truncation},
@@ -221,7 +210,7 @@ const struct function time_functions[] = {
     {"timestamp_micros", "l", 't', from_count, .variant = 1},
     {"unix_seconds", "t", 'l', to_count, .variant = MICROS_PER_SECOND},
     {"unix_millis", "t", 'l', to_count, .variant = 1000},
-    {"unix_timestamp", "t.", 'l', to_count, .variant = MICROS_PER_SECOND},
+    {"unix_timestamp", "ts.", 'l', to_count, .variant = MICROS_PER_SECOND},
     {"unix_timestamp", "ss.", 'l', parse_time, .variant = MICROS_PER_SECOND},
     {"gettimestamp", "ss.", 't', parse_time, .variant = 1},
     {"date_format", "ts.", 's', .apply = format_time},

@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 #include "base/file_io.h"
 #include "spark/sql/scan.h"
+#include "spark/sql/spelling.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -228,11 +229,27 @@ int32_t zone_offset_at(const struct zone *zone, int64_t instant)
     return first->offset;
 }
 
-int32_t zone_offset_of_local(const struct zone *zone, int64_t local)
+static int32_t offset_of_local(const struct zone *zone, int64_t local)
 {
     int32_t before = zone_offset_at(zone, local - SECONDS_PER_DAY);
     if (zone_offset_at(zone, local - before) == before)
         return before;
     int32_t after = zone_offset_at(zone, local + SECONDS_PER_DAY);
     return zone_offset_at(zone, local - after) == after ? after : before;
+}
+
+/* A column of another type may hold any bits, so this wraps. */
+static int64_t shifted(int64_t micros, int64_t seconds)
+{
+    return (int64_t)((uint64_t)micros + (uint64_t)seconds * MICROS_PER_SECOND);
+}
+
+int64_t zone_to_local(const struct zone *zone, int64_t instant)
+{
+    return shifted(instant, zone_offset_at(zone, floor_div(instant, MICROS_PER_SECOND)));
+}
+
+int64_t zone_to_instant(const struct zone *zone, int64_t local)
+{
+    return shifted(local, -(int64_t)offset_of_local(zone, floor_div(local, MICROS_PER_SECOND)));
 }

@@ -18,9 +18,12 @@ const struct zone *zone_load(struct bytes name, struct arena *arena);
 /* The seconds by which its clocks are ahead of UTC, at so many seconds since 1970. */
 int32_t zone_offset_at(const struct zone *zone, int64_t instant);
 
-/* The same, when its clocks show `local`. Where they skip or repeat it, Java takes the older one.
+/*
+ * Between microseconds since 1970 and what its clocks show. For a time that they skip or repeat,
+ * Java takes the offset from before the change.
  */
-int32_t zone_offset_of_local(const struct zone *zone, int64_t local);
+int64_t zone_to_local(const struct zone *zone, int64_t instant);
+int64_t zone_to_instant(const struct zone *zone, int64_t local);
 
 /* Reads all of "Z", "+8", "-0330" or "+05:30". */
 bool zone_parse_offset(struct bytes text, int32_t *offset);
