@@ -154,11 +154,12 @@ static void link_by_stages(struct pass *pass, int64_t stage)
     for (int64_t parent; (parent = take_listed_id(&parents)) >= 0;) {
         const struct logged_shuffle *shuffle = shuffle_with(pass->by_writer, parent);
         struct written *written = shuffle ? written_of(pass, shuffle) : NULL;
-        if (!written || !written->shuffle || written->links)
+        if (!written || !written->shuffle || (written->links && written->links->stage->id == stage))
             continue;
         const struct stage_rdd *child = only_child(&pass->lineage, written->rdd);
-        written->reading_rdd = child ? child->id : -1;
-        link_reader(pass, written, stage, true);
+        if (child)
+            written->reading_rdd = child->id;
+        link_reader(pass, written, stage, child ? child->is_needed : pass->lineage.caches == 0);
     }
 }
 

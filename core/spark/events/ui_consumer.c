@@ -54,7 +54,7 @@ bool ui_note_consumer(const struct ui *ui, const struct plan_node *exchange,
             add_steps(&walk, node, NULL, NULL);
     bool is_whole = !walk.arena.has_failed && !walk.places.has_failed;
     struct plan_step *const *places = (struct plan_step **)walk.places.start;
-    for (size_t i = 0; is_whole && i < walk.places.size / sizeof *places; i++)
+    for (size_t i = 0; is_whole && i < walk.places.size / sizeof(struct plan_step *); i++)
         consumer_note(shuffle, places[i], 1);
     builder_free(&walk.places);
     arena_free(&walk.arena);

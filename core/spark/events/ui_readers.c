@@ -137,12 +137,13 @@ static int compare_rdds(const void *a, const void *b)
 /* An RDD that two stages wrote may have been shuffled in two ways. */
 static void find_originals(struct search *search)
 {
-    struct stage **all = (struct stage **)arena_array(&search->arena, search->count, sizeof *all);
+    struct stage **all =
+        (struct stage **)arena_array(&search->arena, search->count, sizeof(struct stage *));
     if (!all)
         return;
     for (size_t i = 0; i < search->count; i++)
         all[i] = &search->stages[i];
-    qsort((void *)all, search->count, sizeof *all, compare_rdds);
+    qsort((void *)all, search->count, sizeof(struct stage *), compare_rdds);
     for (size_t first = 0, end; first < search->count; first = end) {
         struct stage *writer = NULL;
         size_t writers = 0;
@@ -164,7 +165,8 @@ static void take_job(struct search *search, const json_t *listed)
     struct job *job = arena_array(&search->arena, 1, sizeof *job);
     size_t count = json_array_size(ids);
     if (!job || count > MOST_WRITERS ||
-        !(job->stages = (struct stage **)arena_array(&search->arena, count, sizeof *job->stages)))
+        !(job->stages =
+              (struct stage **)arena_array(&search->arena, count, sizeof(struct stage *))))
         return;
     job->id = field_number(listed, "jobId");
     for (; job->count < count; job->count++) {
@@ -174,7 +176,7 @@ static void take_job(struct search *search, const json_t *listed)
         if (!job->stages[job->count])
             return;
     }
-    qsort((void *)job->stages, count, sizeof *job->stages, compare_rdds);
+    qsort((void *)job->stages, count, sizeof(struct stage *), compare_rdds);
     for (size_t i = 0; i < count; i++)
         if (!job->stages[i]->job || job->id < job->stages[i]->job->id)
             job->stages[i]->job = job;
@@ -228,7 +230,7 @@ static bool may_read(const struct stage *listed, const struct stage *writer)
         return has_source(stage, writer);
     return (stage->records_read > 0 || stage->tasks.reader.is_running) &&
            bsearch((const void *)&writer, (void *)stage->job->stages, stage->job->count,
-                   sizeof *stage->job->stages, compare_rdds);
+                   sizeof(struct stage *), compare_rdds);
 }
 
 /* Some stage of a job reads each of the others but the last, unless a cache has their rows. */
@@ -276,7 +278,7 @@ static int list_readers(const struct search *search, const struct stage *writer)
 {
     struct logged_shuffle *shuffle = shuffle_with(search->by_writer, writer->id);
     struct stage **readers = (struct stage **)writer->readers.start;
-    size_t count = writer->readers.size / sizeof *readers;
+    size_t count = writer->readers.size / sizeof(struct stage *);
     search->history->arena.has_failed |= writer->readers.has_failed;
     if (!shuffle || count == 0)
         return 0;
