@@ -207,6 +207,20 @@ Test(readers, of_one_shuffle_bring_only_its_partner)
     assert_number(mock_count(mock, "ui */taskList\\?length=*"), 1);
 }
 
+Test(readers, may_have_counted_no_records_under_a_limit)
+{
+    size_t i;
+    json_t *stage;
+    json_array_foreach(json_object_get(json_object_get(recording, "end"), "stages"), i, stage)
+        json_object_set_new(stage, "shuffleReadRecords", json_integer(0));
+    ask_ui(LIVE_ALL);
+    assert_text(readers_of(&asked.shuffles[0]), "4");
+    assert_text(readers_of(&asked.shuffles[16]), "48");
+    assert_text(readers_of(&asked.shuffles[15]), "45");
+    assert_text(readers_of(&asked.shuffles[20]), "55");
+    assert_text(readers_of(&asked.shuffles[18]), ""); /* Its job has two stages that could. */
+}
+
 /* Copies the log until stage 51 ends, but for the end of its first task. The others spill. */
 static int copy_with_a_straggler(void *file, struct bytes line)
 {

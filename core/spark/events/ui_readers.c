@@ -4,6 +4,8 @@
  * another's shuffle only if the records that it read add up in just one way, or if no other stage
  * of its job could.
  *
+ * A task counts its records only once it has read them all, so under a limit it counts none.
+ *
  * A stage computes the highest of its RDDs. Its twins share that, and its ancestors have lower
  * ones.
  */
@@ -25,7 +27,7 @@ struct job {
 struct stage {
     int64_t id, rdd;
     int64_t records_read, records_written;
-    bool has_input; /* from a file, or a cache */
+    bool has_input; /* from a source, or a cache */
     bool has_run;
     struct ui_tasks tasks;
 
@@ -75,7 +77,8 @@ static int list_attempt(const json_t *attempt, void *context)
         .rdd = -1,
         .records_read = count_of(attempt, "shuffleReadRecords"),
         .records_written = count_of(attempt, "shuffleWriteRecords"),
-        .has_input = field_number(attempt, "inputBytes") > 0,
+        .has_input =
+            (field_number(attempt, "inputBytes") | field_number(attempt, "inputRecords")) != 0,
         .has_run = strcmp(status, "SKIPPED") != 0 && strcmp(status, "PENDING") != 0,
         .tasks = {field_number(attempt, "attemptId"), count_of(attempt, "numCompleteTasks"),
                   .reader = {.tasks = count_of(attempt, "numTasks"),
@@ -193,6 +196,17 @@ static size_t count_earlier(const struct stage *stage)
     return count;
 }
 
+/* All other stages of its job are then its ancestors. */
+static bool ends_job(const struct stage *stage)
+{
+    return stage->job && stage->job->stages[stage->job->count - 1] == stage;
+}
+
+static bool may_read_any(const struct stage *stage)
+{
+    return stage->records_read > 0 || stage->tasks.reader.is_running || !stage->has_input;
+}
+
 /* It may have read one shuffle, or two, or one twice. */
 static void find_sources(struct stage *stage)
 {
@@ -228,7 +242,7 @@ static bool may_read(const struct stage *listed, const struct stage *writer)
         return true;
     if (stage->sources[0])
         return has_source(stage, writer);
-    return (stage->records_read > 0 || stage->tasks.reader.is_running) &&
+    return (may_read_any(stage) || ends_job(stage)) &&
            bsearch((const void *)&writer, (void *)stage->job->stages, stage->job->count,
                    sizeof(struct stage *), compare_rdds);
 }
@@ -247,14 +261,14 @@ static bool is_only_reader(const struct stage *stage, size_t writer)
 static void find_writers(struct stage *stage)
 {
     bool has_read = stage->records_read > 0;
-    size_t count = has_read || stage->tasks.reader.is_running ? count_earlier(stage) : 0;
+    size_t count = has_read || (stage->has_run && ends_job(stage)) ? count_earlier(stage) : 0;
     for (size_t i = 0; i < count; i++) {
         struct stage *writer = stage->job->stages[i]->original;
         if (!writer)
             continue;
         bool may_use_cache = writer->readers.size > 0 && (stage->has_input || !has_read);
         if (has_source(stage, writer) || (count == 1 && has_read) ||
-            (!may_use_cache && (count == 1 || is_only_reader(stage, i))))
+            (!may_use_cache && is_only_reader(stage, i)))
             put_bytes(&writer->readers, (const void *)&stage, sizeof(struct stage *));
     }
 }
@@ -267,10 +281,10 @@ static void list_stages(const struct search *search)
     history->stages = arena_array(&history->arena, search->count, sizeof *history->stages);
     for (size_t i = 0; history->stages && i < search->count; i++) {
         const struct stage *stage = &search->stages[i];
-        bool may_yet = stage->tasks.reader.is_running && count_earlier(stage) > 0;
+        bool is_uncounted = ends_job(stage) && count_earlier(stage) > 0 && may_read_any(stage);
         if (stage->has_run)
             history->stages[history->stage_count++] =
-                (struct logged_stage){(int32_t)stage->id, stage->records_read > 0 || may_yet};
+                (struct logged_stage){(int32_t)stage->id, stage->records_read > 0 || is_uncounted};
     }
 }
 
