@@ -116,6 +116,19 @@ static void put_share_of_work(struct builder *out, const struct writer *writer)
         put_format(out, ", %.0f times its share", shares);
 }
 
+/* Where the keys could not be counted, `key_count` is that of the reducers with rows. */
+static void put_idleness(struct builder *out, const struct diagnosis *diagnosis)
+{
+    if (diagnosis->key) {
+        put_string(out, "with only ");
+        put_count(out, diagnosis->key_count, "key");
+        put_string(out, ", ");
+    }
+    put_string(out, "at most ");
+    put_count(out, diagnosis->key_count, "task");
+    put_string(out, " can work at once, however many cores there are");
+}
+
 static void put_product(struct builder *out, const struct join_product *join)
 {
     put_string(out, "keys repeat on both sides, so about ");
@@ -130,13 +143,12 @@ static void write_cause(const struct writer *writer)
     struct builder *out = start_line(writer, "cause");
     switch (diagnosis->cause) {
     case CAUSE_HOT_KEY:
-        put_string(out, "a key's rows all go to one task: ");
+        put_format(out, "a key's rows all go to one %s: ",
+                   diagnosis->remedy == REMEDY_ALREADY_SPLIT ? "reducer" : "task");
         break;
     case CAUSE_FEW_KEYS:
-        put_string(out, "with only ");
-        put_count(out, diagnosis->key_count, "key");
-        put_string(out, ", most reducers get nothing, and ");
-        break;
+        put_idleness(out, diagnosis);
+        return;
     case CAUSE_ONE_PARTITION:
         put_format(out, "the shuffle has a single partition, so one core works through all %s",
                    size_text(writer->stats->total).text);
@@ -326,6 +338,9 @@ static void write_caveats(const struct writer *writer)
         put_format(start_line(writer, "note"),
                    "the rows of %zu of the maps are not counted, for lack of a data file",
                    keys->maps_without_data);
+    if (logged && logged->doubt)
+        put_format(start_line(writer, "note"), "its place in the query's plan is not known: %s",
+                   logged->doubt);
     if (stats->may_repeat_maps)
         put_string(start_line(writer, "note"),
                    "a map that Spark computed again may count twice; the files cannot tell");

@@ -13,7 +13,8 @@
 #include <sys/param.h>
 
 enum {
-    SHOWN_BYTES = 200, /* of a name, a value or a description; JSON has them whole */
+    SHOWN_BYTES = 200, /* of a value or a description; JSON has them whole */
+    NAME_BYTES = 80,   /* of a column or an expression, which must leave room for its value */
     BRIEF_BYTES = 40,
 };
 
@@ -119,7 +120,7 @@ static void put_name(struct builder *out, const struct causes *causes, const str
 {
     struct builder name = {.start = NULL};
     causes_put_part(&name, causes, part);
-    put_at_most(out, builder_string(&name), causes->is_brief ? BRIEF_BYTES : SHOWN_BYTES);
+    put_at_most(out, builder_string(&name), causes->is_brief ? BRIEF_BYTES : NAME_BYTES);
     out->has_failed |= name.has_failed;
     builder_free(&name);
 }
