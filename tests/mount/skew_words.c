@@ -4,6 +4,8 @@
 
 #define SKEW "blockfs skew --keys "
 #define WITH_LOG "--events " SQL_EVENTS " "
+#define CAUSES_DIR "'" FIXTURES_DIR "/spark-causes'"
+#define CAUSES "--events " CAUSES_DIR "/events.zstd " CAUSES_DIR "/blockmgr"
 
 static const char *in_picture(const char *xpath)
 {
@@ -30,6 +32,36 @@ MountTest(words, lead_with_the_costliest_cause)
     assert_contains(in_picture("string(/)"), "customer = \"ACME <Corp.>\" has 1,200 rows");
     assert_text(sh(SKEW "--top 1 " WITH_LOG SQL_BLOCKS " | tail -1"),
                 "--top left out 2 more with a cause. No skew in 2 other shuffles (15K).");
+}
+
+MountTest(words, fit_each_cause)
+{
+    static const char *const phrases[] = {
+        "Stage 4: a join multiplies rows\n",
+        "k = 7 has 500 rows on one side, and 300 on the other\n",
+        "a typical k has 100 rows on one side, and 90 on the other\n",
+        "Stage 46: one task gets all rows in a window\n",
+        "remedy   Give the window a PARTITION BY.",
+        "Stage 50: too few keys in a sort\n",
+        "k = 0 has 6,000 rows (164K)\n           k = 1 has 6,000 rows",
+        "query    batch 3 of the stream \"",
+        "note     the same in 3 more of the stream's batches",
+    };
+    const char *out = sh(SKEW CAUSES);
+    for (size_t i = 0; i < sizeof phrases / sizeof *phrases; i++)
+        assert_contains(out, phrases[i]);
+    assert_number(sh_number(SKEW "--stage 4 " CAUSES " | grep -c '^Stage'"), 1);
+    assert_text(sh(SKEW "--json --shuffle 0 " CAUSES " | jq -c '.join | del(.input_rows)'"),
+                "{\"other_shuffle\":1,\"key\":[7],\"rows\":500,\"other_rows\":300,"
+                "\"output_rows\":150300}");
+}
+
+MountTest(words, give_the_key_of_an_rdd_no_column_or_type)
+{
+    const char *folder = "'" FIXTURES_DIR "/spark-rdds/java/groupByKey'";
+    assert_contains(sh(SKEW "%s", folder), "key = \"hot\" has 1,080 rows");
+    assert_text(fields_of(sh(SKEW "--json %s", folder), "key_basis key_columns key_types no_key"),
+                "record null null null");
 }
 
 MountTest(words, for_a_healthy_job_are_one_line)

@@ -14,8 +14,8 @@ static const struct advice all[] = {
           "lower skewJoin.skewedPartitionThresholdInBytes and advisoryPartitionSizeInBytes."}},
     [REMEDY_SALT_JOIN] =
         {"salt_join",
-         {"Salt the key: add a random number from 0 to N on this side, and repeat the other side's",
-          "rows for each number. Adaptive execution cannot split this side of this join."}},
+         {"Salt the key: add a random number from 0 to N on the hot side, and repeat the other",
+          "side's rows for each number. Spark cannot split this join by itself."}},
     [REMEDY_ALREADY_SPLIT] =
         {"already_split",
          {"Adaptive execution has already split this reducer among several tasks. If they are "
