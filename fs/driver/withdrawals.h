@@ -29,7 +29,7 @@ int withdrawals_start(struct withdrawals *withdrawals, struct fuse_session *sess
 void withdrawals_stop(struct withdrawals *withdrawals);
 
 /* The `withdraw` of a struct vfs_cache. */
-void withdrawals_add(void *withdrawals, const struct vfs_withdrawal *withdrawn);
+void withdrawals_add(void *context, const struct vfs_withdrawal *withdrawn);
 
 /* Returns once the kernel has dropped the attributes of all that were added before the call. */
 void withdrawals_flush(struct withdrawals *withdrawals);
