@@ -166,13 +166,6 @@ Test(hot_keys, come_with_the_shares_of_the_columns)
     cr_assert_lt(fabs(keys->column_shares[1] - (40.0 / 48)), 1e-9);
 }
 
-Test(hot_keys, are_about_as_many_as_estimated)
-{
-    uint64_t distinct;
-    must(hot_keys_estimate_distinct(keys_of(LOWER), &distinct));
-    assert_between(distinct, 395, 407);
-}
-
 /* Gives the same keys for each batch, whatever its records. */
 static int make_up_keys(const void *count, struct key_batch *batch)
 {

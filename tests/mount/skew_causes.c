@@ -216,3 +216,16 @@ MountTest(causes, by_url_need_few_reducers)
         "awk '$2 == \"fetch\" { n += split($4, r, \",\") } END { print n }' %s", mock->log);
     cr_assert(fetched < 20 * REDUCERS / 10, "%lld", fetched);
 }
+
+MountTest(causes, by_url_take_in_the_other_side_of_a_join)
+{
+    struct mock *mock = mock_start();
+    for (int shuffle = 0; shuffle < 2; shuffle++)
+        mock_order(mock,
+                   "blocks '" FIXTURES_DIR "/spark-causes/blockmgr' only=shuffle_%d_* stage=%d",
+                   shuffle, shuffle);
+    sh("zstd -dc \"$SAMPLES-causes\"/events.zstd | sed 's/local-[0-9]*/app-1/' > log");
+    assert_text(
+        fields_of(sh("blockfs skew --keys --events log --json --shuffle 1 $URL"), "shuffle cause"),
+        "1 join_multiplies");
+}

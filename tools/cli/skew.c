@@ -164,6 +164,32 @@ static int read_top(const char *text, void *top)
     return CLI_PROCEED;
 }
 
+static bool has_wanted_shuffle(const struct block_scan *scan, long shuffle)
+{
+    for (size_t i = 0; i < scan->list.count; i++) {
+        struct bfs_block_id id;
+        if (bfs_block_id_of_file(scan->list.blocks[i].name, &id) && id.shuffle.id == shuffle)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A running application lists only the shuffle that --shuffle names, but a join's cause may lie in
+ * both of its sides. A search for all shuffles can miss an old one, and then the first list stays.
+ */
+static int add_other_side(struct block_scan *scan, char **directories, size_t count, long shuffle)
+{
+    struct block_scan all = {.list.scope = scan->list.scope};
+    all.list.scope.wish.id = LIVE_ALL;
+    int error = block_scan_run(&all, directories, count);
+    bool is_better = !error && has_wanted_shuffle(&all, shuffle);
+    block_scan_free(is_better ? scan : &all);
+    if (is_better)
+        *scan = all;
+    return error;
+}
+
 static int scan_and_measure(struct request *request, char **directories, size_t count)
 {
     struct skew *skew = &request->skew;
@@ -185,6 +211,9 @@ static int scan_and_measure(struct request *request, char **directories, size_t 
     int error = block_scan_run(&scan, directories, count);
     if (!error)
         error = block_scan_require_wish(&scan, directories, count);
+    if (!error && skew->wants_keys && skew->shuffle != ANY_SHUFFLE && scan.list.apps &&
+        causes_lack_partner(&scan, skew->logs))
+        error = add_other_side(&scan, directories, count, skew->shuffle);
     if (!error && skew->wants_keys)
         error = block_scan_refuse_decoded(&scan);
     int status = error ? STATUS_FAILED : measure(request, &scan);

@@ -5,6 +5,7 @@
 #include "spark/events/facts.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 static uint64_t stated_size(const struct map_index *index)
@@ -70,6 +71,22 @@ int causes_read_history(const struct map_indexes *indexes, size_t first, struct 
     if (error)
         forget(history);
     return error;
+}
+
+bool causes_lack_partner(const struct block_scan *scan, struct event_logs *logs)
+{
+    struct map_indexes indexes = {.all = NULL};
+    struct history history = {.wants_readers = true};
+    struct error_catch ignored = {.visit = NULL};
+    error_catch(&ignored);
+    bool is_read = map_indexes_gather(scan, 0, &indexes) == 0 && indexes.count > 0 &&
+                   causes_read_history(&indexes, 0, logs, ANY_SHUFFLE, false, &history) == 0;
+    error_release(&ignored);
+    bool lacks = is_read && history.shuffles->consumer.kind == CONSUMER_JOIN &&
+                 history.shuffles->ties.partner >= 0 && history.shuffles->consumer.join.partner < 0;
+    arena_free(&history.arena);
+    free(indexes.all);
+    return lacks;
 }
 
 void causes_drop_replaced(struct shuffle_stats *stats, const struct logged_shuffle *logged)

@@ -17,28 +17,19 @@ static void select_maps(struct series *shuffle, const struct shuffle_stats *stat
     series_drop_bare_indexes(shuffle);
 }
 
-static void choose_typical(struct key_census *census, const struct shuffle_stats *stats)
-{
-    uint64_t step = spreading_step(stats->reducers);
-    for (size_t i = 0; i < stats->reducers && census->typical_count < TYPICAL_REDUCERS; i++) {
-        size_t reducer = i * step % stats->reducers;
-        if (stats->reducer_bytes[reducer] > 0 &&
-            !shuffle_stats_has_hot(stats, reducer, reducer + 1))
-            census->typical[census->typical_count++] = (uint32_t)reducer;
-    }
-}
-
 int census_start(struct hot_keys *keys, const struct shuffle_stats *stats)
 {
     struct key_census *census = arena_array(&keys->arena, 1, sizeof *census);
-    struct map_output *maps = arena_array(&keys->arena, stats->index_count, sizeof *maps);
-    struct census_entry *entries = arena_array(&keys->arena, stats->reducers, sizeof *entries);
-    if (keys->arena.has_failed)
+    if (!census)
         return error_explain(-ENOMEM, "out of memory");
+    struct map_output *maps = arena_array(&census->arena, stats->index_count, sizeof *maps);
+    struct census_entry *entries = arena_array(&census->arena, stats->reducers, sizeof *entries);
+    if (census->arena.has_failed) {
+        arena_free(&census->arena);
+        return error_explain(-ENOMEM, "out of memory");
+    }
     select_maps(&census->shuffle, stats, maps);
-    choose_typical(census, stats);
     census->entries = entries;
-    census->filled_count = stats->reducers - stats->empty_count;
     keys->maps_without_data = census->shuffle.without_data;
     keys->census = census;
     return 0;
@@ -76,12 +67,12 @@ static bool has_null_part(const char *values, size_t parts)
 static int count_reducer(struct hot_keys *keys, uint32_t reducer)
 {
     struct key_census *census = keys->census;
-    struct reducer_keys *counted = arena_array(&keys->arena, 1, sizeof *counted);
+    struct reducer_keys *counted = arena_array(&census->arena, 1, sizeof *counted);
     if (!counted)
         return error_explain(-ENOMEM, "out of memory");
     struct series series = census_reducer(census, reducer);
-    int error = tally_keys(&(struct tally){&census->reader, &series, census->misfits}, &keys->arena,
-                           counted);
+    int error = tally_keys(&(struct tally){&census->reader, &series, census->misfits},
+                           &census->arena, counted);
     if (error)
         return error == -EDOM ? -ENODATA : error;
     if (keys->basis == KEY_NEEDLESS)
@@ -130,32 +121,6 @@ int hot_keys_list_reducer(struct hot_keys *keys, uint32_t reducer)
     return merge_into_all(keys, counted);
 }
 
-/* No key lies in two reducers, so their numbers add up. */
-int hot_keys_estimate_distinct(struct hot_keys *keys, uint64_t *distinct)
-{
-    if (keys->key.count == 0)
-        return -ENODATA;
-    const struct key_census *census = keys->census;
-    uint64_t in_typical = 0;
-    for (size_t i = 0; i < census->typical_count; i++) {
-        const struct reducer_keys *counted;
-        int error = hot_keys_of_reducer(keys, census->typical[i], &counted);
-        if (error)
-            return error;
-        in_typical += counted->distinct;
-    }
-    size_t uncounted = census->filled_count;
-    *distinct = 0;
-    for (uint32_t i = 0; i < census->shuffle.reducers; i++) {
-        const struct reducer_keys *counted = census->entries[i].counted;
-        *distinct += counted ? counted->distinct : 0;
-        uncounted -= counted && counted->rows > 0 && uncounted > 0;
-    }
-    if (census->typical_count > 0)
-        *distinct += in_typical * uncounted / census->typical_count;
-    return 0;
-}
-
 /* Returns false unless the keys that are counted already settle it. */
 static bool match_counted(const struct reducer_keys *ours, const struct reducer_keys *theirs,
                           uint64_t *rows)
@@ -188,4 +153,26 @@ int hot_keys_match(struct hot_keys *keys, const struct hot_keys *other,
     struct series series = census_reducer(census, theirs->reducer);
     int error = tally_wanted(&(struct tally){&census->reader, &series, NULL}, theirs, rows);
     return error == -EDOM ? -ENODATA : error;
+}
+
+const char *hot_keys_copy_values(struct hot_keys *keys, const char *values)
+{
+    size_t size = 0;
+    for (size_t part = 0; part < keys->key.count; part++)
+        size += strlen(values + size) + 1;
+    return arena_copy(&keys->arena, values, size);
+}
+
+/* Without memory for the copies, the counts stay until hot_keys_free(). */
+void hot_keys_close(struct hot_keys *keys)
+{
+    for (size_t i = 0; i < keys->count; i++) {
+        const char *values = hot_keys_copy_values(keys, keys->all[i].values);
+        if (!values)
+            return;
+        keys->all[i].values = values;
+    }
+    if (keys->census)
+        arena_free(&keys->census->arena);
+    keys->census = NULL;
 }

@@ -3,10 +3,6 @@
 
 #include "spark/skew/hot_keys.h"
 
-enum {
-    TYPICAL_REDUCERS = 4
-};
-
 struct census_entry {
     const struct reducer_keys *counted; /* or NULL */
     bool is_listed;
@@ -15,11 +11,9 @@ struct census_entry {
 struct key_census {
     struct series shuffle; /* the maps that have data, for all of their reducers */
     struct key_reader reader;
-    struct row_sample *misfits;         /* while the key may still be revised; then NULL */
-    struct census_entry *entries;       /* for each reducer */
-    size_t filled_count;                /* of the reducers that are not empty */
-    uint32_t typical[TYPICAL_REDUCERS]; /* some that are neither empty nor hot */
-    size_t typical_count;
+    struct row_sample *misfits;   /* while the key may still be revised; then NULL */
+    struct census_entry *entries; /* for each reducer */
+    struct arena arena;           /* of the maps, the entries and their counts */
 };
 
 /* Sets `keys->census`, without a reader yet. Raises -ENOMEM. */

@@ -218,5 +218,7 @@ int hot_keys_find(const struct shuffle_stats *stats, const struct logged_shuffle
 void hot_keys_free(struct hot_keys *keys)
 {
     free(keys->all);
+    if (keys->census)
+        arena_free(&keys->census->arena);
     arena_free(&keys->arena);
 }

@@ -43,20 +43,23 @@ int hot_keys_find(const struct shuffle_stats *stats, const struct logged_shuffle
                   const struct sql_type *schema, struct hot_keys *keys);
 void hot_keys_free(struct hot_keys *keys);
 
+/* Frees what only the calls that read rows need, and all that they gave, but for `all`. */
+void hot_keys_close(struct hot_keys *keys);
+
+/* Copies a key's values, so that they live until hot_keys_free(). NULL without memory. */
+const char *hot_keys_copy_values(struct hot_keys *keys, const char *values);
+
 /*
  * The calls below read further rows. They fail with -ENODATA, which is not raised, if the basis is
  * KEY_UNKNOWN or the key does not explain those rows. Any other failure is raised.
  */
 
-/* Counts any reducer, once. The result lives as long as `keys`. */
+/* Counts any reducer, once. The result lives until `keys` is closed or freed. */
 int hot_keys_of_reducer(struct hot_keys *keys, uint32_t reducer,
                         const struct reducer_keys **counted);
 
 /* The same, and its keys join `all`, as if it were hot. That moves `all`. */
 int hot_keys_list_reducer(struct hot_keys *keys, uint32_t reducer);
-
-/* Of the whole shuffle: from the reducers counted so far, and a few typical ones. */
-int hot_keys_estimate_distinct(struct hot_keys *keys, uint64_t *distinct);
 
 /*
  * For a join: `theirs` is a reducer of the other side. Sets rows[i] to how many rows of `keys` have

@@ -248,14 +248,6 @@ static uint64_t whole_number(double number)
     return (uint64_t)MIN(number + 0.5, 0x1p62);
 }
 
-static const char *copy_values(struct hot_keys *keys, const char *values)
-{
-    size_t size = 0;
-    for (size_t part = 0; part < keys->key.count; part++)
-        size += strlen(values + size) + 1;
-    return arena_copy(&keys->arena, values, size);
-}
-
 static int blame_key(const struct join *join, int side, struct diagnosis *diagnosis)
 {
     struct profile *own = join->sides[side];
@@ -266,7 +258,7 @@ static int blame_key(const struct join *join, int side, struct diagnosis *diagno
     diagnosis->share = MIN(for_all_maps(join, output_of(worst)) / all_output(join), 1);
     diagnosis->join.rows = worst->rows[side];
     diagnosis->join.partner_rows = worst->rows[!side];
-    if (!(diagnosis->join.values = copy_values(own->keys, worst->key->values)))
+    if (!(diagnosis->join.values = hot_keys_copy_values(own->keys, worst->key->values)))
         return error_explain(-ENOMEM, "out of memory");
     return diagnosis->key ? hot_keys_list_reducer(own->keys, worst->key->reducer) : 0;
 }

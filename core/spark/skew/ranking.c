@@ -71,6 +71,35 @@ static struct finding *fold_batch(const struct ranking *ranking, struct finding 
     return takes_over ? leader : finding;
 }
 
+/* A stream's finding stays, since its later batches still count towards it. */
+static void cut_cheapest(struct ranking *ranking, struct skew *skew)
+{
+    struct finding *cheapest = NULL;
+    size_t count = 0;
+    for (struct finding *finding = ranking->troubled; finding; finding = finding->next) {
+        if (stream_name_length(finding->causes.logged) > 0)
+            continue;
+        count++;
+        cheapest = !cheapest || compare_costs(finding, cheapest) > 0 ? finding : cheapest;
+    }
+    if (count <= skew->top)
+        return;
+    skew->summary.cut++;
+    LL_DELETE(ranking->troubled, cheapest);
+    finding_free(cheapest);
+}
+
+/* Most of a finding's memory holds counts that are never shown. A key that is blamed is listed. */
+static void slim_down(struct finding *finding)
+{
+    const struct hot_key *blamed = finding->diagnosis.key;
+    finding->diagnosis.key = NULL;
+    for (size_t i = 0; blamed && i < finding->keys.count; i++)
+        if (finding->keys.all[i].values == blamed->values)
+            finding->diagnosis.key = &finding->keys.all[i];
+    hot_keys_close(&finding->keys);
+}
+
 static void add_troubled(struct ranking *ranking, struct skew *skew, struct finding *finding)
 {
     struct finding *repeat = finding->diagnosis.is_repeat ? finding : fold_batch(ranking, finding);
@@ -81,12 +110,15 @@ static void add_troubled(struct ranking *ranking, struct skew *skew, struct find
         LL_DELETE(ranking->troubled, repeat);
         finding_free(repeat);
     }
+    if (skew->top > 0)
+        cut_cheapest(ranking, skew);
 }
 
 void ranking_add(struct ranking *ranking, struct skew *skew, struct finding *finding)
 {
     struct skew_summary *summary = &skew->summary;
     const struct logged_shuffle *logged = finding->causes.logged;
+    slim_down(finding);
     if (logged && logged->all_maps >= (int64_t)finding->stats.maps) {
         summary->maps_seen += finding->stats.maps;
         summary->maps_in_all += (uint64_t)logged->all_maps;

@@ -1,4 +1,7 @@
-/* Holds the shuffles that have been judged until all are, and puts the costliest first. */
+/*
+ * Holds the shuffles that have been judged until all are, and puts the costliest first. It keeps
+ * only those that may be shown, and of each little more than will be shown.
+ */
 #pragma once
 
 #include "spark/skew/skew.h"

@@ -66,6 +66,12 @@ size_t skew_count(const struct skew *skew);
 /* Goes on after a failure, which is raised. Returns the first. */
 int skew_measure(struct skew *skew);
 
+/*
+ * Whether a join reads the scan's first shuffle together with one that the scan lacks. It raises
+ * nothing, since skew_measure() will meet the same failures.
+ */
+bool causes_lack_partner(const struct block_scan *scan, struct event_logs *logs);
+
 /* stages.c: `logged` may be NULL. The second raises why the stage reads none of the shuffles. */
 bool stage_reads(const struct logged_shuffle *logged, long stage);
 int stage_explain_absence(const struct history *history, long stage);
