@@ -23,7 +23,7 @@ MountTest(causes, and_remedies_fit_real_queries)
     sh(SKEW "--json " BLOCKS BY_NUMBER " > all");
     const char *const cases[][2] = {
         {"skewed join", "[11,\"hot_key\",\"broadcast\",[7]]"},
-        {"skewed full join", "[12,\"hot_key\",\"salt_join\",[7]]"},
+        {"skewed full join", "[13,\"hot_key\",\"salt_join\",[7]]"},
         {"nulls on both sides",
          "[8,\"hot_key\",\"filter_nulls\",[null]]\n[9,\"hot_key\",\"filter_nulls\",[null]]"},
         {"window over all", "[17,\"one_partition\",\"partition_by\",null]"},
@@ -36,7 +36,7 @@ MountTest(causes, and_remedies_fit_real_queries)
     assert_text(causes_of("compressed away", ".hot_reducers"), "[]");
     assert_text(sh("jq -r 'select(.cause == null) | .query' all | uniq -c | awk '{$1 = $1} 1'"),
                 "2 semi join\n2 one to many\n1 skewed join\n1 skewed full join\n"
-                "2 turned into a broadcast\n1 group by");
+                "2 turned into a broadcast\n1 group by\n1 chain of joins");
 }
 
 MountTest(causes, include_a_join_that_multiplies)
@@ -44,11 +44,13 @@ MountTest(causes, include_a_join_that_multiplies)
     const char *product = "[.cause, .join.key, .join.rows, .join.other_rows, .join.output_rows]";
     sh(SKEW "--json " BLOCKS BY_NUMBER " > all");
     assert_text(causes_of("one key multiplies", product),
-                "[\"join_multiplies\",[7],500,300,150300]\n"
-                "[\"join_multiplies\",[7],300,500,150300]");
+                "[\"join_multiplies\",[7],300,500,150300]\n"
+                "[\"join_multiplies\",[7],500,300,150300]");
+    assert_text(causes_of("chain of joins", product), "[\"join_multiplies\",[7],500,300,150000]\n"
+                                                      "[\"join_multiplies\",[7],300,500,150000]");
     assert_text(causes_of("all keys multiply", product),
-                "[\"join_multiplies\",null,100,90,180000]\n"
-                "[\"join_multiplies\",null,90,100,180000]");
+                "[\"join_multiplies\",null,90,100,180000]\n"
+                "[\"join_multiplies\",null,100,90,180000]");
     assert_text(fields_of(sh(SKEW "--json --shuffle 1 " BLOCKS), "shuffle cause"),
                 "1 join_multiplies");
 }
@@ -58,14 +60,14 @@ MountTest(causes, come_first_by_their_cost)
     sh(SKEW "--json " BLOCKS " > all");
     assert_text(sh("jq -s 'map(.lost_seconds // -1) | . == (sort | reverse)' all"), "true");
     assert_text(sh("jq -s 'map(select(.cause | not) | .shuffle) | . == sort' all"), "true");
-    assert_text(fields_of(sh(SKEW "--json --top 2 " BLOCKS), "shuffle"), "0\n2");
+    assert_text(fields_of(sh(SKEW "--json --top 2 " BLOCKS), "shuffle"), "1\n3");
     assert_contains(sh_fails(2, SKEW "--top 0 " BLOCKS), "--top needs a number from 1 up");
 }
 
 MountTest(causes, of_a_stream_are_told_once)
 {
     const char *out = sh(SKEW BLOCKS " | tee text");
-    assert_contains(out, "batch 3 of the stream");
+    assert_contains(out, "batch 2 of the stream");
     assert_contains(out, "the same in 3 more");
     assert_number(sh_number("grep -c 'batch . of the stream' text"), 1);
 }
@@ -86,7 +88,7 @@ MountTest(causes, are_found_by_the_stage_that_reads)
 /* Each of these maps has too few rows for a cause, but the log says that there are two. */
 MountTest(causes, show_in_some_of_the_maps)
 {
-    sh("mkdir d; cp " BLOCKS "/shuffle_{6_17,7_15,10_25,11_27,17_44}_* d");
+    sh("mkdir d; cp " BLOCKS "/shuffle_{6_15,7_17,10_25,11_27,17_44}_* d");
     assert_text(fields_of(sh(SKEW "--json d" BY_NUMBER), "shuffle cause"),
                 "6 null\n7 null\n10 null\n11 hot_key\n17 one_partition");
 }

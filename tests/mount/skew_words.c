@@ -44,15 +44,15 @@ MountTest(words, fit_each_cause)
         "remedy   Give the window a PARTITION BY.",
         "Stage 50: too few keys in a sort\n",
         "k = 0 has 6,000 rows (164K)\n           k = 1 has 6,000 rows",
-        "query    batch 3 of the stream \"",
+        "query    batch 2 of the stream \"",
         "note     the same in 3 more of the stream's batches",
     };
     const char *out = sh(SKEW CAUSES);
     for (size_t i = 0; i < sizeof phrases / sizeof *phrases; i++)
         assert_contains(out, phrases[i]);
     assert_number(sh_number(SKEW "--stage 4 " CAUSES " | grep -c '^Stage'"), 1);
-    assert_text(sh(SKEW "--json --shuffle 0 " CAUSES " | jq -c '.join | del(.input_rows)'"),
-                "{\"other_shuffle\":1,\"key\":[7],\"rows\":500,\"other_rows\":300,"
+    assert_text(sh(SKEW "--json --shuffle 1 " CAUSES " | jq -c '.join | del(.input_rows)'"),
+                "{\"other_shuffle\":0,\"key\":[7],\"rows\":500,\"other_rows\":300,"
                 "\"output_rows\":150300}");
 }
 

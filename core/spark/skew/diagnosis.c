@@ -169,13 +169,51 @@ static struct profile profile_of(const struct examined_shuffle *shuffle)
                             .keys = shuffle->keys};
 }
 
-static int judge_alone(struct profile *profile, bool may_multiply, struct diagnosis *diagnosis)
+static bool may_multiply(const struct profile *profiles, size_t count, const struct profile *own)
+{
+    for (const struct profile *other = profiles; other < profiles + count; other++)
+        if (join_can_multiply(own->logged, other->logged) ||
+            join_can_multiply(other->logged, own->logged))
+            return true;
+    return false;
+}
+
+static int judge_alone(struct profile *profile, bool is_joined, struct diagnosis *diagnosis)
 {
     int error = profile_start(profile);
     bool can_matter = !error && imbalance_can_matter(profile);
-    if (!error && (can_matter || may_multiply))
+    if (!error && (can_matter || is_joined))
         error = profile_count_suspects(profile);
-    return !error && can_matter ? imbalance_judge(profile, diagnosis) : error;
+    if (!error && can_matter)
+        error = imbalance_judge(profile, diagnosis);
+    return error ? error : join_judge_records(profile, diagnosis);
+}
+
+static int judge_joins(const struct examined_shuffle *shuffles, struct profile *profiles,
+                       size_t count)
+{
+    int error = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* Two partners are judged once. */
+        size_t first = profiles[i].logged->consumer.join.partner >= 0 ? i : 0;
+        for (size_t k = first; !error && k < count; k++)
+            if (shuffles[i].diagnosis->cause != CAUSE_JOIN_MULTIPLIES &&
+                join_can_multiply(profiles[i].logged, profiles[k].logged))
+                error = join_judge(
+                    (struct profile *[]){&profiles[i], &profiles[k]},
+                    (struct diagnosis *[]){shuffles[i].diagnosis, shuffles[k].diagnosis});
+    }
+    return error;
+}
+
+/* The other side of its join, if that is another of these shuffles. */
+static const struct profile *partner_of(const struct profile *profiles, size_t count,
+                                        const struct profile *own)
+{
+    for (const struct profile *other = profiles; other < profiles + count; other++)
+        if (other != own && other->logged->id == own->logged->consumer.join.partner)
+            return other;
+    return NULL;
 }
 
 static const char *why_unchecked(const struct examined_shuffle *shuffle)
@@ -189,33 +227,29 @@ static const char *why_unchecked(const struct examined_shuffle *shuffle)
     return NULL;
 }
 
-int diagnose(const struct examined_shuffle *shuffle, const struct examined_shuffle *partner,
-             int64_t stage)
+int diagnose(const struct examined_shuffle *shuffles, size_t count, int64_t stage)
 {
-    struct profile profiles[2] = {profile_of(shuffle), profile_of(partner ? partner : shuffle)};
-    /* Without a partner, it may still be joined with itself. */
-    struct profile *const sides[2] = {&profiles[0], &profiles[partner != NULL]};
-    struct diagnosis *const diagnoses[2] = {shuffle->diagnosis,
-                                            (partner ? partner : shuffle)->diagnosis};
-    int count = partner ? 2 : 1;
-    bool may_multiply = join_can_multiply(sides[0]->logged, sides[1]->logged);
-    int error = 0;
-    for (int i = 0; i < count; i++) {
-        *diagnoses[i] = (struct diagnosis){.cause = CAUSE_NONE};
-        error = error ? error : judge_alone(sides[i], may_multiply, diagnoses[i]);
+    struct profile profiles[MOST_JOINED];
+    for (size_t i = 0; i < count; i++) {
+        profiles[i] = profile_of(&shuffles[i]);
+        *shuffles[i].diagnosis = (struct diagnosis){.cause = CAUSE_NONE};
     }
-    if (!error && may_multiply)
-        error = join_judge(sides, diagnoses);
-    else if (!error)
-        error = join_judge_records(sides[0], diagnoses[0]);
-    for (int i = 0; i < count; i++) {
-        if (error && diagnoses[i]->cause == CAUSE_NONE)
-            diagnoses[i]->cause = CAUSE_UNKNOWN;
-        if (diagnoses[i]->cause == CAUSE_NONE)
-            diagnoses[i]->unchecked = why_unchecked(i == 0 ? shuffle : partner);
-        diagnoses[i]->remedy = remedy_for(sides[i], partner ? sides[!i] : NULL, diagnoses[i]);
-        set_cost(diagnoses[i], sides[i]->logged, stage);
-        profile_free(sides[i]);
+    int error = 0;
+    for (size_t i = 0; !error && i < count; i++)
+        error = judge_alone(&profiles[i], may_multiply(profiles, count, &profiles[i]),
+                            shuffles[i].diagnosis);
+    if (!error)
+        error = judge_joins(shuffles, profiles, count);
+    for (size_t i = 0; i < count; i++) {
+        struct diagnosis *diagnosis = shuffles[i].diagnosis;
+        if (error && diagnosis->cause == CAUSE_NONE)
+            diagnosis->cause = CAUSE_UNKNOWN;
+        if (diagnosis->cause == CAUSE_NONE)
+            diagnosis->unchecked = why_unchecked(&shuffles[i]);
+        diagnosis->remedy =
+            remedy_for(&profiles[i], partner_of(profiles, count, &profiles[i]), diagnosis);
+        set_cost(diagnosis, profiles[i].logged, stage);
+        profile_free(&profiles[i]);
     }
     return error;
 }

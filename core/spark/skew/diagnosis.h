@@ -82,14 +82,16 @@ struct examined_shuffle {
     bool is_unreadable; /* the search for its key failed */
 };
 
-/*
- * Fills in the diagnosis of one shuffle, or of the two that a join reads: `partner` is NULL, or the
- * other side. `stage` is the reader whose cost counts, or -1 for the costliest. It counts more
- * reducers, and lists those that it blames. A failure is raised, and leaves CAUSE_UNKNOWN.
- */
-int diagnose(const struct examined_shuffle *shuffle, const struct examined_shuffle *partner,
-             int64_t stage);
+enum {
+    MOST_JOINED = 16
+};
 
-/* Of the start of its query's description that all batches of a stream share. Zero if it is none.
+/*
+ * Fills in the diagnosis of one shuffle, or of up to MOST_JOINED that one stage joins. `stage` is
+ * the reader whose cost counts, or -1 for the costliest. It counts more reducers, and lists those
+ * that it blames. A failure is raised, and leaves CAUSE_UNKNOWN.
  */
+int diagnose(const struct examined_shuffle *shuffles, size_t count, int64_t stage);
+
+/* How much of its query's description all batches of a stream share. Zero unless it is of one. */
 size_t stream_name_length(const struct logged_shuffle *logged);

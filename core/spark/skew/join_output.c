@@ -41,12 +41,21 @@ struct join {
     size_t examined;
 };
 
+static bool gives_pairs(const struct logged_shuffle *logged)
+{
+    const struct consumer *consumer = &logged->consumer;
+    return consumer->kind == CONSUMER_JOIN && consumer->join.type != JOIN_LEFT_SEMI &&
+           consumer->join.type != JOIN_LEFT_ANTI;
+}
+
 bool join_can_multiply(const struct logged_shuffle *one, const struct logged_shuffle *other)
 {
     const struct consuming_join *join = &one->consumer.join;
-    return one->consumer.kind == CONSUMER_JOIN && other->consumer.kind == CONSUMER_JOIN &&
-           join->partner == other->id && other->consumer.join.partner == one->id &&
-           join->type != JOIN_LEFT_SEMI && join->type != JOIN_LEFT_ANTI;
+    if (!gives_pairs(one) || other->consumer.kind != CONSUMER_JOIN)
+        return false;
+    if (join->partner < 0)
+        return other != one && join->output_rows >= MANY_ROWS;
+    return join->partner == other->id && other->consumer.join.partner == one->id;
 }
 
 static double output_of(const struct product *product)
@@ -278,8 +287,16 @@ static int blame(const struct join *join, int side, struct diagnosis *diagnosis)
     return join->worst.key && stands_out ? blame_key(join, side, diagnosis) : 0;
 }
 
+/*
+ * In a chain of joins on one key, the right side's rows come through an earlier join, which may
+ * drop them or add others. So only a key counts there, and only if the log shows its rows coming
+ * out.
+ */
 static bool multiplies(const struct join *join)
 {
+    if (join->sides[0]->logged->consumer.join.partner < 0)
+        return has_multiplying_key(join) &&
+               2 * logged_output(join) >= for_all_maps(join, output_of(&join->worst));
     return has_multiplying_key(join) || all_multiply(all_input(join), all_output(join));
 }
 

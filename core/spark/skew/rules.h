@@ -10,7 +10,9 @@ bool imbalance_can_matter(const struct profile *profile);
 /* Takes a profile whose suspects are counted. It sets the cause, and whom that blames. */
 int imbalance_judge(struct profile *profile, struct diagnosis *diagnosis);
 
-/* join_output.c: whether the two are the sides of a join that can put out more rows than it reads.
+/*
+ * join_output.c: whether the join that reads `one` can put out more rows than it reads, and may
+ * meet those of `other`: as its partner's, or through an earlier join of the same stage.
  */
 bool join_can_multiply(const struct logged_shuffle *one, const struct logged_shuffle *other);
 

@@ -110,53 +110,73 @@ static void visit(struct skew *skew, struct finding *finding)
     finding_free(finding);
 }
 
-/* The other side of its join, if that is another shuffle and has not been judged. Else SIZE_MAX. */
-static size_t find_partner(const struct app *app, size_t number)
+static bool are_joined(const struct logged_shuffle *one, const struct logged_shuffle *other)
 {
-    const struct logged_shuffle *own = logged_at(app, number);
-    if (!own || own->consumer.kind != CONSUMER_JOIN)
-        return SIZE_MAX;
-    for (size_t i = 0; i < app->history.shuffle_count; i++) {
-        const struct logged_shuffle *other = &app->history.shuffles[i];
-        if (other->id == own->consumer.join.partner && i != number && !app->is_done[i])
-            return other->consumer.kind == CONSUMER_JOIN && other->consumer.join.partner == own->id
-                       ? i
-                       : SIZE_MAX;
-    }
-    return SIZE_MAX;
+    if (one->consumer.kind != CONSUMER_JOIN || other->consumer.kind != CONSUMER_JOIN)
+        return false;
+    if (one->consumer.join.partner == other->id)
+        return true;
+    bool is_in_chain = one->consumer.join.partner < 0 || other->consumer.join.partner < 0;
+    return is_in_chain && one->reader_count > 0 && stage_reads(other, one->readers[0].stage);
 }
 
-static struct examined_shuffle examined(struct finding *finding)
+/* Shuffles that are judged together, since they may share a cause. Not all of them are wanted. */
+struct group {
+    size_t numbers[MOST_JOINED];
+    struct finding *findings[MOST_JOINED];
+    size_t count;
+};
+
+static void add_joined(const struct survey *survey, struct group *group)
 {
-    return (struct examined_shuffle){&finding->stats, finding->causes.logged, &finding->keys,
-                                     &finding->diagnosis, finding->is_unreadable};
+    const struct app *app = survey->app;
+    for (size_t member = 0; member < group->count; member++) {
+        const struct logged_shuffle *own = group->findings[member]->causes.logged;
+        for (size_t i = 0; own && i < app->history.shuffle_count && group->count < MOST_JOINED;
+             i++) {
+            if (app->is_done[i] || !are_joined(own, logged_at(app, i)))
+                continue;
+            group->numbers[group->count] = i;
+            group->findings[group->count] = examine(survey, i);
+            group->count += group->findings[group->count] != NULL;
+        }
+    }
 }
 
 /* A join that multiplies is one finding, which the side with more rows for the key tells. */
-static void mark_second_side(struct diagnosis *one, struct diagnosis *other)
+static void mark_second_side(struct finding *one, struct finding *other)
 {
-    if (one->cause == CAUSE_JOIN_MULTIPLIES && other->cause == CAUSE_JOIN_MULTIPLIES)
-        (one->join.rows >= other->join.rows ? other : one)->is_repeat = true;
+    struct diagnosis *a = &one->diagnosis;
+    struct diagnosis *b = &other->diagnosis;
+    if (a->cause == CAUSE_JOIN_MULTIPLIES && b->cause == CAUSE_JOIN_MULTIPLIES &&
+        a->join.partner == other->stats.indexes->shuffle &&
+        b->join.partner == one->stats.indexes->shuffle)
+        (a->join.rows >= b->join.rows ? b : a)->is_repeat = true;
 }
 
-/* The other side of a join is read even if it is not wanted, since it may share the cause. */
-static void judge(struct survey *survey, size_t number, struct finding *finding)
+static void judge(struct survey *survey, size_t number, struct finding *first)
 {
-    struct skew *skew = survey->skew;
-    size_t partner_number = find_partner(survey->app, number);
-    struct finding *partner = partner_number != SIZE_MAX ? examine(survey, partner_number) : NULL;
-    struct examined_shuffle sides[] = {examined(finding), examined(partner ? partner : finding)};
-    note(skew, diagnose(&sides[0], partner ? &sides[1] : NULL, skew->stage));
-    forget_transfers(finding);
-    if (partner)
-        forget_transfers(partner);
-    if (partner && is_wanted(survey, partner_number)) {
-        mark_second_side(&finding->diagnosis, &partner->diagnosis);
-        ranking_add(&survey->ranking, skew, partner);
-    } else if (partner) {
-        finding_free(partner);
+    struct group group = {{number}, {first}, .count = 1};
+    add_joined(survey, &group);
+    struct examined_shuffle shuffles[MOST_JOINED];
+    for (size_t i = 0; i < group.count; i++) {
+        struct finding *finding = group.findings[i];
+        shuffles[i] =
+            (struct examined_shuffle){&finding->stats, finding->causes.logged, &finding->keys,
+                                      &finding->diagnosis, finding->is_unreadable};
     }
-    ranking_add(&survey->ranking, skew, finding);
+    note(survey->skew, diagnose(shuffles, group.count, survey->skew->stage));
+    for (size_t i = 0; i < group.count; i++) {
+        forget_transfers(group.findings[i]);
+        if (!is_wanted(survey, group.numbers[i])) {
+            finding_free(group.findings[i]);
+            continue;
+        }
+        for (size_t later = i + 1; later < group.count; later++)
+            if (is_wanted(survey, group.numbers[later]))
+                mark_second_side(group.findings[i], group.findings[later]);
+        ranking_add(&survey->ranking, survey->skew, group.findings[i]);
+    }
 }
 
 static void notice_app(struct skew *skew, const char *id)
