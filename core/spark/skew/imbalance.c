@@ -241,7 +241,8 @@ static bool spills_evenly(const struct profile *profile)
 
 /*
  * Spark SQL's hash spreads different values evenly, so its reducers' sizes tell the cause, though
- * not the key. Where some reducers are empty, the keys are so few that several may meet by chance.
+ * not the key. A hot key is still claimed only where rows were read, as an expression's inputs are.
+ * Where some reducers are empty, the keys are so few that several may meet by chance.
  */
 static enum cause judge_by_sizes(const struct profile *profile)
 {

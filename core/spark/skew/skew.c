@@ -110,9 +110,10 @@ static void visit(struct skew *skew, struct finding *finding)
     finding_free(finding);
 }
 
+/* A join reads the first. */
 static bool are_joined(const struct logged_shuffle *one, const struct logged_shuffle *other)
 {
-    if (one->consumer.kind != CONSUMER_JOIN || other->consumer.kind != CONSUMER_JOIN)
+    if (other->consumer.kind != CONSUMER_JOIN)
         return false;
     if (one->consumer.join.partner == other->id)
         return true;
@@ -132,8 +133,9 @@ static void add_joined(const struct survey *survey, struct group *group)
     const struct app *app = survey->app;
     for (size_t member = 0; member < group->count; member++) {
         const struct logged_shuffle *own = group->findings[member]->causes.logged;
-        for (size_t i = 0; own && i < app->history.shuffle_count && group->count < MOST_JOINED;
-             i++) {
+        if (!own || own->consumer.kind != CONSUMER_JOIN)
+            continue;
+        for (size_t i = 0; i < app->history.shuffle_count && group->count < MOST_JOINED; i++) {
             if (app->is_done[i] || !are_joined(own, logged_at(app, i)))
                 continue;
             group->numbers[group->count] = i;
@@ -185,12 +187,12 @@ static void notice_app(struct skew *skew, const char *id)
     snprintf(skew->logged_app, sizeof skew->logged_app, "%s", id);
 }
 
-/* Takes the indexes [first, end). */
-static int start_app(struct survey *survey, size_t first, size_t end)
+/* Takes the indexes [first, end). Returns false without memory. */
+static bool start_app(struct survey *survey, size_t first, size_t end)
 {
     struct app *app = calloc(1, sizeof *app);
     if (!app)
-        return error_explain(-ENOMEM, "out of memory");
+        return false;
     app->previous = survey->app;
     survey->app = app;
     const struct map_indexes *indexes = &survey->skew->indexes;
@@ -199,10 +201,10 @@ static int start_app(struct survey *survey, size_t first, size_t end)
     app->starts = arena_array(&app->history.arena, app->count, sizeof *app->starts);
     app->is_done = arena_array(&app->history.arena, app->count, sizeof *app->is_done);
     if (!app->starts || !app->is_done)
-        return error_explain(-ENOMEM, "out of memory");
+        return false;
     for (size_t i = 0; i < app->count; first += map_indexes_in_shuffle(indexes, first))
         app->starts[i++] = first;
-    return 0;
+    return true;
 }
 
 static void free_apps(struct survey *survey)
@@ -251,10 +253,10 @@ int skew_measure(struct skew *skew)
         end = first + map_indexes_in_app(&skew->indexes, first);
         if (count_wanted(skew, first, end) == 0)
             continue;
-        int error = start_app(&survey, first, end);
-        note(skew, error);
-        if (!error)
+        if (start_app(&survey, first, end))
             measure_app(&survey);
+        else
+            note(skew, error_explain(-ENOMEM, "out of memory"));
         if (!skew->wants_keys)
             free_apps(&survey);
     }
