@@ -44,6 +44,8 @@ MountTest(rdd_keys, are_not_those_that_a_repartition_makes_up)
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
         assert_text(fields_of(sh(SKEW RDDS "%s", folders[i]), "hot_keys no_key"),
                     "[] an RDD's repartition deals out its records in turn, by no key");
+    assert_text(fields_of(sh(SKEW "--shuffle 8 " RDDS "logged/blockmgr"), "hot_keys no_key"),
+                "[] there are too few records to tell keys from the numbers of a repartition");
 }
 
 MountTest(rdd_keys, lie_hidden_behind_a_class_that_only_kryo_knows)

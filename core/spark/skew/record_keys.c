@@ -222,6 +222,8 @@ int record_keys_open(const struct series *shuffle, struct arena *arena, struct k
         error = excuse(&rows, error, arena, why_none);
     else if (survey.lacks_keys || (survey.may_be_numbered && survey.steps >= TELLING_STEPS))
         *why_none = "an RDD's repartition deals out its records in turn, by no key";
+    else if (survey.may_be_numbered && survey.segments > 0)
+        *why_none = "there are too few records to tell keys from the numbers of a repartition";
     else
         *reader = reader_for(&survey);
     block_rows_free(&rows);
