@@ -125,12 +125,20 @@ static int count_segment(struct counting *counting, struct block_rows *rows,
     return result < 0 && result != -EBADMSG ? block_rows_explain(rows, result) : 0;
 }
 
+/* A reducer often has few keys, so this empties only the run of slots in which one lies. */
+static void clear_run(uint32_t *slots, uint64_t fingerprint)
+{
+    for (size_t slot = fingerprint % SLOTS; slots[slot]; slot = (slot + 1) % SLOTS)
+        slots[slot] = 0;
+}
+
 /* Adds up the reducer's keys, and empties the table. */
 static void close_reducer(struct counting *counting)
 {
     struct record_join *join = &counting->join;
     for (const struct sides *key = counting->keys; key < counting->keys + counting->key_count;
          key++) {
+        clear_run(counting->slots, key->fingerprint);
         if (key->left == 0 || key->right == 0)
             continue;
         join->matched_keys++;
@@ -138,8 +146,6 @@ static void close_reducer(struct counting *counting)
         join->matched_right_rows += key->right;
         join->output_rows = sum(join->output_rows, product(key->left, key->right));
     }
-    if (counting->key_count > 0)
-        memset(counting->slots, 0, SLOTS * sizeof *counting->slots);
     counting->key_count = 0;
 }
 
