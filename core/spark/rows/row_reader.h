@@ -36,17 +36,17 @@ struct row_reader {
     struct bytes piece;          /* what is left of the last one */
     struct builder joined;       /* the bytes that were peeked at, which come before `piece` */
     size_t taken;                /* of those, by the last record */
-    int deferred;                /* an error of `fetch`, for when the bytes before it run out */
     uint64_t offset;             /* of the next record, or of a flaw */
     char flaw[ROW_FLAW_SIZE];    /* why the bytes are no rows */
+    int deferred;                /* an error of `fetch`, for when the bytes before it run out */
     enum secret secret;
 
     /* A kind may set these. */
     struct builder record;           /* for a record that does not lie in one piece in the block */
-    uint32_t column_count;           /* of its UnsafeRows, where the block says so */
     uint64_t row_count;              /* of a hash relation */
     void *state;                     /* what earlier bytes mean for later ones */
     void (*free_state)(void *state); /* set with it */
+    uint32_t column_count;           /* of its UnsafeRows, where the block says so */
     bool is_midway;                  /* a restart at `offset` would not give the same records */
     bool lacks_keys;                 /* it is a shuffle of PySpark's repartition() */
 };
