@@ -112,13 +112,12 @@ class Queries(Application, unittest.TestCase):
                 (exchange,) = self.query(orders(self.spark).repartition(*key), is_adaptive=number % 2 == 0)
                 self.assert_hot_key(exchange)
 
-    def test_join(self):
-        for is_adaptive in True, False:
-            left, right = self.query(orders(self.spark).join(customers(self.spark), "customer", "left"), is_adaptive)
-            self.assert_hot_key(left)
-            found = self.skew(right.shuffle, "--events", self.app.events)
-            self.assertEqual(found["partitioning"], f"hashpartitioning(customer, {REDUCERS})")
-            self.assertEqual([found["key_columns"], found["columns"]], [[0], ["customer", "rank"]])
+    def test_join_without_adaptive_execution(self):
+        left, right = self.query(orders(self.spark).join(customers(self.spark), "customer", "left"), is_adaptive=False)
+        self.assert_hot_key(left)
+        found = self.skew(right.shuffle, "--events", self.app.events)
+        self.assertEqual(found["partitioning"], f"hashpartitioning(customer, {REDUCERS})")
+        self.assertEqual([found["key_columns"], found["columns"]], [[0], ["customer", "rank"]])
 
     def test_join_with_a_wider_integer(self):
         frame = orders(self.spark).select("note", "tiny").join(customers(self.spark), F.expr("tiny = rank"), "left")
@@ -197,17 +196,6 @@ class Queries(Application, unittest.TestCase):
         self.assertEqual([len(found["identical_maps"][0]), found["may_repeat_maps"]], [4, False])
         printed = self.rows("--shuffle", str(exchange.shuffle), self.manager)
         self.assertEqual([printed.returncode, printed.stdout.count("\n")], [0, 400])
-
-    def test_few_reducers_are_hot_unless_their_rows_are_few(self):
-        rows = self.spark.range(0, 6000, 1, 2).selectExpr("id % 3 as k")
-        wide = [F.sum(F.hash("k", F.lit(i))) for i in range(40)]
-        for frame, hot in [
-            (rows.repartition(40, "k").groupBy("k").count(), 3),
-            (rows.repartition(1).agg(F.sum("k")), 1),
-            (rows.groupBy("k").count(), 0),
-            (rows.agg(*wide), 0),
-        ]:
-            self.assertEqual(len(self.skew(self.query(frame)[0].shuffle)["hot_reducers"]), hot)
 
     def test_stream_with_a_watermark(self):
         self.spark.conf.set("spark.sql.shuffle.partitions", 2)

@@ -77,7 +77,8 @@ class App:
             "spark.cleaner.referenceTracking": "false",
             **(settings or {}),
         }.items():
-            builder.config(key, value)
+            if value is not None:  # None leaves a setting at Spark's default.
+                builder.config(key, value)
         self.spark = builder.getOrCreate()
         self.context = self.spark.sparkContext
         self.jvm = self.context._jvm
