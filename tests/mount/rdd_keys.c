@@ -82,3 +82,17 @@ MountTest(rdd_keys, show_a_join_that_multiplies)
                     "join_multiplies [\"hot\"] [\"hot\"] 1080 480 1800 518520");
     }
 }
+
+/* The sides have 1,080 and 180 pairs of the hot key. A cogroup() of them makes one row of those. */
+MountTest(rdd_keys, of_a_join_on_the_jvm_are_matched_across_its_shuffles)
+{
+    assert_text(sh(SKEW "--events " RDDS "logged/events.zstd " RDDS "logged/blockmgr | jq -sc "
+                        "'sort_by(.shuffle)[] | select(.cause) |"
+                        " [.shuffle, .cause, .remedy, .join.other_shuffle, .join.other_rows]'"),
+                "[0,\"join_multiplies\",\"deduplicate\",1,180]\n"
+                "[1,\"join_multiplies\",\"deduplicate\",0,1080]\n"
+                "[2,\"join_multiplies\",\"deduplicate\",3,1080]\n"
+                "[3,\"join_multiplies\",\"deduplicate\",2,1080]\n"
+                "[4,\"hot_key\",\"combine\",null,null]\n"
+                "[6,\"hot_key\",\"salt_join\",null,null]");
+}

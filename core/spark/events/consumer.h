@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 enum consumer_kind {
-    CONSUMER_UNKNOWN, /* there is no plan, as for an RDD; or operators of several kinds read it */
+    CONSUMER_UNKNOWN, /* an RDD that is not joined has no plan; or operators of several kinds read
+                         it */
     CONSUMER_JOIN,
     CONSUMER_AGGREGATE, /* DISTINCT and dropDuplicates() too */
     CONSUMER_WINDOW,

@@ -17,6 +17,24 @@ static bool starts_as(struct bytes text, const char *key, const char *value)
     return bytes_start_with(event_field(text, key), bytes_of(value));
 }
 
+/* Only its scope, which is JSON within a string, tells a join from a cogroup(). */
+static enum join_type join_of(struct bytes rdd)
+{
+    static const char *const methods[] = {[JOIN_INNER] = "join",
+                                          [JOIN_LEFT_OUTER] = "leftOuterJoin",
+                                          [JOIN_RIGHT_OUTER] = "rightOuterJoin",
+                                          [JOIN_FULL_OUTER] = "fullOuterJoin"};
+    if (!starts_as(rdd, "Name", "\"CoGroupedRDD\""))
+        return JOIN_UNKNOWN;
+    struct bytes scope = event_field(rdd, "Scope");
+    text_take_until(&scope, "\\\"name\\\":\\\"");
+    struct bytes method = text_take_until(&scope, "\\\"");
+    for (enum join_type type = JOIN_INNER; type <= JOIN_FULL_OUTER; type++)
+        if (bytes_equal(method, bytes_of(methods[type])))
+            return type;
+    return JOIN_UNKNOWN;
+}
+
 static int compare_newest_first(const void *a, const void *b)
 {
     return ORDER(((const struct stage_rdd *)b)->id, ((const struct stage_rdd *)a)->id);
@@ -53,6 +71,7 @@ bool lineage_read(struct lineage *lineage, struct bytes line)
         struct bytes own = text_before(rest, rest.size - next.size);
         struct stage_rdd rdd = {
             .parents = last = event_field(own, "Parent IDs"),
+            .join = join_of(own),
             .reads_sql_shuffle = starts_as(own, "Name", "\"ShuffledRowRDD\""),
             .is_persisted =
                 starts_as(own, "Use Disk", "true") || starts_as(own, "Use Memory", "true"),

@@ -5,10 +5,12 @@
 #pragma once
 
 #include "base/builder.h"
+#include "spark/events/consumer.h"
 
 struct stage_rdd {
     int64_t id;
     struct bytes parents; /* for take_listed_id() */
+    enum join_type join;  /* if it brings together the sides of a join; else JOIN_UNKNOWN */
     bool reads_sql_shuffle;
     bool is_persisted;
     bool is_needed; /* no cache lies between it and the stage's result */

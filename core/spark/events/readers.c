@@ -172,6 +172,24 @@ static void link_by_rdd(struct pass *pass, int64_t stage, const struct stage_rdd
                 link_reader(pass, each, stage, rdd->is_needed);
 }
 
+/* A side that is partitioned already has no shuffle. An RDD that is joined with itself has two. */
+static void pair_sides(struct pass *pass, const struct stage_rdd *join)
+{
+    struct logged_shuffle *sides[2] = {NULL, NULL};
+    struct bytes parents = join->parents;
+    for (int i = 0; i < 2; i++)
+        for (const struct written *each = find(&pass->by_rdd, take_listed_id(&parents));
+             each && !sides[i]; each = each->of_same_rdd)
+            if (each->reading_rdd == join->id && each->shuffle != sides[0])
+                sides[i] = each->shuffle;
+    for (int i = 0; i < 2; i++)
+        if (sides[i])
+            sides[i]->consumer =
+                (struct consumer){CONSUMER_JOIN, .join = {join->join, .is_right = i == 1,
+                                                          .partner = sides[!i] ? sides[!i]->id : -1,
+                                                          .output_rows = -1}};
+}
+
 static void take_submission(struct pass *pass, struct bytes line)
 {
     const struct lineage *lineage = &pass->lineage;
@@ -190,6 +208,9 @@ static void take_submission(struct pass *pass, struct bytes line)
         for (size_t i = 0; i < lineage->count; i++)
             link_by_rdd(pass, id, &lineage->rdds[i]);
         link_by_stages(pass, id);
+        for (size_t i = 0; i < lineage->count; i++)
+            if (lineage->rdds[i].join != JOIN_UNKNOWN)
+                pair_sides(pass, &lineage->rdds[i]);
     }
     struct reading_stage *stage = find(&pass->stages, id);
     if (stage) {

@@ -65,7 +65,7 @@ static enum remedy remedy_for_one_partition(const struct logged_shuffle *logged)
 /* Single values in PySpark are of partitionBy() or sortByKey(), or have been combined already. */
 static enum remedy remedy_for_records(const struct profile *own)
 {
-    if (own->holds_both_sides)
+    if (own->holds_both_sides || own->logged->consumer.kind == CONSUMER_JOIN)
         return REMEDY_SALT_JOIN;
     bool is_single = record_keys_shape(&own->keys->census->reader) == RECORDS_PICKLED;
     return is_single ? REMEDY_FINER_KEY : REMEDY_COMBINE;
