@@ -64,6 +64,13 @@ MountTest(words, give_the_key_of_an_rdd_no_column_or_type)
                 "record null null null");
 }
 
+MountTest(words, spell_the_key_of_a_null_safe_join_as_the_query_does)
+{
+    assert_contains(sh(SKEW "--factor 1.5 --shuffle 10 --events \"$SAMPLES-keys\"/events "
+                            "\"$SAMPLES-keys\"/blockmgr"),
+                    "; a = null, b = null, small = -7 is 600 rows");
+}
+
 MountTest(words, for_a_healthy_job_are_one_line)
 {
     copy_shuffle(1);

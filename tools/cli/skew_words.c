@@ -4,11 +4,13 @@
 #include "base/json.h"
 #include "base/quantity.h"
 #include "base/utf8.h"
+#include "spark/events/plan_text.h"
 #include "spark/skew/search.h"
 #include "spark/sql/ddl.h"
 #include "spark/sql/row_json.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -246,16 +248,41 @@ void put_reader(struct builder *out, const struct logged_reader *reader)
         put_string(out, "; no spill");
 }
 
+/* Spark joins on `a <=> b` by two parts, "coalesce(a, 0)" and "isnull(a)". Gives "a", or nothing.
+ */
+static struct bytes null_safe_name(const struct key *key, size_t first)
+{
+    if (first + 1 >= key->count || !key->parts[first].words || !key->parts[first + 1].words)
+        return bytes_of("");
+    struct bytes filled = bytes_of(key->parts[first].words);
+    struct bytes name = bytes_of(key->parts[first + 1].words);
+    bool is_pair = text_take(&name, "isnull(") && text_drop(&name, ")") &&
+                   text_take(&filled, "coalesce(") && bytes_start_with(filled, name) &&
+                   bytes_start_with(text_from(filled, name.size), bytes_of(", "));
+    return is_pair ? name : bytes_of("");
+}
+
 void causes_put_values(struct builder *out, const struct causes *causes, const char *values)
 {
     for (size_t i = 0; i < causes->keys->key.count; i++, values += strlen(values) + 1) {
         const struct key_part *part = &causes->keys->key.parts[i];
         put_string(out, i > 0 ? ", " : "");
-        put_name(out, causes, part);
+        const char *value = values;
+        struct bytes name = null_safe_name(&causes->keys->key, i);
+        if (name.size > 0) {
+            values += strlen(values) + 1;
+            value = strcmp(values, "true") == 0 ? "null" : value;
+            char words[NAME_BYTES + 2]; /* with a byte more than is shown, which tells of a cut */
+            snprintf(words, sizeof words, "%.*s", (int)name.size, name.start);
+            put_name(out, causes, &(struct key_part){.words = words});
+            i++;
+        } else {
+            put_name(out, causes, part);
+        }
         put_string(out, " = ");
-        put_value(out, causes, values);
+        put_value(out, causes, value);
         if (is_inferred(causes, part))
-            put_likely_reading(out, part->type->kind, values);
+            put_likely_reading(out, part->type->kind, value);
     }
 }
 
