@@ -111,21 +111,31 @@ enum {
 
 static struct builder segments[REDUCERS];
 
-static uint32_t place(uint64_t key)
+static uint32_t place_among(uint32_t reducers, uint64_t key)
 {
     static const struct sql_type bigint = {.kind = SQL_BIGINT};
     uint32_t hash = SQL_HASH_SEED;
     sql_hash_value(&bigint, &(struct sql_value){.word = key}, &hash);
-    return sql_partition(hash, REDUCERS);
+    return sql_partition(hash, reducers);
 }
 
-static void add_key(uint64_t key, size_t rows)
+static uint32_t place(uint64_t key)
 {
-    for (struct builder *segment = &segments[place(key)]; rows > 0; rows--) {
+    return place_among(REDUCERS, key);
+}
+
+static void put_rows(struct builder *segment, uint64_t key, size_t rows)
+{
+    for (; rows > 0; rows--) {
         put_big_endian(segment, sql_fixed_size(1), 4);
         put_repeated(segment, 0, 8);
         put_little_endian(segment, key, 8);
     }
+}
+
+static void add_key(uint64_t key, size_t rows)
+{
+    put_rows(&segments[place(key)], key, rows);
 }
 
 static void add_even_keys(size_t keys, size_t rows)
@@ -230,4 +240,29 @@ MountTest(causes, by_url_take_in_the_other_side_of_a_join)
     assert_text(
         fields_of(sh("blockfs skew --keys --events log --json --shuffle 1 $URL"), "shuffle cause"),
         "1 join_multiplies");
+}
+
+MountTest(causes, do_not_include_keys_enough_for_any_cluster)
+{
+    enum {
+        KEYS = 1500,
+        ROWS = 20,
+        MANY_REDUCERS = 20000
+    };
+    static size_t rows_in[MANY_REDUCERS];
+    static uint64_t key_in[MANY_REDUCERS];
+    for (uint64_t key = 1ULL << 40; key < (1ULL << 40) + KEYS; key++) {
+        rows_in[place_among(MANY_REDUCERS, key)] = ROWS;
+        key_in[place_among(MANY_REDUCERS, key)] = key;
+    }
+    struct builder data = {.start = NULL};
+    struct builder index = {.start = NULL};
+    put_big_endian(&index, 0, 8);
+    for (size_t reducer = 0; reducer < MANY_REDUCERS; reducer++) {
+        put_rows(&data, key_in[reducer], rows_in[reducer]);
+        put_big_endian(&index, data.size, 8);
+    }
+    save("shuffle_0_0_0.data", &data);
+    save("shuffle_0_0_0.index", &index);
+    assert_text(fields_of(sh("blockfs skew --keys --json ."), "key_basis cause"), "value null");
 }

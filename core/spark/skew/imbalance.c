@@ -5,7 +5,7 @@
  * 2. One partition: there is only one reducer.
  * 3. A hot key has five times as much as a typical key, and half as much again as a typical
  * reducer.
- * 4. Few keys: there is less than one for every five reducers.
+ * 4. Few keys: there are under 1,000, and less than one for every five reducers.
  * 5. Many keys: a reducer has three times as much as the others, in more keys than chance explains.
  *
  * "As much" is in rows or in decompressed bytes. Even keys that happen to share a reducer meet none
@@ -26,6 +26,7 @@ enum {
     HUGE_REDUCER = 256 << 20, /* as stored. Adaptive execution, too, calls no less skewed. */
     KEY_FACTOR = 5,
     REDUCERS_PER_KEY = 5,
+    PLENTY_OF_KEYS = 1000, /* enough to keep a large cluster's cores busy */
     HANDFUL_OF_KEYS = 4,
     CROWD_FACTOR = 3,
     CROWD_OF_KEYS = 32,
@@ -171,8 +172,9 @@ static bool are_few(const struct profile *profile, double keys)
 {
     keys = round(keys * unseen_factor(profile, profile->largest));
     double reducers = (double)profile->planned;
-    return is_much_in_all(profile) && (keys * REDUCERS_PER_KEY < reducers ||
-                                       (keys <= HANDFUL_OF_KEYS && keys * 2 <= reducers));
+    return is_much_in_all(profile) && keys < PLENTY_OF_KEYS &&
+           (keys * REDUCERS_PER_KEY < reducers ||
+            (keys <= HANDFUL_OF_KEYS && keys * 2 <= reducers));
 }
 
 /* Stray keys of a few rows give no reducer work, so this counts in keys of the typical size. */
