@@ -55,6 +55,16 @@ MountTest(causes, include_a_join_that_multiplies)
                 "1 join_multiplies");
 }
 
+/* The plan is changed so that the key is the result of a function that blockfs does not know. */
+MountTest(causes, do_not_advise_dropping_nulls_that_an_expression_reads)
+{
+    sh("zstd -dc \"$SAMPLES-causes\"/events.zstd |"
+       " sed -E 's/hashpartitioning\\((k#[0-9]+L?),/hashpartitioning(unknown(\\1),/g' > log");
+    assert_text(fields_of(sh("blockfs skew --keys --json --shuffle 8 --events log " BLOCKS),
+                          "key_basis cause remedy"),
+                "inputs hot_key salt_join");
+}
+
 MountTest(causes, come_first_by_their_cost)
 {
     sh(SKEW "--json " BLOCKS " > all");

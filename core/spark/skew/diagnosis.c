@@ -39,7 +39,8 @@ static enum remedy remedy_for_join(const struct profile *own, const struct profi
                                    const struct diagnosis *diagnosis)
 {
     const struct consumer *consumer = &own->logged->consumer;
-    if (diagnosis->key && diagnosis->key->has_null)
+    /* An expression may turn a null into a value that matches. */
+    if (diagnosis->key && diagnosis->key->has_null && own->keys->basis == KEY_BY_VALUE)
         return REMEDY_FILTER_NULLS;
     if (consumer->join.is_stateful)
         return REMEDY_FINER_STATE;
