@@ -65,6 +65,19 @@ MountTest(causes, do_not_advise_dropping_nulls_that_an_expression_reads)
                 "inputs hot_key salt_join");
 }
 
+/* The log is changed so that the joins have a condition, which lets through 2,000 pairs. */
+MountTest(causes, weigh_the_pairs_that_a_condition_drops)
+{
+    sh("zstd -dc \"$SAMPLES-causes\"/events.zstd | sed -E 's/Join condition: None/Join condition:"
+       " (a < b)/g; s/(SortMergeJoin [^\"]*, Inner)\"/\\1, (a < b)\"/g;"
+       " s/\"Value\":\"(180000|150300)\"/\"Value\":\"2000\"/g' > log");
+    assert_text(
+        fields_of(sh("blockfs skew --keys --json --shuffle 2 --events log " BLOCKS), "query cause"),
+        "all keys multiply null");
+    assert_contains(sh("blockfs skew --keys --shuffle 0 --events log " BLOCKS),
+                    " pairs for the join's condition to test");
+}
+
 MountTest(causes, come_first_by_their_cost)
 {
     sh(SKEW "--json " BLOCKS " > all");

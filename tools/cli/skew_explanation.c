@@ -129,12 +129,17 @@ static void put_idleness(struct builder *out, const struct diagnosis *diagnosis)
     put_string(out, " can work at once, however many cores there are");
 }
 
-static void put_product(struct builder *out, const struct join_product *join)
+static void put_product(struct builder *out, const struct writer *writer)
 {
+    const struct join_product *join = &writer->diagnosis->join;
+    const struct logged_shuffle *logged = writer->causes->logged;
+    bool has_condition = logged && logged->consumer.join.has_condition;
     put_string(out, "keys repeat on both sides, so about ");
     put_count(out, join->input_rows, "row");
     put_string(out, " become ");
     put_grouped(out, join->output_rows);
+    if (has_condition && (int64_t)join->output_rows != logged->consumer.join.output_rows)
+        put_string(out, " pairs for the join's condition to test");
 }
 
 static void write_cause(const struct writer *writer)
@@ -154,7 +159,7 @@ static void write_cause(const struct writer *writer)
                    size_text(writer->stats->total).text);
         return;
     case CAUSE_JOIN_MULTIPLIES:
-        put_product(out, &diagnosis->join);
+        put_product(out, writer);
         return;
     case CAUSE_MANY_KEYS:
         if (diagnosis->key_count == 0) {

@@ -288,6 +288,17 @@ static int blame(const struct join *join, int side, struct diagnosis *diagnosis)
 }
 
 /*
+ * A condition may drop most pairs, as when each fact is joined with one version of its key. To test
+ * a pair costs far less than to put it out, so it counts for a tenth.
+ */
+static double weighed_output(const struct join *join)
+{
+    if (!join->sides[0]->logged->consumer.join.has_condition)
+        return all_output(join);
+    return MAX(logged_output(join), all_output(join) / GROWTH);
+}
+
+/*
  * In a chain of joins on one key, the right side's rows come through an earlier join, which may
  * drop them or add others. So only a key counts there, and only if the log shows its rows coming
  * out.
@@ -297,7 +308,7 @@ static bool multiplies(const struct join *join)
     if (join->sides[0]->logged->consumer.join.partner < 0)
         return has_multiplying_key(join) &&
                2 * logged_output(join) >= for_all_maps(join, output_of(&join->worst));
-    return has_multiplying_key(join) || all_multiply(all_input(join), all_output(join));
+    return has_multiplying_key(join) || all_multiply(all_input(join), weighed_output(join));
 }
 
 int join_judge(struct profile *const sides[2], struct diagnosis *const diagnoses[2])
