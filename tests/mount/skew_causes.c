@@ -78,6 +78,16 @@ MountTest(causes, weigh_the_pairs_that_a_condition_drops)
                     " pairs for the join's condition to test");
 }
 
+/* A running application gives no count of a join's rows, and nor does this log. */
+MountTest(causes, include_a_join_whose_rows_spark_has_not_counted)
+{
+    sh("zstd -dc \"$SAMPLES-causes\"/events.zstd | sed 's/\"Value\":\"180000\"/\"Value\":\"\"/g' > "
+       "log");
+    assert_text(
+        fields_of(sh("blockfs skew --keys --json --shuffle 2 --events log " BLOCKS), "query cause"),
+        "all keys multiply join_multiplies");
+}
+
 MountTest(causes, come_first_by_their_cost)
 {
     sh(SKEW "--json " BLOCKS " > all");

@@ -244,7 +244,8 @@ static int search(struct join *join)
 static double all_output(const struct join *join)
 {
     double unexamined = (double)join->sides[0]->busy - (double)join->examined;
-    double typical = join->typical_output < output_of(&join->worst) ? join->typical_output : 0;
+    /* The worst key alone says nothing of other reducers, even if it lies in the typical one. */
+    double typical = MIN(join->typical_output, join->found - output_of(&join->worst));
     double estimate = for_all_maps(join, join->found + typical * MAX(unexamined, 0));
     if (logged_output(join) < 0 &&
         join->sides[0]->typical->count + join->sides[1]->typical->count == 0)
