@@ -151,9 +151,9 @@ static const char *consumer_of(const struct logged_shuffle *shuffle)
 
 static const char *figures_of(const struct logged_reader *reader)
 {
-    return text("%" PRId64 " tasks, %.4f s, median %.4f s, %" PRId64 " records, %" PRId64 " B%s",
-                reader->tasks, reader->slowest_seconds, reader->median_seconds,
-                reader->slowest_records, reader->spilled_bytes, reader->is_running ? ", runs" : "");
+    return text("%" PRId64 " tasks, %.4f s, median %.4f s, %" PRId64 " B%s", reader->tasks,
+                reader->slowest_seconds, reader->median_seconds, reader->spilled_bytes,
+                reader->is_running ? ", runs" : "");
 }
 
 Test(readers, are_in_the_log_with_their_consumers)
@@ -249,5 +249,5 @@ Test(readers, count_a_task_that_still_runs)
     arena_free(&logs.arena);
     read_log(path);
     assert_text(figures_of(logged.shuffles[17].readers),
-                "4 tasks, 0.2600 s, median 0.0620 s, -1 records, 3000 B, runs");
+                "4 tasks, 0.2600 s, median 0.0620 s, 3000 B, runs");
 }

@@ -52,7 +52,6 @@ struct consumer {
     bool is_requested;          /* by repartition(), DISTRIBUTE BY or a hint */
 
     /* How adaptive execution read it. */
-    bool is_coalesced;    /* a task may read several reducers */
     bool is_split;        /* several tasks shared a large reducer */
     bool is_read_locally; /* each task read a map's output, so reducers' sizes did not matter */
 };

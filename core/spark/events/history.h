@@ -38,10 +38,9 @@ struct logged_map {
 struct logged_reader {
     int64_t stage;
     int64_t tasks;
-    double slowest_seconds;  /* a task that has failed, or still runs, counts too */
-    double median_seconds;   /* of those that succeeded */
-    int64_t spilled_bytes;   /* on disk */
-    int64_t slowest_records; /* that the slowest task read from shuffles, or -1 */
+    double slowest_seconds; /* a task that has failed, or still runs, counts too */
+    double median_seconds;  /* of those that succeeded */
+    int64_t spilled_bytes;  /* on disk */
     bool is_running;
 };
 

@@ -202,7 +202,6 @@ static struct consumer find_consumer(const struct plan_step *exchange, struct pl
     for (const struct plan_step *step = exchange->parent;
          step && !found.kind && !is_among(step, borders); below = step, step = step->parent) {
         if (is_among(step, "AQEShuffleRead")) {
-            found.is_coalesced = text_has(step->arguments, "coalesced");
             found.is_split = text_has(step->arguments, "skewed");
             found.is_read_locally = text_has(step->arguments, "local");
         }
@@ -238,7 +237,6 @@ static void keep_common(struct logged_shuffle *shuffle, const struct consumer *o
     own->join.has_condition |= other->join.has_condition;
     own->join.is_broadcast &= other->join.is_broadcast;
     own->has_growing_buffers |= other->has_growing_buffers;
-    own->is_coalesced |= other->is_coalesced;
     own->is_split &= other->is_split;
     own->is_read_locally &= other->is_read_locally;
 }

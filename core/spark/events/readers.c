@@ -109,7 +109,7 @@ static struct reading_stage *reading_stage(struct pass *pass, int64_t id)
     if (stage || !(stage = arena_array(&pass->arena, 1, sizeof *stage)))
         return stage;
     const struct lineage *lineage = &pass->lineage;
-    *stage = (struct reading_stage){id, .times.reader = {id, .slowest_records = -1},
+    *stage = (struct reading_stage){id, .times.reader.stage = id,
                                     .has_one_source =
                                         lineage->shuffles == 1 ||
                                         (lineage->needed_shuffles == 0 && lineage->caches == 1),
@@ -286,7 +286,7 @@ static void end_task(struct pass *pass, struct reading_stage *stage, struct byte
     int64_t *sum = &stage->times.reader.spilled_bytes;
     *sum += MIN(MAX(spilled, 0), INT64_MAX - *sum);
     stage->has_read |= records > 0;
-    task_times_add(&stage->times, finished - launched, records);
+    task_times_add(&stage->times, finished - launched);
     if (text_take(&reason, "\"Success\""))
         task_times_add_success(&stage->times, finished - launched);
 }
@@ -317,7 +317,7 @@ static void end_running_tasks(struct pass *pass)
     while (pass->tasks) {
         struct running_task *task = *(struct running_task **)pass->tasks;
         if (task->stage->times.reader.is_running)
-            task_times_add(&task->stage->times, pass->latest_ms - task->launched_ms, -1);
+            task_times_add(&task->stage->times, pass->latest_ms - task->launched_ms);
         tdelete(task, &pass->tasks, compare_ids);
         free(task);
     }

@@ -1,14 +1,11 @@
 #include "spark/events/task_times.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-void task_times_add(struct task_times *times, int64_t milliseconds, int64_t records)
+void task_times_add(struct task_times *times, int64_t milliseconds)
 {
-    double seconds = (double)milliseconds / 1000;
-    if (seconds > times->reader.slowest_seconds) {
-        times->reader.slowest_seconds = seconds;
-        times->reader.slowest_records = records;
-    }
+    times->reader.slowest_seconds = MAX(times->reader.slowest_seconds, (double)milliseconds / 1000);
 }
 
 void task_times_add_success(struct task_times *times, int64_t milliseconds)

@@ -13,8 +13,8 @@ struct task_times {
     size_t median_of;         /* how many tasks the reader's median is that of */
 };
 
-/* Any task may be the slowest. `records` is -1 if it is not known. */
-void task_times_add(struct task_times *times, int64_t milliseconds, int64_t records);
+/* Any task may be the slowest. */
+void task_times_add(struct task_times *times, int64_t milliseconds);
 
 /* Only those that succeeded make the median. */
 void task_times_add_success(struct task_times *times, int64_t milliseconds);

@@ -16,12 +16,8 @@ enum {
 static int add_slow_task(const json_t *task, void *times)
 {
     const char *message = field_text(task, "errorMessage");
-    const json_t *read =
-        json_object_get(json_object_get(task, "taskMetrics"), "shuffleReadMetrics");
-    bool has_count = read && strcmp(field_text(task, "status"), "RUNNING") != 0;
     if (!strstr(message, "FetchFailed") && !strstr(message, LOST_TO_SPECULATION))
-        task_times_add(times, field_number(task, "duration"),
-                       has_count ? field_number(read, "recordsRead") : -1);
+        task_times_add(times, field_number(task, "duration"));
     return 0;
 }
 
@@ -64,7 +60,6 @@ static int time_attempt(struct ui *ui, const struct ui_tasks *tasks, int64_t att
 int ui_time_tasks(struct ui *ui, struct ui_tasks *tasks)
 {
     struct task_times times = {.reader = tasks->reader};
-    times.reader.slowest_records = -1;
     int error = 0;
     for (int64_t back = 0; !error && back <= MIN(tasks->last_attempt, MOST_ATTEMPTS - 1); back++)
         error = time_attempt(ui, tasks, tasks->last_attempt - back, &times);
