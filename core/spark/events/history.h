@@ -55,12 +55,12 @@ struct plan_ties {
 struct logged_shuffle {
     struct logged_map *maps;
     size_t map_count;
-    bool wants_plan;
     int32_t id;
+    bool wants_plan;
     bool is_unwanted; /* it only helps to pick the log */
 
-    int64_t stage;
     bool knows_all_maps;
+    int64_t stage;
     int64_t accumulator;
     int64_t execution;
     const char *query;        /* or NULL */
