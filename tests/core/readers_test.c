@@ -201,6 +201,7 @@ Test(readers, are_the_same_in_the_ui)
 Test(readers, of_one_shuffle_bring_only_its_partner)
 {
     ask_ui(2);
+    assert_number(asked.shuffles[2].readers->cores, 8);
     assert_text(consumer_of(&asked.shuffles[2]), shuffles[2].consumer);
     assert_text(readers_of(&asked.shuffles[3]), "9");
     assert_number(mock_count(mock, "ui */sql/*"), 1);

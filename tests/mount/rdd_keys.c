@@ -65,7 +65,7 @@ MountTest(rdd_keys, have_the_remedy_of_their_operation)
     assert_text(diagnosis_of("java/groupByKey"), "[\"hot_key\",\"combine\",null]");
     assert_text(diagnosis_of("kryo/jvm_groupByKey"), "[\"hot_key\",\"combine\",null]");
     assert_text(diagnosis_of("java/sortByKey"), "[\"hot_key\",\"finer_key\",null]");
-    assert_text(diagnosis_of("java/join"), "[\"hot_key\",\"salt_join\",null]");
+    assert_text(diagnosis_of("java/join"), "[\"hot_key\",\"join_apart\",null]");
     assert_text(diagnosis_of("java/like_a_join"), "[\"hot_key\",\"combine\",null]");
     assert_text(diagnosis_of("java/reduceByKey"), "[null,null,null]");
     assert_text(diagnosis_of("java/distinct"), "[null,null,null]");
@@ -94,5 +94,5 @@ MountTest(rdd_keys, of_a_join_on_the_jvm_are_matched_across_its_shuffles)
                 "[2,\"join_multiplies\",\"deduplicate\",3,1080]\n"
                 "[3,\"join_multiplies\",\"deduplicate\",2,1080]\n"
                 "[4,\"hot_key\",\"combine\",null,null]\n"
-                "[6,\"hot_key\",\"salt_join\",null,null]");
+                "[6,\"hot_key\",\"join_apart\",null,null]");
 }

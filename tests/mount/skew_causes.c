@@ -23,7 +23,7 @@ MountTest(causes, and_remedies_fit_real_queries)
     sh(SKEW "--json " BLOCKS BY_NUMBER " > all");
     const char *const cases[][2] = {
         {"skewed join", "[11,\"hot_key\",\"broadcast\",[7]]"},
-        {"skewed full join", "[13,\"hot_key\",\"salt_join\",[7]]"},
+        {"skewed full join", "[13,\"hot_key\",\"join_apart\",[7]]"},
         {"nulls on both sides",
          "[8,\"hot_key\",\"filter_nulls\",[null]]\n[9,\"hot_key\",\"filter_nulls\",[null]]"},
         {"window over all", "[17,\"one_partition\",\"partition_by\",null]"},
@@ -62,7 +62,7 @@ MountTest(causes, do_not_advise_dropping_nulls_that_an_expression_reads)
        " sed -E 's/hashpartitioning\\((k#[0-9]+L?),/hashpartitioning(unknown(\\1),/g' > log");
     assert_text(fields_of(sh("blockfs skew --keys --json --shuffle 8 --events log " BLOCKS),
                           "key_basis cause remedy"),
-                "inputs hot_key salt_join");
+                "inputs hot_key join_apart");
 }
 
 /* The log is changed so that the joins have a condition, which lets through 2,000 pairs. */
@@ -97,6 +97,58 @@ MountTest(causes, come_first_by_their_cost)
     assert_contains(sh_fails(2, SKEW "--top 0 " BLOCKS), "--top needs a number from 1 up");
 }
 
+/* What `filter` makes of a query's causes, once sed has changed the log. */
+static const char *after_edit(const char *script, const char *query, const char *filter)
+{
+    sh("zstd -dc \"$SAMPLES-causes\"/events.zstd | sed '%s' > log", script);
+    sh("blockfs skew --keys --json --events log " BLOCKS " > all");
+    return causes_of(query, filter);
+}
+
+MountTest(causes, have_remedies_that_fit_the_plan)
+{
+    const char *const cases[][3] = {
+        {"s/FullOuter/LeftOuter/g", "skewed full join", "broadcast"},
+        {"s/FullOuter/RightOuter/g", "skewed full join", "join_apart"},
+        {"s/FullOuter/LeftSemi/g", "skewed full join", "broadcast"},
+        {"s/ENSURE_REQUIREMENTS/REPARTITION_BY_NUM/g", "window over all", "drop_repartition"},
+        {"s/ENSURE_REQUIREMENTS/REBALANCE_PARTITIONS_BY_COL/g", "skewed join", "lower_advisory"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_text(after_edit(cases[i][0], cases[i][1], ".remedy"), text("\"%s\"", cases[i][2]));
+}
+
+/* The unknown function keeps the null keys from being filtered out. */
+MountTest(causes, on_the_right_of_a_semi_join_need_no_repeated_rows)
+{
+    const char *script = "s/FullOuter/LeftSemi/g; "
+                         "s/hashpartitioning(\\(k#[0-9]*L*\\),/hashpartitioning(unknown(\\1),/g";
+    assert_contains(after_edit(script, "nulls on both sides", ".remedy"), "distinct_side");
+}
+
+/* The log calls the window over all rows an aggregate. */
+MountTest(causes, in_an_aggregate_have_the_remedy_of_its_function)
+{
+    const char *const cases[][2] = {
+        {"collect_set", "collect_less"}, {"percentile", "approximate"}, {"mode", "two_steps"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *script = text(
+            "s/\"Window \\[rank/\"SortAggregate functions=[%s/g; s/\"Window\"/\"SortAggregate\"/g",
+            cases[i][0]);
+        assert_text(after_edit(script, "window over all", ".remedy"), text("\"%s\"", cases[i][1]));
+    }
+}
+
+/* Adaptive execution gave both values to one task. */
+MountTest(causes, of_few_keys_cost_what_the_idle_cores_could_do)
+{
+    const char *percent = ".lost_seconds / .read_by[0].slowest_seconds * 10 | round * 10";
+    assert_text(
+        after_edit("s/Total Cores\":[0-9]*/Total Cores\":1/", "sort by two values", percent), "0");
+    assert_text(
+        after_edit("s/Total Cores\":[0-9]*/Total Cores\":5/", "sort by two values", percent), "80");
+}
+
 MountTest(causes, of_a_stream_are_told_once)
 {
     const char *out = sh(SKEW BLOCKS " | tee text");
@@ -111,7 +163,8 @@ MountTest(causes, are_found_by_the_stage_that_reads)
                 "11 hot_key\n10 null");
     assert_contains(sh_fails(1, SKEW "--stage 26 " BLOCKS),
                     "stage 26 reads no shuffle; it writes shuffle 11, which stage 29 reads");
-    assert_contains(sh_fails(1, SKEW "--stage 99 " BLOCKS), "there are 4, 9, 14,");
+    assert_contains(sh_fails(1, SKEW "--stage 99 " BLOCKS), "the nearest are ");
+    assert_contains(sh_fails(1, SKEW "--stage 27 " BLOCKS), "already written. Try stage 29,");
     sh("mkdir d; cp " BLOCKS "/shuffle_[01]_* d");
     assert_contains(sh_fails(1, SKEW "--stage 29 d"), "a shuffle that is not here");
     assert_contains(sh_fails(2, "blockfs skew --stage 29 d"), "--stage needs --events");
@@ -143,18 +196,19 @@ enum {
 };
 
 static struct builder segments[REDUCERS];
+static uint32_t reducers = REDUCERS;
 
-static uint32_t place_among(uint32_t reducers, uint64_t key)
+static uint32_t place_among(uint32_t count, uint64_t key)
 {
     static const struct sql_type bigint = {.kind = SQL_BIGINT};
     uint32_t hash = SQL_HASH_SEED;
     sql_hash_value(&bigint, &(struct sql_value){.word = key}, &hash);
-    return sql_partition(hash, reducers);
+    return sql_partition(hash, count);
 }
 
 static uint32_t place(uint64_t key)
 {
-    return place_among(REDUCERS, key);
+    return place_among(reducers, key);
 }
 
 static void put_rows(struct builder *segment, uint64_t key, size_t rows)
@@ -191,7 +245,7 @@ static void write_shuffle(void)
     struct builder data = {.start = NULL};
     struct builder index = {.start = NULL};
     put_big_endian(&index, 0, 8);
-    for (struct builder *segment = segments; segment < segments + REDUCERS; segment++) {
+    for (struct builder *segment = segments; segment < segments + reducers; segment++) {
         put_bytes(&data, segment->start, segment->size);
         put_big_endian(&index, data.size, 8);
         segment->size = 0;
@@ -219,6 +273,9 @@ MountTest(causes, tell_few_keys_from_a_hot_one_and_from_few_rows)
 {
     add_even_keys(dice_between(4, 30), 5000);
     holds(has_cause("few_keys"));
+    add_even_keys(4, 5000);
+    holds(has_cause("few_keys"));
+    assert_contains(sh("blockfs skew --keys ."), "; and 1 more key\n");
     add_even_keys(12, 500);
     holds(has_cause("null"));
     add_even_keys(12, 1000);
@@ -236,6 +293,28 @@ MountTest(causes, include_keys_below_five_times_the_median)
     add_even_keys(200000, 1);
     add_key(1, 1100);
     holds(has_cause("null"));
+}
+
+MountTest(causes, include_a_hot_key_among_two_reducers)
+{
+    reducers = 2;
+    add_even_keys(12000, 1);
+    add_key(1, 8000);
+    holds(has_cause("hot_key"));
+    add_even_keys(12000, 1);
+    add_key(1, 1500);
+    holds(has_cause("null"));
+    add_even_keys(5, 4000);
+    holds(!has_cause("hot_key"));
+}
+
+MountTest(causes, blame_no_key_and_no_setting_for_a_single_partition)
+{
+    reducers = 1;
+    add_even_keys(12000, 1);
+    holds(has_cause("one_partition"));
+    assert_text(fields_of(sh("cat out"), "remedy no_key"),
+                "avoid_single all rows go to a single partition");
 }
 
 MountTest(causes, include_many_keys_in_one_reducer)

@@ -41,7 +41,7 @@ MountTest(words, fit_each_cause)
         "k = 7 has 500 rows on one side, and 300 on the other\n",
         "a typical k has 100 rows on one side, and 90 on the other\n",
         "Stage 46: one task gets all rows in a window\n",
-        "remedy   Give the window a PARTITION BY.",
+        "remedy   Give the window a PARTITION BY, if its result may",
         "Stage 50: too few keys in a sort\n",
         "k = 0 has 6,000 rows (164K)\n           k = 1 has 6,000 rows",
         "query    batch 2 of the stream \"",

@@ -333,7 +333,9 @@ def describe_task(task, output):
 
 def describe_executor(app, who):
     memory = {"totalOnHeapStorageMemory": app.free_memory, "usedOnHeapStorageMemory": 0}
-    return {"id": who, "hostPort": f"{HOST}:{app.port(who)}", "memoryMetrics": memory}
+    cores = 0 if who == "driver" else 4
+    address = f"{HOST}:{app.port(who)}"
+    return {"id": who, "hostPort": address, "memoryMetrics": memory, "totalCores": cores}
 
 
 def resource(app, path, query):

@@ -205,8 +205,10 @@ static void write_hot_keys(const struct writer *writer)
         out = write_hot_key(writer, "", &keys->all[i]);
         named++;
     }
-    if (diagnosis->key_count > named)
-        put_format(out, ", and there are %zu more", diagnosis->key_count - named);
+    if (diagnosis->key_count > named) {
+        put_string(out, "; and ");
+        put_count(out, diagnosis->key_count - named, "more key");
+    }
 }
 
 static void write_join_key(const struct writer *writer)

@@ -49,7 +49,11 @@ struct consumer {
     enum consumer_kind kind;
     struct consuming_join join; /* of CONSUMER_JOIN */
     bool has_growing_buffers;   /* an aggregate keeps its rows' values, as collect_list() does */
+    bool collects;              /* its result holds them all, too */
+    bool has_exact_percentile;  /* or a median */
     bool is_requested;          /* by repartition(), DISTRIBUTE BY or a hint */
+    bool is_by_number;          /* that request gives the number of partitions */
+    bool is_rebalanced;         /* that request is the hint REBALANCE */
 
     /* How adaptive execution read it. */
     bool is_split;        /* several tasks shared a large reducer */

@@ -41,6 +41,7 @@ struct logged_reader {
     double slowest_seconds; /* a task that has failed, or still runs, counts too */
     double median_seconds;  /* of those that succeeded */
     int64_t spilled_bytes;  /* on disk */
+    int64_t cores;          /* of all executors, or 0 if that is not known */
     bool is_running;
 };
 

@@ -89,17 +89,17 @@ static bool calls(struct bytes functions, const char *function)
     return false;
 }
 
-static bool has_growing_buffers(const struct plan_step *aggregate)
+static void describe_aggregate(const struct plan_step *aggregate, struct consumer *consumer)
 {
-    static const char *const growing[] = {"collect_list",    "collect_set", "percentile",
-                                          "percentile_disc", "mode",        "listagg"};
     struct bytes rest = aggregate->node ? aggregate->node->details : aggregate->arguments;
     text_take_until(&rest, aggregate->node ? "\nFunctions" : "functions=");
     struct bytes functions = text_take_until(&rest, "\n");
-    for (size_t i = 0; i < sizeof growing / sizeof *growing; i++)
-        if (calls(functions, growing[i]))
-            return true;
-    return false;
+    consumer->collects = calls(functions, "collect_list") || calls(functions, "collect_set") ||
+                         calls(functions, "listagg");
+    consumer->has_exact_percentile =
+        calls(functions, "percentile") || calls(functions, "percentile_disc");
+    consumer->has_growing_buffers =
+        consumer->collects || consumer->has_exact_percentile || calls(functions, "mode");
 }
 
 /* ---- Joins ---- */
@@ -195,7 +195,10 @@ static bool needs_partitioning(const struct plan_step *step, enum consumer_kind 
 static struct consumer find_consumer(const struct plan_step *exchange, struct plan_ties *ties)
 {
     struct consumer found = {.join = {.partner = -1, .output_rows = -1},
-                             .is_requested = is_requested(exchange)};
+                             .is_requested = is_requested(exchange),
+                             .is_by_number = text_has(exchange->arguments, ", REPARTITION_BY_NUM"),
+                             .is_rebalanced =
+                                 text_has(exchange->arguments, ", REBALANCE_PARTITIONS_BY_")};
     if (is_among(exchange, "CollectLimit TakeOrderedAndProject"))
         found.kind = CONSUMER_LIMIT;
     const struct plan_step *below = exchange;
@@ -213,7 +216,7 @@ static struct consumer find_consumer(const struct plan_step *exchange, struct pl
             found.join = describe_join(step);
             tie_join(exchange, below, &found.join, ties);
         } else if (kind == CONSUMER_AGGREGATE) {
-            found.has_growing_buffers = has_growing_buffers(step);
+            describe_aggregate(step, &found);
             found.kind = kind_above(step) == CONSUMER_STATEFUL ? CONSUMER_STATEFUL : kind;
         }
     }
@@ -237,6 +240,8 @@ static void keep_common(struct logged_shuffle *shuffle, const struct consumer *o
     own->join.has_condition |= other->join.has_condition;
     own->join.is_broadcast &= other->join.is_broadcast;
     own->has_growing_buffers |= other->has_growing_buffers;
+    own->collects |= other->collects;
+    own->has_exact_percentile |= other->has_exact_percentile;
     own->is_split &= other->is_split;
     own->is_read_locally &= other->is_read_locally;
 }

@@ -57,6 +57,7 @@ struct pass {
     struct lineage lineage; /* of the stage that the line submits */
     struct builder listed;  /* of struct logged_stage */
     int64_t latest_ms;
+    int64_t executors, cores_of_each;
     struct arena arena;
 };
 
@@ -252,6 +253,8 @@ static void take_completion(struct pass *pass, struct bytes line)
 
 static void start_task(struct pass *pass, struct reading_stage *stage, struct bytes line)
 {
+    struct logged_reader *reader = &stage->times.reader;
+    reader->cores = MAX(reader->cores, pass->executors * pass->cores_of_each);
     struct running_task *task = malloc(sizeof *task);
     pass->arena.has_failed |= !task;
     if (!task)
@@ -305,6 +308,12 @@ static int visit(void *context, struct bytes line)
         take_submission(pass, line);
     } else if (event_is(line, "SparkListenerStageCompleted")) {
         take_completion(pass, line);
+    } else if (event_is(line, "SparkListenerExecutorAdded")) {
+        int64_t cores = event_number(line, "Total Cores");
+        pass->cores_of_each = MIN(cores, UINT16_MAX);
+        pass->executors++;
+    } else if (event_is(line, "SparkListenerExecutorRemoved")) {
+        pass->executors -= pass->executors > 0;
     }
     return pass->arena.has_failed || pass->listed.has_failed ? -ENOMEM : 0;
 }

@@ -41,6 +41,7 @@ struct ui {
     struct live_app *app;
     json_t *jobs, *queries; /* NULL until they are needed */
     struct ui_query query;  /* the last that was found */
+    int64_t cores;          /* of all executors; 0 until they are needed */
 };
 
 void ui_free(struct ui *ui);
@@ -82,7 +83,7 @@ struct ui_tasks {
     struct logged_reader reader;
 };
 
-/* Adds to the reader its slowest task and its median. */
+/* Adds to the reader its slowest task, its median and the executors' cores. */
 int ui_time_tasks(struct ui *ui, struct ui_tasks *tasks);
 
 /* Adds the nodes that could have made a cached DataFrame or a local checkpoint; at least one. */

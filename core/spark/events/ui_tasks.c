@@ -57,10 +57,24 @@ static int time_attempt(struct ui *ui, const struct ui_tasks *tasks, int64_t att
     return error;
 }
 
+static int add_cores(const json_t *executor, void *sum)
+{
+    int64_t cores = field_number(executor, "totalCores");
+    *(int64_t *)sum += MIN(MAX(cores, 0), UINT16_MAX);
+    return 0;
+}
+
+static int count_cores(struct ui *ui)
+{
+    int error = ui->cores > 0 ? 0 : live_visit(ui->app, "executors", NULL, add_cores, &ui->cores);
+    return error == -ENOENT ? 0 : error;
+}
+
 int ui_time_tasks(struct ui *ui, struct ui_tasks *tasks)
 {
     struct task_times times = {.reader = tasks->reader};
-    int error = 0;
+    int error = count_cores(ui);
+    times.reader.cores = ui->cores;
     for (int64_t back = 0; !error && back <= MIN(tasks->last_attempt, MOST_ATTEMPTS - 1); back++)
         error = time_attempt(ui, tasks, tasks->last_attempt - back, &times);
     if (!task_times_settle(&times) && !error)

@@ -46,28 +46,51 @@ static enum remedy remedy_for_join(const struct profile *own, const struct profi
         return REMEDY_FINER_STATE;
     if (consumer->join.is_broadcast)
         return REMEDY_REBALANCE;
+    bool only_filters =
+        consumer->join.type == JOIN_LEFT_SEMI || consumer->join.type == JOIN_LEFT_ANTI;
     if (!may_repeat_other_side(&consumer->join))
-        return REMEDY_SALT_JOIN;
+        return only_filters ? REMEDY_DISTINCT_SIDE : REMEDY_JOIN_APART;
     if (other && (double)other->stats->total * other->all_to_seen <= BROADCAST_BYTES)
         return REMEDY_BROADCAST;
     bool is_adaptive = !consumer->is_requested && !stream_name_length(own->logged);
     return is_adaptive ? REMEDY_SPLIT_JOIN : REMEDY_SALT_JOIN;
 }
 
+static enum remedy remedy_for_aggregate(const struct consumer *consumer)
+{
+    if (consumer->collects)
+        return REMEDY_COLLECT_LESS;
+    return consumer->has_exact_percentile ? REMEDY_APPROXIMATE : REMEDY_TWO_STEPS;
+}
+
 static enum remedy remedy_for_one_partition(const struct logged_shuffle *logged)
 {
-    if (logged->consumer.is_requested || logged->exchange.method != EXCHANGE_SINGLE)
-        return REMEDY_MORE_PARTITIONS;
+    enum exchange_method method = logged->exchange.method;
+    if (logged->consumer.is_by_number)
+        return REMEDY_DROP_REPARTITION;
+    if (method != EXCHANGE_SINGLE)
+        return method == EXCHANGE_OTHER ? REMEDY_AVOID_SINGLE : REMEDY_MORE_PARTITIONS;
     if (logged->consumer.kind == CONSUMER_WINDOW)
         return REMEDY_PARTITION_BY;
-    return logged->consumer.kind == CONSUMER_AGGREGATE ? REMEDY_TWO_STEPS : REMEDY_MORE_PARTITIONS;
+    return logged->consumer.kind == CONSUMER_AGGREGATE ? remedy_for_aggregate(&logged->consumer)
+                                                       : REMEDY_AVOID_SINGLE;
+}
+
+static enum remedy remedy_for_many_keys(const struct profile *own)
+{
+    const struct consumer *consumer = &own->logged->consumer;
+    const struct key_census *census = own->keys->census;
+    bool is_rdd = census && census->shuffle.reach == ROWS_BUT_NO_SECRETS;
+    if (is_rdd || consumer->is_by_number)
+        return REMEDY_RAISE_NUMBER;
+    return consumer->is_rebalanced ? REMEDY_LOWER_ADVISORY : REMEDY_MORE_PARTITIONS;
 }
 
 /* Single values in PySpark are of partitionBy() or sortByKey(), or have been combined already. */
 static enum remedy remedy_for_records(const struct profile *own)
 {
     if (own->holds_both_sides || own->logged->consumer.kind == CONSUMER_JOIN)
-        return REMEDY_SALT_JOIN;
+        return REMEDY_JOIN_APART; /* An outer join's records look like an inner one's. */
     bool is_single = record_keys_shape(&own->keys->census->reader) == RECORDS_PICKLED;
     return is_single ? REMEDY_FINER_KEY : REMEDY_COMBINE;
 }
@@ -78,6 +101,8 @@ static enum remedy remedy_for_keys(const struct profile *own, const struct profi
     const struct consumer *consumer = &own->logged->consumer;
     if (consumer->is_split)
         return REMEDY_ALREADY_SPLIT;
+    if (consumer->is_rebalanced)
+        return REMEDY_LOWER_ADVISORY;
     if (own->keys->basis == KEY_OF_RECORD)
         return remedy_for_records(own);
     if (own->logged->exchange.method == EXCHANGE_RANGE)
@@ -86,7 +111,7 @@ static enum remedy remedy_for_keys(const struct profile *own, const struct profi
     case CONSUMER_JOIN:
         return remedy_for_join(own, other, diagnosis);
     case CONSUMER_AGGREGATE:
-        return consumer->is_requested ? REMEDY_REBALANCE : REMEDY_TWO_STEPS;
+        return consumer->is_requested ? REMEDY_REBALANCE : remedy_for_aggregate(consumer);
     case CONSUMER_WINDOW:
         return REMEDY_FINER_WINDOW;
     case CONSUMER_STATEFUL:
@@ -111,7 +136,7 @@ static enum remedy remedy_for(const struct profile *own, const struct profile *o
     case CAUSE_JOIN_MULTIPLIES:
         return REMEDY_DEDUPLICATE;
     case CAUSE_MANY_KEYS:
-        return REMEDY_MORE_PARTITIONS;
+        return remedy_for_many_keys(own);
     default:
         return REMEDY_NONE;
     }
@@ -119,17 +144,29 @@ static enum remedy remedy_for(const struct profile *own, const struct profile *o
 
 /* ---- The cost ---- */
 
+/* Few keys cost only as much as cores stand idle while the slowest task runs. */
+static double lost_to_idle_cores(const struct diagnosis *diagnosis,
+                                 const struct logged_reader *reader)
+{
+    if (reader->cores <= 0)
+        return reader->tasks < TASKS_FOR_A_MEDIAN
+                   ? 0
+                   : MAX(reader->slowest_seconds - reader->median_seconds, 0);
+    double busy = MIN(1 / diagnosis->share, (double)reader->tasks);
+    return reader->slowest_seconds * MAX(1 - busy / (double)reader->cores, 0);
+}
+
 /*
  * Where one task suffers, the median shows what it should have taken. Where all tasks suffer, or
  * adaptive execution has left too few for a median, the cause takes its share of the slowest.
  */
 static double lost_seconds(const struct diagnosis *diagnosis, const struct logged_reader *reader)
 {
-    bool hits_all_tasks = diagnosis->cause == CAUSE_FEW_KEYS ||
-                          (diagnosis->cause == CAUSE_JOIN_MULTIPLIES && !diagnosis->join.values);
     if (diagnosis->cause == CAUSE_NONE)
         return 0;
-    if (hits_all_tasks)
+    if (diagnosis->cause == CAUSE_FEW_KEYS)
+        return lost_to_idle_cores(diagnosis, reader);
+    if (diagnosis->cause == CAUSE_JOIN_MULTIPLIES && !diagnosis->join.values)
         return reader->slowest_seconds;
     if (reader->tasks < TASKS_FOR_A_MEDIAN)
         return reader->slowest_seconds * MIN(diagnosis->share * (double)reader->tasks, 1);

@@ -18,21 +18,29 @@ enum cause {
 
 enum remedy {
     REMEDY_NONE,
-    REMEDY_FILTER_NULLS,    /* null keys match nothing: keep them out of the join */
-    REMEDY_BROADCAST,       /* the join's other side is small */
-    REMEDY_SPLIT_JOIN,      /* lower the thresholds of adaptive execution's skew join, or salt */
-    REMEDY_SALT_JOIN,       /* adaptive execution cannot split this side of this join */
-    REMEDY_ALREADY_SPLIT,   /* adaptive execution has split the reducer, so little is left to do */
-    REMEDY_DEDUPLICATE,     /* make one side unique by the key, or join on more columns */
-    REMEDY_TWO_STEPS,       /* aggregate by the key and a salt first, or collect less */
-    REMEDY_COMBINE,         /* an RDD: reduceByKey in place of groupByKey, or salt */
-    REMEDY_FINER_WINDOW,    /* add a column to the window's PARTITION BY, or aggregate and join */
-    REMEDY_PARTITION_BY,    /* the window has no PARTITION BY */
-    REMEDY_FINER_SORT,      /* add a column to the ORDER BY, since equal values stay together */
-    REMEDY_REBALANCE,       /* a repartition or a write: add a column, or use the REBALANCE hint */
-    REMEDY_FINER_STATE,     /* a stream keeps its state by this key: add a column or a salt */
-    REMEDY_FINER_KEY,       /* nothing is known of the reader: add a column or a salt */
-    REMEDY_MORE_PARTITIONS, /* more partitions, or another number of them */
+    REMEDY_FILTER_NULLS, /* null keys match nothing: keep them out of the join */
+    REMEDY_BROADCAST,    /* the join's other side is small */
+    REMEDY_SPLIT_JOIN,   /* lower the thresholds of adaptive execution's skew join, or salt */
+    REMEDY_SALT_JOIN,    /* adaptive execution cannot split this join, but a salt can */
+    REMEDY_JOIN_APART,   /* the join may keep the other side's unmatched rows, so none may repeat */
+    REMEDY_DISTINCT_SIDE,  /* a semi or anti join needs each row of its right side only once */
+    REMEDY_ALREADY_SPLIT,  /* adaptive execution has split the reducer, so little is left to do */
+    REMEDY_DEDUPLICATE,    /* make one side unique by the key, or join on more columns */
+    REMEDY_TWO_STEPS,      /* aggregate by the key and a salt first, where partial results shrink */
+    REMEDY_COLLECT_LESS,   /* one key's result is itself large */
+    REMEDY_APPROXIMATE,    /* percentile_approx in place of an exact percentile */
+    REMEDY_COMBINE,        /* an RDD: reduceByKey in place of groupByKey */
+    REMEDY_FINER_WINDOW,   /* add a column to the window's PARTITION BY, or aggregate and join */
+    REMEDY_PARTITION_BY,   /* the window has no PARTITION BY */
+    REMEDY_FINER_SORT,     /* add a column to the ORDER BY, since equal values stay together */
+    REMEDY_REBALANCE,      /* a repartition or a write: add a column, or use the REBALANCE hint */
+    REMEDY_LOWER_ADVISORY, /* that hint is there, but its size for a partition is too large */
+    REMEDY_FINER_STATE,    /* a stream keeps its state by this key: add a column */
+    REMEDY_FINER_KEY,      /* nothing is known of the reader: add a column */
+    REMEDY_MORE_PARTITIONS,  /* raise spark.sql.shuffle.partitions */
+    REMEDY_RAISE_NUMBER,     /* the code gives the number of partitions, so no setting helps */
+    REMEDY_DROP_REPARTITION, /* the code asks for one partition */
+    REMEDY_AVOID_SINGLE,     /* something else makes one partition, or it is not known what */
 };
 
 /* The key for which a join puts out most rows. Its values are as in struct hot_key. */

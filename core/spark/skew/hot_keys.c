@@ -155,11 +155,14 @@ static int read_sql_rows(struct hunt *hunt)
 {
     struct hot_keys *keys = hunt->keys;
     keys->census->reader = sql_key_reader(keys);
-    const char *reason = why_keyless(hunt->exchange);
+    static const struct exchange single = {.method = EXCHANGE_SINGLE};
+    bool is_single = hunt->stats->reducers == 1 && hunt->exchange->method == EXCHANGE_OTHER;
+    const struct exchange *exchange = is_single ? &single : hunt->exchange;
+    const char *reason = why_keyless(exchange);
     if (!reason)
         return find_and_confirm(hunt);
     keys->why_none = reason;
-    if (hunt->exchange->method == EXCHANGE_SINGLE || hunt->exchange->method == EXCHANGE_ROUND_ROBIN)
+    if (exchange->method == EXCHANGE_SINGLE || exchange->method == EXCHANGE_ROUND_ROBIN)
         keys->basis = KEY_NEEDLESS;
     /* A bare count shuffles rows without columns. */
     return row_sample_at(&hunt->sample, 0).bytes.size > 0 ? fit_format(hunt) : 0;

@@ -4,7 +4,7 @@
  * 1. A few rows are no cause, however they lie. Nor are rows that no task reads by their reducer.
  * 2. One partition: there is only one reducer.
  * 3. A hot key has five times as much as a typical key, and half as much again as a typical
- * reducer.
+ * reducer. If it has a fifth of the shuffle, the other keys of its reducer count toward the latter.
  * 4. Few keys: there are under 1,000, and less than one for every five reducers.
  * 5. Many keys: a reducer has three times as much as the others, in more keys than chance explains.
  *
@@ -119,7 +119,9 @@ static bool is_hot_by(const struct profile *profile, const struct hot_key *key,
         usual_reducer = MIN(usual_reducer, typical_load);
         usual_key = typical_load / (double)MAX(typical->distinct, 1);
     }
-    return load >= KEY_FACTOR * usual_key && load >= REDUCER_FACTOR * usual_reducer &&
+    /* Among few reducers, a key need not outweigh a whole one to make its own the longest. */
+    double burden = load * KEY_FACTOR >= whole ? load_of(own->rows, own->bytes).by[measure] : load;
+    return load >= KEY_FACTOR * usual_key && burden >= REDUCER_FACTOR * usual_reducer &&
            load * (double)MAX(profile->planned, KEY_FACTOR) >= whole;
 }
 
