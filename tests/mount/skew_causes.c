@@ -161,7 +161,7 @@ MountTest(causes, are_found_by_the_stage_that_reads)
 {
     assert_text(fields_of(sh(SKEW "--json --stage 29 " BLOCKS), "shuffle cause"),
                 "11 hot_key\n10 null");
-    assert_contains(sh_fails(1, SKEW "--stage 26 " BLOCKS),
+    assert_contains(sh_fails(1, SKEW "--json --stage 26 " BLOCKS),
                     "stage 26 reads no shuffle; it writes shuffle 11, which stage 29 reads");
     assert_contains(sh_fails(1, SKEW "--stage 99 " BLOCKS), "the nearest are ");
     assert_contains(sh_fails(1, SKEW "--stage 27 " BLOCKS), "already written. Try stage 29,");

@@ -75,8 +75,10 @@ MountTest(words, for_a_healthy_job_are_one_line)
 {
     copy_shuffle(1);
     copy_shuffle(4);
-    assert_text(sh(SKEW "--svg out.svg " WITH_LOG "d"), "No skew in 2 shuffles (15K).");
-    assert_text(in_picture("string((//*[@y])[1])"), "No skew in 2 shuffles (15K).");
+    sh(SKEW "--svg out.svg " WITH_LOG "d > out");
+    assert_text(sh("cut -d: -f1 out"),
+                "No skew in 2 shuffles (15K). But 3 more shuffles were not seen");
+    assert_text(in_picture("string((//*[@y])[1])"), "No skew in 2 shuffles (15K). ");
     assert_text(
         sh(SKEW "d"),
         "No skew in 2 shuffles (15K). Give --events to check for joins that multiply rows.");

@@ -64,6 +64,16 @@ static int show(void *context, const struct shuffle_stats *stats, const struct c
     return has_memory ? 0 : error_explain(-ENOMEM, "out of memory");
 }
 
+static int show_stage(void *context, const struct stage_finding *finding)
+{
+    struct request *request = context;
+    start_paragraph(request);
+    bool has_memory = skew_explain_stage(finding);
+    if (request->svg)
+        has_memory &= picture_add_stage(&request->picture, finding);
+    return has_memory ? 0 : error_explain(-ENOMEM, "out of memory");
+}
+
 static int end_picture(struct request *request, const char *headline)
 {
     picture_finish(&request->picture, headline, request->svg);
@@ -86,7 +96,8 @@ static int end_output(struct request *request)
         puts(line);
     }
     int status = rest.has_failed ? cli_fail("out of memory") : STATUS_DONE;
-    if (request->svg && end_picture(request, summary->troubled == 0 ? line : "") != STATUS_DONE)
+    if (request->svg &&
+        end_picture(request, summary->troubled + summary->joins == 0 ? line : "") != STATUS_DONE)
         status = STATUS_FAILED;
     builder_free(&rest);
     return status;
@@ -195,6 +206,7 @@ static int scan_and_measure(struct request *request, char **directories, size_t 
     struct skew *skew = &request->skew;
     skew->schema = request->format.schema;
     skew->logs = request->events_path ? &request->logs : NULL;
+    skew->visit_stage = request->json ? NULL : show_stage;
     skew->wants_heat = request->svg_path != NULL;
     skew->wants_all = request->json || request->svg_path || skew->shuffle != ANY_SHUFFLE ||
                       skew->stage != ANY_STAGE;

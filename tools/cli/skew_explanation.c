@@ -22,16 +22,19 @@ struct writer {
     const struct diagnosis *diagnosis;
 };
 
-/* Ends the line before, and returns where this one's words go. */
-static struct builder *start_line(const struct writer *writer, const char *label)
+struct builder *explanation_start_line(struct explanation *explanation, const char *label)
 {
-    struct explanation *explanation = writer->explanation;
     assert(explanation->count < EXPLANATION_MAX_LINES);
     if (explanation->count > 0)
         put_byte(&explanation->text, '\0');
     explanation->lines[explanation->count].label = label;
     explanation->lines[explanation->count++].start = explanation->text.size;
     return &explanation->text;
+}
+
+static struct builder *start_line(const struct writer *writer, const char *label)
+{
+    return explanation_start_line(writer->explanation, label);
 }
 
 static const char *place_of(const struct logged_shuffle *logged)
@@ -91,12 +94,11 @@ static void write_headline(const struct writer *writer)
     }
 }
 
-static void write_query(const struct writer *writer)
+void explanation_write_query(struct explanation *explanation, const struct causes *causes)
 {
-    const struct causes *causes = writer->causes;
     if (!causes_description(causes))
         return;
-    struct builder *out = start_line(writer, "query");
+    struct builder *out = explanation_start_line(explanation, "query");
     causes_put_description(out, causes);
     if (causes->history->app_name) {
         put_string(out, ", of the application ");
@@ -238,6 +240,10 @@ static void write_key(const struct writer *writer)
                    keys->basis == KEY_NEEDLESS ? "none" : "not known", keys->why_none);
     } else if (writer->diagnosis->key && writer->diagnosis->cause != CAUSE_MANY_KEYS) {
         write_hot_keys(writer);
+    } else if (writer->diagnosis->cause == CAUSE_JOIN_MULTIPLIES) {
+        struct builder *out = start_line(writer, "key");
+        causes_put_names(out, writer->causes);
+        put_string(out, "; it is not known which values repeat on both sides");
     } else if (keys->basis == KEY_BY_INPUTS) {
         struct builder *out = start_line(writer, "key");
         put_string(out, "not known: it is computed from ");
@@ -365,7 +371,7 @@ bool explanation_write(struct explanation *explanation, const struct shuffle_sta
     *explanation = (struct explanation){.count = 0};
     const struct writer writer = {explanation, stats, causes, causes->diagnosis};
     write_headline(&writer);
-    write_query(&writer);
+    explanation_write_query(explanation, causes);
     if (causes->diagnosis->cause != CAUSE_NONE) {
         write_cause(&writer);
         write_key(&writer);
@@ -413,4 +419,5 @@ void explanation_put_rest(struct builder *out, const struct skew *skew)
         put_count(out, summary->unchecked, "shuffle");
         put_format(out, ": %s.", summary->why_unchecked);
     }
+    explanation_put_unseen(out, &summary->unseen);
 }

@@ -238,8 +238,8 @@ static void put_join(struct builder *out, const struct join_product *join, size_
     put(out, "join", "{");
     put_known(out, "other_shuffle", join->partner);
     put_values(out, join->values, parts);
-    put_number(out, "rows", join->rows);
-    put_number(out, "other_rows", join->partner_rows);
+    put_known(out, "rows", join->rows > 0 ? (int64_t)join->rows : -1);
+    put_known(out, "other_rows", join->rows > 0 ? (int64_t)join->partner_rows : -1);
     put_number(out, "input_rows", join->input_rows);
     put_number(out, "output_rows", join->output_rows);
     put_byte(out, '}');

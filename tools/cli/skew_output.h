@@ -8,10 +8,11 @@
 /* 3M from 4 maps to 200 reducers; median 1K, maximum 2M. `mark` stands where the ';' is. */
 void skew_print_totals(FILE *out, const struct shuffle_stats *stats, char mark);
 
-/* These return false without memory. The last needs a diagnosis. */
+/* These return false without memory. skew_explain() needs a diagnosis. */
 bool skew_print_json(const struct shuffle_stats *stats, const struct causes *causes);
 bool skew_print(const struct shuffle_stats *stats, const struct causes *causes, bool draws_bars);
 bool skew_explain(const struct shuffle_stats *stats, const struct causes *causes);
+bool skew_explain_stage(const struct stage_finding *finding);
 
 enum {
     PICTURE_WIDTH = 900,
@@ -24,6 +25,7 @@ enum {
  * must have been measured with its heat map.
  */
 size_t skew_draw_panel(FILE *out, const struct shuffle_stats *stats, const struct causes *causes);
+size_t skew_draw_stage(FILE *out, const struct stage_finding *finding);
 
 struct panel {
     char *svg;
@@ -42,6 +44,7 @@ struct picture {
 /* Shuffles with a diagnosis must come worst first. Returns false without memory. */
 bool picture_add(struct picture *picture, const struct shuffle_stats *stats,
                  const struct causes *causes);
+bool picture_add_stage(struct picture *picture, const struct stage_finding *finding);
 
 /* Frees the panels. `headline` needs no escaping, and may be empty. Check `out` for errors. */
 void picture_finish(struct picture *picture, const char *headline, FILE *out);

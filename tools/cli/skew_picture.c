@@ -18,14 +18,21 @@ static int worst_first(const void *left, const void *right)
     return (a->number > b->number) - (a->number < b->number);
 }
 
-static bool draw(struct panel *panel, const struct shuffle_stats *stats,
-                 const struct causes *causes)
+/* A shuffle, or else a stage. */
+struct subject {
+    const struct shuffle_stats *stats;
+    const struct causes *causes;
+    const struct stage_finding *stage;
+};
+
+static bool draw(struct panel *panel, struct subject subject)
 {
     size_t size;
     FILE *out = open_memstream(&panel->svg, &size);
     if (!out)
         return false;
-    panel->height = skew_draw_panel(out, stats, causes);
+    panel->height = subject.stage ? skew_draw_stage(out, subject.stage)
+                                  : skew_draw_panel(out, subject.stats, subject.causes);
     bool has_failed = panel->height == 0 || ferror(out);
     has_failed |= fclose(out) != 0;
     if (has_failed)
@@ -33,22 +40,31 @@ static bool draw(struct panel *panel, const struct shuffle_stats *stats,
     return !has_failed;
 }
 
-bool picture_add(struct picture *picture, const struct shuffle_stats *stats,
-                 const struct causes *causes)
+static bool add(struct picture *picture, struct subject subject, uint64_t severity)
 {
-    struct panel panel = {.number = picture->shuffles++};
-    if (!causes->diagnosis && stats->hot_count > 0)
-        panel.severity = stats->max;
+    struct panel panel = {.number = picture->shuffles++, .severity = severity};
     if (picture->count == PICTURE_MAX_PANELS) {
         qsort(picture->panels, picture->count, sizeof panel, worst_first);
         if (worst_first(&panel, &picture->panels[picture->count - 1]) > 0)
             return true;
         free(picture->panels[--picture->count].svg);
     }
-    if (!draw(&panel, stats, causes))
+    if (!draw(&panel, subject))
         return false;
     picture->panels[picture->count++] = panel;
     return true;
+}
+
+bool picture_add(struct picture *picture, const struct shuffle_stats *stats,
+                 const struct causes *causes)
+{
+    return add(picture, (struct subject){stats, causes, NULL},
+               !causes->diagnosis && stats->hot_count > 0 ? stats->max : 0);
+}
+
+bool picture_add_stage(struct picture *picture, const struct stage_finding *finding)
+{
+    return add(picture, (struct subject){.stage = finding}, 0);
 }
 
 static const char *next_sentence(const char *text)

@@ -332,3 +332,16 @@ size_t skew_draw_panel(FILE *out, const struct shuffle_stats *stats, const struc
     fputs("</g>\n</g>\n", out);
     return above + between + PANEL_HEIGHT;
 }
+
+size_t skew_draw_stage(FILE *out, const struct stage_finding *finding)
+{
+    struct explanation full;
+    struct explanation brief;
+    bool has_memory = explanation_write_stage(&full, finding, false);
+    has_memory &= explanation_write_stage(&brief, finding, true);
+    const char *colour = finding->join ? HOT_COLOUR : "#222";
+    size_t height = has_memory ? draw_lines(out, &full, &brief, colour) + LINE_HEIGHT : 0;
+    builder_free(&full.text);
+    builder_free(&brief.text);
+    return height;
+}

@@ -246,16 +246,30 @@ bool skew_print(const struct shuffle_stats *stats, const struct causes *causes, 
     return has_memory;
 }
 
+/* Frees its text. */
+static bool print_explanation(struct explanation *explanation)
+{
+    bool has_memory = !explanation->text.has_failed;
+    for (size_t i = 0; has_memory && i < explanation->count; i++) {
+        if (i > 0)
+            printf("  %-8s ", explanation->lines[i].label);
+        cli_put_text(explanation_text(explanation, i), stdout);
+        putchar('\n');
+    }
+    builder_free(&explanation->text);
+    return has_memory;
+}
+
 bool skew_explain(const struct shuffle_stats *stats, const struct causes *causes)
 {
     struct explanation explanation;
-    bool has_memory = explanation_write(&explanation, stats, causes);
-    for (size_t i = 0; has_memory && i < explanation.count; i++) {
-        if (i > 0)
-            printf("  %-8s ", explanation.lines[i].label);
-        cli_put_text(explanation_text(&explanation, i), stdout);
-        putchar('\n');
-    }
-    builder_free(&explanation.text);
-    return has_memory;
+    explanation_write(&explanation, stats, causes);
+    return print_explanation(&explanation);
+}
+
+bool skew_explain_stage(const struct stage_finding *finding)
+{
+    struct explanation explanation;
+    explanation_write_stage(&explanation, finding, false);
+    return print_explanation(&explanation);
 }

@@ -20,7 +20,7 @@ enum {
     BRIEF_BYTES = 40,
 };
 
-static void put_at_most(struct builder *out, const char *text, size_t most)
+void put_at_most(struct builder *out, const char *text, size_t most)
 {
     size_t size = strnlen(text, most);
     while (size > 0 && (text[size] & 0xc0) == 0x80)

@@ -13,6 +13,9 @@ static inline bool turns_text_around(uint32_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
+/* Cuts the text after about `most` bytes. */
+void put_at_most(struct builder *out, const char *text, size_t most);
+
 void put_grouped(struct builder *out, uint64_t number);                /* 4,800 */
 void put_count(struct builder *out, uint64_t count, const char *noun); /* 4,800 rows */
 void put_percent(struct builder *out, double share);   /* never 0% or 100% by rounding */

@@ -43,6 +43,7 @@ struct consuming_join {
      */
     int32_t partner;
     int64_t output_rows; /* as Spark counted them, or -1 */
+    int64_t input_rows;  /* of both sides, if it is one of the history's `joins`; or else zero */
 };
 
 struct consumer {

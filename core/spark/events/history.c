@@ -207,6 +207,8 @@ static int read_log(struct history *history, const struct event_log *log)
         error = read_plans(history, &reading);
     if (!error && history->wants_readers)
         error = read_readers(history, &reading);
+    if (!error && history->wants_stages)
+        error = read_joins(history, &reading);
     if (error)
         return error;
     history->is_read = true;

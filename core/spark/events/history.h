@@ -4,7 +4,8 @@
  * shuffle write belong to an Exchange in a query's plan.
  *
  * Memory grows with the maps that are asked about, with the tasks that read them and with the
- * longest line. Of the rest of the log, it keeps only a `struct logged_stage` for each stage.
+ * longest line. Of the rest of the log, it keeps only a `struct logged_stage` for each stage,
+ * and for a while the operators' counts of rows.
  */
 #pragma once
 
@@ -83,6 +84,24 @@ struct logged_shuffle {
 struct logged_stage {
     int32_t id;
     bool reads_shuffle; /* any, also one that is not in the history */
+    bool wrote_shuffle; /* with at least one byte, and not just to replace lost maps */
+    const char *query;  /* its query's or its job's description, or else its name; or NULL */
+
+    /* The UI is asked for the slowest and the median of only a few. The rest have zeros. */
+    struct logged_reader times;
+};
+
+enum {
+    JOIN_MANY_ROWS = 100000
+};
+
+/* A join on equal keys that put out at least JOIN_MANY_ROWS, and more than it took in. */
+struct logged_join {
+    int64_t stage;
+    int64_t accumulator;             /* of its output */
+    int64_t input_rows, output_rows; /* the first is of both sides */
+    const char *keys;                /* such as "zip = zip" */
+    bool is_told;                    /* for the history's user */
 };
 
 /* Set the fields above each gap, here and in the shuffles and maps, and zero the rest. */
@@ -92,6 +111,8 @@ struct history {
     size_t shuffle_count;
     struct live_app *live; /* their application if it runs, for facts.h; or NULL */
     bool wants_readers;    /* which takes the whole log, or more requests to the UI */
+    bool wants_stages;     /* with `wants_readers`: joins, and the times of the UI's stages */
+    long asked_stage;      /* with `wants_stages`: the only one to time; or -1 for the busiest */
 
     bool is_read; /* their log was found, and could be read */
     const char *app_id;
@@ -99,6 +120,8 @@ struct history {
     const char *zone;            /* of its sessions, unless they set their own; or NULL */
     struct logged_stage *stages; /* by id, with `wants_readers` */
     size_t stage_count;
+    struct logged_join *joins; /* only from a log */
+    size_t join_count;
     struct arena arena; /* free it whatever the result */
 };
 

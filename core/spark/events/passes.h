@@ -41,6 +41,9 @@ int read_plans(struct history *history, struct log_reading *reading);
  */
 int read_readers(struct history *history, struct log_reading *reading);
 
+/* Sets the history's `joins`. It follows read_plans(), and fails as log_read() does. */
+int read_joins(struct history *history, struct log_reading *reading);
+
 /* Sets what follows from the words of the shuffle's Exchange and the text of its plan. */
 void history_take_exchange(struct history *history, struct logged_shuffle *shuffle,
                            const char *words, const char *plan);

@@ -19,13 +19,21 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Each of these three starts with its id, by which a tree has it. */
+/* Each of these four starts with its id, by which a tree has it. */
 struct reading_stage {
     int64_t id;
     struct task_times times;
     bool has_read;       /* any record of any shuffle */
     bool has_one_source; /* if it reads at all, it reads each shuffle in its lineage */
+    bool has_written;    /* any byte of a shuffle */
+    bool is_rerun;       /* of some of its partitions */
+    const char *query;
     struct reading_stage *next;
+};
+
+struct query {
+    int64_t execution;
+    const char *description;
 };
 
 struct running_task {
@@ -52,7 +60,7 @@ struct pass {
     struct history *history;
     struct shuffle_index by_writer, by_join;
     struct written *written; /* one for each of the history's shuffles */
-    void *by_rdd, *stages, *tasks;
+    void *by_rdd, *stages, *tasks, *queries;
     struct reading_stage *first_stage;
     struct lineage lineage; /* of the stage that the line submits */
     struct builder listed;  /* of struct logged_stage */
@@ -191,6 +199,27 @@ static void pair_sides(struct pass *pass, const struct stage_rdd *join)
                                                           .output_rows = -1}};
 }
 
+static void take_query(struct pass *pass, struct bytes line)
+{
+    struct query *query = arena_array(&pass->arena, 1, sizeof *query);
+    if (!query)
+        return;
+    *query = (struct query){event_number(line, "executionId"),
+                            event_string(line, "description", &pass->history->arena)};
+    insert(pass, &pass->queries, query);
+}
+
+static const char *query_of(struct pass *pass, struct bytes submission)
+{
+    struct bytes execution = event_field(submission, "spark.sql.execution.id");
+    const struct query *query =
+        text_take(&execution, "\"") ? find(&pass->queries, text_take_number(&execution)) : NULL;
+    if (query)
+        return query->description;
+    const char *job = event_string(submission, "spark.job.description", &pass->history->arena);
+    return job ? job : event_string(submission, "Stage Name", &pass->history->arena);
+}
+
 static void take_submission(struct pass *pass, struct bytes line)
 {
     const struct lineage *lineage = &pass->lineage;
@@ -213,7 +242,11 @@ static void take_submission(struct pass *pass, struct bytes line)
             if (lineage->rdds[i].join != JOIN_UNKNOWN)
                 pair_sides(pass, &lineage->rdds[i]);
     }
-    struct reading_stage *stage = find(&pass->stages, id);
+    struct reading_stage *stage = reading_stage(pass, id);
+    if (stage && !stage->query) {
+        stage->query = query_of(pass, line);
+        stage->is_rerun = event_number(line, "Number of Tasks") < lineage->partitions;
+    }
     if (stage) {
         struct logged_reader *reader = &stage->times.reader;
         reader->tasks = MAX(reader->tasks, event_number(line, "Number of Tasks"));
@@ -288,6 +321,7 @@ static void end_task(struct pass *pass, struct reading_stage *stage, struct byte
     int64_t spilled = event_number(metrics, "Disk Bytes Spilled");
     int64_t *sum = &stage->times.reader.spilled_bytes;
     *sum += MIN(MAX(spilled, 0), INT64_MAX - *sum);
+    stage->has_written |= event_number(metrics, "Shuffle Bytes Written") > 0;
     stage->has_read |= records > 0;
     task_times_add(&stage->times, finished - launched);
     if (text_take(&reason, "\"Success\""))
@@ -308,6 +342,8 @@ static int visit(void *context, struct bytes line)
         take_submission(pass, line);
     } else if (event_is(line, "SparkListenerStageCompleted")) {
         take_completion(pass, line);
+    } else if (event_is(line, "SQLExecutionStart")) {
+        take_query(pass, line);
     } else if (event_is(line, "SparkListenerExecutorAdded")) {
         int64_t cores = event_number(line, "Total Cores");
         pass->cores_of_each = MIN(cores, UINT16_MAX);
@@ -364,6 +400,14 @@ static void list_stages(const struct pass *pass)
     for (size_t i = 0; i < count; i++)
         if (i == 0 || all[i].id != all[history->stage_count - 1].id)
             all[history->stage_count++] = all[i];
+    for (struct logged_stage *listed = all; listed < all + history->stage_count; listed++) {
+        const struct reading_stage *stage = find(&pass->stages, listed->id);
+        if (!stage)
+            continue;
+        listed->wrote_shuffle = stage->has_written && !stage->is_rerun;
+        listed->query = stage->query;
+        listed->times = stage->times.reader;
+    }
 }
 
 static void keep_item(void *item)
@@ -391,6 +435,7 @@ int read_readers(struct history *history, struct log_reading *reading)
     history->arena.has_failed |= pass.arena.has_failed;
     tdestroy(pass.by_rdd, keep_item);
     tdestroy(pass.stages, keep_item);
+    tdestroy(pass.queries, keep_item);
     builder_free(&pass.lineage.room);
     builder_free(&pass.listed);
     arena_free(&pass.arena);

@@ -17,6 +17,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+enum {
+    MOST_TIMED = 32, /* stages whose shuffles are gone, since each takes a request */
+    BUSY_MS = 1000,  /* of all of a stage's tasks */
+};
+
 struct job {
     int64_t id;
     struct stage **stages; /* by RDD */
@@ -27,7 +32,9 @@ struct job {
 struct stage {
     int64_t id, rdd;
     int64_t records_read, records_written;
-    bool has_input; /* from a source, or a cache */
+    int64_t busy_ms;
+    const char *query; /* only of the stage that is asked for */
+    bool has_input;    /* from a source, or a cache */
     bool has_run;
     struct ui_tasks tasks;
 
@@ -56,15 +63,20 @@ static int64_t count_of(const json_t *object, const char *name)
     return MIN(MAX(field_number(object, name), 0), INT64_MAX / 4);
 }
 
+static const char *description_of(const json_t *attempt, struct arena *arena)
+{
+    const char *job = field_text(attempt, "description");
+    job = *job ? job : field_text(attempt, "name");
+    return arena_copy(arena, job, strlen(job));
+}
+
 static void describe_writer(const struct search *search, const json_t *attempt)
 {
     struct logged_shuffle *shuffle =
         shuffle_with(search->by_writer, field_number(attempt, "stageId"));
     if (!shuffle)
         return;
-    const char *job = field_text(attempt, "description");
-    job = *job ? job : field_text(attempt, "name");
-    shuffle->job = arena_copy(&search->history->arena, job, strlen(job));
+    shuffle->job = description_of(attempt, &search->history->arena);
     shuffle->all_maps = MAX(shuffle->all_maps, field_number(attempt, "numTasks"));
 }
 
@@ -77,6 +89,7 @@ static int list_attempt(const json_t *attempt, void *context)
         .rdd = -1,
         .records_read = count_of(attempt, "shuffleReadRecords"),
         .records_written = count_of(attempt, "shuffleWriteRecords"),
+        .busy_ms = count_of(attempt, "executorRunTime"),
         .has_input =
             (field_number(attempt, "inputBytes") | field_number(attempt, "inputRecords")) != 0,
         .has_run = strcmp(status, "SKIPPED") != 0 && strcmp(status, "PENDING") != 0,
@@ -86,6 +99,8 @@ static int list_attempt(const json_t *attempt, void *context)
                              .is_running = strcmp(status, "ACTIVE") == 0}},
     };
     stage.tasks.reader.stage = stage.id;
+    if (stage.id == search->history->asked_stage)
+        stage.query = description_of(attempt, &search->history->arena);
     size_t i;
     const json_t *rdd;
     json_array_foreach(json_object_get(attempt, "rddIds"), i, rdd)
@@ -108,6 +123,7 @@ static void add_to(int64_t *sum, int64_t more)
 static void merge_attempt(struct stage *stage, const struct stage *attempt)
 {
     struct ui_tasks *tasks = &stage->tasks;
+    add_to(&stage->busy_ms, attempt->busy_ms);
     add_to(&stage->records_read, attempt->records_read);
     add_to(&stage->records_written, attempt->records_written);
     add_to(&tasks->reader.spilled_bytes, attempt->tasks.reader.spilled_bytes);
@@ -283,8 +299,9 @@ static void list_stages(const struct search *search)
         const struct stage *stage = &search->stages[i];
         bool is_uncounted = ends_job(stage) && count_earlier(stage) > 0 && may_read_any(stage);
         if (stage->has_run)
-            history->stages[history->stage_count++] =
-                (struct logged_stage){(int32_t)stage->id, stage->records_read > 0 || is_uncounted};
+            history->stages[history->stage_count++] = (struct logged_stage){
+                (int32_t)stage->id, stage->records_read > 0 || is_uncounted,
+                .wrote_shuffle = stage->records_written > 0, stage->query, stage->tasks.reader};
     }
 }
 
@@ -307,6 +324,32 @@ static int list_readers(const struct search *search, const struct stage *writer)
     return 0;
 }
 
+/* The busiest that has read a shuffle, and has no times yet; or the one that is asked for. */
+static struct stage *next_to_time(const struct search *search)
+{
+    long asked = search->history->asked_stage;
+    struct stage *next = NULL;
+    for (struct stage *stage = search->stages; stage < search->stages + search->count; stage++) {
+        bool is_wanted =
+            asked >= 0 ? stage->id == asked : stage->records_read > 0 && stage->busy_ms >= BUSY_MS;
+        if (is_wanted && stage->has_run && !stage->has_times &&
+            (!next || stage->busy_ms > next->busy_ms))
+            next = stage;
+    }
+    return next;
+}
+
+static int time_other_stages(const struct search *search)
+{
+    int error = 0;
+    struct stage *stage;
+    for (size_t i = 0; !error && i < MOST_TIMED && (stage = next_to_time(search)); i++) {
+        error = ui_time_tasks(search->ui, &stage->tasks);
+        stage->has_times = true;
+    }
+    return error;
+}
+
 static int conclude(struct search *search)
 {
     merge_attempts(search);
@@ -319,12 +362,14 @@ static int conclude(struct search *search)
         find_sources(&search->stages[i]);
     for (i = 0; i < search->count; i++)
         find_writers(&search->stages[i]);
-    list_stages(search);
     int error = 0;
     for (i = 0; i < search->count; i++) {
         error = error ? error : list_readers(search, &search->stages[i]);
         builder_free(&search->stages[i].readers);
     }
+    if (!error && search->history->wants_stages)
+        error = time_other_stages(search);
+    list_stages(search);
     return error;
 }
 

@@ -244,6 +244,32 @@ static int judge_joins(const struct examined_shuffle *shuffles, struct profile *
     return error;
 }
 
+static bool is_join_blamed(const struct examined_shuffle *shuffles, size_t count, int64_t join)
+{
+    for (size_t i = 0; i < count; i++)
+        if (shuffles[i].logged && shuffles[i].logged->ties.output_rows == join &&
+            shuffles[i].diagnosis->cause == CAUSE_JOIN_MULTIPLIES)
+            return true;
+    return false;
+}
+
+/* Where the sides' keys cannot be matched, as when only one is a shuffle, Spark's counts tell. */
+static void judge_by_counts(const struct examined_shuffle *shuffles, size_t count)
+{
+    for (const struct examined_shuffle *own = shuffles; own < shuffles + count; own++) {
+        const struct consuming_join *join = own->logged ? &own->logged->consumer.join : NULL;
+        if (!join || join->input_rows <= 0 ||
+            !join_multiplies_all((double)join->input_rows, (double)join->output_rows) ||
+            is_join_blamed(shuffles, count, own->logged->ties.output_rows))
+            continue;
+        *own->diagnosis = (struct diagnosis){
+            CAUSE_JOIN_MULTIPLIES, .key = own->keys->count > 0 ? own->keys->all : NULL,
+            .key_count = own->keys->count > 0,
+            .join = {join->partner, .input_rows = (uint64_t)join->input_rows,
+                     .output_rows = (uint64_t)join->output_rows}};
+    }
+}
+
 /* The other side of its join, if that is another of these shuffles. */
 static const struct profile *partner_of(const struct profile *profiles, size_t count,
                                         const struct profile *own)
@@ -278,6 +304,8 @@ int diagnose(const struct examined_shuffle *shuffles, size_t count, int64_t stag
                             shuffles[i].diagnosis);
     if (!error)
         error = judge_joins(shuffles, profiles, count);
+    if (!error)
+        judge_by_counts(shuffles, count);
     for (size_t i = 0; i < count; i++) {
         struct diagnosis *diagnosis = shuffles[i].diagnosis;
         if (error && diagnosis->cause == CAUSE_NONE)

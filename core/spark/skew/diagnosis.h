@@ -47,7 +47,7 @@ enum remedy {
 struct join_product {
     int32_t partner;             /* the shuffle of the join's other side; -1 if one has both */
     const char *values;          /* or NULL, if all keys multiply about alike */
-    uint64_t rows, partner_rows; /* of that key; without one, of a typical key */
+    uint64_t rows, partner_rows; /* of that key; without one, of a typical key; or zeros */
     uint64_t input_rows;         /* of both sides and all keys; an estimate */
     uint64_t output_rows;        /* from the log, or else an estimate */
 };

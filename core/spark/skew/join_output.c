@@ -16,7 +16,7 @@
 
 enum {
     GROWTH = 10,
-    MANY_ROWS = 100000,
+    MANY_ROWS = JOIN_MANY_ROWS,
     KEY_FACTOR = 5,          /* a key is named with so many fair shares of the output */
     MOST_LISTED = 100,       /* keys with 1% of a reducer */
     SEARCHED_REDUCERS = 256, /* for rows that the log counts and no suspect explains */
@@ -187,7 +187,7 @@ static bool key_multiplies(double key_input, double key_output, double all_input
     return key_output >= MANY_ROWS && key_output >= GROWTH * MAX(key_input, fair_input);
 }
 
-static bool all_multiply(double input, double output)
+bool join_multiplies_all(double input, double output)
 {
     return output >= MAX(GROWTH * input, MANY_ROWS);
 }
@@ -309,7 +309,7 @@ static bool multiplies(const struct join *join)
     if (join->sides[0]->logged->consumer.join.partner < 0)
         return has_multiplying_key(join) &&
                2 * logged_output(join) >= for_all_maps(join, output_of(&join->worst));
-    return has_multiplying_key(join) || all_multiply(all_input(join), weighed_output(join));
+    return has_multiplying_key(join) || join_multiplies_all(all_input(join), weighed_output(join));
 }
 
 int join_judge(struct profile *const sides[2], struct diagnosis *const diagnoses[2])
@@ -361,7 +361,7 @@ static int judge_record_join(struct profile *profile, const struct record_join *
         key_output + ((double)join->output_rows * scale * scale - key_output) * reducers_per_read;
     bool has_key = MIN(join->left_rows, join->right_rows) > 1 &&
                    key_multiplies(key_input, key_output, input, profile->planned);
-    if (!has_key && !all_multiply(input, output))
+    if (!has_key && !join_multiplies_all(input, output))
         return 0;
     bool stands_out = key_stands_out(key_output, output, profile->planned);
     *diagnosis =

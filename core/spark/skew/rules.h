@@ -22,5 +22,8 @@ bool join_can_multiply(const struct logged_shuffle *one, const struct logged_shu
  */
 int join_judge(struct profile *const sides[2], struct diagnosis *const diagnoses[2]);
 
-/* The same for an RDD's shuffle, which may hold both sides of a join of PySpark's. */
+/* Whether a join multiplies, by the rows of both its sides and those that it puts out. */
+bool join_multiplies_all(double input, double output);
+
+/* As join_judge(), for an RDD's shuffle, which may hold both sides of a join of PySpark's. */
 int join_judge_records(struct profile *profile, struct diagnosis *diagnosis);

@@ -19,6 +19,7 @@ struct survey {
     struct skew *skew;
     struct ranking ranking;
     struct app *app; /* the last */
+    struct stage_finding *stages;
     bool has_wanted;
 };
 
@@ -170,6 +171,7 @@ static void judge(struct survey *survey, size_t number, struct finding *first)
     note(survey->skew, diagnose(shuffles, group.count, survey->skew->stage));
     for (size_t i = 0; i < group.count; i++) {
         forget_transfers(group.findings[i]);
+        slow_stages_note_told(&survey->app->history, shuffles[i].logged, shuffles[i].diagnosis);
         if (!is_wanted(survey, group.numbers[i])) {
             finding_free(group.findings[i]);
             continue;
@@ -219,6 +221,8 @@ static void free_apps(struct survey *survey)
 static void read_history(struct skew *skew, size_t first, struct history *history)
 {
     history->wants_readers = skew->wants_keys || skew->logs;
+    history->wants_stages = skew->wants_keys;
+    history->asked_stage = skew->stage;
     if (causes_have_source(&skew->indexes.all[first], skew->logs))
         note(skew,
              causes_read_history(&skew->indexes, first, skew->logs,
@@ -246,6 +250,50 @@ static void measure_app(struct survey *survey)
     }
 }
 
+static void look_beyond_shuffles(struct survey *survey)
+{
+    struct skew *skew = survey->skew;
+    struct history *history = &survey->app->history;
+    if (!skew->wants_keys || !skew->visit_stage || skew->shuffle != ANY_SHUFFLE)
+        return;
+    if (!unseen_add(&skew->summary.unseen, history) ||
+        !slow_stages_find(history, skew->stage, &survey->stages))
+        note(skew, error_explain(-ENOMEM, "out of memory"));
+}
+
+static bool comes_first(const struct stage_finding *stage, const struct finding *finding)
+{
+    return stage && (!finding || finding->diagnosis.cause == CAUSE_NONE ||
+                     stage->lost_seconds > finding->diagnosis.lost_seconds);
+}
+
+/* Merges the shuffles and the stages, which are each in order of cost. */
+static void visit_ranked(struct survey *survey)
+{
+    struct skew *skew = survey->skew;
+    const struct stage_finding *stage;
+    for (stage = survey->stages; stage; stage = stage->next)
+        skew->summary.joins += stage->join != NULL;
+    stage = survey->stages;
+    struct finding *finding = ranking_finish(&survey->ranking, skew);
+    for (size_t place = 0; stage || finding; place++) {
+        bool is_cut = skew->top > 0 && place >= skew->top;
+        if (comes_first(stage, finding)) {
+            skew->summary.cut += is_cut;
+            note(skew, is_cut ? 0 : skew->visit_stage(skew->context, stage));
+            stage = stage->next;
+            continue;
+        }
+        struct finding *next = finding->next;
+        skew->summary.cut += is_cut && finding->diagnosis.cause != CAUSE_NONE;
+        if (is_cut)
+            finding_free(finding);
+        else
+            visit(skew, finding);
+        finding = next;
+    }
+}
+
 int skew_measure(struct skew *skew)
 {
     struct survey survey = {.skew = skew};
@@ -253,20 +301,20 @@ int skew_measure(struct skew *skew)
         end = first + map_indexes_in_app(&skew->indexes, first);
         if (count_wanted(skew, first, end) == 0)
             continue;
-        if (start_app(&survey, first, end))
+        if (start_app(&survey, first, end)) {
             measure_app(&survey);
-        else
+            look_beyond_shuffles(&survey);
+        } else {
             note(skew, error_explain(-ENOMEM, "out of memory"));
+        }
         if (!skew->wants_keys)
             free_apps(&survey);
     }
+    survey.has_wanted |=
+        survey.stages && (survey.stages->join || !survey.stages->stage->reads_shuffle);
     if (skew->stage != ANY_STAGE && survey.app && !survey.has_wanted && !skew->error)
         note(skew, stage_explain_absence(&survey.app->history, skew->stage));
-    for (struct finding *next, *finding = ranking_finish(&survey.ranking, skew); finding;
-         finding = next) {
-        next = finding->next;
-        visit(skew, finding);
-    }
+    visit_ranked(&survey);
     free_apps(&survey);
     return skew->error;
 }

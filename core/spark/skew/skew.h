@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "spark/skew/diagnosis.h"
+#include "spark/skew/slow_stages.h"
 
 enum {
     ANY_SHUFFLE = -1,
@@ -19,7 +19,7 @@ struct causes {
     bool is_brief; /* cuts a description or a value shorter, to leave room for what follows it */
 };
 
-/* What a search for keys found in all. It is complete before the first visit. */
+/* What a search for keys found in all. But for `cut`, it is complete before the first visit. */
 struct skew_summary {
     size_t healthy;            /* shuffles */
     size_t unchecked;          /* shuffles in which no cause shows, but one could hide */
@@ -28,6 +28,8 @@ struct skew_summary {
     size_t findings;           /* those of them that are no repeats */
     size_t cut;                /* findings beyond `top` */
     size_t visits;             /* how many there will be */
+    size_t joins;              /* that multiply, and of which no shuffle tells */
+    struct unseen unseen;
     uint64_t healthy_bytes;
     uint64_t maps_seen, maps_in_all; /* of the shuffles whose number of maps is known */
 };
@@ -49,6 +51,8 @@ struct skew {
      * keys, those with a cause come first, by what they cost. The rest keep their order.
      */
     int (*visit)(void *context, const struct shuffle_stats *stats, const struct causes *causes);
+    /* With keys, this gets the stages for which no shuffle speaks, in their turn. May be NULL. */
+    int (*visit_stage)(void *context, const struct stage_finding *finding);
     void *context;
 
     size_t measured; /* shuffles that have been visited */
@@ -75,6 +79,10 @@ bool causes_lack_partner(const struct block_scan *scan, struct event_logs *logs)
 /* stages.c: `logged` may be NULL. The second raises why the stage reads none of the shuffles. */
 bool stage_reads(const struct logged_shuffle *logged, long stage);
 int stage_explain_absence(const struct history *history, long stage);
+bool stage_reads_any(const struct history *history, long stage);
+
+/* The shuffle that the stage wrote, if it is here and has been read; or NULL. */
+const struct logged_shuffle *stage_writes(const struct history *history, long stage);
 
 /* Whether anything can tell of the map's query: the logs, which may be NULL, or its application. */
 bool causes_have_source(const struct map_index *index, const struct event_logs *logs);

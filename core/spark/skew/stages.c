@@ -19,7 +19,7 @@ bool stage_reads(const struct logged_shuffle *logged, long stage)
     return false;
 }
 
-static bool reads_any(const struct history *history, long stage)
+bool stage_reads_any(const struct history *history, long stage)
 {
     for (size_t i = 0; i < history->shuffle_count; i++)
         if (stage_reads(&history->shuffles[i], stage))
@@ -27,7 +27,7 @@ static bool reads_any(const struct history *history, long stage)
     return false;
 }
 
-static const struct logged_shuffle *written_by(const struct history *history, long stage)
+const struct logged_shuffle *stage_writes(const struct history *history, long stage)
 {
     for (size_t i = 0; i < history->shuffle_count; i++)
         if (history->shuffles[i].stage == stage && history->shuffles[i].reader_count > 0)
@@ -42,13 +42,13 @@ static size_t list_readers(const struct history *history, long stage, struct cho
     size_t count = 0;
     size_t before = 0;
     for (size_t i = 0; i < history->stage_count; i++) {
-        bool reads = reads_any(history, history->stages[i].id);
+        bool reads = stage_reads_any(history, history->stages[i].id);
         count += reads;
         before += reads && history->stages[i].id < stage;
     }
     size_t end = MIN(MAX(before + STAGES_NAMED / 2, STAGES_NAMED), count);
     for (size_t i = 0, rank = 0; rank < end; i++)
-        if (reads_any(history, history->stages[i].id) && ++rank + STAGES_NAMED > end)
+        if (stage_reads_any(history, history->stages[i].id) && ++rank + STAGES_NAMED > end)
             choices_add_number(nearest, history->stages[i].id);
     return count;
 }
@@ -74,7 +74,7 @@ int stage_explain_absence(const struct history *history, long stage)
             "stage %ld was skipped, or still waits; Spark skips a stage whose shuffle is already "
             "written. Try stage %d, the next that read a shuffle",
             stage, next->id);
-    const struct logged_shuffle *written = written_by(history, stage);
+    const struct logged_shuffle *written = stage_writes(history, stage);
     if (asked && !asked->reads_shuffle && written)
         return error_explain(
             -ENOENT,
@@ -82,7 +82,7 @@ int stage_explain_absence(const struct history *history, long stage)
             stage, written->id, written->readers[0].stage);
     const char *reason = !asked                  ? "has not run"
                          : !asked->reads_shuffle ? "reads no shuffle"
-                         : reads_any(history, stage)
+                         : stage_reads_any(history, stage)
                              ? "does not read that shuffle"
                              : "reads a shuffle that is not here, or that Spark has deleted";
     struct choices readers = {.count = 0};
