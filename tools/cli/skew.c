@@ -88,8 +88,10 @@ static int end_output(struct request *request)
 {
     const struct skew_summary *summary = &request->skew.summary;
     struct builder rest = {.start = NULL};
-    if (!has_picked_shuffles(&request->skew))
+    if (!has_picked_shuffles(&request->skew)) {
         explanation_put_rest(&rest, &request->skew);
+        explanation_put_unseen(&rest, &summary->unseen);
+    }
     const char *line = builder_string(&rest);
     if (line[0] && !request->json) {
         start_paragraph(request);
@@ -125,7 +127,9 @@ static int measure(struct request *request, const struct block_scan *scan)
         return STATUS_FAILED;
     if (shuffles == 0 && scan->list.apps)
         return skew->shuffle == ANY_SHUFFLE
-                   ? cli_fail("found no shuffle with a finished map")
+                   ? cli_fail(
+                         "found no shuffle with a finished map; Spark deletes one soon after its "
+                         "DataFrame is dropped, unless spark.cleaner.referenceTracking=false")
                    : cli_fail("found no finished map of shuffle %ld", skew->shuffle);
     if (shuffles == 0)
         return skew->indexes.count > 0

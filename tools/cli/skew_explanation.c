@@ -419,5 +419,4 @@ void explanation_put_rest(struct builder *out, const struct skew *skew)
         put_count(out, summary->unchecked, "shuffle");
         put_format(out, ": %s.", summary->why_unchecked);
     }
-    explanation_put_unseen(out, &summary->unseen);
 }
