@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "state/interface/fetch.h"
 #include "state/interface/findings.h"
 #include "state/interface/place.h"
 #include "state/interface/reader.h"
@@ -89,6 +90,15 @@ struct state_engine {
     /* Adds what one of its partitions has of the state to `size`. */
     int (*measure)(const struct state *state, const struct partition *partition,
                    struct state_size *size);
+
+    /* ---- Plans for a snapshot in a remote store: see fetch.h ---- */
+
+    /* Optional. Wants the files that load_operator() will read. */
+    void (*want_operator)(const struct state_operator *op, struct fetch *fetch);
+
+    /* Optional. Wants those that measure() or a scan will read. The state may be unkeyed. */
+    void (*want_partition)(const struct state *state, const struct partition *partition,
+                           struct fetch *fetch);
 
     /* ---- The files behind a snapshot, for a mount that must know who may read them ---- */
 
