@@ -135,3 +135,46 @@ int io_fetch(const char *path, struct path *local)
 {
     return storage_of(path)->fetch(path, local);
 }
+
+int io_accept(const char *given, struct path *path)
+{
+    return io_locate(given, path) ? 0 : error_explain(-EINVAL, "%s is not on this machine", given);
+}
+
+bool io_is_remote(const char *path)
+{
+    return storage_of(path) != &local_disk;
+}
+
+void io_want(struct builder *paths, const char *path)
+{
+    if (io_is_remote(path))
+        put_bytes(paths, path, strlen(path) + 1);
+}
+
+int io_failure(struct error *why)
+{
+    (void)why;
+    return 0;
+}
+
+int io_survey(const char *folder)
+{
+    (void)folder;
+    return 0;
+}
+
+int io_prefetch(const struct builder *paths)
+{
+    return paths->has_failed ? -ENOMEM : 0;
+}
+
+void io_forget(const char *path)
+{
+    (void)path;
+}
+
+void io_trim(uint64_t bytes)
+{
+    (void)bytes;
+}
