@@ -16,11 +16,20 @@ struct fetch;
 /* True if an earlier round has brought the file, so that the plan may read it to learn of more. */
 bool fetch_want(struct fetch *fetch, const char *path);
 
-/* The errors that a plan raises are dropped. It may hold no lock, and should log nothing. */
+/* The same, but only if a listing shows the file. Should it then vanish, the fetch says so. */
+bool fetch_want_listed(struct fetch *fetch, const char *path);
+
+/*
+ * For a plan that does not find a file that must be there. A running job may have changed the
+ * folder while it was listed, so it is listed once more before a reader calls the file missing.
+ */
+void fetch_note_missing(struct fetch *fetch);
+
+/* The errors that a plan raises are dropped. It runs several times, so it logs nothing. */
 typedef void fetch_plan(struct fetch *fetch, const void *context);
 
 /*
- * Does nothing, and runs no plan, if `where` is a local path. Fails, with an error raised, only if
- * the store does, or for lack of memory or room.
+ * `where` is the checkpoint's folder. If that is local, this does nothing, and runs no plan. It
+ * raises an error if the store fails, and -ESTALE if a listed file has been removed.
  */
 int fetch_in_rounds(const char *where, fetch_plan *plan, const void *context);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "state/interface/engine.h"
 
+#include <bsd/string.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@ static int adopt(const struct state_place *place, int error, struct snapshot **s
     if (error)
         return error;
     (*snapshot)->engine = place->engine;
+    strlcpy((*snapshot)->place, place->path, sizeof place->path);
     (*snapshot)->references = 1;
     pthread_mutex_init(&(*snapshot)->load_lock, NULL);
     error = snapshot_label_operators(*snapshot);

@@ -11,6 +11,7 @@
 
 #include "base/json.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <time.h>
 
@@ -85,6 +86,7 @@ struct snapshot {
 
     /* place.c sets these, after the engine has opened it. */
     const struct state_engine *engine;
+    char place[PATH_MAX]; /* the path of its struct state_place */
     _Atomic size_t references;
     pthread_mutex_t load_lock; /* held while an operator is loaded */
 };

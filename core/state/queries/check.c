@@ -4,6 +4,7 @@
 #include "state/interface/engine.h"
 #include "state/interface/summary.h"
 #include "state/queries/answers.h"
+#include "state/queries/plans.h"
 
 struct check {
     struct findings findings; /* first, so that add_finding() can get the rest */
@@ -37,6 +38,10 @@ static void add_finding(struct findings *findings, enum severity severity, const
 static void add_error(const struct error *error, void *context)
 {
     struct check *check = context;
+    struct error of_store;
+    /* Once the store has failed, that is the cause of whatever follows, and is said once. */
+    if (io_failure(&of_store) < 0)
+        error = &of_store;
     if (json_object_get(check->causes, error->cause))
         return;
     json_object_set_new_nocheck(check->causes, error->cause, json_true());
@@ -82,7 +87,7 @@ static void compare_with(struct snapshot *snapshot, const char *path, struct fin
     else if (!snapshot->engine->compare)
         add_finding(findings, SEVERITY_ERROR, "not_compared",
                     "--for does not work on this engine's state");
-    else
+    else if (query_fetch_operators(&(struct query){.side_count = 0}, later) == 0)
         compare_snapshots(snapshot, later, findings);
     set_subject(findings, NULL);
     snapshot_release(later);

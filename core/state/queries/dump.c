@@ -9,6 +9,7 @@
 #include "state/interface/engine.h"
 #include "state/queries/answers.h"
 #include "state/queries/key_search.h"
+#include "state/queries/plans.h"
 
 #include <errno.h>
 
@@ -172,7 +173,10 @@ static bool dump_key(struct dump *dump)
     dump->has_failed = key_readings_make(&readings, dump->query->key) < 0;
     for (size_t i = 0; i < readings.count && dump->rows == 0 && !dump->has_failed; i++) {
         dump->key = &readings.all[i];
-        dump_operators(dump);
+        if (query_fetch_entries(dump->query, dump->query->sides[0].snapshot, dump->key, false) < 0)
+            dump->has_failed = true;
+        else
+            dump_operators(dump);
     }
     dump->key = NULL;
     bool is_refused =

@@ -42,24 +42,34 @@ static int refuse_folder(const char *given, const char *folder)
         -EINVAL, "%s has no _metadata, and no finished checkpoint of Flink's or Spark's", given);
 }
 
+/* A job's folder may lie above the one that was named, and so not be listed yet. */
+static int settle_place(const struct state_place *place)
+{
+    if (place->kind != PLACE_JOB)
+        return 0;
+    int error = io_survey(place->path);
+    return error ? error_with_errno(error, "cannot read %s", place->path)
+                 : job_check_last_is_known(place);
+}
+
 int place_find(const char *given, struct state_place *place)
 {
     struct path path;
     struct io_status file;
-    if (!io_locate(given, &path))
-        return error_explain(-EINVAL, "%s is not on this machine; copy the job's folder here first",
-                             given);
-    int error = io_resolve(path.text, place->path);
-    if (error || (error = io_stat(place->path, &file)))
+    int error = io_accept(given, &path);
+    if (error)
+        return error;
+    if ((error = io_survey(path.text)) || (error = io_resolve(path.text, place->path)) ||
+        (error = io_stat(place->path, &file)))
         return error_with_errno(error, "cannot read %s", given);
     for (size_t i = 0; engines[i]; i++) {
         place->engine = engines[i];
         int result = engines[i]->find_place(given, place);
-        if (result > 0 && place->kind == PLACE_JOB)
-            return job_check_last_is_known(place);
         if (result != 0)
-            return result < 0 ? result : 0;
+            return result < 0 ? result : settle_place(place);
     }
+    if (io_is_remote(place->path) && (error = io_failure(NULL)))
+        return error_with_errno(error, "cannot read %s", given);
     if (!file.is_folder)
         return error_explain(-EINVAL, "%s is neither a folder nor a _metadata file", given);
     return refuse_folder(given, place->path);

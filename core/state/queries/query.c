@@ -3,6 +3,7 @@
 #include "base/choices.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "state/queries/plans.h"
 
 #include <errno.h>
 
@@ -163,6 +164,8 @@ int query_find(struct query *query)
 static int open_side(const struct query *query, struct query_side *side)
 {
     int error = place_open_at(&side->place, side->checkpoint, &side->snapshot);
+    if (!error)
+        error = query_fetch_operators(query, side->snapshot);
     for (struct state_operator *op = NULL;
          !error && query_next_operator(query, side->snapshot, &op);)
         error = operator_load(op);
@@ -176,7 +179,12 @@ int query_open(struct query *query, bool reads_entries)
         error = open_side(query, &query->sides[i]);
     for (size_t i = 0; i < query->side_count && !error && reads_entries; i++)
         error = check_readable(query, query->sides[i].snapshot);
-    return error ? error : check_names(query);
+    if (!error)
+        error = check_names(query);
+    /* What a key needs depends on how it is read, so its search does the fetching. */
+    for (size_t i = 0; i < query->side_count && !error && !query->key; i++)
+        error = query_fetch_entries(query, query->sides[i].snapshot, NULL, !reads_entries);
+    return error;
 }
 
 void query_close(struct query *query)

@@ -38,14 +38,29 @@ int commit_read(const char *path, json_t **commit)
     return error;
 }
 
-static int read_proof(struct batch *batch)
+/* Returns whether it is a commit. */
+static bool find_proof(struct batch *batch)
 {
-    struct io_status file;
     batch->proof = log_path_of(batch->folder.text, "commits", batch->number);
     bool has_commit =
         io_exists(batch->proof.text) || batch_before_newest(batch->folder.text) != batch->number;
     if (!has_commit)
         batch->proof = log_path_of(batch->folder.text, "offsets", batch->number + 1);
+    return has_commit;
+}
+
+void batch_want(struct fetch *fetch, const char *folder, int64_t number)
+{
+    struct batch batch = {.folder = path_of("%s", folder), .number = number};
+    find_proof(&batch);
+    want_verified(fetch, batch.proof.text);
+    want_verified(fetch, log_path_of(folder, "offsets", number).text);
+}
+
+static int read_proof(struct batch *batch)
+{
+    struct io_status file;
+    bool has_commit = find_proof(batch);
     int error = io_stat(batch->proof.text, &file);
     if (error)
         return error_with_errno(error, "cannot read %s", batch->proof.text);

@@ -56,6 +56,7 @@ int commit_read(const char *path, json_t **commit);
 
 /* -ENOENT unless the batch is finished and retained. Release `commit` whatever the result. */
 int batch_open(const char *folder, int64_t number, struct batch *batch);
+void batch_want(struct fetch *fetch, const char *folder, int64_t number); /* what that reads */
 
 /*
  * In the newer checkpoint format, the id that is in the names of a store's files. `store` counts

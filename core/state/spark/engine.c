@@ -60,6 +60,15 @@ static int visit_partition(const struct state_operator *op, size_t index,
     return error;
 }
 
+static void want_partition(const struct state *state, const struct partition *partition,
+                           struct fetch *fetch)
+{
+    const struct entry_codec *codec = state->engine_data;
+    if (!state->is_unkeyed && !state->owner->refusal)
+        version_want(fetch, batch_of(state->owner), state->owner->engine_data, partition->number,
+                     codec->state->store, VERSION_SCANNED);
+}
+
 /* ---- The engine ---- */
 
 const struct state_engine spark_engine = {
@@ -80,6 +89,8 @@ const struct state_engine spark_engine = {
     .load_operator = spark_load_operator,
     .describe = spark_describe,
     .measure = spark_measure,
+
+    .want_partition = want_partition,
 
     .visit_snapshot = visit_snapshot,
     .visit_partition = visit_partition,

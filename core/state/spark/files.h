@@ -1,6 +1,7 @@
 /* The paths and small files of a query's checkpoint folder. An error names the path. */
 #pragma once
 
+#include "state/interface/fetch.h"
 #include "state/interface/folders.h"
 
 #include <jansson.h>
@@ -40,6 +41,9 @@ int64_t newest_in(const char *folder, int64_t at_most); /* the same; -1 after a 
 
 /* Compares a file with any checksum beside it. -ENOENT if it is missing, -EIO if they differ. */
 int sums_verify(const char *path);
+
+/* As fetch_want_listed(), and wants the checksum that sums_verify() reads too. */
+bool want_verified(struct fetch *fetch, const char *path);
 
 /* Reads what a restart reads of the log of a source of files, which must reach to `number`. */
 int file_source_verify(const char *folder, int64_t number);

@@ -1,6 +1,8 @@
 /* What the files of an older Spark leave open about an operator, and its entries tell. */
 #include "state/spark/version.h"
 
+#include <sys/param.h>
+
 static const uint8_t null_row[16] = {1}; /* one field, which is null */
 
 static struct bytes row_in(const struct batch *batch, struct bytes stored)
@@ -62,6 +64,20 @@ static bool has_column(const struct sql_type *schema, const struct sql_field *co
     return false;
 }
 
+struct sampling {
+    const struct batch *batch;
+    const struct stored_operator *op;
+    uint32_t first; /* partition */
+};
+
+/* Most partitions may be empty, so each fetch takes as many as all those before it. */
+static void want_samples(struct fetch *fetch, const void *context)
+{
+    const struct sampling *next = context;
+    for (uint32_t i = next->first; i < 2 * next->first && i < next->op->partition_count; i++)
+        version_want(fetch, next->batch, next->op, i, 0, VERSION_SCANNED);
+}
+
 /* Spark 3.3 recorded the input's columns as a deduplication's value, though it stored a null. */
 static void settle_name(const struct batch *batch, struct stored_operator *op)
 {
@@ -71,8 +87,13 @@ static void settle_name(const struct batch *batch, struct stored_operator *op)
             return;
     struct sample sample;
     int result = 0;
-    for (uint32_t partition = 0; partition < op->partition_count && result == 0; partition++)
-        result = take_sample(batch, op, partition, &sample);
+    for (uint32_t partition = 0; partition < op->partition_count && result == 0; partition++) {
+        if (powerof2(partition))
+            result = fetch_in_rounds(batch->folder.text, want_samples,
+                                     &(struct sampling){batch, op, partition});
+        if (result == 0)
+            result = take_sample(batch, op, partition, &sample);
+    }
     if (result <= 0)
         op->name = UNKNOWN_OPERATOR;
     else if (sample.has_null_value)

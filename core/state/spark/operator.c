@@ -92,9 +92,14 @@ static const char *name_by_schema(const struct stored_operator *op)
     return is_limit ? "globalLimit" : "stateStoreSave";
 }
 
+static struct path schema_path_of(const struct stored_operator *op, size_t store)
+{
+    return path_of("%s/_metadata/schema", operator_store_folder(op, 0, store).text);
+}
+
 static int read_store(struct stored_operator *op, size_t store, struct arena *arena)
 {
-    struct path path = path_of("%s/_metadata/schema", operator_store_folder(op, 0, store).text);
+    struct path path = schema_path_of(op, store);
     struct stored_schema *schemas = &(struct stored_schema){.key = NULL};
     size_t count = 1;
     int error = 0;
@@ -343,12 +348,44 @@ static const struct sql_type *hashed_key_of(const struct batch *batch,
     return key && key->field_count > 0 ? key->fields[0].type : NULL;
 }
 
+static struct stored_operator operator_called(const struct batch *batch, const char *id)
+{
+    return (struct stored_operator){.id = id,
+                                    .folder = path_of("%s/state/%s", batch->folder.text, id),
+                                    .partition_count = batch->settings.partition_count};
+}
+
+/* Only the metadata says whether it is a join, so the schemas are wanted for either layout. */
+static void want_store_schemas(struct fetch *fetch, struct stored_operator *op)
+{
+    want_verified(fetch, schema_path_of(op, 0).text);
+    op->store_count = JOIN_STORE_COUNT;
+    for (size_t store = 0; store < op->store_count; store++)
+        want_verified(fetch, schema_path_of(op, store).text);
+}
+
+void operator_want(struct fetch *fetch, const struct batch *batch, const char *id)
+{
+    struct stored_operator op = operator_called(batch, id);
+    struct path path;
+    struct path schema;
+    struct arena arena = {.has_failed = false};
+    json_auto_t *metadata = NULL;
+    if (find_metadata(batch, &op, &path) < 0)
+        return;
+    bool is_here = want_verified(fetch, path.text);
+    if (op.declared_in < 0)
+        want_store_schemas(fetch, &op);
+    else if (is_here && versioned_json_read(path.text, &metadata) == 0 &&
+             find_schema(&op, path.text, metadata, &arena, &schema) == 0)
+        want_verified(fetch, schema.text);
+    arena_free(&arena);
+}
+
 int operator_read(const struct batch *batch, const char *id, struct arena *arena,
                   struct stored_operator *op)
 {
-    *op = (struct stored_operator){.id = id,
-                                   .folder = path_of("%s/state/%s", batch->folder.text, id),
-                                   .partition_count = batch->settings.partition_count};
+    *op = operator_called(batch, id);
     struct path path;
     int error = find_metadata(batch, op, &path);
     if (!error && (op->declared_in >= 0 || is_usable_metadata(path.text)))

@@ -76,6 +76,9 @@ struct stored_operator {
 int operator_read(const struct batch *batch, const char *id, struct arena *arena,
                   struct stored_operator *op);
 
+/* Wants what that reads. Of the batch it needs only the folder and the number. */
+void operator_want(struct fetch *fetch, const struct batch *batch, const char *id);
+
 /* The folder that has the versions of a store in one partition. */
 struct path operator_store_folder(const struct stored_operator *op, uint32_t partition,
                                   size_t store);

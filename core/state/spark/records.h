@@ -71,6 +71,9 @@ typedef int table_visitor(const char *path, const json_t *table, void *context);
 int rocks_zip_visit_tables(const char *path, const json_t *metadata, table_visitor *visit,
                            void *context);
 
+/* False for an archived log, which Spark's restart needs, but which is no part of the database. */
+bool rocks_zip_is_table(const json_t *table);
+
 /* ---- replay.c: the entries that a store has after a run of changes, in bounded memory ---- */
 
 /*

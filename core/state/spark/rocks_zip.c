@@ -181,13 +181,17 @@ int rocks_zip_visit_tables(const char *path, const json_t *metadata, table_visit
     return error;
 }
 
-/* An archived log is needed for Spark's restart, but is no part of the database. */
+bool rocks_zip_is_table(const json_t *table)
+{
+    return json_object_get(table, "dfsSstFileName") != NULL;
+}
+
 static int link_table(const char *path, const json_t *table, void *context)
 {
     const struct database *database = context;
     json_int_t size = json_integer_value(json_object_get(table, "sizeBytes"));
     struct io_status file;
-    if (!json_object_get(table, "dfsSstFileName"))
+    if (!rocks_zip_is_table(table))
         return 0;
     int error = io_stat(path, &file);
     if (!error && file.size != (uint64_t)size)

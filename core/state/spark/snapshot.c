@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "spark/sql/ddl.h"
+#include "state/interface/place.h"
 #include "state/spark/key.h"
 #include "state/spark/operator.h"
 
@@ -75,12 +76,25 @@ static int open_operators(struct spark_snapshot *snapshot)
     return error;
 }
 
+/* `context` is a batch that has only its folder and its number. */
+static void want_opening(struct fetch *fetch, const void *context)
+{
+    const struct batch *batch = context;
+    int64_t highest = newest_in(path_of("%s/state", batch->folder.text).text, MAX_OPERATORS);
+    batch_want(fetch, batch->folder.text, batch->number);
+    for (int64_t i = 0; i <= highest; i++)
+        operator_want(fetch, batch, checkpoint_name_of("", i).text);
+}
+
 int spark_open_batch(const char *folder, int64_t number, struct snapshot **snapshot)
 {
     struct spark_snapshot *opened = calloc(1, sizeof *opened);
     if (!opened)
         return file_failure(folder, -ENOMEM);
-    int error = batch_open(folder, number, &opened->batch);
+    opened->batch = (struct batch){.folder = path_of("%s", folder), .number = number};
+    int error = fetch_in_rounds(folder, want_opening, &opened->batch);
+    if (!error)
+        error = batch_open(folder, number, &opened->batch);
     if (!error)
         error = open_operators(opened);
     if (error)

@@ -84,14 +84,30 @@ static int compare_with_hadoop(struct summed_file *file, struct bytes sums)
     return error;
 }
 
+/* False if the file has none. */
+static bool find_sums(const char *path, struct path *sums, bool *is_by_spark)
+{
+    const char *name = basename(path);
+    *sums = path_of("%s.crc", path);
+    *is_by_spark = io_exists(sums->text);
+    if (!*is_by_spark)
+        *sums = path_of("%.*s.%s.crc", (int)(name - path), path, name);
+    return *is_by_spark || io_exists(sums->text);
+}
+
+bool want_verified(struct fetch *fetch, const char *path)
+{
+    struct path sums;
+    bool is_by_spark;
+    if (find_sums(path, &sums, &is_by_spark))
+        fetch_want_listed(fetch, sums.text);
+    return fetch_want_listed(fetch, path);
+}
+
 static int compare_with_either(struct summed_file *file)
 {
-    const char *name = basename(file->path);
-    file->sums_path = path_of("%s.crc", file->path);
-    bool is_by_spark = io_exists(file->sums_path.text);
-    if (!is_by_spark)
-        file->sums_path = path_of("%.*s.%s.crc", (int)(name - file->path), file->path, name);
-    if (!is_by_spark && !io_exists(file->sums_path.text))
+    bool is_by_spark;
+    if (!find_sums(file->path, &file->sums_path, &is_by_spark))
         return 0;
     struct builder sums = {.start = NULL};
     int error = file_read(file->sums_path.text, &sums);

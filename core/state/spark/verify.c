@@ -90,11 +90,15 @@ static void verify_store(const struct state_settings *settings, const struct sta
 }
 
 /* A start that finished no batch leaves metadata too, and the next start reads that. */
-static void verify_next_metadata(const struct state_operator *op)
+static struct path next_metadata_of(const struct state_operator *op)
 {
     const struct stored_operator *stored = op->engine_data;
-    struct path path =
-        path_of("%s/_metadata/v2/%" PRId64, stored->folder.text, batch_of(op)->number + 1);
+    return path_of("%s/_metadata/v2/%" PRId64, stored->folder.text, batch_of(op)->number + 1);
+}
+
+static void verify_next_metadata(const struct state_operator *op)
+{
+    struct path path = next_metadata_of(op);
     json_auto_t *metadata = NULL;
     if (io_exists(path.text))
         versioned_json_read(path.text, &metadata);
@@ -111,12 +115,13 @@ static void verify_settings(const struct state_settings *settings, const struct 
                       settings->partition_count, stored->folder.text, stored->partition_count);
 }
 
-/* This may be a copy, of a checkpoint that is sound where it lies. */
+/* This may be a copy, of a checkpoint that is sound where it lies. No store that it names is asked.
+ */
 static void note_if_moved(const struct stored_operator *stored)
 {
     struct path path;
     if (stored->schema_location && io_locate(stored->schema_location, &path) &&
-        !io_exists(path.text))
+        !io_is_remote(path.text) && !io_exists(path.text))
         log_line(BFS_LOG_WARNING,
                  "%s was moved or copied; Spark restarts only where it finds the schema at %s",
                  stored->folder.text, path.text);
@@ -133,8 +138,23 @@ static void verify_operator(const struct state_settings *settings, const struct 
             verify_store(settings, op, partition, store);
 }
 
+static void want_all(struct fetch *fetch, const void *context)
+{
+    const struct spark_snapshot *snapshot = context;
+    for (size_t i = 0; i < snapshot->base.operator_count; i++) {
+        const struct state_operator *op = &snapshot->base.operators[i];
+        const struct stored_operator *stored = op->engine_data;
+        want_verified(fetch, next_metadata_of(op).text);
+        for (uint32_t partition = 0; partition < stored->partition_count; partition++)
+            for (size_t store = 0; store < stored->store_count; store++)
+                version_want(fetch, &snapshot->batch, stored, partition, store, VERSION_VERIFIED);
+    }
+}
+
 void spark_verify(struct snapshot *snapshot, struct findings *findings)
 {
+    if (fetch_in_rounds(snapshot->place, want_all, snapshot) < 0)
+        return;
     struct state_settings settings = restart_verify(&((struct spark_snapshot *)snapshot)->batch,
                                                     snapshot->operator_count > 0, findings);
     for (size_t i = 0; i < snapshot->operator_count; i++) {

@@ -54,21 +54,39 @@ static bool set_id(struct version_name *name, const char *id)
 }
 
 /* A task that ran twice leaves two files of one version, and the lineage says which one counts. */
-static int follow_lineage(const char *changelog, struct version_name *name)
+static bool take_id_from(const json_t *lineage, struct version_name *name)
 {
-    json_auto_t *lineage = NULL;
-    int error = record_file_lineage(changelog, &lineage);
-    for (size_t i = 0; !error && i < json_array_size(lineage); i++) {
+    for (size_t i = 0; i < json_array_size(lineage); i++) {
         const json_t *item = json_array_get(lineage, i);
         if (json_integer_value(json_object_get(item, "version")) == name->number &&
             set_id(name, json_string_value(json_object_get(item, "checkpointUniqueId"))))
-            return 0;
+            return true;
     }
-    return error ? error : file_is_damaged(changelog, "its lineage lacks the version before it");
+    return false;
 }
 
-int version_find(struct version *version, const struct batch *batch,
-                 const struct stored_operator *op, uint32_t partition, size_t store)
+/*
+ * Like Spark, goes by the newest changelog's lineage. Only where that ends is an older one read.
+ * Gives -EAGAIN in a plan that has yet to get the changelog.
+ */
+static int follow_lineage(const char *changelog, json_t **lineage, struct version_name *name,
+                          struct fetch *fetch)
+{
+    if (take_id_from(*lineage, name))
+        return 0;
+    if (fetch && !fetch_want_listed(fetch, changelog))
+        return -EAGAIN;
+    json_decref(*lineage);
+    int error = record_file_lineage(changelog, lineage);
+    if (error || take_id_from(*lineage, name))
+        return error;
+    return file_is_damaged(changelog, "its lineage lacks the version before it");
+}
+
+/* `fetch` is NULL unless this is part of a plan. */
+static int find_files(struct version *version, const struct batch *batch,
+                      const struct stored_operator *op, uint32_t partition, size_t store,
+                      struct fetch *fetch)
 {
     *version = (struct version){operator_store_folder(op, partition, store),
                                 batch->settings.provider, .snapshot.number = batch->number + 1};
@@ -78,6 +96,7 @@ int version_find(struct version *version, const struct batch *batch,
     if (!id || (id[0] && !set_id(name, id)))
         return error_explain(-EIO, "commits/%" PRId64 " is damaged: it has no id for %s",
                              batch->number, folder);
+    json_auto_t *lineage = NULL;
     int error = 0;
     while (!error && name->number > 0 && !io_exists(snapshot_path_of(version, name).text)) {
         struct path change = change_path_of(version, name);
@@ -86,15 +105,77 @@ int version_find(struct version *version, const struct batch *batch,
                                  change.text, basename(snapshot_path_of(version, name).text));
         put_bytes(&version->changes, name, sizeof *name);
         if (--name->number > 0 && name->id[0])
-            error = follow_lineage(change.text, name);
+            error = follow_lineage(change.text, &lineage, name, fetch);
     }
     return version->changes.has_failed ? file_failure(folder, -ENOMEM) : error;
+}
+
+int version_find(struct version *version, const struct batch *batch,
+                 const struct stored_operator *op, uint32_t partition, size_t store)
+{
+    return find_files(version, batch, op, partition, store, NULL);
 }
 
 void version_free(struct version *version)
 {
     json_decref(version->zip_metadata);
     builder_free(&version->changes);
+}
+
+/* ---- Fetching them ---- */
+
+struct table_plan {
+    struct fetch *fetch;
+    enum version_use use;
+};
+
+/* RocksDB checks what it reads of a table, so a scan needs no checksum beside it, and no log. */
+static int want_table(const char *path, const json_t *table, void *context)
+{
+    const struct table_plan *plan = context;
+    if (!io_exists(path))
+        fetch_note_missing(plan->fetch);
+    else if (plan->use == VERSION_VERIFIED)
+        want_verified(plan->fetch, path);
+    else if (rocks_zip_is_table(table))
+        fetch_want_listed(plan->fetch, path);
+    return 0;
+}
+
+static void want_changes(struct fetch *fetch, const struct version *version)
+{
+    for (size_t i = 0; i < version_change_count(version); i++)
+        want_verified(fetch, version_change_path(version, i).text);
+}
+
+static void want_snapshot(struct fetch *fetch, const struct version *version, enum version_use use)
+{
+    struct path path = version_snapshot_path(version);
+    json_auto_t *metadata = json_incref(version->zip_metadata);
+    if (version->snapshot.number > 0 && want_verified(fetch, path.text) &&
+        version->provider == PROVIDER_ROCKSDB &&
+        (metadata || rocks_zip_metadata(path.text, &metadata) == 0))
+        rocks_zip_visit_tables(path.text, metadata, want_table, &(struct table_plan){fetch, use});
+}
+
+void version_want(struct fetch *fetch, const struct batch *batch, const struct stored_operator *op,
+                  uint32_t partition, size_t store, enum version_use use)
+{
+    struct version version;
+    int error = find_files(&version, batch, op, partition, store, fetch);
+    if (error == -ENOENT)
+        fetch_note_missing(fetch);
+    fetch_want_listed(fetch, batch->proof.text); /* If that goes, the job has dropped the batch. */
+    want_changes(fetch, &version);
+    if (!error)
+        want_snapshot(fetch, &version, use);
+    version_free(&version);
+}
+
+static void want_found(struct fetch *fetch, const void *version)
+{
+    want_changes(fetch, version);
+    want_snapshot(fetch, version, VERSION_SCANNED);
 }
 
 /* ---- Reading them ---- */
@@ -151,7 +232,10 @@ static int next_change(struct records *records, struct record *change)
 
 int version_open(struct version *version, struct bytes prefix, struct records **entries)
 {
-    int error = version_open_snapshot(version, prefix, entries);
+    *entries = NULL;
+    int error = fetch_in_rounds(version->folder.text, want_found, version);
+    if (!error)
+        error = version_open_snapshot(version, prefix, entries);
     if (error || version_change_count(version) == 0)
         return error;
     struct records *snapshot = *entries;

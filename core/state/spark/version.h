@@ -29,6 +29,15 @@ int version_find(struct version *version, const struct batch *batch,
                  const struct stored_operator *op, uint32_t partition, size_t store);
 void version_free(struct version *version);
 
+enum version_use {
+    VERSION_SCANNED,
+    VERSION_VERIFIED /* which also takes the tables' checksums, and the archived logs */
+};
+
+/* Wants the files that version_find() finds, and those that their zip lists. */
+void version_want(struct fetch *fetch, const struct batch *batch, const struct stored_operator *op,
+                  uint32_t partition, size_t store, enum version_use use);
+
 size_t version_change_count(const struct version *version);
 struct path version_change_path(const struct version *version, size_t oldest_first);
 struct path version_snapshot_path(const struct version *version);
