@@ -137,6 +137,27 @@ StateTest(state_spark, a_key_is_sought_everywhere_unless_its_hash_is_sure)
     state_unmount();
 }
 
+StateTest(state_spark, a_key_with_all_its_columns_needs_one_partition)
+{
+    for (const char *const *job = (const char *[]){WINDOWS, SESSIONS, NULL}; *job; job++) {
+        copy(*job);
+        sh("blockfs state dump copy | jq -c 'select(.partition == 0 and .operator_id == \"0\")'"
+           " > rows; test -s rows; rm -r copy/state/0/1");
+        assert_text(sh("jq -c .key rows | xargs -d '\\n' -n 1 blockfs state dump --operator 0 copy"
+                       " --key | jq -c ."),
+                    sh("cat rows"));
+    }
+}
+
+/* So is one whose bounds have microseconds, as its hash is not that of the text. */
+StateTest(state_spark, a_window_that_is_not_where_it_is_likely_is_still_found)
+{
+    copy(WINDOWS);
+    sh("cd copy/state/0; mv 0/_metadata 1; mv 0 2; mv 1 0; mv 2 1");
+    sh("blockfs state dump --operator 0 copy | sed -n 1p > row");
+    assert_text(sh("blockfs state dump --operator 0 copy --key \"$(jq .key row)\""), sh("cat row"));
+}
+
 StateTest(state_spark, only_committed_batches_count)
 {
     copy(AGGREGATE);

@@ -100,6 +100,10 @@ struct state_engine {
     void (*want_partition)(const struct state *state, const struct partition *partition,
                            struct fetch *fetch);
 
+    /* Optional. Stands in for that where only measure() is to be called, if it reads less. */
+    void (*want_measured)(const struct state *state, const struct partition *partition,
+                          struct fetch *fetch);
+
     /* ---- The files behind a snapshot, for a mount that must know who may read them ---- */
 
     /* Those that say which operators it has. */

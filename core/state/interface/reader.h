@@ -17,6 +17,10 @@ struct selection {
     /* `key` is in a form of the engine's choice instead, such as JSON, for its key_matches(). */
     bool is_matched_by_engine;
 
+    /* Where a search for the key does well to look first. A reader pays no heed to it. */
+    bool has_likely_group;
+    uint32_t likely_group;
+
     /*
      * A scan that has to pass over entries fails only at its end, to give all the others first.
      * One that may be left early sets this, and then fails at once.

@@ -33,7 +33,10 @@ int key_readings_make(struct key_readings *readings, const char *typed)
 {
     json_auto_t *quoted = json_loads(typed, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     readings->count = 0;
+    add_reading(readings, bytes_of(typed), false);
     add_readings(readings, typed, strlen(typed));
+    readings->all[0].search = SEARCH_LIKELY_GROUP;
+    readings->all[1].search = SEARCH_AFTER_LIKELY;
     if (json_is_string(quoted))
         add_readings(readings, json_string_value(quoted), json_string_length(quoted));
     for (size_t i = 0; i < readings->count; i++)
@@ -69,6 +72,10 @@ int key_reading_select(const struct key_reading *reading, const struct state *st
         sought->first_group = 0;
         sought->end_group = UINT32_MAX;
     }
+    if (reading->search == SEARCH_AFTER_LIKELY && !sought->has_likely_group)
+        return 0;
+    if (reading->search == SEARCH_LIKELY_GROUP && sought->has_likely_group)
+        groups = selection_within(groups, one_group(sought->likely_group));
     *sought = selection_within(*sought, groups);
     return 1;
 }

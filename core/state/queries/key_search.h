@@ -7,11 +7,18 @@
 struct key_reading {
     struct builder text; /* followed by a NUL */
     bool is_tagged;      /* it is a file's name with a tag, and no key's own text */
+
+    /* A key that is likely to be in one group is sought there, and only then in all. */
+    enum {
+        SEARCH_AT_ONCE,
+        SEARCH_LIKELY_GROUP,
+        SEARCH_AFTER_LIKELY
+    } search;
 };
 
 /* In the order in which to try them. */
 struct key_readings {
-    struct key_reading all[4];
+    struct key_reading all[5];
     size_t count;
 };
 

@@ -24,18 +24,26 @@ int query_fetch_operators(const struct query *query, const struct snapshot *snap
                            &(struct plan){.query = query, .snapshot = snapshot});
 }
 
-static void want_state(struct fetch *fetch, const struct state *state,
-                       const struct key_reading *reading)
+static void want_partition(struct fetch *fetch, const struct plan *plan, const struct state *state,
+                           const struct partition *partition)
 {
-    if (!engine_of(state)->want_partition)
-        return;
+    const struct state_engine *engine = engine_of(state);
+    if (plan->measures && engine->want_measured)
+        engine->want_measured(state, partition, fetch);
+    else if (engine->want_partition)
+        engine->want_partition(state, partition, fetch);
+}
+
+static void want_state(struct fetch *fetch, const struct plan *plan, const struct state *state)
+{
+    const struct key_reading *reading = state->is_unkeyed ? NULL : plan->key;
     struct builder key = {.start = NULL};
     struct selection sought = EVERYTHING;
     bool is_possible = !reading || key_reading_select(reading, state, sought, &key, &sought) > 0;
     for (size_t i = 0; is_possible && i < state->partition_count; i++) {
         struct selection part = selection_within(sought, groups_of(&state->partitions[i]));
         if (part.first_group < part.end_group)
-            engine_of(state)->want_partition(state, &state->partitions[i], fetch);
+            want_partition(fetch, plan, state, &state->partitions[i]);
     }
     builder_free(&key);
 }
@@ -46,12 +54,12 @@ static void want_entries(struct fetch *fetch, const void *context)
     const struct query *query = plan->query;
     for (struct state_operator *op = NULL; query_next_operator(query, plan->snapshot, &op);) {
         for (const struct state *state = NULL; query_next_state(query, op, &state);)
-            want_state(fetch, state, plan->key);
+            want_state(fetch, plan, state);
         for (size_t i = 0; i < op->unkeyed_count; i++) {
             const struct state *state = &op->unkeyed[i];
             if (plan->measures ? query_has_state(query, state->name.text)
                                : query_reads_unkeyed(query, state))
-                want_state(fetch, state, NULL);
+                want_state(fetch, plan, state);
         }
     }
 }

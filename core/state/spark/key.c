@@ -1,7 +1,7 @@
 #include "state/spark/key.h"
 
-#include "spark/sql/hash.h"
-#include "state/spark/pattern.h"
+#include "spark/sql/unsafe.h"
+#include "state/spark/placement.h"
 
 /* Under a collation Spark hashes something other than a string's bytes. */
 bool key_is_simple(const struct entry_codec *codec)
@@ -60,19 +60,23 @@ static bool asks_for_added_column(const struct key_pattern *pattern)
     return pattern->column_count > 1 && pattern->wanted[1].size > 0;
 }
 
-/* Narrows the selection to the value's partition, and encodes the key if no more is asked for. */
-static void select_value(const struct state *state, const struct key_pattern *pattern,
-                         const json_t *json, struct builder *key, struct selection *selection)
+static void select_partition(const struct state *state, const struct key_pattern *pattern,
+                             struct selection *selection)
+{
+    uint32_t partition = 0;
+    enum placement placement = placement_of(pattern, state->owner->engine_data, &partition);
+    selection->has_likely_group = placement == PLACEMENT_LIKELY;
+    selection->likely_group = partition;
+    if (placement == PLACEMENT_CERTAIN)
+        *selection = selection_within(*selection, one_group(partition));
+}
+
+/* Encodes the key if no more than the value is asked for. */
+static void select_value(const struct key_pattern *pattern, const json_t *json, struct builder *key,
+                         struct selection *selection)
 {
     const struct sql_type *type = pattern->codec->grouping.fields[0].type;
-    const struct stored_operator *op = state->owner->engine_data;
     struct sql_value value = value_of_json(type, json);
-    uint32_t hash = SQL_HASH_SEED;
-    if (op->hashed_key && op->hashed_key->kind == type->kind) {
-        sql_hash_value(type, &value, &hash);
-        selection->first_group = sql_partition(hash, state->owner->group_count);
-        selection->end_group = selection->first_group + 1;
-    }
     selection->is_matched_by_engine = asks_for_added_column(pattern);
     if (!selection->is_matched_by_engine)
         put_row_of(type, &value, key);
@@ -85,8 +89,9 @@ bool spark_select_key(const struct state *state, struct bytes text, struct build
     json_auto_t *value = pattern.has_failed ? NULL : only_value(&pattern);
     *selection = (struct selection){
         .end_group = state->owner->group_count, .has_key = true, .is_matched_by_engine = true};
+    select_partition(state, &pattern, selection);
     if (value)
-        select_value(state, &pattern, value, key, selection);
+        select_value(&pattern, value, key, selection);
     if (selection->is_matched_by_engine)
         put_bytes(key, text.start, text.size);
     selection->key = built(key);

@@ -177,7 +177,8 @@ static void add_family(struct stored_operator *op, const struct stored_schema *s
     struct stored_state state = {*schema, .is_column_family = true};
     if (variables && !describe_variable(variables, &state)) {
         if (bytes_equal(schema->name.text, default_store.text)) {
-            op->hashed_key = schema->key->field_count == 1 ? schema->key->fields[0].type : NULL;
+            op->hashed_columns = schema->key->fields;
+            op->hashed_count = schema->key->field_count;
             return;
         }
         state.kind = KIND_INDEX;
@@ -336,16 +337,15 @@ static bool has_one_task(const struct stored_operator *op)
  * Unless the query is strict, Spark keeps any partitioning that holds a key's rows together, such
  * as one by range. A join has always been strict.
  */
-static const struct sql_type *hashed_key_of(const struct batch *batch,
-                                            const struct stored_operator *op)
+static void settle_hashed_columns(const struct batch *batch, struct stored_operator *op)
 {
     bool is_join = strcmp(op->name, "symmetricHashJoin") == 0;
-    if (op->state_count == 0 || (!is_join && !batch->settings.is_strictly_hashed))
-        return NULL;
-    if (!is_join && op->declared_in >= 0)
-        return op->hashed_key;
-    const struct sql_type *key = op->states[0].schema.key;
-    return key && key->field_count > 0 ? key->fields[0].type : NULL;
+    if (op->state_count == 0 || (!is_join && !batch->settings.is_strictly_hashed)) {
+        op->hashed_count = 0;
+    } else if ((is_join || op->declared_in < 0) && op->states[0].schema.key) {
+        op->hashed_columns = op->states[0].schema.key->fields;
+        op->hashed_count = op->states[0].schema.key->field_count - op->states[0].has_added_column;
+    }
 }
 
 static struct stored_operator operator_called(const struct batch *batch, const char *id)
@@ -396,7 +396,7 @@ int operator_read(const struct batch *batch, const char *id, struct arena *arena
         return error;
     for (size_t i = 0; i < op->state_count; i++)
         op->states[i].has_added_column = has_added_column(op, &op->states[i].schema);
-    op->hashed_key = hashed_key_of(batch, op);
+    settle_hashed_columns(batch, op);
     op->has_one_task = has_one_task(op);
     if (op->has_one_task)
         op->partition_count = 1;

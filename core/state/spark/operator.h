@@ -68,8 +68,9 @@ struct stored_operator {
     const char *files[1 + JOIN_STORE_COUNT]; /* the paths of its metadata and its schemas */
     size_t file_count;
 
-    /* If a key of one column is sure to lie where its hash says, the type that Spark hashed. */
-    const struct sql_type *hashed_key;
+    /* The columns that Spark hashed. There are none unless a key is sure to lie where they say. */
+    const struct sql_field *hashed_columns;
+    size_t hashed_count;
 };
 
 /* Verifies the operator's metadata and schemas, and reads them into the arena. `id` is borrowed. */

@@ -23,7 +23,7 @@ static void doubt(struct key_pattern *pattern, const char *before, struct bytes 
     put_byte(&pattern->doubt, ')');
 }
 
-static bool is_window(const struct sql_type *type)
+bool type_is_window(const struct sql_type *type)
 {
     return type->kind == SQL_STRUCT && type->field_count == 2 &&
            bytes_equal(type->fields[0].name, bytes_of("start")) &&
@@ -58,7 +58,7 @@ static bool respell_column(struct builder *out, const struct sql_type *type, str
     out->has_failed |= !values;
     if (values && sql_assign_members(type, typed, values, &stray))
         fits = put_given_fields(out, type, values);
-    else if (is_window(type))
+    else if (type_is_window(type))
         fits = put_given_fields(out, type, (struct bytes[]){typed, {NULL, 0}});
     free(values);
     return fits;
@@ -84,7 +84,7 @@ static void read_array(struct key_pattern *pattern, size_t length, struct bytes 
     size_t grouped = pattern->codec->grouping.field_count;
     size_t windows = 0;
     for (size_t i = 0; i < grouped; i++)
-        windows += is_window(key->fields[i].type);
+        windows += type_is_window(key->fields[i].type);
     if (length != key->field_count && length != grouped && length != grouped - windows) {
         doubt(pattern, "the array does not have a value for each column", bytes_of(""), "");
         return;
@@ -92,7 +92,7 @@ static void read_array(struct key_pattern *pattern, size_t length, struct bytes 
     struct json_walk walk = json_walk_over(pattern->text, '[');
     struct bytes name;
     for (size_t i = 0; i < key->field_count && walk.has_more; i++)
-        if (length >= grouped || !is_window(key->fields[i].type))
+        if (length >= grouped || !type_is_window(key->fields[i].type))
             json_walk_next(&walk, &name, &values[i]);
     read_columns(pattern, values);
 }

@@ -27,3 +27,6 @@ void key_pattern_free(struct key_pattern *pattern);
 
 /* A key that cannot be decoded matches its bytes in hex. */
 bool key_pattern_matches(struct key_pattern *pattern, struct bytes stored);
+
+/* Whether it is a struct of `start` and `end`. */
+bool type_is_window(const struct sql_type *type);
