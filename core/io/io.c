@@ -62,7 +62,7 @@ bool io_exists(const char *path)
 }
 
 /* One allocation holds the pointers, and after them the names. */
-int io_list(const char *folder, struct io_listing *listing)
+static int list_names(const char *folder, bool has_hidden, struct io_listing *listing)
 {
     struct builder text = {.start = NULL};
     size_t most = 0;
@@ -76,10 +76,20 @@ int io_list(const char *folder, struct io_listing *listing)
         error = -ENOMEM;
     char *name = listing->names ? memcpy(listing->names + most, text.start, text.size) : NULL;
     for (; name && most > 0; most--, name += strlen(name) + 1)
-        if (name[0] != '.')
+        if (name[0] != '.' || (has_hidden && strcmp(name, ".") != 0 && strcmp(name, "..") != 0))
             listing->names[listing->count++] = name;
     builder_free(&text);
     return error;
+}
+
+int io_list(const char *folder, struct io_listing *listing)
+{
+    return list_names(folder, false, listing);
+}
+
+int io_list_all(const char *folder, struct io_listing *listing)
+{
+    return list_names(folder, true, listing);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -65,6 +65,7 @@ struct io_listing {
 
 /* The names come in any order. After a failure the listing is empty, and need not be freed. */
 int io_list(const char *folder, struct io_listing *listing);
+int io_list_all(const char *folder, struct io_listing *listing); /* those with a dot too */
 void io_listing_sort(struct io_listing *listing); /* with numbers in their natural order */
 void io_listing_free(struct io_listing *listing);
 
