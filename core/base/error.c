@@ -9,13 +9,33 @@
 #include <string.h>
 
 enum {
-    WORDS_SIZE = 128 /* for an errno; they are kept even if the text before them is cut */
+    WORDS_SIZE = 400 /* for an errno; they are kept even if the text before them is cut */
 };
 
 static _Thread_local struct error_catch *innermost;
 
 /* Several threads may share a catcher, and a visit may raise an error in its turn. */
 static pthread_mutex_t delivering = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+static pthread_mutex_t wording = PTHREAD_MUTEX_INITIALIZER;
+static char remote_cause[WORDS_SIZE];
+
+void error_set_remote_cause(const char *cause)
+{
+    pthread_mutex_lock(&wording);
+    snprintf(remote_cause, sizeof remote_cause, "%s", cause);
+    pthread_mutex_unlock(&wording);
+}
+
+static const char *words_for(int code, char words[WORDS_SIZE])
+{
+    if (code != -EREMOTEIO)
+        return strerror_r(-code, words, WORDS_SIZE);
+    pthread_mutex_lock(&wording);
+    memcpy(words, remote_cause, WORDS_SIZE);
+    pthread_mutex_unlock(&wording);
+    return words[0] ? words : strerror_r(-code, words, WORDS_SIZE);
+}
 
 void error_catch(struct error_catch *catcher)
 {
@@ -62,7 +82,7 @@ __attribute__((format(printf, 3, 0))) static void raise_error(int code, bool add
     error.code = code;
     bool is_cut = vsnprintf(error.cause, (size_t)room, format, arguments) >= room;
     snprintf(strchr(error.cause, '\0'), WORDS_SIZE, "%s%s%s", is_cut ? "..." : "",
-             adds_errno ? ": " : "", adds_errno ? strerror_r(-code, words, sizeof words) : "");
+             adds_errno ? ": " : "", adds_errno ? words_for(code, words) : "");
     if (innermost)
         deliver(innermost, &error);
     else

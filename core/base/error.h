@@ -25,6 +25,9 @@ int error_explain(int code, const char *format, ...) __attribute__((format(print
 /* The same for a text that is to end in ": " and the words for `code`. */
 int error_with_errno(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* From now on the words for -EREMOTEIO, which alone would not say why a remote store failed. */
+void error_set_remote_cause(const char *cause);
+
 /* It lives on the stack of the caller that catches. */
 struct error_catch {
     struct error first; /* that was raised; later ones mostly follow from it */

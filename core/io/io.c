@@ -2,21 +2,17 @@
 
 #include "base/text.h"
 #include "io/storage.h"
+#include "io/url.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static const struct storage *const storages[] = {
-    &local_disk,
-};
-
 static const struct storage *storage_named_by(const char *url)
 {
-    for (size_t i = 0; i < sizeof storages / sizeof(struct storage *); i++)
-        if (strncasecmp(url, storages[i]->scheme, strlen(storages[i]->scheme)) == 0)
-            return storages[i];
-    return NULL;
+    if (strncasecmp(url, LOCAL_SCHEME, strlen(LOCAL_SCHEME)) == 0)
+        return &local_disk;
+    return url_has_remote_scheme(url) ? &remote_stores : NULL;
 }
 
 static const struct storage *storage_of(const char *path)
@@ -31,8 +27,12 @@ bool io_locate(const char *location, struct path *path)
     const struct storage *storage = storage_named_by(location);
     bool is_url = storage || starts_with(location + strcspn(location, ":/"), ":/");
     *path = path_of("%s", location);
-    if (!is_url || local_disk.stat(location, &(struct io_status){0}) == 0)
+    if (!is_url)
         return true;
+    if (local_disk.stat(location, &(struct io_status){0}) == 0) {
+        *path = path_of("%s%s", storage == &remote_stores ? "./" : "", location);
+        return true;
+    }
     return storage && storage->locate(location, path);
 }
 
@@ -146,9 +146,19 @@ int io_fetch(const char *path, struct path *local)
     return storage_of(path)->fetch(path, local);
 }
 
+/* Credentials stand before an @ or in a query, and a secret key may have slashes. */
 int io_accept(const char *given, struct path *path)
 {
-    return io_locate(given, path) ? 0 : error_explain(-EINVAL, "%s is not on this machine", given);
+    struct url url;
+    if (io_locate(given, path))
+        return 0;
+    if (storage_named_by(given) == &local_disk)
+        return error_explain(-ENOTSUP, "%s is not on this machine; give a path, or file:///PATH",
+                             given);
+    const char *rest = strchr(given, ':') + 1;
+    bool is_hidden = strpbrk(rest, "@?") || strchr(rest, ':');
+    return error_explain(-ENOTSUP, "cannot read %.*s%s: %s", (int)(rest - given), given,
+                         is_hidden ? "//..." : rest, url_parse(given, &url));
 }
 
 bool io_is_remote(const char *path)
@@ -160,31 +170,4 @@ void io_want(struct builder *paths, const char *path)
 {
     if (io_is_remote(path))
         put_bytes(paths, path, strlen(path) + 1);
-}
-
-int io_failure(struct error *why)
-{
-    (void)why;
-    return 0;
-}
-
-int io_survey(const char *folder)
-{
-    (void)folder;
-    return 0;
-}
-
-int io_prefetch(const struct builder *paths)
-{
-    return paths->has_failed ? -ENOMEM : 0;
-}
-
-void io_forget(const char *path)
-{
-    (void)path;
-}
-
-void io_trim(uint64_t bytes)
-{
-    (void)bytes;
 }

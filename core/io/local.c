@@ -1,8 +1,8 @@
 /* This machine's files, named by a path, file:/PATH, file:///PATH or file://localhost/PATH. */
 #include "base/text.h"
 #include "io/storage.h"
+#include "io/url.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,25 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void unescape(char *text)
-{
-    char *end = text;
-    for (; *text; end++) {
-        bool is_escape = text[0] == '%' && isxdigit((unsigned char)text[1]) &&
-                         isxdigit((unsigned char)text[2]) && !starts_with(text, "%00");
-        *end = (char)(is_escape ? strtol((char[]){text[1], text[2], '\0'}, NULL, 16) : *text);
-        text += is_escape ? 3 : 1;
-    }
-    *end = '\0';
-}
-
 /*
  * A URL has %20 for a space, but the engines also take one that has the characters themselves.
  * file://NAME/ names another host, unless /NAME/ exists here and so a slash was forgotten.
  */
 static bool locate(const char *url, struct path *path)
 {
-    const char *rest = url + strlen(local_disk.scheme);
+    const char *rest = url + strlen(LOCAL_SCHEME);
     if (strncasecmp(rest, "//localhost/", strlen("//localhost/")) == 0)
         rest += strlen("//localhost");
     else if (starts_with(rest, "///"))
@@ -37,7 +25,7 @@ static bool locate(const char *url, struct path *path)
     *path = path_of("%s", rest);
     if (access(rest, F_OK) == 0)
         return true;
-    unescape(path->text);
+    url_unescape(path->text);
     return !starts_with(rest, "//") || rest[2] == '/';
 }
 
@@ -101,5 +89,4 @@ static int fetch(const char *path, struct path *local)
     return 0;
 }
 
-const struct storage local_disk = {"file:", locate,          resolve, get_status,
-                                   list,    bfs_buffer_open, map,     fetch};
+const struct storage local_disk = {locate, resolve, get_status, list, bfs_buffer_open, map, fetch};

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file_io.h"
 #include "io/io.h"
+#include "io/rclone.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,7 +69,9 @@ int scratch_link(const char *folder, const char *name, const char *path)
 {
     struct path local;
     int error = io_fetch(path, &local);
-    if (error || symlink(local.text, path_of("%s/%s", folder, name).text) == 0)
+    /* A hard link keeps a copy that io_trim() lets go of. */
+    if (error ||
+        (io_is_remote(path) ? link : symlink)(local.text, path_of("%s/%s", folder, name).text) == 0)
         return error;
     return errno == EEXIST ? -EEXIST : scratch_failure(-errno);
 }
@@ -167,6 +170,7 @@ void scratch_abandon(void)
     enum {
         MAX_TRIES = 100
     };
+    rclone_abandon();
     pthread_mutex_lock(&lock);
     for (int try = 0; try < MAX_TRIES && access(root, F_OK) == 0; try++)
         scratch_discard(root);

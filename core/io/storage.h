@@ -1,11 +1,12 @@
-/* One kind of place where files can lie. To add one, fill this in, and list it in io.c. */
+/* One kind of place where files can lie. io.c chooses by the scheme. */
 #pragma once
 
 #include "io/io.h"
 
+#define LOCAL_SCHEME "file:"
+
 /* io.h describes each call. Paths start with the scheme, except for those of the local disk. */
 struct storage {
-    const char *scheme; /* of its URLs, with the colon */
     bool (*locate)(const char *url, struct path *path);
     int (*resolve)(const char *path, char resolved[PATH_MAX]);
     int (*stat)(const char *path, struct io_status *status);
@@ -16,3 +17,4 @@ struct storage {
 };
 
 extern const struct storage local_disk;
+extern const struct storage remote_stores;

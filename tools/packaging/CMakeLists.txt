@@ -61,6 +61,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS rclone)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "rsync, sqlite3")
 # dpkg-shlibdeps sees no program that is run, no library that is loaded, no time zone and no SQL.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "fuse3, libsqlite3-0 (>= 3.38), librocksdb${rocksdb_series}, tzdata")
