@@ -1,8 +1,4 @@
-/*
- * Threads take an operator's partitions one by one, and write in the order of the partitions. A
- * partition's turn to write comes when the one before it is done. Until then its lines are
- * gathered.
- */
+/* Threads take an operator's partitions one by one, and write in the order of the partitions. */
 #include "base/cores.h"
 #include "base/error.h"
 #include "base/monotonic.h"
@@ -10,12 +6,12 @@
 #include "state/queries/answers.h"
 #include "state/queries/key_search.h"
 #include "state/queries/plans.h"
+#include "state/queries/turns.h"
 
 #include <errno.h>
 
 enum {
-    MAX_THREADS = 2,
-    MAX_LINES_AHEAD = 32 << 20 /* in bytes, that a thread gathers before its partition's turn */
+    MAX_THREADS = 2
 };
 
 /* What the threads share. */
@@ -25,20 +21,16 @@ struct dump {
     int64_t now;                   /* in milliseconds */
     const struct state_operator *op;
     _Atomic size_t next_partition;
-    _Atomic size_t turn; /* the partition that may write; changed with `lock` held */
-    pthread_mutex_t lock;
-    pthread_cond_t turn_has_moved;
+    struct turns turns;
     _Atomic uint64_t rows;
     _Atomic uint64_t undecoded;
     _Atomic bool has_failed; /* one state has; the others are still dumped */
-    _Atomic bool must_stop;
 };
 
 /* One thread's part. It counts on its own, so that no two threads write to one cache line. */
 struct worker {
     struct dump *dump;
-    size_t partition;
-    struct builder lines;
+    struct turn turn; /* its number is the index of the partition */
     uint64_t rows;
     uint64_t undecoded;
 };
@@ -63,56 +55,30 @@ static int check_ttl(const struct query *query, struct bytes name)
                          (const char *)name.start);
 }
 
-static void flush_in_turn(struct worker *worker)
-{
-    struct dump *dump = worker->dump;
-    pthread_mutex_lock(&dump->lock);
-    while (dump->turn != worker->partition)
-        pthread_cond_wait(&dump->turn_has_moved, &dump->lock);
-    pthread_mutex_unlock(&dump->lock);
-    if (!dump->must_stop && query_flush(dump->query, &worker->lines) < 0)
-        dump->must_stop = true;
-}
-
-static void end_turn(struct worker *worker)
-{
-    flush_in_turn(worker);
-    pthread_mutex_lock(&worker->dump->lock);
-    worker->dump->turn++;
-    pthread_cond_broadcast(&worker->dump->turn_has_moved);
-    pthread_mutex_unlock(&worker->dump->lock);
-}
-
 static void end_worker(struct worker *worker)
 {
     worker->dump->rows += worker->rows;
     worker->dump->undecoded += worker->undecoded;
-    builder_free(&worker->lines);
-}
-
-static bool should_flush(const struct worker *worker)
-{
-    size_t size = worker->lines.size;
-    return worker->lines.has_failed || size >= MAX_LINES_AHEAD ||
-           (size >= FLUSH_SIZE && worker->dump->turn == worker->partition);
+    builder_free(&worker->turn.lines);
 }
 
 static void put_row(struct worker *worker, const struct reader *reader, const struct ttl *ttl)
 {
-    put_byte(&worker->lines, '{');
-    reader_put_fields(reader, &worker->lines);
+    struct builder *lines = &worker->turn.lines;
+    put_byte(lines, '{');
+    reader_put_fields(reader, lines);
     if (ttl && reader->row.has_timestamp) {
         bool has_expired = reader->row.timestamp <= worker->dump->now - (int64_t)ttl->milliseconds;
         /* The time is that of the row's first element, and any later ones may be newer. */
         const char *if_expired = reader->row.is_rest_of_list ? "null" : "true";
-        put_string(&worker->lines, ",\"expired\":");
-        put_string(&worker->lines, has_expired ? if_expired : "false");
+        put_string(lines, ",\"expired\":");
+        put_string(lines, has_expired ? if_expired : "false");
     }
-    put_string(&worker->lines, "}\n");
+    put_string(lines, "}\n");
     worker->rows++;
     worker->undecoded += !reader->row.is_decoded;
-    if (should_flush(worker))
-        flush_in_turn(worker);
+    if (lines->size >= FLUSH_SIZE || lines->has_failed)
+        turn_pass_lines(&worker->turn);
 }
 
 static void dump_rows(struct worker *worker, const struct state *state, struct selection groups)
@@ -123,7 +89,7 @@ static void dump_rows(struct worker *worker, const struct state *state, struct s
     struct selection sought = groups;
     int result = dump->key ? key_reading_select(dump->key, state, groups, &key, &sought) : 1;
     struct reader reader = reader_start(state, sought);
-    while (result > 0 && !dump->must_stop && (result = reader_next_row(&reader)) > 0)
+    while (result > 0 && !dump->turns.has_failed && (result = reader_next_row(&reader)) > 0)
         put_row(worker, &reader, ttl);
     reader_end(&reader);
     builder_free(&key);
@@ -137,11 +103,12 @@ static void dump_partitions(void *context, size_t thread)
     (void)thread;
     struct dump *dump = context;
     const struct state_operator *op = dump->op;
-    struct worker worker = {.dump = dump};
-    while (!dump->must_stop && (worker.partition = dump->next_partition++) < op->partition_count) {
+    struct worker worker = {.dump = dump, .turn.turns = &dump->turns};
+    while (!dump->turns.has_failed &&
+           (worker.turn.number = dump->next_partition++) < op->partition_count) {
         for (const struct state *state = NULL; query_next_state(dump->query, op, &state);)
-            dump_rows(&worker, state, groups_of(&op->partitions[worker.partition]));
-        end_turn(&worker);
+            dump_rows(&worker, state, groups_of(&op->partitions[worker.turn.number]));
+        turn_end(&worker.turn);
     }
     end_worker(&worker);
 }
@@ -149,14 +116,15 @@ static void dump_partitions(void *context, size_t thread)
 static void dump_operator(struct dump *dump, const struct state_operator *op)
 {
     dump->op = op;
-    dump->turn = dump->next_partition = 0;
+    dump->next_partition = 0;
     run_on_cores(op->snapshot->engine->dumps_in_parallel ? MAX_THREADS : 1, dump_partitions, dump);
-    struct worker worker = {.dump = dump, .partition = dump->turn};
+    struct worker worker = {.dump = dump, .turn = {&dump->turns, dump->turns.current}};
     for (size_t i = 0; i < op->unkeyed_count; i++)
         if (query_reads_unkeyed(dump->query, &op->unkeyed[i]))
             dump_rows(&worker, &op->unkeyed[i], EVERYTHING);
-    end_turn(&worker);
+    turn_end(&worker.turn);
     end_worker(&worker);
+    turns_reset(&dump->turns);
 }
 
 static void dump_operators(struct dump *dump)
@@ -190,13 +158,11 @@ int state_dump(const struct query *query, struct dump_totals *totals)
     for (size_t i = 0; i < query->ttl_count; i++)
         if (check_ttl(query, query->ttls[i].state) < 0)
             return -ENOENT;
-    struct dump dump = {.query = query,
-                        .now = clock_ms(CLOCK_REALTIME),
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .turn_has_moved = PTHREAD_COND_INITIALIZER};
+    struct dump dump = {.query = query, .now = clock_ms(CLOCK_REALTIME), .turns = TURNS_OF(query)};
     bool is_key_refused = query->key && dump_key(&dump);
     if (!query->key)
         dump_operators(&dump);
-    *totals = (struct dump_totals){dump.rows, dump.undecoded, dump.must_stop, is_key_refused};
-    return dump.has_failed || dump.must_stop || is_key_refused ? -EIO : 0;
+    *totals =
+        (struct dump_totals){dump.rows, dump.undecoded, dump.turns.has_failed, is_key_refused};
+    return dump.has_failed || dump.turns.has_failed || is_key_refused ? -EIO : 0;
 }
