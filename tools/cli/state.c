@@ -11,6 +11,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define LIST_NEEDS "one snapshot, or without --top two"
 #define DIFF_NEEDS "two snapshots, or a job and --later-batch"
@@ -91,13 +93,25 @@ static int read_ttl(const char *text, void *all)
 }
 
 /* The cause is given here, since errno is the writing thread's own. head(1) needs no message. */
-static int write_lines(struct bytes lines)
+static int fail_to_write(void)
 {
-    if (fwrite(lines.start, lines.size, 1, stdout) == 1)
-        return 0;
     int error = -errno;
     clearerr(stdout);
     return error == -EPIPE ? error : error_with_errno(error, "cannot write to standard output");
+}
+
+static int write_lines(struct bytes lines)
+{
+    return fwrite(lines.start, lines.size, 1, stdout) == 1 ? 0 : fail_to_write();
+}
+
+/* Linux takes writes into a file twice as fast if they are large and aligned. */
+static void buffer_output(void)
+{
+    static char buffer[256 * 1024];
+    struct stat output;
+    if (fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode))
+        setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
 }
 
 static void add_row(json_t *row)
@@ -117,6 +131,7 @@ static int answer(struct words snapshots, int (*work)(void))
     query.sides[1].path = snapshots.all[snapshots.count - 1];
     query.side_count = query.sides[1].checkpoint == LAST_CHECKPOINT ? snapshots.count : 2;
     query.write_lines = write_lines;
+    buffer_output();
     query.add_row = add_row;
     query.is_for_table = !json;
     int error = interrupt_at_once(scratch_abandon);
@@ -160,7 +175,7 @@ static int print_dump(void)
     if (query_open(&query, true) < 0)
         return STATUS_FAILED;
     int error = state_dump(&query, &totals);
-    if (totals.is_cut_short || fflush(stdout) != 0)
+    if (totals.is_cut_short || (fflush(stdout) != 0 && fail_to_write() < 0))
         return STATUS_FAILED;
     if (totals.undecoded > 0)
         cli_note("%" PRIu64 " of %" PRIu64 " entries could not be decoded, and are given as bytes",
