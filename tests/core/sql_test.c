@@ -233,6 +233,38 @@ Test(sql, any_real_reads_back)
     builder_free(&out);
 }
 
+/* sql_put_row() has a short cut for plain rows, and sql_put_value() has none. */
+Test(sql, a_plain_row_is_checked_as_strictly_as_any_other)
+{
+    struct arena arena = {.allocations = NULL};
+    const struct sql_type *schema;
+    cr_assert_eq(
+        sql_parse_schema(bytes_of("a string, b int, c boolean, d string"), &arena, &schema), 0);
+    const uint64_t sound[] = {
+        0, UINT64_C(40) << 32 | 3, 7, 1, UINT64_C(48) << 32 | 1, 0x636261, 'z', 0};
+    struct builder row = {.start = NULL};
+    size_t accepted = 0;
+    for (int round = 0; round < 20000; round++) {
+        row.size = 0;
+        for (size_t i = 0; i < sizeof sound / sizeof *sound; i++)
+            put_little_endian(&row, sound[i], sizeof *sound);
+        for (size_t flips = dice_between(0, 2); flips > 0; flips--)
+            row.start[dice_between(0, row.size - 1)] ^= 1 << dice_between(0, 7);
+        row.size = dice_between(0, 3) ? row.size - sizeof *sound : dice_between(0, row.size);
+        struct builder quick = {.start = NULL};
+        struct builder general = {.start = NULL};
+        int result = sql_put_row(&quick, schema, built(&row));
+        holds(result == sql_put_value(&general, schema, &(struct sql_value){.bytes = built(&row)}));
+        holds(bytes_equal(built(&quick), built(&general)));
+        accepted += result == 0;
+        builder_free(&quick);
+        builder_free(&general);
+    }
+    cr_assert(accepted > 5000 && accepted < 15000);
+    builder_free(&row);
+    arena_free(&arena);
+}
+
 Test(sql, text_cannot_steer_a_terminal)
 {
     struct builder json = {.start = NULL};

@@ -10,6 +10,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+    MAX_PLAIN_ROW = 512 /* in bytes, so that its null bits are one word */
+};
+
 struct writer {
     struct builder *out;
     const char *flaw;
@@ -210,8 +214,54 @@ int sql_put_value(struct builder *out, const struct sql_type *type, const struct
     return -EBADMSG;
 }
 
+/* Returns NULL unless it is a number or the like, or plain text that starts at `*next_part`. */
+static inline uint8_t *write_plain_field(uint8_t *at, const struct sql_type *type, struct bytes row,
+                                         uint64_t slot, size_t *next_part)
+{
+    if (type->kind != SQL_STRING)
+        return sql_width(type) > 0 && sql_word_fits(type, slot) ? sql_write_word(at, type, slot)
+                                                                : NULL;
+    size_t offset = slot >> 32;
+    size_t size = (uint32_t)slot;
+    if (offset != *next_part || offset + size > row.size)
+        return NULL;
+    *next_part += sql_padded(size);
+    return json_write_plain(at, (struct bytes){row.start + offset, size});
+}
+
+/*
+ * Most rows are small, and have only plain fields and no null. This spells those without a call for
+ * each step. It appends nothing for any other, and leaves it to put_struct() to find any flaw.
+ */
+static bool put_plain_row(struct builder *out, const struct sql_type *schema, struct bytes row)
+{
+    size_t count = schema->field_count;
+    size_t next_part = sql_fixed_size(count);
+    if (count == 0 || row.size < next_part || row.size > MAX_PLAIN_ROW || sql_word_at(row.start))
+        return false;
+    size_t room = row.size;
+    for (size_t i = 0; i < count; i++)
+        room += schema->fields[i].label.size + WRITE_ROOM + sizeof ",";
+    /* A builder with a limit must not fail for room that the row may not need. */
+    uint8_t *at = out->limit == 0 ? builder_room(out, room) : NULL;
+    for (size_t i = 0; i < count && at; i++) {
+        const struct sql_field *field = &schema->fields[i];
+        *at = i == 0 ? '{' : ',';
+        at = mempcpy(at + 1, field->label.start, field->label.size);
+        at =
+            write_plain_field(at, field->type, row, sql_word_at(row.start + 8 + 8 * i), &next_part);
+    }
+    if (!at || next_part != row.size)
+        return false;
+    *at = '}';
+    builder_end_at(out, at + 1);
+    return true;
+}
+
 int sql_put_row(struct builder *out, const struct sql_type *schema, struct bytes row)
 {
+    if (schema->kind == SQL_STRUCT && put_plain_row(out, schema, row))
+        return 0;
     return sql_put_value(out, schema, &(struct sql_value){.bytes = row});
 }
 

@@ -44,12 +44,13 @@ enum {
 
 static char library_name[32];
 
+/* Lazily, since the library calls few of the thousands of functions that it would look up. */
 static void *try_library(long major, long minor)
 {
     int length = snprintf(library_name, sizeof library_name, "librocksdb.so.%ld", major);
     if (minor >= 0)
         snprintf(library_name + length, sizeof library_name - (size_t)length, ".%ld", minor);
-    return dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
+    return dlopen(library_name, RTLD_LAZY | RTLD_LOCAL);
 }
 
 /*
@@ -68,7 +69,7 @@ static void *open_newest_library(void)
         }
     }
     snprintf(library_name, sizeof library_name, "%s", ROCKSDB_LIBRARY);
-    return dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
+    return dlopen(library_name, RTLD_LAZY | RTLD_LOCAL);
 }
 
 static void load_library(void)

@@ -28,6 +28,13 @@ static inline void put_label(struct builder *out, const char *prefix, const char
 
 void row_put_value(const struct row *row, const char *prefix, struct builder *out)
 {
+    if (!prefix[0] && !row->has_timestamp && !row->value_bytes.start && !row->is_rest_of_list) {
+        /* Nearly every row of a dump is such, and its constant text is copied in one piece. */
+        put_string(out, ",\"value\":");
+        put_bytes(out, row->value.start, row->value.size);
+        put_string(out, ",\"ttl_timestamp\":null,\"value_hex\":null");
+        return;
+    }
     put_label(out, prefix, "value");
     put_bytes(out, row->value.start, row->value.size);
     put_label(out, prefix, "ttl_timestamp");

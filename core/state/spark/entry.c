@@ -132,10 +132,13 @@ void entry_put_stored_prefix(const struct entry_codec *codec, struct bytes group
 
 bool entry_take_value(const struct entry_codec *codec, struct bytes *rest, struct bytes *value)
 {
+    if (codec->state->kind != KIND_LIST) {
+        *value = *rest;
+        *rest = (struct bytes){NULL, 0};
+        return strip_version(codec, value);
+    }
     struct cursor in = cursor_over(*rest);
-    bool is_list = codec->state->kind == KIND_LIST;
-    struct bytes row =
-        take_bytes(&in, is_list ? take_little_endian(&in, LENGTH_WIDTH) : rest->size);
+    struct bytes row = take_bytes(&in, take_little_endian(&in, LENGTH_WIDTH));
     if (in.rest.size > 0 && (take_u8(&in) != MERGE_DELIMITER || in.rest.size == 0))
         cursor_fail(&in);
     bool is_whole = !in.has_failed && strip_version(codec, &row);

@@ -142,13 +142,12 @@ void spark_start_rows(struct state_scan *scan, const struct raw_entry *entry, st
 
 static bool decode_value(struct spark_scan *scan, struct row *row)
 {
-    struct bytes value;
+    struct bytes *value = &row->exact_value;
     row->value.size = 0;
     const struct sql_type *schema = scan->codec->state->schema.value;
-    bool is_decoded = entry_take_value(scan->codec, &scan->rest, &value) && schema &&
-                      sql_put_row(&row->value, schema, value) == 0;
-    row->exact_value = value;
-    row->value_bytes = is_decoded ? (struct bytes){NULL, 0} : value;
+    bool is_decoded = entry_take_value(scan->codec, &scan->rest, value) && schema &&
+                      sql_put_row(&row->value, schema, *value) == 0;
+    row->value_bytes = is_decoded ? (struct bytes){NULL, 0} : *value;
     return is_decoded;
 }
 
