@@ -129,11 +129,16 @@ struct state_engine {
     bool (*verify_unfinished)(const char *job, struct findings *findings);
 
     /*
-     * Optional. Says what becomes of the state of `before` in a job whose operator of that id is
+     * Says what becomes of the state of `before` in a job whose operator of that id is
      * `after`. Both are loaded. One is NULL if only the other snapshot has the operator.
      */
     void (*compare)(const struct state_operator *before, const struct state_operator *after,
                     struct findings *findings);
+
+    /* In place of `compare`, if more than each pair of operators decides. It loads what it needs.
+     */
+    void (*compare_jobs)(struct snapshot *before, struct snapshot *after,
+                         struct findings *findings);
 
     /* ---- Keys: see state_select_key(), state_key_json() and state_refuses_key() ---- */
 

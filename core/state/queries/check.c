@@ -84,9 +84,8 @@ static void compare_with(struct snapshot *snapshot, const char *path, struct fin
     if (later->engine != snapshot->engine)
         add_finding(findings, SEVERITY_ERROR, "other_engine",
                     "the two snapshots are of different engines");
-    else if (!snapshot->engine->compare)
-        add_finding(findings, SEVERITY_ERROR, "not_compared",
-                    "--for does not work on this engine's state");
+    else if (snapshot->engine->compare_jobs)
+        snapshot->engine->compare_jobs(snapshot, later, findings);
     else if (query_fetch_operators(&(struct query){.side_count = 0}, later) == 0)
         compare_snapshots(snapshot, later, findings);
     set_subject(findings, NULL);

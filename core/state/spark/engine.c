@@ -97,6 +97,7 @@ const struct state_engine spark_engine = {
 
     .verify = spark_verify,
     .verify_unfinished = restart_verify_first_batch,
+    .compare_jobs = spark_compare_jobs,
 
     .select_key = spark_select_key,
     .key_json = spark_key_json,

@@ -7,6 +7,9 @@ extern const struct state_engine spark_engine;
 
 /* ---- Its calls, which `struct state_engine` describes, by file ---- */
 
+/* change.c */
+void spark_compare_jobs(struct snapshot *before, struct snapshot *after, struct findings *findings);
+
 /* folders.c */
 int spark_find_place(const char *given, struct state_place *place);
 struct timespec spark_batches_changed(const char *folder);

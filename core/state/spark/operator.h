@@ -28,6 +28,8 @@ struct stored_schema {
     struct name name;           /* of the column family; empty for a store without any */
     const struct sql_type *key; /* both are NULL for a store whose schema is missing */
     const struct sql_type *value;
+    struct bytes key_json; /* as Spark wrote them, which also says what may be null */
+    struct bytes value_json;
     enum key_encoder encoder;
     size_t prefix_columns; /* in the first of two rows */
 };

@@ -52,12 +52,14 @@ static int check_progress(const struct schema_file *file)
                                : 0;
 }
 
-static int take_schema(struct schema_file *file, const struct sql_type **schema)
+static int take_schema(struct schema_file *file, const struct sql_type **schema, struct bytes *text)
 {
     struct error_catch refusal = {.visit = NULL};
     if (file->version == 3)
         take_bytes(&file->in, sizeof(int16_t));
     struct bytes json = take_text(file);
+    *text =
+        (struct bytes){(const uint8_t *)arena_copy(file->arena, json.start, json.size), json.size};
     int error = check_progress(file);
     if (error)
         return error;
@@ -94,9 +96,9 @@ static int take_store(struct schema_file *file, struct stored_schema *schema)
 {
     if (file->version == 3)
         schema->name = take_name(&file->in, file->arena);
-    int error = take_schema(file, &schema->key);
+    int error = take_schema(file, &schema->key, &schema->key_json);
     if (!error)
-        error = take_schema(file, &schema->value);
+        error = take_schema(file, &schema->value, &schema->value_json);
     if (error || file->version < 3)
         return error;
     take_encoder(file, schema);
