@@ -56,13 +56,24 @@ static struct path file_of(const char *folder, int64_t number, bool *is_compact)
 }
 
 /* The source notes files before a batch takes them, so its log may be ahead of the offsets. */
-int file_source_verify(const char *folder, int64_t number)
+static int64_t end_of_log(const char *folder, int64_t number)
 {
     bool is_compact;
-    int error = 0;
     while (number < INT64_MAX && io_stat(file_of(folder, number + 1, &is_compact).text, NULL) == 0)
         number++;
-    for (is_compact = false; number >= 0 && !is_compact && !error; number--)
-        error = verify_file(file_of(folder, number, &is_compact).text);
+    return number;
+}
+
+int file_source_verify(const char *folder, int64_t number, struct fetch *fetch)
+{
+    bool is_compact = false;
+    int error = 0;
+    for (number = end_of_log(folder, number); number >= 0 && !is_compact && !error; number--) {
+        struct path path = file_of(folder, number, &is_compact);
+        if (fetch)
+            error = want_required(fetch, path.text);
+        else
+            error = verify_file(path.text);
+    }
     return error;
 }

@@ -45,5 +45,11 @@ int sums_verify(const char *path);
 /* As fetch_want_listed(), and wants the checksum that sums_verify() reads too. */
 bool want_verified(struct fetch *fetch, const char *path);
 
-/* Reads what a restart reads of the log of a source of files, which must reach to `number`. */
-int file_source_verify(const char *folder, int64_t number);
+/* The same for a file that must be there. -ENOENT, with nothing raised, if it is not listed. */
+int want_required(struct fetch *fetch, const char *path);
+
+/*
+ * Reads what a restart reads of the log of a source of files, which must reach to `number`. Given a
+ * `fetch`, it only wants those files.
+ */
+int file_source_verify(const char *folder, int64_t number, struct fetch *fetch);

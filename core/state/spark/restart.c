@@ -11,11 +11,16 @@
 
 /* ---- The query's id ---- */
 
+static struct path identity_path_of(const char *folder)
+{
+    return path_of("%s/metadata", folder);
+}
+
 static void verify_identity(const char *folder, struct findings *findings)
 {
     static const char uuid[] =
         "+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])-+([[:xdigit:]])";
-    struct path path = path_of("%s/metadata", folder);
+    struct path path = identity_path_of(folder);
     if (!io_exists(path.text)) {
         findings_add(findings, SEVERITY_WARNING, "new_query_id",
                      "%s is missing, so Spark gives the query a new id, and a sink that goes by "
@@ -101,7 +106,8 @@ static void compare_sources(const struct offsets *earlier, const struct offsets 
  * A source that the query uses twice has two equal lines and one folder. So after a repeated line,
  * a line's number is that of its folder only if there is a folder for each.
  */
-static void verify_source_logs(const char *folder, const struct offsets *offsets)
+static void verify_source_logs(const char *folder, const struct offsets *offsets,
+                               struct fetch *fetch)
 {
     size_t count = line_count(offsets->sources);
     bool has_folder_each = io_exists(path_of("%s/sources/%zu", folder, count - 1).text);
@@ -114,7 +120,7 @@ static void verify_source_logs(const char *folder, const struct offsets *offsets
             return;
         int64_t number = log_offset_in(offsets, line);
         if (number >= 0 &&
-            file_source_verify(path_of("%s/sources/%zu", folder, i).text, number) < 0)
+            file_source_verify(path_of("%s/sources/%zu", folder, i).text, number, fetch) < 0)
             return;
     }
 }
@@ -154,17 +160,47 @@ static void verify_both_offsets(const char *folder, int64_t number, bool has_sta
     else if (number > 0)
         verify_earlier(folder, number - 1, is_whole ? &newest : NULL);
     if (is_whole)
-        verify_source_logs(folder, &newest);
+        verify_source_logs(folder, &newest, NULL);
     offsets_free(&newest);
 }
 
-static void verify_commit(const char *folder, int64_t at_most)
+static bool find_commit(const struct batch *batch, struct path *path)
+{
+    int64_t number = newest_in(path_of("%s/commits", batch->folder.text).text, batch->number);
+    *path = log_path_of(batch->folder.text, "commits", number);
+    return number >= 0;
+}
+
+static void verify_commit(const struct batch *batch)
 {
     json_auto_t *commit = NULL;
-    int64_t number = newest_in(path_of("%s/commits", folder).text, at_most);
-    struct path path = log_path_of(folder, "commits", number);
-    if (number >= 0 && sums_verify(path.text) == 0)
+    struct path path;
+    if (find_commit(batch, &path) && sums_verify(path.text) == 0)
         commit_read(path.text, &commit);
+}
+
+static int64_t newest_offsets(const struct batch *batch)
+{
+    const char *folder = batch->folder.text;
+    bool is_last = batch_last(folder) == batch->number;
+    return newest_in(path_of("%s/offsets", folder).text, is_last ? INT64_MAX : batch->number + 1);
+}
+
+void restart_want(struct fetch *fetch, const struct batch *batch)
+{
+    const char *folder = batch->folder.text;
+    int64_t newest = newest_offsets(batch);
+    struct offsets offsets = {.header = NULL};
+    struct path commit;
+    want_verified(fetch, identity_path_of(folder).text);
+    if (find_commit(batch, &commit))
+        want_verified(fetch, commit.text);
+    if (newest > 0)
+        want_required(fetch, log_path_of(folder, "offsets", newest - 1).text);
+    if (want_verified(fetch, log_path_of(folder, "offsets", newest).text) &&
+        offsets_read(folder, newest, &offsets) == 0)
+        verify_source_logs(folder, &offsets, fetch);
+    offsets_free(&offsets);
 }
 
 struct state_settings restart_verify(const struct batch *batch, bool has_state,
@@ -172,11 +208,9 @@ struct state_settings restart_verify(const struct batch *batch, bool has_state,
 {
     const char *folder = batch->folder.text;
     bool is_last = batch_last(folder) == batch->number;
-    int64_t newest =
-        newest_in(path_of("%s/offsets", folder).text, is_last ? INT64_MAX : batch->number + 1);
     struct state_settings settings = batch->settings;
-    verify_both_offsets(folder, newest, has_state, &settings, findings);
-    verify_commit(folder, batch->number);
+    verify_both_offsets(folder, newest_offsets(batch), has_state, &settings, findings);
+    verify_commit(batch);
     verify_identity(folder, findings);
     return is_last ? settings : batch->settings;
 }

@@ -39,5 +39,7 @@ static inline const struct batch *batch_of(const struct state_operator *op)
 struct state_settings restart_verify(const struct batch *batch, bool has_state,
                                      struct findings *findings);
 
-/* The same for a query that has finished no batch. False unless it is in its first. */
+void restart_want(struct fetch *fetch, const struct batch *batch); /* what that reads */
+
+/* As restart_verify(), for a query that has finished no batch. False unless it is in its first. */
 bool restart_verify_first_batch(const char *folder, struct findings *findings);

@@ -104,6 +104,15 @@ bool want_verified(struct fetch *fetch, const char *path)
     return fetch_want_listed(fetch, path);
 }
 
+int want_required(struct fetch *fetch, const char *path)
+{
+    want_verified(fetch, path);
+    if (io_exists(path))
+        return 0;
+    fetch_note_missing(fetch);
+    return -ENOENT;
+}
+
 static int compare_with_either(struct summed_file *file)
 {
     bool is_by_spark;

@@ -141,6 +141,7 @@ static void verify_operator(const struct state_settings *settings, const struct 
 static void want_all(struct fetch *fetch, const void *context)
 {
     const struct spark_snapshot *snapshot = context;
+    restart_want(fetch, &snapshot->batch);
     for (size_t i = 0; i < snapshot->base.operator_count; i++) {
         const struct state_operator *op = &snapshot->base.operators[i];
         const struct stored_operator *stored = op->engine_data;
