@@ -155,12 +155,14 @@ bool rocks_blames(const char *cause, const char *name)
 
 static int make_options(struct rocks *rocks, enum rocks_files files)
 {
+    static const char *const options[] = {
+        [ROCKS_FEW_FILES] = COMMON_OPTIONS "max_open_files=64",
+        [ROCKS_ALL_FILES] = COMMON_OPTIONS "max_open_files=-1",
+        [ROCKS_LATE_FILES] = COMMON_OPTIONS "max_open_files=64;paranoid_checks=false",
+    };
     char *message = NULL;
     rocks->options = api.options_create();
-    api.get_options_from_string(rocks->options,
-                                files == ROCKS_FEW_FILES ? COMMON_OPTIONS "max_open_files=64"
-                                                         : COMMON_OPTIONS "max_open_files=-1",
-                                rocks->options, &message);
+    api.get_options_from_string(rocks->options, options[files], rocks->options, &message);
     rocks->read_options = api.readoptions_create();
     api.readoptions_set_fill_cache(rocks->read_options, false);
     return check(rocks, message);

@@ -20,8 +20,9 @@ struct rocks_owner {
 };
 
 enum rocks_files {
-    ROCKS_FEW_FILES, /* opens table files as it needs them, within a budget */
-    ROCKS_ALL_FILES, /* holds them all, so that a running job cannot delete one under us */
+    ROCKS_FEW_FILES,  /* opens table files as it needs them, within a budget */
+    ROCKS_ALL_FILES,  /* holds them all, so that a running job cannot delete one under us */
+    ROCKS_LATE_FILES, /* as the first, but a family's tables may be missing until it is iterated */
 };
 
 /* Opens every column family whose name has no NUL, which the C API cannot pass. */
