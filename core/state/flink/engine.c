@@ -69,6 +69,10 @@ const struct state_engine flink_engine = {
     .describe = flink_describe,
     .measure = flink_measure,
 
+    .want_operator = flink_want_operator,
+    .want_partition = flink_want_partition,
+    .want_measured = flink_want_measured,
+
     .visit_snapshot = visit_snapshot,
     .visit_operator = visit_operator,
     .visit_partition = visit_partition,

@@ -21,6 +21,10 @@ json_t *flink_describe(const struct state *state);
 int flink_check_partition(const struct state_operator *op, const struct partition *partition);
 int flink_measure(const struct state *state, const struct partition *partition,
                   struct state_size *size);
+void flink_want_partition(const struct state *state, const struct partition *partition,
+                          struct fetch *fetch);
+void flink_want_measured(const struct state *state, const struct partition *partition,
+                         struct fetch *fetch);
 int flink_start_scan(const struct state *state, const struct partition *partition,
                      struct selection selection, struct state_scan **started);
 void flink_end_scan(struct state_scan *base);
@@ -30,6 +34,10 @@ bool flink_key_matches(struct state_scan *base, const struct raw_entry *entry,
                        struct selection selection);
 void flink_start_rows(struct state_scan *base, const struct raw_entry *entry, struct row *row);
 bool flink_next_row(struct state_scan *base, struct row *row);
+
+/* plans.c. The second is a plan for all that flink_verify() reads. */
+void flink_want_operator(const struct state_operator *op, struct fetch *fetch);
+void flink_want_all(struct fetch *fetch, const void *snapshot);
 
 /* verify.c */
 void flink_verify(struct snapshot *snapshot, struct findings *findings);

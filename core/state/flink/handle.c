@@ -15,11 +15,10 @@ struct search {
     const char *folder;
     struct path path;
     struct io_status file;
-    bool was_denied; /* a place where it may well be */
+    int obstacle; /* the errno that kept us from a place where it may well be */
 };
 
-/* Where a URI's last shared/, taskowned/ or chk-N/ begins, with its slash; NULL if it has none. */
-static const char *tail_of(const char *uri)
+const char *handle_uri_tail(const char *uri)
 {
     static const char *const folders[] = {"/shared/", "/taskowned/", ("/" CHECKPOINT_PREFIX)};
     const char *tail = NULL;
@@ -33,7 +32,8 @@ static const char *tail_of(const char *uri)
 static bool is_there(struct search *search)
 {
     int error = io_stat(search->path.text, &search->file);
-    search->was_denied |= error == -EACCES;
+    if (error == -EACCES || error == IO_STORE_FAILED)
+        search->obstacle = error;
     return !error;
 }
 
@@ -66,20 +66,27 @@ static bool find_from_above(struct search *search, const char *uri, const char *
     return false;
 }
 
-/* Looks for a file whose URI is from where the job ran. A copy is preferred to the original. */
+/*
+ * Looks for a file whose URI is from where the job ran. A copy is preferred to the original, which
+ * is only looked for on this machine: the user has named no store.
+ */
 static bool find_moved(struct search *search, const char *uri)
 {
-    const char *tail = tail_of(uri);
+    const char *tail = handle_uri_tail(uri);
     const char *name = strrchr(uri, '/');
     return (tail && try_path(search, "/..", tail)) ||
            (name && (try_path(search, "", name) ||
                      find_from_above(search, uri, slash_before(uri, name)))) ||
-           (io_locate(uri, &search->path) && is_there(search));
+           (io_locate(uri, &search->path) && !io_is_remote(search->path.text) && is_there(search));
 }
 
 static bool find_file(struct search *search, const struct stream_handle *handle)
 {
     const char *location = (const char *)handle->location.text.start;
+    if (io_is_remote(search->folder)) {
+        search->path = path_of("%s", handle->url ? handle->url : "");
+        return handle->url && is_there(search);
+    }
     return handle->kind == HANDLE_RELATIVE ? try_path(search, "/", location)
                                            : find_moved(search, location);
 }
@@ -90,18 +97,35 @@ struct path handle_label(const char *folder, const struct stream_handle *handle)
     struct search search = {.folder = folder};
     if (handle->kind <= HANDLE_INLINE)
         return path_of("%s/" METADATA_NAME, folder);
+    if (handle->url)
+        return path_of("%s", handle->url);
     if (!find_file(&search, handle) || io_resolve(search.path.text, label.text) < 0)
         return path_of("%s", (const char *)handle->location.text.start);
     return label;
+}
+
+int handle_report_removed(const char *folder)
+{
+    return error_explain(-ESTALE,
+                         "%s was removed while it was being read, as a running job does with old "
+                         "checkpoints; try again",
+                         folder);
+}
+
+/* A remote file that was found when the snapshot was opened has been removed since. */
+static int report_missing(const char *folder, const struct stream_handle *handle)
+{
+    return handle->url ? handle_report_removed(handle->url)
+                       : error_explain(-ENOENT, "a file of %s is missing: %s", folder,
+                                       handle_label(folder, handle).text);
 }
 
 int handle_locate(const char *folder, const struct stream_handle *handle, struct path *path)
 {
     struct search search = {.folder = folder};
     if (!find_file(&search, handle))
-        return search.was_denied ? handle_report(folder, handle, -EACCES, NULL)
-                                 : error_explain(-ENOENT, "a file of %s is missing: %s", folder,
-                                                 handle_label(folder, handle).text);
+        return search.obstacle ? handle_report(folder, handle, search.obstacle, NULL)
+                               : report_missing(folder, handle);
     *path = search.path;
     uint64_t size = search.file.size;
     uint64_t end = handle->offset + handle->size;
@@ -123,7 +147,7 @@ int handle_open(const char *folder, const struct stream_handle *handle, struct b
         return error;
     error = io_open(path.text, &file);
     if (error)
-        return error_with_errno(error, "cannot read %s", handle_label(folder, handle).text);
+        return handle_report(folder, handle, error, NULL);
     return buffer_take_part(file, handle->offset, handle->size, bytes);
 }
 
@@ -136,6 +160,8 @@ int handle_check(const char *folder, const struct stream_handle *handle)
 int handle_report(const char *folder, const struct stream_handle *handle, int error,
                   const char *damage)
 {
+    if (!damage && error == -ENOENT && handle->url)
+        return handle_report_removed(handle->url);
     struct path file = handle_label(folder, handle);
     return damage ? error_explain(-EIO, "%s is damaged: %s", file.text, damage)
                   : error_with_errno(error, "cannot read %s", file.text);
@@ -167,4 +193,32 @@ int handle_read_header(const char *folder, const struct stream_handle *handle, u
         return error_explain(-EFBIG, "cannot read %s: a state header is larger than 64 MiB",
                              handle_label(folder, handle).text);
     return handle_read(folder, handle, 0, size, bytes);
+}
+
+bool handle_want(const struct stream_handle *handle, struct fetch *fetch)
+{
+    return !handle->url || fetch_want_listed(fetch, handle->url);
+}
+
+static void visit_keyed(struct keyed_handle *keyed,
+                        void (*visit)(struct stream_handle *handle, void *context), void *context)
+{
+    visit(&keyed->stream, context);
+    for (size_t i = 0; i < keyed->file_count; i++)
+        visit(&keyed->files[i].handle, context);
+}
+
+void handles_visit(struct operator_metadata *op,
+                   void (*visit)(struct stream_handle *handle, void *context), void *context)
+{
+    visit(&op->coordinator, context);
+    for (size_t i = 0; i < op->subtask_count; i++) {
+        struct subtask_metadata *subtask = &op->subtasks[i];
+        visit_keyed(&subtask->keyed, visit, context);
+        visit_keyed(&subtask->raw_keyed, visit, context);
+        visit(&subtask->unkeyed.stream, context);
+        visit(&subtask->raw_unkeyed.stream, context);
+        for (struct opaque_stream *opaque = subtask->opaque; opaque; opaque = opaque->next)
+            visit(&opaque->handle, context);
+    }
 }

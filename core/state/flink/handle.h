@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "io/io.h"
 #include "state/flink/metadata.h"
+#include "state/interface/fetch.h"
 
 #define METADATA_NAME "_metadata"
 #define CHECKPOINT_PREFIX "chk-"
@@ -28,6 +28,19 @@ int handle_report(const char *folder, const struct stream_handle *handle, int er
 
 /* The caller frees the buffer. That of an inline handle borrows its bytes from the metadata. */
 int handle_open(const char *folder, const struct stream_handle *handle, struct bfs_buffer **bytes);
+
+/* For a plan: see fetch_want(). Also true if there is no file to fetch. */
+bool handle_want(const struct stream_handle *handle, struct fetch *fetch);
+
+/* Raises -ESTALE, for a remote snapshot whose _metadata has gone since it was listed. */
+int handle_report_removed(const char *folder);
+
+/* Where a URI's last shared/, taskowned/ or chk-N/ begins, with its slash; NULL if it has none. */
+const char *handle_uri_tail(const char *uri);
+
+/* Visits each handle of an operator that a restore needs, also the empty and inline ones. */
+void handles_visit(struct operator_metadata *op,
+                   void (*visit)(struct stream_handle *handle, void *context), void *context);
 
 /* For messages: the handle's file, or the _metadata that holds it. */
 struct path handle_label(const char *folder, const struct stream_handle *handle);

@@ -103,6 +103,22 @@ int keyspace_measure(const struct subtask *subtask, size_t state, struct state_s
     return error;
 }
 
+void keyspace_want(const struct subtask *subtask, ssize_t state, struct fetch *fetch)
+{
+    const struct keyspace_format *format = subtask->format;
+    if (!format->want_for_open) {
+        handle_want(&subtask->keyed->stream, fetch);
+        return;
+    }
+    int error = 0;
+    struct keyspace *keyspace =
+        format->want_for_open(subtask, fetch) && state >= 0 ? acquire(subtask, &error) : NULL;
+    if (!keyspace)
+        return;
+    format->want_for_scan(keyspace, (size_t)state, fetch);
+    release(keyspace);
+}
+
 int keyspace_start_scan(const struct subtask *subtask, struct scan_request request,
                         struct keyspace_scan **scan)
 {

@@ -7,6 +7,7 @@
 
 #include "state/flink/metadata.h"
 #include "state/flink/row_decoder.h"
+#include "state/interface/fetch.h"
 
 #include <blockfs/buffer.h>
 #include <pthread.h>
@@ -18,6 +19,7 @@
 struct keyspace_pool {
     pthread_mutex_t lock;
     struct keyspace *first; /* the one that was used last */
+    bool has_all_tables;    /* of a remote snapshot: they have been fetched, so none need wait */
 };
 
 /* What a keyspace is opened from. All that it points to must outlive the keyspace. */
@@ -74,6 +76,11 @@ struct keyspace_format {
     int (*start)(struct keyspace_scan *scan); /* optional */
     void (*end)(struct keyspace_scan *scan);  /* also after a failure to start */
 
+    /* Optional, if it has files beside its stream. The first is true once all that it wants is
+     * here. */
+    bool (*want_for_open)(const struct subtask *subtask, struct fetch *fetch);
+    void (*want_for_scan)(struct keyspace *keyspace, size_t state, struct fetch *fetch);
+
     /* Returns 1 with an entry that lives until the next call, or 0. Groups come in order. */
     int (*next)(struct keyspace_scan *scan, struct raw_entry *entry);
 };
@@ -88,6 +95,9 @@ int keyspace_measure(const struct subtask *subtask, size_t state, struct state_s
 int keyspace_start_scan(const struct subtask *subtask, struct scan_request request,
                         struct keyspace_scan **scan);
 void keyspace_end_scan(struct keyspace_scan *scan);
+
+/* For a plan: wants the files that opening it takes, and unless `state` is -1, those of a scan. */
+void keyspace_want(const struct subtask *subtask, ssize_t state, struct fetch *fetch);
 
 /* As handle_report(), for its stream. */
 int keyspace_report(const struct keyspace *keyspace, int error, const char *damage);

@@ -17,6 +17,7 @@ struct stream_handle {
         HANDLE_ABSOLUTE
     } kind;
     struct name location; /* a path or a URI */
+    const char *url;      /* where a remote snapshot's file was found, or else NULL */
     const uint8_t *bytes; /* if inline */
     bool is_part;         /* of a file that several handles share */
     uint64_t offset;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/murmur.h"
+#include "state/flink/remote_files.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -58,6 +59,8 @@ static int read_metadata(struct flink_snapshot *snapshot)
 {
     struct metadata *metadata = &snapshot->metadata;
     int error = io_map(snapshot->path, &snapshot->mapping, &snapshot->file);
+    if (error == -ENOENT && io_is_remote(snapshot->path))
+        return handle_report_removed(snapshot->folder);
     if (error)
         return error_with_errno(error, "cannot read %s", snapshot->path);
     const char *refusal = metadata_parse(snapshot->mapping, &snapshot->arena, metadata);
@@ -90,6 +93,8 @@ int flink_open(const char *folder, struct snapshot **snapshot)
     strlcpy(opened->folder, folder, sizeof opened->folder);
     snprintf(opened->path, sizeof opened->path, "%s/" METADATA_NAME, opened->folder);
     int error = read_metadata(opened);
+    if (!error && io_is_remote(folder))
+        error = remote_files_find(opened);
     if (error)
         flink_close(&opened->base);
     else

@@ -112,6 +112,34 @@ int flink_measure(const struct state *state, const struct partition *partition,
     return position < 0 ? 0 : keyspace_measure(subtask, (size_t)position, size);
 }
 
+/* ---- Plans ---- */
+
+static void want_files(const struct state *state, const struct partition *partition, bool scans,
+                       struct fetch *fetch)
+{
+    if (state->is_unkeyed) {
+        if (scans && !state->is_opaque)
+            handle_want(part_of(state, partition)->stream, fetch);
+        return;
+    }
+    const struct subtask *subtask;
+    ssize_t position = find_state(state, partition, &subtask);
+    if (position >= 0)
+        keyspace_want(subtask, scans ? position : -1, fetch);
+}
+
+void flink_want_partition(const struct state *state, const struct partition *partition,
+                          struct fetch *fetch)
+{
+    want_files(state, partition, true, fetch);
+}
+
+void flink_want_measured(const struct state *state, const struct partition *partition,
+                         struct fetch *fetch)
+{
+    want_files(state, partition, false, fetch);
+}
+
 /* ---- What a counterpart knows of subclasses ---- */
 
 /* The partition of the counterpart that most likely has the same entries. */

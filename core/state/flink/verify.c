@@ -5,26 +5,10 @@
 
 #include <errno.h>
 
-static void check_keyed_files(const char *folder, const struct keyed_handle *keyed)
-{
-    handle_check(folder, &keyed->stream);
-    for (size_t i = 0; i < keyed->file_count; i++)
-        handle_check(folder, &keyed->files[i].handle);
-}
-
 /* Loading an operator stops at the first file that is missing, and this names them all. */
-static void check_files(const char *folder, const struct operator_metadata *metadata)
+static void check_file(struct stream_handle *handle, void *folder)
 {
-    handle_check(folder, &metadata->coordinator);
-    for (size_t i = 0; i < metadata->subtask_count; i++) {
-        const struct subtask_metadata *subtask = &metadata->subtasks[i];
-        check_keyed_files(folder, &subtask->keyed);
-        check_keyed_files(folder, &subtask->raw_keyed);
-        handle_check(folder, &subtask->unkeyed.stream);
-        handle_check(folder, &subtask->raw_unkeyed.stream);
-        for (const struct opaque_stream *opaque = subtask->opaque; opaque; opaque = opaque->next)
-            handle_check(folder, &opaque->handle);
-    }
+    handle_check(folder, handle);
 }
 
 static void read_entries(const struct state *state, struct selection selection)
@@ -62,13 +46,16 @@ static void read_states(const struct state_operator *op, struct findings *findin
 
 void flink_verify(struct snapshot *snapshot, struct findings *findings)
 {
-    const struct flink_snapshot *own = (struct flink_snapshot *)snapshot;
+    struct flink_snapshot *own = (struct flink_snapshot *)snapshot;
+    if (fetch_in_rounds(own->folder, flink_want_all, own) < 0)
+        return;
+    own->keyspaces.has_all_tables = true;
     if (own->metadata.lacks_trailer)
         error_explain(-EIO, "%s is damaged or cut short after its last operator", own->path);
     for (size_t i = 0; i < snapshot->operator_count; i++) {
         struct state_operator *op = &snapshot->operators[i];
         findings->op = op;
-        check_files(own->folder, metadata_of(op));
+        handles_visit(&own->metadata.operators[i], check_file, own->folder);
         if (op->refusal)
             findings_add(findings, SEVERITY_ERROR, "not_read",
                          "only the sizes of its files were checked: %s", op->refusal);
