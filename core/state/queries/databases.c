@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/json_tree.h"
 #include "base/log.h"
-#include "io/io.h"
+#include "io/scratch.h"
 #include "state/interface/engine.h"
 #include "state/interface/rocks.h"
 #include "state/queries/answers.h"
@@ -17,12 +17,14 @@
 struct database {
     struct database_place place;
     struct rocks *rocks;
+    char copy[PATH_MAX]; /* a scratch folder with the files of a remote one */
 };
 
 struct visit {
     const struct query *query;
     const struct state_place *place;
     int (*each)(struct visit *visit, const struct database *database);
+    bool reads_entries;
     size_t families; /* how many the query has selected so far */
 };
 
@@ -50,15 +52,58 @@ static int open_database(struct database *database)
     return error ? rocks_open(path, ROCKS_FEW_FILES, owner, &database->rocks) : 0;
 }
 
+/* The MANIFEST has the tables' sizes, so only a dump needs them. */
+static bool is_needed(const struct visit *visit, const char *name)
+{
+    return strcmp(name, "CURRENT") == 0 || fnmatch("MANIFEST-[0-9]*", name, 0) == 0 ||
+           (visit->reads_entries &&
+            (fnmatch("[0-9]*.sst", name, 0) == 0 || fnmatch("[0-9]*.log", name, 0) == 0 ||
+             fnmatch("[0-9]*.blob", name, 0) == 0));
+}
+
+static int copy_database(const struct visit *visit, struct database *database)
+{
+    const char *path = database->place.path;
+    struct builder wanted = {.start = NULL};
+    struct io_listing listing;
+    int error = io_list(path, &listing);
+    for (size_t i = 0; i < listing.count; i++)
+        if (is_needed(visit, listing.names[i]))
+            io_want(&wanted, path_of("%s/%s", path, listing.names[i]).text);
+    io_listing_free(&listing);
+    if (!error)
+        error = io_prefetch(&wanted);
+    for (size_t at = 0; at < wanted.size && !error;) {
+        const char *file = (const char *)wanted.start + at;
+        error = scratch_link(database->copy, basename(file), file);
+        at += strlen(file) + 1;
+    }
+    builder_free(&wanted);
+    return error && error != -ENOSPC ? error_with_errno(error, "cannot read %s", path) : error;
+}
+
+static int open_remote_database(const struct visit *visit, struct database *database)
+{
+    int error = scratch_make(database->copy);
+    if (!error)
+        error = copy_database(visit, database);
+    return error ? error
+                 : rocks_open(database->copy,
+                              visit->reads_entries ? ROCKS_FEW_FILES : ROCKS_LATE_FILES,
+                              (struct rocks_owner){report, database->place.path}, &database->rocks);
+}
+
 static int visit_database(struct visit *visit, struct database *database)
 {
     const char *wanted = visit->query->operator_name;
     if (wanted && !visit->place->engine->id_matches(database->place.operator_id, bytes_of(wanted)))
         return 0;
-    int error = open_database(database);
+    int error = io_is_remote(database->place.path) ? open_remote_database(visit, database)
+                                                   : open_database(database);
     if (!error)
         error = visit->each(visit, database);
     rocks_close(database->rocks);
+    scratch_discard(database->copy);
     return error;
 }
 
@@ -180,7 +225,7 @@ static int list_database(struct visit *visit, const struct database *database)
 
 int databases_list(const struct query *query)
 {
-    return visit_all(&(struct visit){query, &query->sides[0].place, list_database, 0});
+    return visit_all(&(struct visit){query, &query->sides[0].place, list_database, false, 0});
 }
 
 /* `opening` is the start of each line. */
@@ -236,5 +281,5 @@ static int dump_database(struct visit *visit, const struct database *database)
 
 int databases_dump(const struct query *query)
 {
-    return visit_all(&(struct visit){query, &query->sides[0].place, dump_database, 0});
+    return visit_all(&(struct visit){query, &query->sides[0].place, dump_database, true, 0});
 }
