@@ -16,6 +16,8 @@ int access_to_job(const struct state_place *job, unsigned wanted, struct caller 
 {
     if (is_trusted(caller))
         return 0;
+    if (io_is_remote(job->path))
+        return -EACCES;
     struct path folder = job_listed_folder(job);
     return path_access_check(&(struct path_access){.caller = caller}, folder.text, wanted);
 }
@@ -29,6 +31,8 @@ static int check_files(const struct state_node *node, struct selection groups, s
 {
     if (is_trusted(caller))
         return 0;
+    if (io_is_remote(node->snapshot->place))
+        return -EACCES;
     struct file_visitor visitor = {check_file, &(struct path_access){.caller = caller}};
     const struct state_engine *engine = node->snapshot->engine;
     int error = engine->visit_snapshot(node->snapshot, visitor);

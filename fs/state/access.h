@@ -5,6 +5,8 @@
  * here. Nothing is remembered, so a chmod counts at once. As on any filesystem, a file that is open
  * stays readable.
  *
+ * A URL is read with the daemon's credentials, so all other users but root are refused.
+ *
  * Each returns 0, -EACCES, or -ESTALE if the job has removed the snapshot. Thread-safe.
  */
 #pragma once

@@ -6,6 +6,7 @@
 #include "fs/session/charge.h"
 #include "fs/state/access.h"
 #include "fs/state/key_table.h"
+#include "fs/state/url_mount.h"
 #include "state/interface/keys.h"
 
 #include <errno.h>
@@ -83,6 +84,8 @@ static int open_file(struct view_node *node, struct caller caller, void **handle
 {
     const struct state_node *file = (struct state_node *)node;
     int error = access_to_entries(file, caller);
+    if (!error && !file->selection.has_key)
+        error = url_mount_fetch_entries(file);
     struct line_stream *stream = error ? NULL : malloc(sizeof *stream);
     if (!stream)
         return error ? error : -ENOMEM;
@@ -152,8 +155,10 @@ static const struct view entries_view = {
  */
 static int measure(struct state_node *file)
 {
+    int result = url_mount_fetch_entries(file);
+    if (result < 0)
+        return result;
     struct line_stream stream = stream_start(file);
-    int result;
     uint64_t size = 0;
     while ((result = stream_advance(&stream)) > 0)
         size += stream.line.size;
@@ -195,7 +200,8 @@ int entries_make(const struct state_node *state, struct caller caller, struct vi
     error = file->node.stat.st_size > 0 ? 0 : measure(file);
     if (!error)
         file->state->dump_size = (uint64_t)file->node.stat.st_size;
-    return hand_over(file, error == -EIO ? mark_damaged(file) : error, found);
+    return hand_over(file, error == -EIO && !url_mount_failure() ? mark_damaged(file) : error,
+                     found);
 }
 
 /* Finds the groups of a key's name without reading any. A name without a tag gives the key too. */
@@ -237,7 +243,7 @@ static int measure_key(struct state_node *file, const char *name)
     if (error)
         return error < 0 ? error : 0;
     int64_t started = thread_work();
-    if (!file->selection.has_key) {
+    if (!file->selection.has_key && (error = url_mount_fetch_entries(file)) == 0) {
         file->key.size = 0;
         error = key_of_file_name(file->state, name, &file->key, &file->selection);
     }

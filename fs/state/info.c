@@ -4,6 +4,7 @@
  */
 #include "fs/session/charge.h"
 #include "fs/state/access.h"
+#include "fs/state/url_mount.h"
 #include "state/interface/summary.h"
 
 #include <errno.h>
@@ -74,6 +75,8 @@ static int open_info(struct view_node *node, struct caller caller, void **handle
         return -ENOMEM;
     info->charge.user = caller.uid;
     int error = access_to_entries(file, caller);
+    if (!error)
+        error = state_node_result(file, url_mount_fetch_entries(file));
     if (!error)
         error = state_node_result(file, render(file->state, &info->text));
     if (!error)

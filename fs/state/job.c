@@ -3,6 +3,7 @@
 #include "fs/session/charge.h"
 #include "fs/state/access.h"
 #include "fs/state/key_table.h"
+#include "fs/state/url_mount.h"
 #include "state/interface/engine.h"
 
 #include <bsd/sys/time.h>
@@ -117,6 +118,8 @@ static int open_locked(struct job_node *job, int64_t number, struct open_checkpo
     HASH_FIND(hh, job->opened, &number, sizeof number, *found);
     if (*found && snapshot_exists((*found)->snapshot))
         return 0;
+    if (url_mount_failure())
+        return -EIO;
     if (*found)
         close_locked(job, *found);
     if (!job_has_checkpoint(&job->place, number))
@@ -146,7 +149,7 @@ void job_take_removed(struct view_node *node, struct builder *names)
     pthread_mutex_lock(&job->lock);
     if (is_due(&job->sweep, HASH_COUNT(job->opened))) {
         HASH_ITER(hh, job->opened, checkpoint, later) {
-            if (snapshot_exists(checkpoint->snapshot))
+            if (snapshot_exists(checkpoint->snapshot) || url_mount_failure())
                 continue;
             struct checkpoint_name name = name_of(job, checkpoint->number);
             put_bytes(names, &name, sizeof name);
@@ -166,23 +169,33 @@ static void free_job(struct view_node *node)
 
 /* NOLINTEND(readability-function-cognitive-complexity,clang-analyzer-unix.Malloc) */
 
+static int make_checkpoint(struct job_node *job, const char *name, struct view_node **found)
+{
+    int64_t number = checkpoint_number(job->place.engine->checkpoint_prefix, name);
+    if (number < 0 || strcmp(name_of(job, number).text, name) != 0)
+        return -ENOENT;
+    struct open_checkpoint *checkpoint;
+    pthread_mutex_lock(&job->lock);
+    int error = open_locked(job, number, &checkpoint);
+    if (!error)
+        error = tree_make(checkpoint->snapshot, found);
+    pthread_mutex_unlock(&job->lock);
+    return error;
+}
+
 static int look_up(struct view_node *directory, const char *name, struct caller caller,
                    struct view_node **found)
 {
     struct job_node *job = (struct job_node *)directory;
     bool is_latest = strcmp(name, LATEST) == 0;
     int error = access_to_job(&job->place, is_latest ? R_OK | X_OK : X_OK, caller);
-    if (error || is_latest)
-        return error ? error : make_latest(job, found);
-    int64_t number = checkpoint_number(job->place.engine->checkpoint_prefix, name);
-    if (number < 0 || strcmp(name_of(job, number).text, name) != 0)
-        return -ENOENT;
-    struct open_checkpoint *checkpoint;
-    pthread_mutex_lock(&job->lock);
-    error = open_locked(job, number, &checkpoint);
-    if (!error)
-        error = tree_make(checkpoint->snapshot, found);
-    pthread_mutex_unlock(&job->lock);
+    if (error)
+        return error;
+    url_mount_hold();
+    error = is_latest ? make_latest(job, found) : make_checkpoint(job, name, found);
+    if (error && url_mount_failure())
+        error = -EIO;
+    url_mount_release();
     return error;
 }
 
@@ -211,7 +224,10 @@ static void close_listing(struct view_node *directory, void *handle)
 static int load_listing(struct job_node *job, struct job_listing *listing)
 {
     listing->next = 0;
-    if (job_list_checkpoints(&job->place, &listing->numbers) < 0)
+    url_mount_hold();
+    int error = job_list_checkpoints(&job->place, &listing->numbers);
+    url_mount_release();
+    if (error)
         return -EIO;
     job->checkpoint_count = listing->numbers.size / sizeof(int64_t);
     return charge_set(&listing->charge, listing->numbers.capacity);

@@ -6,6 +6,7 @@
 #include "state/interface/keys.h"
 #include "fs/session/charge.h"
 #include "fs/state/access.h"
+#include "fs/state/url_mount.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -29,6 +30,8 @@ static int open_listing(struct view_node *directory, struct caller caller, void 
 {
     const struct state_node *keys = (struct state_node *)directory;
     int error = state_node_result(keys, access_to_entries(keys, caller));
+    if (!error)
+        error = state_node_result(keys, url_mount_fetch_entries(keys));
     if (error)
         return error;
     struct key_listing *listing = malloc(sizeof *listing);

@@ -1,5 +1,7 @@
 #include "fs/state/node.h"
 
+#include "fs/state/url_mount.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -77,12 +79,14 @@ void state_node_free(struct view_node *node)
 
 bool state_node_is_current(struct view_node *node)
 {
-    return snapshot_exists(((struct state_node *)node)->snapshot);
+    return state_node_result((struct state_node *)node, 0) != -ESTALE;
 }
 
 int state_node_result(const struct state_node *node, int result)
 {
-    return snapshot_exists(node->snapshot) ? result : -ESTALE;
+    if (snapshot_exists(node->snapshot))
+        return result;
+    return url_mount_failure() ? -EIO : -ESTALE;
 }
 
 int state_read_error(int error)

@@ -41,7 +41,8 @@ void state_node_free(struct view_node *node);
 bool state_node_is_current(struct view_node *node);
 struct view_caching state_directory_caching(struct view_node *directory);
 
-/* Returns `result`, or -ESTALE if the job has removed the snapshot in the meantime. */
+/* Returns `result`, or -ESTALE if the job has removed the snapshot in the meantime, or -EIO if a
+ * remote store cannot say. */
 int state_node_result(const struct state_node *node, int result);
 
 /*

@@ -13,6 +13,7 @@
 #include "fs/session/unmount.h"
 #include "fs/state/key_table.h"
 #include "fs/state/node.h"
+#include "fs/state/url_mount.h"
 #include "io/scratch.h"
 #include "state/queries/query.h"
 
@@ -90,7 +91,9 @@ static void drop_removed_checkpoints(struct state_mount *mount)
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct state_mount *mount = mount_of(req);
+    url_mount_refresh();
     views_lookup(&mount->views, req, id_of(req, parent), name);
+    url_mount_trim();
     if (parent == FUSE_ROOT_ID && mount->job)
         drop_removed_checkpoints(mount);
 }
@@ -115,6 +118,7 @@ static void on_readlink(fuse_req_t req, fuse_ino_t ino)
 
 static void on_opendir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
+    url_mount_refresh();
     views_opendir(views_of(req), req, id_of(req, ino), fi);
 }
 
@@ -126,12 +130,15 @@ static void on_readdir(fuse_req_t req, fuse_ino_t ino, size_t size, off_t cursor
 
 static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
+    url_mount_refresh();
     views_open(views_of(req), req, ino, fi);
 }
 
 static void on_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
                     struct fuse_file_info *fi)
 {
+    if (url_mount_failure())
+        url_mount_refresh();
     views_read(views_of(req), req, ino, size, (uint64_t)offset, fi);
 }
 
@@ -139,6 +146,7 @@ static void on_release(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
 {
     (void)ino;
     views_release(views_of(req), req, fi);
+    url_mount_trim();
 }
 
 static const struct fuse_lowlevel_ops operations = {
@@ -162,6 +170,8 @@ static int make_root(const struct state_place *place, struct view_node **root)
 {
     struct snapshot *snapshot = NULL;
     int error = place_open(place, &snapshot);
+    if (!error)
+        error = url_mount_fetch_operators(&(struct state_node){.snapshot = snapshot});
     if (!error)
         error = snapshot_check(snapshot);
     if (!error &&
@@ -192,6 +202,7 @@ static int serve_place(const struct state_place *place, struct session session, 
 {
     struct view_node *root = NULL;
     struct state_mount mount = {.session = session, .views.table = view_table_new()};
+    url_mount_start(place);
     charge_use_quota((struct quota){claim, unclaim, &mount});
     int error = mount.views.table ? make_root(place, &root)
                                   : error_with_errno(-ENOMEM, "cannot mount %s", place->path);

@@ -4,6 +4,7 @@
  */
 #include "base/file_name.h"
 #include "fs/state/access.h"
+#include "fs/state/url_mount.h"
 
 #include <errno.h>
 
@@ -139,8 +140,10 @@ static const struct view unkeyed_view = {.look_up = look_up_in_unkeyed,
 
 static int load_operator(const struct state_node *node)
 {
-    bool is_readable = operator_check_readable(node->op) == 0 && operator_load(node->op) == 0;
-    return is_readable ? 0 : -EIO;
+    int error = operator_check_readable(node->op) == 0 ? url_mount_fetch_operators(node) : -EIO;
+    if (error)
+        return error;
+    return operator_load(node->op) == 0 ? 0 : -EIO;
 }
 
 static int look_up_in_operator(struct view_node *directory, const char *name, struct caller caller,
@@ -164,8 +167,9 @@ static int next_in_operator(struct view_node *directory, void *handle, uint64_t 
     (void)handle, (void)caller;
     const struct state_node *parent = (struct state_node *)directory;
     const struct state_operator *op = parent->op;
-    if (load_operator(parent) < 0)
-        return state_node_result(parent, -EIO);
+    int error = load_operator(parent);
+    if (error)
+        return state_node_result(parent, error);
     if (cursor < op->state_count)
         return view_entry_set(entry, state_file_name(&op->states[cursor]).text, S_IFDIR,
                               cursor + 1);
