@@ -88,7 +88,7 @@ StateTest(state_refusals, places_that_are_no_one_snapshot)
     assert_refused("two", "holds 2 jobs or savepoints");
     assert_refused("empty", "no _metadata");
     assert_refused("missing", "No such file");
-    assert_refused("s3://bucket/job", "copy the job's folder here");
+    assert_refused("ftp://host/job", "blockfs reads paths, and URLs of");
 }
 
 StateTest(state_refusals, names_and_options_that_are_wrong)
