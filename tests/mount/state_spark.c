@@ -158,6 +158,16 @@ StateTest(state_spark, a_window_that_is_not_where_it_is_likely_is_still_found)
     assert_text(sh("blockfs state dump --operator 0 copy --key \"$(jq .key row)\""), sh("cat row"));
 }
 
+StateTest(state_spark, a_damaged_table_is_named_where_it_lies_and_not_in_the_scratch_folder)
+{
+    copy_without_checksums(VARIABLES);
+    sh("for table in copy/state/0/0/SSTs/*; do"
+       " printf XXXXXXXX | dd of=$table bs=1 seek=20 conv=notrunc status=none; done");
+    const char *message = sh_try("blockfs state dump --state total copy").err;
+    assert_contains(message, "copy/state/0/0/SSTs/0000");
+    assert_contains(message, " in ./0000");
+}
+
 StateTest(state_spark, only_committed_batches_count)
 {
     copy(AGGREGATE);

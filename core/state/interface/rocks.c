@@ -86,6 +86,7 @@ static void load_library(void)
 
 struct rocks {
     struct rocks_owner owner;
+    struct path folder; /* with a slash after it */
     struct arena arena;
     rocksdb_options_t *options;
     rocksdb_readoptions_t *read_options;
@@ -130,11 +131,23 @@ static int error_in(const char *message)
     return is_unknown ? -ENOTSUP : -EIO;
 }
 
+/* The folder is mostly in $TMPDIR, and gone when the message is read. The owner names the original.
+ */
+static void shorten_paths(const struct rocks *rocks, char *message)
+{
+    size_t length = strlen(rocks->folder.text);
+    for (char *at = message; length > 2 && (at = strstr(at, rocks->folder.text)); at++) {
+        memmove(at + 1, at + length - 1, strlen(at + length - 1) + 1);
+        *at = '.';
+    }
+}
+
 /* If RocksDB has reported an error, raises it and frees its message. */
 static int check(const struct rocks *rocks, char *message)
 {
     if (!message)
         return 0;
+    shorten_paths(rocks, message);
     const char *needed = release_needed(message);
     char advice[256];
     if (needed)
@@ -263,6 +276,7 @@ int rocks_open(const char *path, enum rocks_files files, struct rocks_owner owne
     if (!opened)
         return owner.raise(owner.context, -ENOMEM, "out of memory");
     opened->owner = owner;
+    opened->folder = path_of("%s/", path);
     int error = make_options(opened, files);
     if (!error && (error = list_families(opened, path)) == 0)
         error = open_families(opened, path);
