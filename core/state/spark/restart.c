@@ -215,11 +215,19 @@ struct state_settings restart_verify(const struct batch *batch, bool has_state,
     return is_last ? settings : batch->settings;
 }
 
+static void want_first_batch(struct fetch *fetch, const void *folder)
+{
+    restart_want(fetch,
+                 &(struct batch){.folder = path_of("%s", (const char *)folder), .number = -1});
+}
+
 bool restart_verify_first_batch(const char *folder, struct findings *findings)
 {
     struct state_settings settings;
     if (newest_in(path_of("%s/offsets", folder).text, INT64_MAX) != 0)
         return false;
+    if (fetch_in_rounds(folder, want_first_batch, folder) < 0)
+        return true;
     findings_add(findings, SEVERITY_WARNING, "first_batch",
                  "%s has finished no batch, so Spark runs batch 0 again, from empty state", folder);
     verify_both_offsets(folder, 0, io_exists(path_of("%s/state", folder).text), &settings,
