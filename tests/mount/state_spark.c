@@ -7,18 +7,19 @@
 
 StateTest(state_spark, list_gives_schemas_partitions_and_growth)
 {
-    assert_text(sh("blockfs state list --json " WINDOWS
+    assert_text(sh("blockfs state list --json --state default " WINDOWS
                    " | jq -c '[.operator_name, .state, .key_type, .value_type]'"),
                 "[\"stateStoreSave\",\"default\",\"window STRUCT<start: TIMESTAMP, end: "
                 "TIMESTAMP>, item STRING\",\"count BIGINT\"]\n"
                 "[\"dedupe\",\"default\",\"amount BIGINT, time TIMESTAMP\",\"__dummy__ VOID\"]");
     assert_text(
-        sh("blockfs state list --json " AGGREGATE " | jq -c '[.partitions[].entries]'"),
+        sh("blockfs state list --json --operator 0 " AGGREGATE
+           " | jq -c '[.partitions[].entries]'"),
         sh("blockfs state dump " AGGREGATE " | jq -sc 'group_by(.partition) | map(length)'"));
-    assert_text(
-        sh("blockfs state list --json --batch 0 --later-batch 3 " AGGREGATE " | jq .growth"),
-        sh("for n in 3 0; do blockfs state list --json --batch $n " AGGREGATE
-           "; done | jq -s '.[0].bytes - .[1].bytes | select(. > 0)'"));
+    assert_text(sh("blockfs state list --json --operator 0 --batch 0 --later-batch 3 " AGGREGATE
+                   " | jq .growth"),
+                sh("for n in 3 0; do blockfs state list --json --operator 0 --batch $n " AGGREGATE
+                   "; done | jq -s '.[0].bytes - .[1].bytes | select(. > 0)'"));
     assert_text(sh("blockfs state list --json --top 1 --state payments " VARIABLES " | jq -c .key"),
                 sh("blockfs state dump --state payments " VARIABLES
                    " | jq -sc 'group_by(.key) | max_by(length)[0].key'"));

@@ -5,6 +5,7 @@
 
 #define CHECKPOINTS "\"$STATES\"/../spark-state/"
 #define AGGREGATE CHECKPOINTS "aggregate"
+#define COLLECTED CHECKPOINTS "collected"
 #define VARIABLES CHECKPOINTS "variables-ids"
 #define SESSIONS CHECKPOINTS "sessions-changelog"
 #define WINDOWS CHECKPOINTS "windows-zstd"

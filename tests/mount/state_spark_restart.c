@@ -150,10 +150,11 @@ static void record_key_as_value(int operator_id)
 StateTest(state_spark_restart, an_old_deduplication_is_told_by_its_entries)
 {
     record_key_as_value(1);
-    assert_text(sh("blockfs state list --json copy; blockfs state dump copy"),
-                sh("blockfs state list --json " WINDOWS "; blockfs state dump " WINDOWS));
+    assert_text(
+        sh("blockfs state list --json --state default copy; blockfs state dump copy"),
+        sh("blockfs state list --json --state default " WINDOWS "; blockfs state dump " WINDOWS));
     record_key_as_value(0);
-    assert_text(sh("blockfs state list --json copy | jq -r .operator_name"),
+    assert_text(sh("blockfs state list --json --state default copy | jq -r .operator_name"),
                 "stateStoreSave\ndedupe");
 }
 

@@ -37,6 +37,13 @@ struct report report_start(const struct column *columns, bool json)
     return (struct report){.columns = columns, .table = table, .out_of_memory = !json && !table};
 }
 
+static void spell_growth(json_int_t bytes, char text[static NUMBER_TEXT_SIZE])
+{
+    uint64_t size = bytes < 0 ? -(uint64_t)bytes : (uint64_t)bytes;
+    const char *sign = bytes < 0 ? "-" : "+";
+    snprintf(text, NUMBER_TEXT_SIZE, "%s%s", bytes == 0 ? "" : sign, size_text(size).text);
+}
+
 static const char *cell_text(const json_t *value, enum column_format format,
                              char number[static NUMBER_TEXT_SIZE])
 {
@@ -46,7 +53,9 @@ static const char *cell_text(const json_t *value, enum column_format format,
         return json_is_true(value) ? "yes" : "no";
     if (!json_is_number(value))
         return "-";
-    if (format == COLUMN_SIZE)
+    if (format == COLUMN_GROWTH)
+        spell_growth(json_integer_value(value), number);
+    else if (format == COLUMN_SIZE)
         snprintf(number, NUMBER_TEXT_SIZE, "%s",
                  size_text((uint64_t)json_integer_value(value)).text);
     else
@@ -89,9 +98,14 @@ void report_add(struct report *report, json_t *row)
     json_decref(row);
 }
 
+bool report_has_table(const struct report *report)
+{
+    return report->table && !report->out_of_memory && !scols_table_is_empty(report->table);
+}
+
 int report_finish(struct report *report, int status)
 {
-    if (report->table && !report->out_of_memory && !scols_table_is_empty(report->table))
+    if (report_has_table(report))
         report->out_of_memory = scols_print_table(report->table) < 0;
     scols_unref_table(report->table);
     report->table = NULL;

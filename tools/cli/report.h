@@ -12,6 +12,7 @@ enum column_format {
     COLUMN_NUMBER,  /* rounded to a whole number */
     COLUMN_DECIMAL, /* two decimals */
     COLUMN_SIZE,    /* bytes, as 1.5G */
+    COLUMN_GROWTH,  /* more or fewer bytes, as +1.5G */
 };
 
 /* A field that is null or missing shows as "-". */
@@ -34,6 +35,9 @@ struct report report_start(const struct column *columns, bool json);
 
 /* Takes over the reference to `row`. NULL, as from a failed json_pack, counts as a failure. */
 void report_add(struct report *report, json_t *row);
+
+/* Whether report_finish() has a table to print. */
+bool report_has_table(const struct report *report);
 
 /* Prints the table, if it has rows, and frees it. Returns `status`, unless the report failed. */
 int report_finish(struct report *report, int status);

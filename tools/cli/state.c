@@ -28,7 +28,7 @@ static const struct column list_columns[] = {
     {"BEFORE", "bytes_before", COLUMN_SIZE, true},
     {"SIZE", "bytes", COLUMN_SIZE, false},
     {"EXACT", "bytes_exact", COLUMN_TEXT, true},
-    {"GROWTH", "growth", COLUMN_NUMBER, true},
+    {"GROWTH", "growth", COLUMN_GROWTH, true},
     {"STORED", "stored_bytes", COLUMN_SIZE, true},
     {"ENTRIES", "entries", COLUMN_NUMBER, true},
     {"LARGEST", "largest_share", COLUMN_TEXT, true},
@@ -39,6 +39,12 @@ static const struct column list_columns[] = {
     {"MAP KEY", "item_type", COLUMN_TEXT, true},
     {"VALUE", "value_type", COLUMN_TEXT, false},
     {0},
+};
+
+static const struct column position_columns[] = {
+    {"QUERY", "state", COLUMN_TEXT, false},  {"PART", "part", COLUMN_TEXT, true},
+    {"BEFORE", "before", COLUMN_TEXT, true}, {"POSITION", "position", COLUMN_TEXT, false},
+    {"MOVED", "moved", COLUMN_TEXT, true},   {0},
 };
 
 static const struct column top_columns[] = {
@@ -70,6 +76,7 @@ static const struct column check_columns[] = {
 static struct query query = {
     .sides = {{.checkpoint = LAST_CHECKPOINT}, {.checkpoint = LAST_CHECKPOINT}}};
 static struct report report;
+static struct report positions; /* a second table of `state list` */
 static struct builder ttls;
 static const char *new_job;
 static bool json;
@@ -116,7 +123,7 @@ static void buffer_output(void)
 
 static void add_row(json_t *row)
 {
-    report_add(&report, row);
+    report_add(json_object_get(row, "position") ? &positions : &report, row);
 }
 
 static int status_of(int result)
@@ -157,8 +164,13 @@ static int print_list(void)
     if (query_open(&query, query.top > 0) < 0)
         return STATUS_FAILED;
     report = report_start(query.top ? top_columns : list_columns, json);
+    positions = report_start(position_columns, json);
     int result = query.top ? state_top(&query) : state_list(&query);
+    bool has_both = report_has_table(&report) && report_has_table(&positions);
     int status = report_finish(&report, status_of(result));
+    if (has_both)
+        putchar('\n');
+    status = report_finish(&positions, status);
     if (result > 0)
         cli_note("some sizes are not exact: the heap backend stores no lengths, and bytes that "
                  "cannot be told apart count as overhead. A canonical savepoint has the lengths");

@@ -64,6 +64,9 @@ struct state_operator {
     const char *refusal;   /* a static phrase for why its keyed state cannot be read, or NULL */
     void *engine_data;
 
+    /* Optional. It describes and scans the states, if they are not stored as the others are. */
+    const struct state_engine *own_engine;
+
     /* For people, and unique: the uid, or else the name, or else the id. Not set by the engine. */
     char *label;
 
@@ -134,5 +137,6 @@ const struct state *operator_unkeyed_state(const struct state_operator *op, stru
 
 static inline const struct state_engine *engine_of(const struct state *state)
 {
-    return state->owner->snapshot->engine;
+    const struct state_operator *op = state->owner;
+    return op->own_engine ? op->own_engine : op->snapshot->engine;
 }

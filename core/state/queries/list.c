@@ -2,6 +2,7 @@
 #include "state/interface/engine.h"
 #include "state/interface/summary.h"
 #include "state/queries/answers.h"
+#include "state/queries/positions.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -141,6 +142,16 @@ static int add_snapshot(struct state_listing *listing, struct snapshot *snapshot
     return error;
 }
 
+/* `later` is the same state's row in the later snapshot, or NULL. */
+static void move_position(struct state_listing *listing, json_t *earlier, json_t *later)
+{
+    json_t *position = json_object_get(earlier, "position");
+    if (position)
+        listing->is_out_of_memory |=
+            json_object_set(later ? later : earlier, "position_before", position) < 0 ||
+            json_object_set_new(earlier, "position", json_null()) < 0;
+}
+
 /* A state that is gone stays in the list, with no bytes. */
 static int add_growth(struct state_listing *listing, struct snapshot *snapshot)
 {
@@ -154,6 +165,7 @@ static int add_growth(struct state_listing *listing, struct snapshot *snapshot)
     json_object_foreach(earlier.rows, identity, row) {
         if (is_inexact(row) && json_object_get(listing->rows, identity))
             mark_inexact(listing, json_object_get(listing->rows, identity));
+        move_position(listing, row, json_object_get(listing->rows, identity));
         set_number(listing, row, "bytes_before", number_in(row, "bytes"));
         set_number(listing, row, "bytes", 0);
         json_object_del(row, "table_files");
@@ -194,7 +206,10 @@ static bool hand_over_rows(const struct state_listing *listing)
         has_inexact |= is_inexact(row);
         if (listing->query->is_for_table)
             add_largest_share(row);
-        listing->query->add_row(json_incref(row));
+        if (listing->query->is_for_table && json_object_get(row, "position"))
+            positions_hand_over(listing->query, row);
+        else
+            listing->query->add_row(json_incref(row));
     }
     return has_inexact;
 }

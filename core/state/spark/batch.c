@@ -74,12 +74,14 @@ int batch_open(const char *folder, int64_t number, struct batch *batch)
     int error = read_proof(batch);
     if (error)
         return error;
-    struct offsets offsets;
-    error = offsets_read(folder, number, &offsets);
-    if (!error)
-        error = offsets_settings(&offsets, &batch->settings);
-    offsets_free(&offsets);
-    return error;
+    error = offsets_read(folder, number, &batch->offsets);
+    return error ? error : offsets_settings(&batch->offsets, &batch->settings);
+}
+
+void batch_close(struct batch *batch)
+{
+    offsets_free(&batch->offsets);
+    json_decref(batch->commit);
 }
 
 static const json_t *ids_of(const struct batch *batch)

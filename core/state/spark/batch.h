@@ -36,6 +36,8 @@ struct offsets {
 int offsets_read(const char *checkpoint, int64_t batch, struct offsets *offsets);
 void offsets_free(struct offsets *offsets);
 
+size_t offsets_source_count(const struct offsets *offsets);
+
 /* -ENOTSUP for another vendor's provider. */
 int offsets_settings(const struct offsets *offsets, struct state_settings *settings);
 
@@ -45,6 +47,7 @@ struct batch {
     struct path proof;    /* that it finished: its commit, or else the next offsets */
     struct timespec time; /* of that */
     struct state_settings settings;
+    struct offsets offsets;
     json_t *commit; /* NULL if there is none, or it has only its version */
 };
 
@@ -54,8 +57,9 @@ int64_t batch_last(const char *folder);
 /* The caller owns the result, which is NULL if the file has only its version. */
 int commit_read(const char *path, json_t **commit);
 
-/* -ENOENT unless the batch is finished and retained. Release `commit` whatever the result. */
+/* -ENOENT unless the batch is finished and retained. Call batch_close() whatever the result. */
 int batch_open(const char *folder, int64_t number, struct batch *batch);
+void batch_close(struct batch *batch);
 void batch_want(struct fetch *fetch, const char *folder, int64_t number); /* what that reads */
 
 /*

@@ -95,14 +95,6 @@ static void compare_operator(const struct query_change *change, struct state_ope
 
 /* ---- The list of operators ---- */
 
-static size_t stateful_count(const struct snapshot *snapshot)
-{
-    size_t count = 0;
-    while (count < snapshot->operator_count && snapshot->operators[count].is_keyed)
-        count++;
-    return count;
-}
-
 static bool records_names(const struct snapshot *snapshot)
 {
     for (size_t i = 0; i < stateful_count(snapshot); i++)

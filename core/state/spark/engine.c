@@ -14,7 +14,7 @@ static int visit_snapshot(const struct snapshot *snapshot, struct file_visitor v
     int error = visitor.visit(batch->proof.text, visitor.context);
     if (!error)
         error = visitor.visit(log_path_of(folder, "offsets", batch->number).text, visitor.context);
-    for (size_t i = 0; i < snapshot->operator_count; i++) {
+    for (size_t i = 0; i < stateful_count(snapshot); i++) {
         const struct stored_operator *stored = snapshot->operators[i].engine_data;
         for (size_t j = 0; j < stored->file_count && !error; j++)
             error = visitor.visit(stored->files[j], visitor.context);

@@ -40,6 +40,14 @@ void offsets_free(struct offsets *offsets)
     builder_free(&offsets->text);
 }
 
+size_t offsets_source_count(const struct offsets *offsets)
+{
+    size_t count = 0;
+    for (struct bytes rest = offsets->sources; rest.size > 0; count++)
+        take_line(&rest);
+    return count;
+}
+
 static const char *setting(const struct offsets *offsets, const char *name, const char *otherwise)
 {
     const char *value =

@@ -42,14 +42,6 @@ static void verify_identity(const char *folder, struct findings *findings)
 
 /* ---- Sources ---- */
 
-static size_t line_count(struct bytes text)
-{
-    size_t count = 0;
-    for (; text.size > 0; count++)
-        take_line(&text);
-    return count;
-}
-
 /* A source may write any text. Gives NULL unless that is a JSON object, as most are. */
 static int parse_offset(const char *path, struct bytes line, json_t **object)
 {
@@ -85,7 +77,7 @@ static int64_t log_offset_in(const struct offsets *offsets, struct bytes line)
 
 static void compare_sources(const struct offsets *earlier, const struct offsets *newest)
 {
-    size_t counts[] = {line_count(earlier->sources), line_count(newest->sources)};
+    size_t counts[] = {offsets_source_count(earlier), offsets_source_count(newest)};
     if (counts[0] != counts[1]) {
         error_explain(-EIO, "%s or %s is damaged: one has %zu sources, and the other %zu",
                       earlier->path.text, newest->path.text, counts[0], counts[1]);
@@ -109,7 +101,7 @@ static void compare_sources(const struct offsets *earlier, const struct offsets 
 static void verify_source_logs(const char *folder, const struct offsets *offsets,
                                struct fetch *fetch)
 {
-    size_t count = line_count(offsets->sources);
+    size_t count = offsets_source_count(offsets);
     bool has_folder_each = io_exists(path_of("%s/sources/%zu", folder, count - 1).text);
     json_auto_t *seen = json_object();
     struct bytes rest = offsets->sources;

@@ -6,6 +6,7 @@
 #include "state/interface/place.h"
 #include "state/spark/key.h"
 #include "state/spark/operator.h"
+#include "state/spark/position.h"
 
 #include <bsd/sys/time.h>
 #include <errno.h>
@@ -67,8 +68,13 @@ static int open_operators(struct spark_snapshot *snapshot)
     if (error)
         return error;
     snapshot->base.time = snapshot->batch.time;
-    snapshot->base.operator_count = count;
-    snapshot->base.operators = arena_array(&snapshot->arena, count, sizeof(struct state_operator));
+    struct state_operator *operators = arena_array(&snapshot->arena, count + 1, sizeof *operators);
+    if (!operators)
+        return file_failure(snapshot->batch.folder.text, -ENOMEM);
+    snapshot->base.operators = operators;
+    snapshot->base.operator_count = count + 1;
+    error = position_operator(&snapshot->batch, &snapshot->arena, &operators[count]);
+    operators[count].snapshot = &snapshot->base;
     for (size_t i = 0; i < count && !error; i++)
         error = open_operator(snapshot, i);
     if (!error && snapshot->arena.has_failed)
@@ -107,7 +113,7 @@ int spark_open_batch(const char *folder, int64_t number, struct snapshot **snaps
 void spark_close(struct snapshot *snapshot)
 {
     struct spark_snapshot *own = (struct spark_snapshot *)snapshot;
-    json_decref(own->batch.commit);
+    batch_close(&own->batch);
     arena_free(&own->arena);
     free(own);
 }

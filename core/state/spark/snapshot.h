@@ -15,6 +15,12 @@ struct spark_snapshot {
     struct arena arena;
 };
 
+/* The operators that have stores. One more follows them, which position.h describes. */
+static inline size_t stateful_count(const struct snapshot *snapshot)
+{
+    return snapshot->operator_count - 1;
+}
+
 int spark_open_batch(const char *folder, int64_t number, struct snapshot **snapshot);
 void spark_close(struct snapshot *snapshot);
 bool spark_exists(const struct snapshot *snapshot);

@@ -142,7 +142,7 @@ static void want_all(struct fetch *fetch, const void *context)
 {
     const struct spark_snapshot *snapshot = context;
     restart_want(fetch, &snapshot->batch);
-    for (size_t i = 0; i < snapshot->base.operator_count; i++) {
+    for (size_t i = 0; i < stateful_count(&snapshot->base); i++) {
         const struct state_operator *op = &snapshot->base.operators[i];
         const struct stored_operator *stored = op->engine_data;
         want_verified(fetch, next_metadata_of(op).text);
@@ -157,8 +157,8 @@ void spark_verify(struct snapshot *snapshot, struct findings *findings)
     if (fetch_in_rounds(snapshot->place, want_all, snapshot) < 0)
         return;
     struct state_settings settings = restart_verify(&((struct spark_snapshot *)snapshot)->batch,
-                                                    snapshot->operator_count > 0, findings);
-    for (size_t i = 0; i < snapshot->operator_count; i++) {
+                                                    stateful_count(snapshot) > 0, findings);
+    for (size_t i = 0; i < stateful_count(snapshot); i++) {
         findings->op = &snapshot->operators[i];
         verify_operator(&settings, findings->op);
     }

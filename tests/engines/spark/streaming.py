@@ -114,7 +114,7 @@ class Streaming(unittest.TestCase):
         cls.states = [
             (name, batch, state) for name in CASES for batch in BATCHES_READ
             for state in map(json.loads, blockfs_state("list", "--json", "--batch", batch, cls.folder / name))
-            if state["kind"] != "INDEX"]
+            if state["kind"] not in ("INDEX", "OFFSETS", "WATERMARK")]
         cls.answers = answers_of_spark(app, [question_for(cls.folder / name, *rest) for name, *rest in cls.states])
 
     def dump(self, name, batch, state, *more):
