@@ -58,6 +58,39 @@ StateTest(state_spark_restart, check_passes_what_a_restart_does_without)
     }
 }
 
+/* Spark 4.1.2 failed to restart after each of these harms. */
+StateTest(state_spark_restart, check_reads_the_files_of_each_source)
+{
+    static const char *const cases[][2] = {
+        {"cp 0/2 0/4", "sources/0/3.compact is missing"},
+        {"cp 0/2 0/3", "sources/0/3.compact is missing"},
+        {"cp 0/1.compact 0/0.compact", "sources/0/2.compact is missing"},
+        {"truncate -s -5 0/1.compact", "sources/0/1.compact is damaged"},
+        {"sed -i 's/,.batchId.:2//' 0/2", "lacks its file's time or batch"},
+        {"mkdir 1; head -c 20 0/0 > 1/0", "sources/1/0 is damaged"},
+        {": > 2/0", "sources/2/0 is damaged: it is empty"},
+        {"truncate -s 3 2/0", "sources/2/0 is damaged: it is cut short"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        harm(COLLECTED, text("cd sources; %s", cases[i][0]));
+        assert_check_fails(cases[i][1]);
+    }
+    harm(COLLECTED, "rm sources/0/0; printf v1 > sources/0/2");
+    assert_text(sh("blockfs state check --json copy"), "");
+}
+
+StateTest(state_spark_restart, kafkas_initial_offsets_are_needed_until_a_batch_has_finished)
+{
+    harm(AGGREGATE, "sed -i '3s/.*/{\"a\":{\"0\":7}}/' offsets/*; rm sources/0/*;"
+                    " printf '\\0v1\\n{\"a\":{\"0\":5}}' > sources/0/0");
+    assert_text(sh("blockfs state check --json copy"), "");
+    sh("truncate -s -2 copy/sources/0/0");
+    assert_text(sh("blockfs state check --json copy > found && jq -r .problem found"),
+                "initial_offsets");
+    sh("rm copy/commits/* copy/offsets/[1-3]");
+    assert_check_fails("sources/0/0 is damaged");
+}
+
 StateTest(state_spark_restart, a_query_in_its_first_batch_passes_if_its_files_are_sound)
 {
     const char *first_batch = "rm commits/* offsets/[1-3] sources/0/[1-3]";

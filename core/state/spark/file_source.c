@@ -1,8 +1,8 @@
 /*
  * The log in which a source of files notes which files each batch took.
  *
- *     sources/SOURCE/N            v1, then a line {"path":…} for each file
- *     sources/SOURCE/N.compact    the same, with the files of all batches up to N
+ *     sources/SOURCE/N            v1, then a line {"path":…,"timestamp":…,"batchId":…} for each
+ * file sources/SOURCE/N.compact    the same, with the files of all batches up to N
  */
 
 #include "base/cancel.h"
@@ -10,9 +10,13 @@
 #include "state/spark/files.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
+
+#define COMPACT_SUFFIX ".compact"
 
 enum {
-    MAX_LINE_SIZE = 64 << 10 /* it holds one path */
+    MAX_LINE_SIZE = 64 << 10, /* it holds one path */
+    MAX_FIRST_FILE_SIZE = 64 << 20
 };
 
 static int verify_line(const char *path, struct bytes line, bool is_first)
@@ -23,6 +27,9 @@ static int verify_line(const char *path, struct bytes line, bool is_first)
     int error = json_object_parse(path, line, &entry);
     if (!error && !json_is_string(json_object_get(entry, "path")))
         return file_is_damaged(path, "a line names no file");
+    if (!error && !(json_is_number(json_object_get(entry, "timestamp")) &&
+                    json_is_number(json_object_get(entry, "batchId"))))
+        return file_is_damaged(path, "a line lacks its file's time or batch");
     return error ? error : cancel_check();
 }
 
@@ -48,32 +55,67 @@ static int verify_file(const char *path)
     return !error && is_first ? file_is_damaged(path, "it is empty") : error;
 }
 
-static struct path file_of(const char *folder, int64_t number, bool *is_compact)
+/* The files that a restart reads. */
+struct log_range {
+    const char *folder;
+    int64_t last;
+    int64_t interval; /* between compactions; INT64_MAX if there has been none */
+};
+
+static int64_t first_of(const struct log_range *range)
 {
-    struct path compact = path_of("%s/%" PRId64 ".compact", folder, number);
-    *is_compact = io_exists(compact.text);
-    return *is_compact ? compact : path_of("%s/%" PRId64, folder, number);
+    return MAX(0, (range->last + 1) / range->interval * range->interval - 1);
 }
 
-/* The source notes files before a batch takes them, so its log may be ahead of the offsets. */
-static int64_t end_of_log(const char *folder, int64_t number)
+static struct path file_of(const struct log_range *range, int64_t number)
 {
-    bool is_compact;
-    while (number < INT64_MAX && io_stat(file_of(folder, number + 1, &is_compact).text, NULL) == 0)
-        number++;
-    return number;
+    return path_of("%s/%" PRId64 "%s", range->folder, number,
+                   (number + 1) % range->interval == 0 ? COMPACT_SUFFIX : "");
+}
+
+/*
+ * The source notes files before a batch takes them, so its log may be ahead of the offsets. Spark
+ * takes the interval from the two newest compactions. With only one, a setting that it does not
+ * record picks a divisor of the interval that is taken here, which needs the fewest compactions.
+ */
+static int find_range(struct log_range *range)
+{
+    struct io_listing listing;
+    int64_t newest = -1, previous = -1;
+    int error = io_list(range->folder, &listing);
+    for (size_t i = 0; i < listing.count; i++) {
+        char *suffix = strchr(listing.names[i], '.');
+        bool is_compact = suffix && strcmp(suffix, COMPACT_SUFFIX) == 0;
+        if (is_compact)
+            *suffix = '\0';
+        int64_t number = checkpoint_number("", listing.names[i]);
+        range->last = MAX(range->last, number);
+        if (is_compact && number != newest) {
+            previous = MAX(previous, MIN(newest, number));
+            newest = MAX(newest, number);
+        }
+    }
+    io_listing_free(&listing);
+    range->interval = newest < 0 ? INT64_MAX : newest - previous;
+    return error == -ENOENT ? 0 : file_failure(range->folder, error);
 }
 
 int file_source_verify(const char *folder, int64_t number, struct fetch *fetch)
 {
-    bool is_compact = false;
-    int error = 0;
-    for (number = end_of_log(folder, number); number >= 0 && !is_compact && !error; number--) {
-        struct path path = file_of(folder, number, &is_compact);
-        if (fetch)
-            error = want_required(fetch, path.text);
-        else
-            error = verify_file(path.text);
+    struct log_range range = {folder, .last = MIN(number, INT64_MAX - 2)};
+    int error = find_range(&range);
+    for (number = range.last; number >= first_of(&range) && !error; number--) {
+        struct path path = file_of(&range, number);
+        error = fetch ? want_required(fetch, path.text) : verify_file(path.text);
     }
     return error;
+}
+
+bool file_source_has_log(const char *folder)
+{
+    struct builder text = {.start = NULL};
+    bool is_log = io_read(path_of("%s/0", folder).text, MAX_FIRST_FILE_SIZE, &text) == 0 &&
+                  bytes_start_with(built(&text), bytes_of("v1\n{\"path\":"));
+    builder_free(&text);
+    return is_log;
 }

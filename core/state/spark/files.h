@@ -53,3 +53,9 @@ int want_required(struct fetch *fetch, const char *path);
  * `fetch`, it only wants those files.
  */
 int file_source_verify(const char *folder, int64_t number, struct fetch *fetch);
+
+/* Whether a source's folder starts such a log. No error is raised. */
+bool file_source_has_log(const char *folder);
+
+/* Reads where a source with Kafka's offsets, or else a rate's, began, if it has noted that. */
+int source_start_verify(const char *folder, bool is_kafka);

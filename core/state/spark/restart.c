@@ -5,7 +5,9 @@
 #include "state/spark/snapshot.h"
 
 #include "base/error.h"
+#include "state/spark/position.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 
@@ -94,26 +96,91 @@ static void compare_sources(const struct offsets *earlier, const struct offsets 
     }
 }
 
+static struct path source_folder(const char *checkpoint, size_t source)
+{
+    return path_of("%s/sources/%zu", checkpoint, source);
+}
+
+/* Once a batch has finished, only one trigger makes Spark read them. */
+static void warn_of_initial_offsets(const char *folder, struct findings *findings)
+{
+    struct error_catch damage = {.visit = NULL};
+    error_catch(&damage);
+    int error = source_start_verify(folder, true);
+    error_release(&damage);
+    if (error == -EIO)
+        findings_add(findings, SEVERITY_WARNING, "initial_offsets",
+                     "%s; a source of Kafka needs it only with Trigger.AvailableNow",
+                     damage.first.cause);
+    else if (error)
+        error_explain(error, "%s", damage.first.cause);
+}
+
+static bool is_number(struct bytes line)
+{
+    size_t digits = 0;
+    while (digits < line.size && isdigit(line.start[digits]))
+        digits++;
+    return digits == line.size;
+}
+
+/* The form of a source's offset is all that tells its kind. */
+static void verify_source(const char *folder, const struct offsets *offsets, struct bytes line,
+                          bool is_first_batch, struct findings *findings)
+{
+    json_auto_t *offset = NULL;
+    parse_offset(offsets->path.text, line, &offset);
+    int64_t number = log_offset_in(offsets, line);
+    bool is_kafka = offset_is_by_partition(offset);
+    if (number >= 0 || (bytes_equal(line, bytes_of("-")) && file_source_has_log(folder)))
+        file_source_verify(folder, number, NULL);
+    else if (is_kafka && !is_first_batch)
+        warn_of_initial_offsets(folder, findings);
+    else if (is_kafka || is_number(line))
+        source_start_verify(folder, is_kafka);
+}
+
 /*
- * A source that the query uses twice has two equal lines and one folder. So after a repeated line,
- * a line's number is that of its folder only if there is a folder for each.
+ * How many sources, from the first, are sure to have the folder of their own number. A source that
+ * the query uses twice has two equal lines and one folder. So after a repeated line, that holds
+ * only if there is a folder for each.
  */
-static void verify_source_logs(const char *folder, const struct offsets *offsets,
-                               struct fetch *fetch)
+static size_t sure_source_count(const char *folder, const struct offsets *offsets)
 {
     size_t count = offsets_source_count(offsets);
-    bool has_folder_each = io_exists(path_of("%s/sources/%zu", folder, count - 1).text);
+    if (io_exists(source_folder(folder, count - 1).text))
+        return count;
     json_auto_t *seen = json_object();
     struct bytes rest = offsets->sources;
     for (size_t i = 0; i < count; i++) {
         struct bytes line = take_line(&rest);
         json_object_setn_new_nocheck(seen, (const char *)line.start, line.size, json_null());
-        if (!has_folder_each && json_object_size(seen) <= i)
-            return;
-        int64_t number = log_offset_in(offsets, line);
-        if (number >= 0 &&
-            file_source_verify(path_of("%s/sources/%zu", folder, i).text, number, fetch) < 0)
-            return;
+        if (json_object_size(seen) <= i)
+            return i;
+    }
+    return count;
+}
+
+static void verify_sources(const char *folder, const struct offsets *offsets, int64_t batch,
+                           struct findings *findings)
+{
+    bool is_first_batch = batch == 0 && !io_exists(log_path_of(folder, "commits", 0).text);
+    struct bytes rest = offsets->sources;
+    for (size_t i = 0, count = sure_source_count(folder, offsets); i < count; i++)
+        verify_source(source_folder(folder, i).text, offsets, take_line(&rest), is_first_batch,
+                      findings);
+}
+
+static void want_sources(struct fetch *fetch, const char *folder, const struct offsets *offsets)
+{
+    struct bytes rest = offsets->sources;
+    for (size_t i = 0, count = sure_source_count(folder, offsets); i < count; i++) {
+        struct path source = source_folder(folder, i);
+        int64_t number = log_offset_in(offsets, take_line(&rest));
+        if (number >= 0)
+            file_source_verify(source.text, number, fetch);
+        else
+            want_verified(fetch, path_of("%s/0", source.text).text);
     }
 }
 
@@ -152,7 +219,7 @@ static void verify_both_offsets(const char *folder, int64_t number, bool has_sta
     else if (number > 0)
         verify_earlier(folder, number - 1, is_whole ? &newest : NULL);
     if (is_whole)
-        verify_source_logs(folder, &newest, NULL);
+        verify_sources(folder, &newest, number, findings);
     offsets_free(&newest);
 }
 
@@ -191,7 +258,7 @@ void restart_want(struct fetch *fetch, const struct batch *batch)
         want_required(fetch, log_path_of(folder, "offsets", newest - 1).text);
     if (want_verified(fetch, log_path_of(folder, "offsets", newest).text) &&
         offsets_read(folder, newest, &offsets) == 0)
-        verify_source_logs(folder, &offsets, fetch);
+        want_sources(fetch, folder, &offsets);
     offsets_free(&offsets);
 }
 
