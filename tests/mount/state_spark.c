@@ -31,6 +31,30 @@ StateTest(state_spark, each_value_of_a_buffer_has_a_name_of_its_own)
                 "[\"count\",\"sum\",\"isEmpty\",\"sum_2\",\"count_2\",\"max\",\"buf\"]");
 }
 
+/* The fixture's README has the query and its input. buf_5 is that of percentile(). */
+StateTest(state_spark, collected_values_stand_beside_their_buffers)
+{
+    const char *values = "map_values([.guessed_type, .values])";
+    const char *first =
+        "{\"buf\":[\"ARRAY<STRING>\",[\"n1\",\"n-7\"]],\"buf_2\":[\"ARRAY<INT>\",[1,-7]],"
+        "\"buf_3\":[\"ARRAY<DOUBLE>\",[1.5,-10.5]],"
+        "\"buf_4\":[\"ARRAY<STRUCT<_c0: STRING, _c1: INT>>\","
+        "[{\"_c0\":\"alice\",\"_c1\":1},{\"_c0\":\"alice\",\"_c1\":-7}]],"
+        "\"buf_6\":[\"ARRAY<BIGINT>\",[1709200800000000,1709200800000000]]}";
+    assert_text(sh("blockfs state dump --batch 0 --key alice " COLLECTED
+                   " | jq -c '.collected | %s'",
+                   values),
+                first);
+    assert_text(sh("blockfs state diff --batch 0 --later-batch 1 " COLLECTED
+                   " | jq -c 'select(.key.k == \"alice\").old_collected | %s'",
+                   values),
+                first);
+    assert_text(sh("blockfs state dump --key bob " COLLECTED
+                   " | jq -c '[.value.buf, .collected.buf.values]'"),
+                "[\"AAAAAAAAAAAIAAAAEAAAAAAAAAAAAAAA\",[]]");
+    assert_text(sh("blockfs state dump " WINDOWS " | jq 'has(\"collected\")' | uniq"), "false");
+}
+
 StateTest(state_spark, top_adds_up_all_entries_of_what_was_grouped_by)
 {
     const char *top = "blockfs state list --json --top 100";

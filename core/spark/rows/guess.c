@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/utf8.h"
 #include "spark/rows/known.h"
+#include "spark/sql/looks.h"
 #include "spark/sql/row_json.h"
 
 #include <errno.h>
@@ -18,9 +18,6 @@ enum {
     MOST_TRIES = 16,       /* of slots that could be a row's first variable one */
     MOST_DAMAGED_ROWS = 2, /* more misfits than this suggest another layout, and not damage */
 };
-
-/* As an INT this is negative. Few BIGINTs come so close to 2^32 without passing it. */
-#define LEAST_NEGATIVE_INT UINT32_C(0xf0000000)
 
 static const struct sql_type void_type = {.kind = SQL_VOID};
 static const struct sql_type int_type = {.kind = SQL_INT};
@@ -139,29 +136,6 @@ size_t guess_column_count(const struct row_sample *sample)
         lead = count == leader ? lead + 1 : lead - 1;
     }
     return leader;
-}
-
-/* An array, a map or a struct may be valid UTF-8 too, but is padded, and full of zeros. */
-bool looks_like_text(struct bytes bytes)
-{
-    size_t zeros = 0;
-    size_t at = 0;
-    while (at < bytes.size && (int8_t)bytes.start[at] > 0) /* Most text is ASCII. */
-        at++;
-    for (size_t size; at < bytes.size; at += size) {
-        uint32_t character;
-        if ((size = utf8_decode(bytes.start + at, bytes.size - at, &character)) == 0)
-            return false;
-        zeros += character == 0;
-    }
-    return zeros < 3 || (bytes.size % 8 != 0 && zeros < at / 4);
-}
-
-bool looks_like_double(uint64_t word)
-{
-    int exponent = (int)(word >> 52 & 0x7ff) - 1023;
-    bool is_special = exponent == 1024 && word << 13 == 0; /* an infinity, or Java's NaN */
-    return abs(exponent) < 100 || is_special;
 }
 
 /* As a double, a small integer would be subnormal, or a NaN that Java does not make. */

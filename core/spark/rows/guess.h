@@ -28,9 +28,3 @@ uint64_t guess_cost(const struct row_sample *sample);
 
 /* As sql_put_row(), but a null of any column may have reserved room. Raises -EBADMSG. */
 int guess_put_loosely(struct builder *out, const struct sql_type *schema, struct bytes row);
-
-/* Whether the bytes of a value are text, and not binary, an array, a map or a struct. */
-bool looks_like_text(struct bytes bytes);
-
-/* Whether these are the bits of a double such as people use, which few integers resemble. */
-bool looks_like_double(uint64_t word);

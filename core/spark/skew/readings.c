@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "spark/rows/guess.h"
 #include "spark/rows/known.h"
+#include "spark/sql/looks.h"
 #include "spark/sql/row_json.h"
 #include "spark/sql/spelling.h"
 

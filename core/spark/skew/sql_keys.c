@@ -1,7 +1,7 @@
 /* Reads the key of each of Spark SQL's rows, and checks it against the row's reducer. */
-#include "spark/rows/guess.h"
 #include "spark/rows/sql_shuffle.h"
 #include "spark/skew/census.h"
+#include "spark/sql/looks.h"
 
 #include <errno.h>
 

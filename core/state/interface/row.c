@@ -5,7 +5,7 @@
 bool row_is_out_of_memory(const struct row *row)
 {
     return row->key.has_failed || row->namespace.has_failed || row->item.has_failed ||
-           row->value.has_failed || row->row_kinds.has_failed;
+           row->value.has_failed || row->collected.has_failed || row->row_kinds.has_failed;
 }
 
 void row_free(struct row *row)
@@ -14,6 +14,7 @@ void row_free(struct row *row)
     builder_free(&row->namespace);
     builder_free(&row->item);
     builder_free(&row->value);
+    builder_free(&row->collected);
     builder_free(&row->row_kinds);
 }
 
@@ -28,7 +29,8 @@ static inline void put_label(struct builder *out, const char *prefix, const char
 
 void row_put_value(const struct row *row, const char *prefix, struct builder *out)
 {
-    if (!prefix[0] && !row->has_timestamp && !row->value_bytes.start && !row->is_rest_of_list) {
+    if (!prefix[0] && !row->has_timestamp && !row->value_bytes.start && !row->is_rest_of_list &&
+        row->collected.size == 0) {
         /* Nearly every row of a dump is such, and its constant text is copied in one piece. */
         put_string(out, ",\"value\":");
         put_bytes(out, row->value.start, row->value.size);
@@ -47,6 +49,10 @@ void row_put_value(const struct row *row, const char *prefix, struct builder *ou
         json_put_hex(out, row->value_bytes);
     else
         put_string(out, "null");
+    if (row->collected.size > 0) {
+        put_label(out, prefix, "collected");
+        put_bytes(out, row->collected.start, row->collected.size);
+    }
     if (row->is_rest_of_list) {
         put_label(out, prefix, "rest_of_list");
         put_string(out, "true");

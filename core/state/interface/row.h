@@ -22,7 +22,8 @@ struct row {
     struct builder namespace; /* such as a window */
     struct builder item;      /* a map's key, or the position in a list */
     struct builder value;
-    bool has_timestamp; /* of the last access, in a state with a TTL */
+    struct builder collected; /* the values in its buffers of bytes; mostly empty */
+    bool has_timestamp;       /* of the last access, in a state with a TTL */
     int64_t timestamp;
     bool is_decoded; /* all of it; a part that is not decoded is null, or {"@hex": …} */
 
@@ -47,8 +48,8 @@ struct row {
 };
 
 /*
- * Appends ,"value":…,"ttl_timestamp":…,"value_hex":… and, if it is true, ,"rest_of_list":true with
- * a prefix before each name.
+ * Appends ,"value":…,"ttl_timestamp":…,"value_hex":… and, if they apply, ,"collected":… and
+ * ,"rest_of_list":true with a prefix before each name.
  */
 void row_put_value(const struct row *row, const char *prefix, struct builder *out);
 

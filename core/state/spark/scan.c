@@ -1,6 +1,7 @@
 /* Reads one state in one partition. */
 #include "base/error.h"
 #include "spark/sql/row_json.h"
+#include "state/spark/collected.h"
 #include "state/spark/engine.h"
 #include "state/spark/pattern.h"
 #include "state/spark/snapshot.h"
@@ -148,6 +149,9 @@ static bool decode_value(struct spark_scan *scan, struct row *row)
     bool is_decoded = entry_take_value(scan->codec, &scan->rest, value) && schema &&
                       sql_put_row(&row->value, schema, *value) == 0;
     row->value_bytes = is_decoded ? (struct bytes){NULL, 0} : *value;
+    row->collected.size = 0;
+    if (is_decoded && scan->codec->may_collect)
+        put_collected(&row->collected, schema, *value);
     return is_decoded;
 }
 
