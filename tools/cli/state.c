@@ -11,8 +11,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define LIST_NEEDS "one snapshot, or without --top two"
 #define DIFF_NEEDS "two snapshots, or a job and --later-batch"
@@ -116,8 +114,7 @@ static int write_lines(struct bytes lines)
 static void buffer_output(void)
 {
     static char buffer[256 * 1024];
-    struct stat output;
-    if (fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode))
+    if (ftello(stdout) >= 0) /* not a pipe or a terminal, whose reader is waiting */
         setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
 }
 

@@ -118,7 +118,8 @@ static void dump_operator(struct dump *dump, const struct state_operator *op)
     dump->op = op;
     dump->next_partition = 0;
     run_on_cores(op->snapshot->engine->dumps_in_parallel ? MAX_THREADS : 1, dump_partitions, dump);
-    struct worker worker = {.dump = dump, .turn = {&dump->turns, dump->turns.current}};
+    struct worker worker = {.dump = dump,
+                            .turn = {.turns = &dump->turns, .number = dump->turns.current}};
     for (size_t i = 0; i < op->unkeyed_count; i++)
         if (query_reads_unkeyed(dump->query, &op->unkeyed[i]))
             dump_rows(&worker, &op->unkeyed[i], EVERYTHING);
