@@ -74,8 +74,13 @@ struct facts catalog_look_up(const struct url *url)
 {
     const char *rest;
     const struct node *node = nearest(url, &rest);
-    if (!*rest)
+    if (!*rest && node->facts.presence != PRESENCE_UNKNOWN)
         return node->facts;
+    /* A node that is only on the way to another says nothing itself. */
+    if (!*rest)
+        node = node->parent;
+    while (node != &top && node->facts.presence == PRESENCE_UNKNOWN && !node->facts.is_listed)
+        node = node->parent;
     if (node->facts.presence == PRESENCE_FILE)
         return (struct facts){.presence = PRESENCE_BELOW_FILE};
     return (struct facts){.presence = node->facts.is_listed ? PRESENCE_MISSING : PRESENCE_UNKNOWN};
@@ -86,7 +91,7 @@ void catalog_names(const struct url *url, struct builder *names)
     const char *rest;
     const struct node *folder = nearest(url, &rest);
     for (const struct node *node = *rest ? NULL : folder->children; node; node = node->hh.next)
-        if (node->facts.presence != PRESENCE_MISSING)
+        if (node->facts.presence == PRESENCE_FILE || node->facts.presence == PRESENCE_FOLDER)
             put_bytes(names, node->name, strlen(node->name) + 1);
 }
 
@@ -216,6 +221,8 @@ int catalog_add_listing(const struct url *url, enum list_mode mode, FILE *listin
         return error;
     }
     int error = add_entries(node, mode, listing);
+    if (mode == LIST_FILES)
+        return error;
     if (!error && !*url_key(url))
         mark_folders(node, (struct timespec){0});
     if (!error && mode == LIST_TREE)

@@ -112,6 +112,9 @@ int io_survey(const char *folder);
 int io_prefetch(const struct builder *paths);
 void io_want(struct builder *paths, const char *path);
 
+/* The same without copies: io_stat() then knows each file's size, or that there is no such file. */
+int io_probe(const struct builder *paths);
+
 /*
  * Forgets what was listed at and below `path`, and all failures. A copy is used again if the next
  * listing shows its file unchanged, and is removed if not.

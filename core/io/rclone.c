@@ -2,7 +2,6 @@
 
 #include "base/cancel.h"
 #include "base/file_io.h"
-#include "base/monotonic.h"
 
 #include <argz.h>
 #include <fcntl.h>
@@ -17,9 +16,9 @@
 #include <utlist.h>
 
 /* With these, a store that is down is given up in seconds, and a silent one in about a minute. */
-#define COMMON_FLAGS                                                                          \
-    "--config=", "--retries=1", "--low-level-retries=3", "--contimeout=10s", "--timeout=20s", \
-        "--use-server-modtime", "--log-format=", "--stats=0"
+#define COMMON_FLAGS                                                                         \
+    "--config=", "--retries=1", "--contimeout=10s", "--timeout=20s", "--use-server-modtime", \
+        "--log-format=", "--stats=0"
 
 enum {
     EXIT_NO_FOLDER = 3, /* rclone's */
@@ -40,7 +39,7 @@ struct run {
     size_t log_seen;
     bool has_changes; /* a file vanished or changed */
     bool has_error;   /* of any other kind */
-    int64_t progress_ms;
+    int idle_polls;   /* not a time, which would pass while the user has us stopped */
     uint64_t bytes_read;
     struct run *next;
 };
@@ -147,9 +146,9 @@ static bool has_stalled(struct run *run)
     uint64_t bytes_read = strtoull(text + strlen("rchar:"), NULL, 10);
     if (!is_known || bytes_read > run->bytes_read + STALL_BYTES) {
         run->bytes_read = bytes_read;
-        run->progress_ms = monotonic_ms();
+        run->idle_polls = 0;
     }
-    return monotonic_ms() - run->progress_ms > STALL_SECONDS * INT64_C(1000);
+    return ++run->idle_polls > STALL_SECONDS * 1000 / POLL_MS;
 }
 
 static void look_at_new_lines(struct run *run)
@@ -171,7 +170,6 @@ static void look_at_new_lines(struct run *run)
 /* Returns zero when the process closes its log, and else why it should be ended. */
 static int watch(struct run *run, int log, bool ends_at_error)
 {
-    run->progress_ms = monotonic_ms();
     while (!(ends_at_error && run->has_error) && !run->log.has_failed) {
         char chunk[4096];
         if (cancel_check())
@@ -200,7 +198,7 @@ static int judge(struct run *run, int ending, const char *program, struct error 
     if (ending == -EINTR)
         return ending;
     if (ending == -ETIMEDOUT)
-        return store_failure(why, "timed out: the store sent nothing for %d seconds",
+        return store_failure(why, "the connection timed out: the store sent nothing for %d seconds",
                              STALL_SECONDS);
     if (!ending && exited_with(run, 0))
         return 0;
@@ -268,14 +266,23 @@ static void close_streams(const struct run *run)
         close(run->output);
 }
 
+static int take_output(struct run *run, FILE **listing, struct error *why)
+{
+    if (!(*listing = fdopen(run->output, "r")))
+        return store_failure(why, "there is no memory for a listing");
+    rewind(*listing);
+    run->output = -1;
+    return 0;
+}
+
 /* A slash at the end saves the HEAD request for a file of that name, whose failure has no cause. */
 int rclone_list(const struct url *url, enum list_mode mode, FILE **listing, struct error *why)
 {
     static const char *const flags[] = {
         [LIST_FOLDER] = "--max-depth=1", [LIST_TREE] = "--recursive", [LIST_ITSELF] = "--stat"};
     struct path remote = remote_of(url, url_key(url), mode == LIST_ITSELF ? "" : "/");
-    const char *arguments[] = {"rclone",    "lsjson",    COMMON_FLAGS, "--no-mimetype",
-                               flags[mode], remote.text, NULL};
+    const char *arguments[] = {"rclone",        "lsjson",    COMMON_FLAGS, "--low-level-retries=3",
+                               "--no-mimetype", flags[mode], remote.text,  NULL};
     struct run run = {.arguments = arguments};
     int error = open_streams(&run, bytes_of(""), why);
     error = error ? error : run_rclone(url, &run, false, why);
@@ -284,12 +291,22 @@ int rclone_list(const struct url *url, enum list_mode mode, FILE **listing, stru
         error = url->kind == STORE_HDFS || mode == LIST_ITSELF
                     ? -ENOENT
                     : store_failure(why, "the store has no bucket named %s", url->authority);
-    if (!error && !(*listing = fdopen(run.output, "r")))
-        error = store_failure(why, "there is no memory for a listing");
-    if (!error) {
-        rewind(*listing);
-        run.output = -1;
-    }
+    error = error ? error : take_output(&run, listing, why);
+    close_streams(&run);
+    return error;
+}
+
+int rclone_list_files(const struct url *url, struct bytes keys, FILE **listing, struct error *why)
+{
+    struct path remote = remote_of(url, "", "");
+    const char *arguments[] = {
+        "rclone",        "lsjson",        COMMON_FLAGS,   "--low-level-retries=3",
+        "--no-mimetype", "--recursive",   "--files-only", "--files-from-raw=-",
+        "--no-traverse", "--checkers=64", remote.text,    NULL};
+    struct run run = {.arguments = arguments};
+    int error = open_streams(&run, keys, why);
+    error = error ? error : run_rclone(url, &run, true, why);
+    error = error ? error : take_output(&run, listing, why);
     close_streams(&run);
     return error;
 }
@@ -299,21 +316,23 @@ int rclone_copy(const struct url *url, struct bytes keys, const char *folder, bo
                 struct error *why)
 {
     struct path remote = remote_of(url, "", "");
-    const char *arguments[] = {"rclone",
-                               "copy",
-                               COMMON_FLAGS,
-                               "--files-from-raw=-",
-                               "--no-traverse",
-                               "--no-check-dest",
-                               "--transfers=64",
-                               "--checkers=64",
-                               "--buffer-size=0",
-                               "--no-unicode-normalization",
-                               "--local-encoding=Slash,Ctl,Del,Dot",
-                               is_hasty ? "--s3-no-head-object=true" : "--s3-no-head-object=false",
-                               remote.text,
-                               folder,
-                               NULL};
+    const char *arguments[] = {
+        "rclone",
+        "copy",
+        COMMON_FLAGS,
+        "--low-level-retries=2", /* it applies at several levels, and they multiply */
+        "--files-from-raw=-",
+        "--no-traverse",
+        "--no-check-dest",
+        "--transfers=64",
+        "--checkers=64",
+        "--buffer-size=0",
+        "--no-unicode-normalization",
+        "--local-encoding=Slash,Ctl,Del,Dot",
+        is_hasty ? "--s3-no-head-object=true" : "--s3-no-head-object=false",
+        remote.text,
+        folder,
+        NULL};
     struct run run = {.arguments = arguments};
     int error = open_streams(&run, keys, why);
     error = error ? error : run_rclone(url, &run, true, why);

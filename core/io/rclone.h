@@ -14,6 +14,7 @@ enum list_mode {
     LIST_FOLDER,
     LIST_TREE,
     LIST_ITSELF, /* the one entry of a file, or anything else if it is none */
+    LIST_FILES,  /* only by rclone_list_files() */
 };
 
 /*
@@ -21,6 +22,9 @@ enum list_mode {
  * listing or -ENOENT.
  */
 int rclone_list(const struct url *url, enum list_mode mode, FILE **listing, struct error *why);
+
+/* The same for those of `keys`, one on a line, that are files. Paths are from the root of `url`. */
+int rclone_list_files(const struct url *url, struct bytes keys, FILE **listing, struct error *why);
 
 /*
  * Copies each of `keys`, one on a line, from the root of `url` to FOLDER/KEY. One that does not

@@ -2,8 +2,8 @@
  * The files of remote stores: rclone lists them into the catalog, and copies those that are read.
  *
  * The lock guards the catalog, the copies and the failures. It is let go while rclone runs, so two
- * threads may ask for the same thing, and the first answer stands. Each static function but those
- * of `remote_stores` is called with it held.
+ * threads may ask for the same thing, and the first answer stands. Functions above the calls of
+ * io.h are called with it held, except for io_failure().
  */
 #include "base/text.h"
 #include "io/copies.h"
@@ -53,14 +53,16 @@ int io_failure(struct error *why)
 
 /* ---- Listing ---- */
 
-static int list_once(const struct url *url, enum list_mode mode)
+/* `keys` are for LIST_FILES. */
+static int list_keys(const struct url *url, enum list_mode mode, struct bytes keys)
 {
     struct error why;
     FILE *listing;
     if (has_failed(url))
         return IO_STORE_FAILED;
     pthread_mutex_unlock(&lock);
-    int error = rclone_list(url, mode, &listing, &why);
+    int error = mode == LIST_FILES ? rclone_list_files(url, keys, &listing, &why)
+                                   : rclone_list(url, mode, &listing, &why);
     pthread_mutex_lock(&lock);
     if (!error) {
         error = catalog_add_listing(url, mode, listing);
@@ -70,6 +72,11 @@ static int list_once(const struct url *url, enum list_mode mode)
                 store_failure(&why, "cannot take in rclone's listing: %s", strerrordesc_np(-error));
     }
     return error == IO_STORE_FAILED ? note_failure(url, &why) : error;
+}
+
+static int list_once(const struct url *url, enum list_mode mode)
+{
+    return list_keys(url, mode, bytes_of(""));
 }
 
 /*
@@ -198,20 +205,55 @@ static const char *next_path(struct bytes paths, const char *path)
     return argz_next((const char *)paths.start, paths.size, path);
 }
 
+static bool parse_under(const struct url *root, const char *path, struct url *url)
+{
+    return !url_parse(path, url) && *url_key(url) &&
+           path_contains(url_root(root).text, url->path.text);
+}
+
+static void put_key(struct builder *keys, const struct url *url)
+{
+    put_string(keys, url_key(url));
+    put_byte(keys, '\n');
+}
+
+static bool is_unknown(const struct url *url)
+{
+    return catalog_look_up(url).presence == PRESENCE_UNKNOWN;
+}
+
+/* Looks up those of `paths` that have the root of `any`. */
+static int probe_in(const struct url *any, struct bytes paths)
+{
+    struct builder keys = {.start = NULL};
+    struct url root;
+    struct url url;
+    url_parse(url_root(any).text, &root);
+    for (const char *path = NULL; (path = next_path(paths, path));)
+        if (parse_under(&root, path, &url) && is_unknown(&url))
+            put_key(&keys, &url);
+    int error = keys.has_failed ? -ENOMEM : list_keys(&root, LIST_FILES, built(&keys));
+    /* Another thread may have forgotten more meanwhile, so only what was asked for is missing. */
+    char *rest = (char *)builder_string(&keys);
+    error = !error && keys.has_failed ? -ENOMEM : error;
+    for (const char *key; !error && *(key = strsep(&rest, "\n"));)
+        if (!url_parse(path_of("%s/%s", root.path.text, key).text, &url) && is_unknown(&url))
+            error = catalog_set(&url, (struct facts){.presence = PRESENCE_MISSING});
+    builder_free(&keys);
+    return error;
+}
+
 /* Only listed files can be fetched in haste, since only their sizes are known. */
 static void plan_round(struct round *round, struct bytes paths, bool is_first)
 {
-    struct path root = url_root(round->root);
     round->keys.size = 0;
     round->is_hasty = is_first;
     for (const char *path = NULL; (path = next_path(paths, path));) {
         struct url url;
-        if (url_parse(path, &url) || !path_contains(root.text, url.path.text) || !*url_key(&url) ||
-            !is_wanted(&url))
+        if (!parse_under(round->root, path, &url) || !is_wanted(&url))
             continue;
         round->is_hasty &= catalog_look_up(&url).presence == PRESENCE_FILE;
-        put_string(&round->keys, url_key(&url));
-        put_byte(&round->keys, '\n');
+        put_key(&round->keys, &url);
     }
 }
 
@@ -389,15 +431,27 @@ int io_survey(const char *folder)
     return leave(is_needed ? learn(&url, LIST_TREE) : 0);
 }
 
-int io_prefetch(const struct builder *paths)
+/* The first path that is due in each root starts a round for all of that root. */
+static int run_by_root(const struct builder *paths, bool (*is_due)(const struct url *url),
+                       int (*run)(const struct url *root, struct bytes paths))
 {
     int error = paths->has_failed ? -ENOMEM : 0;
     for (const char *path = NULL; !error && (path = next_path(built(paths), path));) {
         struct url url;
         if (!enter(path, &url))
-            error = leave(*url_key(&url) && is_wanted(&url) ? fetch_from(&url, built(paths)) : 0);
+            error = leave(*url_key(&url) && is_due(&url) ? run(&url, built(paths)) : 0);
     }
     return error;
+}
+
+int io_prefetch(const struct builder *paths)
+{
+    return run_by_root(paths, is_wanted, fetch_from);
+}
+
+int io_probe(const struct builder *paths)
+{
+    return run_by_root(paths, is_unknown, probe_in);
 }
 
 void io_forget(const char *path)

@@ -9,6 +9,7 @@
 #include "fs/session/unmount.h"
 #include "fs/views/computed.h"
 #include "io/io.h"
+#include "io/scratch.h"
 #include "store/disk/disk.h"
 
 #include <bsd/string.h>
@@ -231,9 +232,10 @@ static int resolve_watched(const struct mount_options *options, const char *moun
 static int resolve_event_log(const char *given, const char *mount_point, char event_log[PATH_MAX])
 {
     struct path located;
-    if (!io_locate(given, &located))
-        return error_explain(-ENOTSUP, "event log %s is not on this machine; give a path", given);
-    int error = io_resolve(located.text, event_log);
+    int error = io_accept(given, &located);
+    if (error)
+        return error;
+    error = io_resolve(located.text, event_log);
     return error ? error_with_errno(error, "cannot use event log %s", given)
                  : mount_point_check_outside(mount_point, "event log", event_log);
 }
@@ -315,6 +317,7 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
     error = start_origins(driver.store, options, &app_files);
     if (error == 0)
         error = drive(&driver, options, on_ready);
+    scratch_end();
     int close_error = bfs_store_close(driver.store);
     if (close_error < 0)
         return error_with_errno(close_error, "store %s was not closed cleanly", store_path);

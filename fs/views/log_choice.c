@@ -9,6 +9,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#define KEPT_COPIES_SIZE (UINT64_C(256) << 20)
+
 /* Spark renames a log when its application ends. */
 static struct path current_name(const char *location)
 {
@@ -36,7 +38,9 @@ static int add_log(struct log_choice *choice, const struct event_log *log,
                    struct path_access *access)
 {
     for (size_t i = 0; i < log->file_count; i++) {
-        if (!vfs_is_operator(&access->caller) && path_access_check(access, log->files[i], R_OK) < 0)
+        /* A remote store is read with the mounter's credentials, so it says nothing of others. */
+        if (!vfs_is_operator(&access->caller) &&
+            (io_is_remote(log->files[i]) || path_access_check(access, log->files[i], R_OK) < 0))
             return error_explain(-EACCES, "user %u may not read %s", access->caller.uid,
                                  log->files[i]);
         struct io_status status;
@@ -51,6 +55,8 @@ static int add_log(struct log_choice *choice, const struct event_log *log,
 int log_choose(const char *location, const char *app, const struct caller *caller,
                struct log_choice *choice)
 {
+    io_forget(location);
+    io_trim(KEPT_COPIES_SIZE);
     *choice = (struct log_choice){current_name(location), 1};
     struct event_logs logs = {.first = NULL};
     struct path_access access = {.caller = *caller};

@@ -436,7 +436,7 @@ MountTest(events, name_what_is_wrong_with_a_log)
         {"notes", "is no Spark event log"},
         {"log.gz", "log.gz is packed with gzip; unpack it"},
         {"packed", "packed/log.tar is packed with tar"},
-        {"hdfs://namenode/logs", "copy the log here"},
+        {"ftp://namenode/logs", "blockfs reads paths, and URLs of"},
         {"/dev/null", "no regular file"},
         {"broken", "is damaged"},
     };

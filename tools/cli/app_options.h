@@ -9,6 +9,9 @@ extern struct live_settings app_settings;
 /* Calls `run`. If an operand is a URL, Ctrl-C or a closed pipe first lets its transfers end. */
 int run_sparing_apps(int (*run)(struct words operands), struct words operands);
 
+/* The same, and removes the copies of an event log, which may be NULL, however the command ends. */
+int run_with_log(const char *log, int (*run)(struct words operands), struct words operands);
+
 /* Rows for a command's table. */
 /* clang-format off */
 #define APP_OPTIONS                                                                                \

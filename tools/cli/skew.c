@@ -254,7 +254,7 @@ static int run(struct words operands)
 
 static int execute(struct words operands)
 {
-    return run_sparing_apps(run, operands);
+    return run_with_log(request.events_path, run, operands);
 }
 
 static const struct command_option options[] = {

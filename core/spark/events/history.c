@@ -84,6 +84,9 @@ static int choose_log(struct history *history, struct event_logs *logs,
     struct task_survey leading = {.agreeing = 0};
     const struct event_log *equal = NULL;
     *best = NULL;
+    int failure = event_logs_fetch(logs, history->app);
+    if (failure)
+        return failure;
     for (const struct event_log *log = shortlist_logs(logs, history); log; log = log->next_listed) {
         struct log_reading reading = {.log = log};
         struct task_survey survey;

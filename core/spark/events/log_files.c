@@ -3,8 +3,13 @@
 #include "base/error.h"
 #include "io/io.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
+
+enum {
+    MAX_FETCHED_LOGS = 100 /* to find one by what it holds */
+};
 
 static int list(const char *folder, struct io_listing *listing)
 {
@@ -25,7 +30,7 @@ static struct event_log *add_log(struct event_logs *logs, const char *path, size
     const char **files = arena_array(&logs->arena, most_files, sizeof *files);
     if (!log || !files)
         return NULL;
-    *log = (struct event_log){logs->first, path, .files = files};
+    *log = (struct event_log){logs->first, path, .files = files, .is_away = io_is_remote(path)};
     logs->first = log;
     return log;
 }
@@ -83,14 +88,15 @@ static void add_each(struct event_logs *logs, const struct io_listing *listing)
 int event_logs_find(const char *location, struct event_logs *logs)
 {
     struct path located;
-    if (!io_locate(location, &located))
-        return error_explain(-ENOTSUP,
-                             "%s is not on this machine: copy the log here, and give its path or "
-                             "file:///PATH",
-                             location);
-    struct io_listing listing;
+    int error = io_accept(location, &located);
+    if (error)
+        return error;
+    struct io_listing listing = {.count = 0};
+    error = io_survey(located.text);
+    if (!error && io_is_remote(located.text))
+        error = io_resolve(path_of("%s", located.text).text, located.text);
     const char *path = logs->path = kept(logs, located);
-    int error = list(path, &listing);
+    error = error ? error : list(path, &listing);
     if (error == -ENOTDIR && (error = io_stat(path, NULL)) == 0)
         add_file(logs, path);
     else if (!add_rolling(logs, path, &listing))
@@ -100,4 +106,43 @@ int event_logs_find(const char *location, struct event_logs *logs)
     if (error)
         return error_with_errno(error, "cannot read %s", path);
     return logs->first ? 0 : error_explain(-ENOENT, "found no event log in %s", path);
+}
+
+void event_log_want(const struct event_log *log, struct builder *paths)
+{
+    for (size_t i = 0; i < log->file_count; i++)
+        io_want(paths, log->files[i]);
+}
+
+/* Spark names a log by its application's id, which an attempt or a codec may follow. */
+static bool is_named_for(const struct event_log *log, const char *app)
+{
+    const char *found = strcasestr(basename(log->path), app);
+    return found && !isalnum((unsigned char)found[strlen(app)]);
+}
+
+int event_logs_fetch(struct event_logs *logs, const char *app)
+{
+    size_t count = 0;
+    bool has_named = false;
+    if (!io_is_remote(logs->path))
+        return 0;
+    for (const struct event_log *log = logs->first; log; log = log->next, count++)
+        has_named |= app && is_named_for(log, app);
+    if (!has_named && count > MAX_FETCHED_LOGS)
+        return error_explain(
+            -ENOTUNIQ, "%s has %zu logs, too many to fetch, and %s%s; give the right one",
+            logs->path, count, app ? "none is named for " : "the files name no application",
+            app ? app : "");
+    struct builder paths = {.start = NULL};
+    for (struct event_log *log = logs->first; log; log = log->next) {
+        if (!log->is_away || (has_named && !is_named_for(log, app)))
+            continue;
+        log->is_away = false;
+        logs->by_app = logs->by_output = (struct log_table){.clues = NULL};
+        event_log_want(log, &paths);
+    }
+    int error = io_prefetch(&paths);
+    builder_free(&paths);
+    return error ? error_with_errno(error, "cannot read %s", logs->path) : 0;
 }

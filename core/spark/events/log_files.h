@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/builder.h"
 
 struct event_log {
     struct event_log *next;
     const char *path;
     const char **files; /* in the order of their events */
     size_t file_count;
+    bool is_away; /* in a remote store, until event_logs_fetch() takes it for a candidate */
     bool is_in_progress;
     bool is_compacted; /* the history server has dropped the tasks of finished jobs */
 
@@ -37,3 +39,12 @@ struct event_logs {
 
 /* It reads only names. `location` is a path or a URL. A failure raises an error. */
 int event_logs_find(const char *location, struct event_logs *logs);
+
+/*
+ * Before a search among many logs: fetches the remote ones that are named for `app`, or all if none
+ * is, or if it is NULL. A failure raises an error.
+ */
+int event_logs_fetch(struct event_logs *logs, const char *app);
+
+/* Appends the log's files, for io_prefetch(). */
+void event_log_want(const struct event_log *log, struct builder *paths);

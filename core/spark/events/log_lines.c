@@ -207,7 +207,12 @@ static int read_file(struct log_reading *reading, const char *path)
 
 int log_read(struct log_reading *reading)
 {
-    int result = 0;
+    struct builder paths = {.start = NULL};
+    event_log_want(reading->log, &paths);
+    int result = io_prefetch(&paths);
+    builder_free(&paths);
+    if (result)
+        return error_with_errno(result, "cannot read %s", reading->log->path);
     for (size_t i = 0; result == 0 && i < reading->log->file_count; i++)
         result = read_file(reading, reading->log->files[i]);
     return MIN(result, 0);

@@ -58,6 +58,8 @@ static int choose_by_time(const struct event_logs *logs, const struct block_clue
 {
     *chosen = NULL;
     for (const struct event_log *log = logs->first; log; log = log->next) {
+        if (log->is_away)
+            continue;
         struct origin origin = {block, .log = log, .wants_end = true};
         struct error_catch caught = {.visit = NULL};
         error_catch(&caught);
@@ -89,6 +91,9 @@ static int choose_log(struct event_logs *logs, const struct block_clues *block,
     *chosen = logs->first;
     if (!logs->first->next)
         return 0;
+    int error = event_logs_fetch(logs, block->app);
+    if (error)
+        return error;
     if (block->app) {
         *chosen = shortlist_logs(logs, &(struct history){.app = block->app});
         if (!*chosen)

@@ -68,7 +68,7 @@ static void fill_table(struct event_logs *logs, int (*visit)(void *context, stru
         struct log_reading reading = {pass.log, visit, .context = &pass};
         struct error_catch caught = {.visit = NULL};
         error_catch(&caught);
-        int error = pass.log->failure ? 0 : log_read(&reading);
+        int error = pass.log->failure || pass.log->is_away ? 0 : log_read(&reading);
         error_release(&caught);
         if (error) {
             pass.log->failure =
@@ -93,7 +93,7 @@ struct list {
 
 static void list_log(struct list *list, struct event_log *log)
 {
-    if (log->failure || log->last_list == list->number)
+    if (log->failure || log->is_away || log->last_list == list->number)
         return;
     log->last_list = list->number;
     log->next_listed = NULL;
