@@ -103,6 +103,16 @@ void session_hold_signals(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
+bool session_is_told_to_stop(void *unused)
+{
+    (void)unused;
+    sigset_t signals = stop_signals();
+    sigset_t pending;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &signals);
+    return !sigisemptyset(&pending);
+}
+
 /* Each open file on disk takes a descriptor here, whichever process opened it. */
 int session_settle_process(void)
 {

@@ -31,6 +31,9 @@ bool session_refuse_file_handles(struct fuse_conn_info *connection);
  */
 void session_hold_signals(void);
 
+/* Whether one of those is waiting. For cancel_watch(), during slow work before the mount. */
+bool session_is_told_to_stop(void *unused);
+
 /* Leaves the working directory, and raises the limit on descriptors as far as it goes. */
 int session_settle_process(void);
 

@@ -5,6 +5,7 @@
  */
 #include "fs/state/serve.h"
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "fs/session/charge.h"
 #include "fs/session/mount_point.h"
@@ -206,6 +207,7 @@ static int serve_place(const struct state_place *place, struct session session, 
     charge_use_quota((struct quota){claim, unclaim, &mount});
     int error = mount.views.table ? make_root(place, &root)
                                   : error_with_errno(-ENOMEM, "cannot mount %s", place->path);
+    cancel_unwatch();
     if (!error &&
         view_table_add(mount.views.table, FUSE_ROOT_ID, "", root, geteuid(), &mount.root) < 0)
         error = error_with_errno(-ENOMEM, "cannot mount %s", place->path);
@@ -224,6 +226,8 @@ int serve_state(const char *snapshot, const char *mount_point, const struct moun
     char mount_path[PATH_MAX];
     struct session session = {.mount_point = mount_path};
     session_hold_signals();
+    cancel_watch(session_is_told_to_stop,
+                 NULL); /* until the root is made, which may wait for a store */
     state_nodes_set_private(!options->is_shared);
     int error = mount_point_prepare(mount_point, mount_path);
     if (!error)
