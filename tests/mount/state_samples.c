@@ -104,6 +104,12 @@ StateTest(state_samples, a_copy_from_s3_is_read)
     sh("cp -r " INCREMENTAL " copy; grep -qa file:/ copy/*/chk-3/_metadata");
     sh("LC_ALL=C sed -i 's|file:/|s3a://|g' copy/*/chk-3/_metadata");
     assert_number(sh_number("blockfs state dump copy | wc -l"), 1163);
+    /* The store is not asked for what the copy lacks, or this would complain of having no rclone.
+     */
+    sh("rm copy/*/shared/00f0edef*");
+    assert_contains(
+        sh_fails(1, "program=$(command -v blockfs); PATH=/none $program state dump copy"),
+        "is missing: s3a://");
 }
 
 StateTest(state_samples, selections_agree_with_the_whole_dump)

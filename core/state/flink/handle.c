@@ -115,6 +115,11 @@ int handle_report_removed(const char *folder)
 /* A remote file that was found when the snapshot was opened has been removed since. */
 static int report_missing(const char *folder, const struct stream_handle *handle)
 {
+    if (handle->may_be_elsewhere)
+        return error_explain(-ENOTSUP,
+                             "%s needs %s, and blockfs reads only the bucket that you name; copy "
+                             "both folders to one bucket or disk",
+                             folder, handle_label(folder, handle).text);
     return handle->url ? handle_report_removed(handle->url)
                        : error_explain(-ENOENT, "a file of %s is missing: %s", folder,
                                        handle_label(folder, handle).text);

@@ -16,10 +16,11 @@ struct stream_handle {
         HANDLE_RELATIVE,
         HANDLE_ABSOLUTE
     } kind;
-    struct name location; /* a path or a URI */
-    const char *url;      /* where a remote snapshot's file was found, or else NULL */
-    const uint8_t *bytes; /* if inline */
-    bool is_part;         /* of a file that several handles share */
+    struct name location;  /* a path or a URI */
+    const char *url;       /* where a remote snapshot's file was found, or else NULL */
+    const uint8_t *bytes;  /* if inline */
+    bool may_be_elsewhere; /* it was not found, but is said to be in a bucket that we may not ask */
+    bool is_part;          /* of a file that several handles share */
     uint64_t offset;
     uint64_t size;
 };

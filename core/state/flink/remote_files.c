@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <sys/param.h>
 
 enum {
@@ -141,7 +142,7 @@ static bool try_moves(struct file_search *search, struct stream_handle **handles
         for (const struct move *move = first; move < end; move++)
             if (moved_url(search, handles[i], *move, &url))
                 io_want(&urls, url.text);
-    int error = io_prefetch(&urls);
+    int error = io_probe(&urls);
     builder_free(&urls);
     for (size_t i = 0; i < count && !error; i++)
         for (const struct move *move = first; move < end; move++)
@@ -203,6 +204,43 @@ static void look_further(struct file_search *search)
     builder_free(&moves);
 }
 
+/* ---- In other buckets ---- */
+
+/* The length of a URI's scheme://BUCKET, or zero if it is a path on a disk. */
+static size_t origin_length(const char *uri)
+{
+    const char *path = path_in(uri);
+    return path && !starts_with(uri, "file:") && starts_with(uri + strcspn(uri, ":/"), "://")
+               ? (size_t)(path - uri)
+               : 0;
+}
+
+static void note_origin(struct stream_handle *handle, void *origins)
+{
+    if (handle->url)
+        json_object_setn_nocheck(origins, uri_of(handle), origin_length(uri_of(handle)),
+                                 json_true());
+}
+
+/*
+ * A healthy job that was restored from another bucket goes on using files there. So such a file is
+ * only known to be missing if others of its bucket have been copied to this one.
+ */
+static void mark_those_elsewhere(const struct file_search *search)
+{
+    struct metadata *metadata = &search->snapshot->metadata;
+    json_auto_t *copied = json_object();
+    size_t count;
+    struct stream_handle **lost = lost_handles(search, &count);
+    for (size_t i = 0; i < metadata->operator_count; i++)
+        handles_visit(&metadata->operators[i], note_origin, copied);
+    for (size_t i = 0; i < count; i++) {
+        size_t length = origin_length(uri_of(lost[i]));
+        lost[i]->may_be_elsewhere = length > 0 && !names_own_bucket(search, lost[i]) &&
+                                    !json_object_getn(copied, uri_of(lost[i]), length);
+    }
+}
+
 /* ---- All of them ---- */
 
 static bool has_lost_any(const struct file_search *search)
@@ -225,6 +263,7 @@ static int list_again(struct file_search *search)
         io_forget(below(search, job, "/taskowned").text);
     }
     look_near_for_all(search);
+    mark_those_elsewhere(search);
     return io_exists(search->snapshot->path) ? 0 : handle_report_removed(folder);
 }
 
