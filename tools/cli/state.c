@@ -71,6 +71,13 @@ static const struct column check_columns[] = {
     {0},
 };
 
+static const struct column unneeded_columns[] = {
+    {"SIZE", "bytes", COLUMN_SIZE, false},
+    {"REASON", "reason", COLUMN_TEXT, false},
+    {"FILE", "path", COLUMN_TEXT, false},
+    {0},
+};
+
 static struct query query = {
     .sides = {{.checkpoint = LAST_CHECKPOINT}, {.checkpoint = LAST_CHECKPOINT}}};
 static struct report report;
@@ -78,6 +85,7 @@ static struct report positions; /* a second table of `state list` */
 static struct builder ttls;
 static const char *new_job;
 static bool json;
+static bool lists_unneeded;
 static struct words mount_lists;
 static bool in_foreground;
 
@@ -174,6 +182,33 @@ static int print_list(void)
     return status;
 }
 
+static void note_total(const char *what, struct file_total total)
+{
+    cli_note("%s: %" PRIu64 " file%s, %s (%" PRIu64 " bytes)", what, total.files,
+             total.files == 1 ? "" : "s", size_text(total.bytes).text, total.bytes);
+}
+
+/* The sums are notes, so that each line of the output is a file. */
+static int print_unneeded(void)
+{
+    struct unneeded_totals totals = {.doubt = NULL};
+    if (query.side_count == 2 || query.sides[0].checkpoint != LAST_CHECKPOINT || query.top ||
+        query.operator_name || query.state_name)
+        return wrong_usage("--unneeded is about one whole job, and takes only --json");
+    if (query_find(&query) < 0)
+        return STATUS_FAILED;
+    report = report_start(unneeded_columns, json);
+    int status = report_finish(&report, status_of(state_unneeded(&query, &totals)));
+    if (status != STATUS_DONE || fflush(stdout) != 0)
+        return STATUS_FAILED;
+    note_total("unneeded", totals.unneeded);
+    if (totals.unsure.files > 0)
+        note_total("left out, as they may be in use or are of an unknown kind", totals.unsure);
+    if (totals.unsure.files > 0 && totals.doubt)
+        cli_note("%s", totals.doubt);
+    return status;
+}
+
 static int print_dump(void)
 {
     struct dump_totals totals = {.rows = 0};
@@ -217,7 +252,7 @@ static int print_check(void)
 
 static int run_list(struct words snapshots)
 {
-    return answer(snapshots, print_list);
+    return answer(snapshots, lists_unneeded ? print_unneeded : print_list);
 }
 
 static int run_dump(struct words snapshots)
@@ -286,6 +321,8 @@ static const struct command_option options[] = {
      .help = "say of each entry of STATE whether it has expired by now"},
     {"top", "N", .only_for = "list", .number = &query.top, .least = 1, .most = MAX_TOP,
      .help = "list the N largest keys instead"},
+    {"unneeded", .only_for = "list", .flag = &lists_unneeded,
+     .help = "list the files that no retained checkpoint needs instead; it removes nothing"},
     {"json", .only_for = "list dump diff check", .flag = &json, .help = "one object per line"},
     {"foreground", .letter = 'f', .only_for = "mount", .flag = &in_foreground,
      .help = "stay in the foreground, and log to standard error"},
@@ -298,6 +335,7 @@ const struct command state_command = {
     .name = "state",
     .summary = "list, dump, compare, check or mount a streaming job's state",
     .usage = "blockfs state list [--json] [--top N] SNAPSHOT [LATER]\n"
+             "blockfs state list --unneeded [--json] JOB\n"
              "blockfs state dump [--all] [--key KEY] [--ttl STATE=DURATION]... SNAPSHOT\n"
              "blockfs state diff [--all] SNAPSHOT LATER\n"
              "blockfs state check [--json] SNAPSHOT [--for LATER]\n"

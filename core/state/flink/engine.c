@@ -80,6 +80,8 @@ const struct state_engine flink_engine = {
     .verify = flink_verify,
     .compare = flink_compare,
 
+    .judge_files = flink_judge_files,
+
     .select_key = flink_select_key,
     .key_json = flink_key_json,
     .refuses_key = flink_refuses_key,

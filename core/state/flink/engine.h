@@ -39,6 +39,9 @@ bool flink_next_row(struct state_scan *base, struct row *row);
 void flink_want_operator(const struct state_operator *op, struct fetch *fetch);
 void flink_want_all(struct fetch *fetch, const void *snapshot);
 
+/* unneeded.c */
+int flink_judge_files(struct job_files *inventory);
+
 /* verify.c */
 void flink_verify(struct snapshot *snapshot, struct findings *findings);
 

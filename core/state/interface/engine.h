@@ -10,6 +10,7 @@
 
 #include "state/interface/fetch.h"
 #include "state/interface/findings.h"
+#include "state/interface/job_files.h"
 #include "state/interface/place.h"
 #include "state/interface/reader.h"
 
@@ -139,6 +140,11 @@ struct state_engine {
      */
     void (*compare_jobs)(struct snapshot *before, struct snapshot *after,
                          struct findings *findings);
+
+    /* ---- `state list --unneeded` ---- */
+
+    /* Gives a job's files their verdicts. Fails unless all that it retains is whole. */
+    int (*judge_files)(struct job_files *inventory);
 
     /* ---- Keys: see state_select_key(), state_key_json() and state_refuses_key() ---- */
 

@@ -32,6 +32,22 @@ int state_dump(const struct query *query, struct dump_totals *totals);
 int databases_list(const struct query *query);
 int databases_dump(const struct query *query);
 
+/* ---- After query_find() ---- */
+
+struct file_total {
+    uint64_t files;
+    uint64_t bytes;
+};
+
+struct unneeded_totals {
+    struct file_total unneeded;
+    struct file_total unsure; /* which get no row */
+    const char *doubt;        /* NULL, or a static sentence on why many are unsure */
+};
+
+/* A row for each file that no retained checkpoint needs. After a failure there is none. */
+int state_unneeded(const struct query *query, struct unneeded_totals *totals);
+
 /* ---- On a query that is not yet opened ---- */
 
 struct check_totals {

@@ -99,6 +99,8 @@ const struct state_engine spark_engine = {
     .verify_unfinished = restart_verify_first_batch,
     .compare_jobs = spark_compare_jobs,
 
+    .judge_files = spark_judge_files,
+
     .select_key = spark_select_key,
     .key_json = spark_key_json,
     .refuses_key = spark_refuses_key,

@@ -27,5 +27,8 @@ bool spark_next_row(struct state_scan *scan, struct row *row);
 int spark_measure(const struct state *state, const struct partition *partition,
                   struct state_size *size);
 
+/* unneeded.c */
+int spark_judge_files(struct job_files *inventory);
+
 /* verify.c */
 void spark_verify(struct snapshot *snapshot, struct findings *findings);

@@ -9,7 +9,9 @@ from collections import Counter
 from pathlib import Path
 
 from flink_app import IS_FLINK_2, ODD_NAMES, Job, account_of, accounts_after, by_place, refusal, state
+from flink_unneeded import claimed_job
 from harness import main, new_folder, run, wait_until
+from unneeded_files import age, remove_unneeded
 
 
 def path_of(uri):
@@ -192,6 +194,19 @@ class Snapshots(unittest.TestCase):
             wait_until("RocksDB has compacted", lambda: table_files(job.checkpoint()) > 2000)
         output = run("prlimit", "--nofile=1024", os.environ["BLOCKFS"], "state", "dump", job.checkpoints)
         self.assertEqual(sorted(json.loads(line)["key"] for line in output.splitlines()), list(range(80_000)))
+
+    def test_both_jobs_restart_without_the_unneeded_files(self):
+        last, later = claimed_job()
+        for checkpoint in set(last.parent.glob("chk-*")) - {last}:
+            shutil.rmtree(checkpoint)
+        age(last.parent.glob("shared/*"))
+        self.assertEqual({row["reason"] for row in remove_unneeded(last.parent)}, {"orphan"})
+        for checkpoint, count in (last, 70), (later, 20):
+            self.assertEqual(state("check", "--json", checkpoint), [])
+            with Job("accounts", {"execution.state-recovery.path": checkpoint.as_uri(),
+                                  "parallelism.default": 1, "pipeline.max-parallelism": 8}) as job:
+                entries = state("dump", "--operator", "accounts", job.checkpoint())
+                self.assertEqual(by_place(entries), accounts_after(count))
 
 
 main()
