@@ -81,6 +81,8 @@ StateTest(state_unneeded, spark_uploads_in_progress_stay)
     assert_text(listed(), "state/0/0/.4.zip." UUID ".TID7.tmp temporary\n"
                           "state/0/0/SSTs/000009.sst orphan");
     assert_contains(sh("cat notes"), "unknown kind: 3 files,");
+    sh("head -c 99 copy/state/0/0/2.zip > copy/state/0/0/5.zip");
+    assert_text(listed(), "state/0/0/.4.zip." UUID ".TID7.tmp temporary");
 }
 
 StateTest(state_unneeded, spark_tables_of_an_uncommitted_zip_stay)
@@ -159,6 +161,13 @@ StateTest(state_unneeded, flink_files_of_a_checkpoint_in_progress_stay)
     sh("rm -r copy/chk-9");
     assert_text(listed(), "chk-7/" UUID " abandoned\nshared/" UUID " orphan");
     assert_contains(sh("cat notes"), "unknown kind: 3 files,");
+}
+
+StateTest(state_unneeded, flink_changelog_backend_keeps_all_of_shared)
+{
+    sh("mkdir copy; tar -C copy -xmf \"$STATES\"/changelog-2.2.tar.xz; " OLD "copy/shared/*");
+    assert_text(listed(), "");
+    assert_contains(sh("cat notes"), "the changelog backend");
 }
 
 StateTest(state_unneeded, flink_times_of_a_copy_prove_nothing)

@@ -244,18 +244,38 @@ static int judge_tables_of(const struct store_files *store, const struct job_fil
     return error ? error : rocks_zip_visit_tables(zip->path, metadata, share_fate, &fate);
 }
 
-static int judge_store(struct store_files *store)
+/* A zip that no batch needs may be unfinished. If it stays, it may come to name any table. */
+static int judge_tables(const struct store_files *store)
 {
     const char *folder = store->folder.text;
+    bool is_in_doubt = false;
+    for (struct job_file *zip = NULL; job_files_next_in(store->inventory, folder, &zip);) {
+        if (!matches("[!.]*.zip", name_in(store, zip)))
+            continue;
+        struct error_catch catcher = {.visit = NULL};
+        error_catch(&catcher);
+        int error = judge_tables_of(store, zip);
+        error_release(&catcher);
+        if (error && error != -EIO)
+            return error_explain(error, "%s", catcher.first.cause);
+        is_in_doubt |= error && zip->verdict != FILE_UNNEEDED;
+    }
+    for (struct job_file *file = NULL;
+         is_in_doubt && job_files_next_in(store->inventory, folder, &file);)
+        if (file->verdict == FILE_UNNEEDED && matches(TABLE_PATTERN, name_in(store, file)))
+            file->verdict = FILE_UNSURE;
+    return 0;
+}
+
+static int judge_store(struct store_files *store)
+{
     int error = need_batches(store);
+    if (error)
+        return error;
     for (struct job_file *file = NULL;
-         !error && job_files_next_in(store->inventory, folder, &file);)
+         job_files_next_in(store->inventory, store->folder.text, &file);)
         judge_by_name(store, file);
-    for (struct job_file *file = NULL;
-         !error && job_files_next_in(store->inventory, folder, &file);)
-        if (matches("[!.]*.zip", name_in(store, file)))
-            error = judge_tables_of(store, file);
-    return error;
+    return judge_tables(store);
 }
 
 static int judge_operator(struct job_files *inventory, const struct builder *batches, size_t index)

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from flink_app import IS_FLINK_2, ODD_NAMES, Job, account_of, accounts_after, by_place, refusal, state
-from flink_unneeded import claimed_job
+from flink_unneeded import SETTINGS, claimed_job
 from harness import main, new_folder, run, wait_until
 from unneeded_files import age, remove_unneeded
 
@@ -203,10 +203,8 @@ class Snapshots(unittest.TestCase):
         self.assertEqual({row["reason"] for row in remove_unneeded(last.parent)}, {"orphan"})
         for checkpoint, count in (last, 70), (later, 20):
             self.assertEqual(state("check", "--json", checkpoint), [])
-            with Job("accounts", {"execution.state-recovery.path": checkpoint.as_uri(),
-                                  "parallelism.default": 1, "pipeline.max-parallelism": 8}) as job:
-                entries = state("dump", "--operator", "accounts", job.checkpoint())
-                self.assertEqual(by_place(entries), accounts_after(count))
+            with Job("accounts", SETTINGS | {"execution.state-recovery.path": checkpoint.as_uri()}) as job:
+                self.assertEqual(by_place(state("dump", job.checkpoint())), accounts_after(count))
 
 
 main()
