@@ -52,62 +52,49 @@ static int64_t checkpoint_of(const struct job_file *file)
 
 /* ---- What the snapshots name ---- */
 
-/* `folder` is that of the snapshot if its files must be there, and otherwise NULL. */
-static int add_handle(struct references *references, const char *folder,
-                      const struct stream_handle *handle)
+struct handle_walk {
+    json_t *names;
+    const char *folder; /* of the snapshot, if its files must be there; otherwise NULL */
+    int error;
+};
+
+static void add_handle(struct stream_handle *handle, void *context)
 {
-    if (handle->kind <= HANDLE_INLINE)
-        return 0;
+    struct handle_walk *walk = context;
+    if (walk->error || handle->kind <= HANDLE_INLINE)
+        return;
     const char *name = basename((const char *)handle->location.text.start);
-    if (json_object_set_new_nocheck(references->names, name, json_true()) < 0)
-        return error_explain(-ENOMEM, "out of memory");
-    return folder ? handle_check(folder, handle) : 0;
+    if (json_object_set_new_nocheck(walk->names, name, json_true()) < 0)
+        walk->error = error_explain(-ENOMEM, "out of memory");
+    else if (walk->folder)
+        walk->error = handle_check(walk->folder, handle);
 }
 
-static int add_keyed(struct references *references, const char *folder,
-                     const struct keyed_handle *keyed)
+static bool uses_changelog(const struct operator_metadata *op)
 {
-    int error = add_handle(references, folder, &keyed->stream);
-    for (size_t i = 0; i < keyed->file_count && !error; i++)
-        error = add_handle(references, folder, &keyed->files[i].handle);
-    return error;
+    for (size_t i = 0; i < op->subtask_count; i++)
+        if (op->subtasks[i].keyed.format == KEYED_CHANGELOG)
+            return true;
+    return false;
 }
 
-static int add_subtask(struct references *references, const char *folder,
-                       const struct subtask_metadata *subtask)
-{
-    int error = add_keyed(references, folder, &subtask->keyed);
-    if (!error)
-        error = add_keyed(references, folder, &subtask->raw_keyed);
-    if (!error)
-        error = add_handle(references, folder, &subtask->unkeyed.stream);
-    if (!error)
-        error = add_handle(references, folder, &subtask->raw_unkeyed.stream);
-    for (const struct opaque_stream *at = subtask->opaque; at && !error; at = at->next)
-        error = add_handle(references, folder, &at->handle);
-    references->has_changelog |= folder && subtask->keyed.format == KEYED_CHANGELOG;
-    return error;
-}
-
-static int add_snapshot(struct references *references, const char *folder, bool must_be_whole)
+static int add_snapshot(struct references *references, const char *folder, bool is_own)
 {
     struct snapshot *snapshot;
-    int error = flink_open(folder, &snapshot);
-    if (error)
-        return error;
+    struct handle_walk walk = {references->names, is_own ? folder : NULL,
+                               flink_open(folder, &snapshot)};
+    if (walk.error)
+        return walk.error;
     const struct metadata *metadata = &((struct flink_snapshot *)snapshot)->metadata;
-    const char *checked = must_be_whole ? folder : NULL;
     if (metadata->lacks_trailer)
-        error = error_explain(
+        walk.error = error_explain(
             -EIO, "%s/" METADATA_NAME " is damaged or cut short after its last operator", folder);
-    for (size_t i = 0; i < metadata->operator_count && !error; i++) {
-        const struct operator_metadata *op = &metadata->operators[i];
-        error = add_handle(references, checked, &op->coordinator);
-        for (size_t j = 0; j < op->subtask_count && !error; j++)
-            error = add_subtask(references, checked, &op->subtasks[j]);
+    for (size_t i = 0; i < metadata->operator_count; i++) {
+        handles_visit(&metadata->operators[i], add_handle, &walk);
+        references->has_changelog |= is_own && uses_changelog(&metadata->operators[i]);
     }
     flink_close(snapshot);
-    return error;
+    return walk.error;
 }
 
 static void want_metadata(struct fetch *fetch, const void *context)
@@ -164,16 +151,17 @@ static int add_other_job(struct references *references, const char *job)
     return numbers.count > 0 && !has_read ? check_has_none(job) : error;
 }
 
-/* A folder that Flink has not named may be anything, so it is no fault if it cannot be read. */
+/* A folder that Flink has not named may be anything, such as lost+found or a broken copy. */
 static int add_neighbour(struct references *references, const char *folder)
 {
-    struct error_catch ignored = {.visit = NULL};
-    if (matches(JOB_ID_PATTERN, basename(folder)))
-        return add_other_job(references, folder);
-    error_catch(&ignored);
-    add_other_job(references, folder);
-    error_release(&ignored);
-    return 0;
+    struct error_catch catcher = {.visit = NULL};
+    error_catch(&catcher);
+    int error = add_other_job(references, folder);
+    error_release(&catcher);
+    if (!error ||
+        ((error == -EACCES || error == -EIO) && !matches(JOB_ID_PATTERN, basename(folder))))
+        return 0;
+    return error_explain(error, "a later job may use this one's files: %s", catcher.first.cause);
 }
 
 static int add_neighbours(struct references *references)

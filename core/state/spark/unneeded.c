@@ -53,15 +53,6 @@ static struct spark_snapshot *batch_at(const struct builder *batches, size_t ind
     return ((struct spark_snapshot *const *)(const void *)batches->start)[index];
 }
 
-/* Those with stores come first. */
-static size_t stateful_count(const struct snapshot *snapshot)
-{
-    size_t count = 0;
-    while (count < snapshot->operator_count && snapshot->operators[count].is_keyed)
-        count++;
-    return count;
-}
-
 static bool matches(const char *pattern, const char *text)
 {
     return fnmatch(pattern, text, FNM_EXTMATCH | FNM_PATHNAME) == 0;
@@ -327,7 +318,10 @@ static void judge_rest(const struct job_files *inventory)
     }
 }
 
-/* Tables are only read if there is a checksum to compare them with. */
+/*
+ * Tables are only read if there is a checksum to compare them with. A file may vanish meanwhile, as
+ * a running query purges a commit with each batch. That batch then does not count as retained.
+ */
 static void want_files(struct fetch *fetch, const void *context)
 {
     const struct job_files *inventory = context;

@@ -19,6 +19,8 @@ SETTINGS = ROCKSDB | {
 def total_after(app, events, checkpoint, batches):
     run_batches(writer_of(app, "total", events, checkpoint), batches, events, checkpoint).stop()
     unload_stores(app)
+    assert (checkpoint / "commits/4").exists()
+    run(os.environ["BLOCKFS"], "state", "check", checkpoint)
     return run(os.environ["BLOCKFS"], "state", "dump", checkpoint)
 
 
