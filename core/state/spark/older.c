@@ -85,7 +85,7 @@ static void settle_name(const struct batch *batch, struct stored_operator *op)
     for (size_t i = 0; i < schema->key->field_count; i++)
         if (!has_column(schema->value, &schema->key->fields[i]))
             return;
-    struct sample sample;
+    struct sample sample = {.has_null_value = false};
     int result = 0;
     for (uint32_t partition = 0; partition < op->partition_count && result == 0; partition++) {
         if (powerof2(partition))
