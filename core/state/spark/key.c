@@ -3,16 +3,6 @@
 #include "spark/sql/unsafe.h"
 #include "state/spark/placement.h"
 
-/* Under a collation Spark hashes something other than a string's bytes. */
-bool key_is_simple(const struct entry_codec *codec)
-{
-    if (!entry_has_grouping_row(codec) || codec->grouping.field_count != 1)
-        return false;
-    const struct sql_type *type = codec->grouping.fields[0].type;
-    return (type->kind >= SQL_TINYINT && type->kind <= SQL_BIGINT) ||
-           (type->kind == SQL_STRING && !type->collation);
-}
-
 static struct sql_value value_of_json(const struct sql_type *type, const json_t *json)
 {
     struct sql_value value = {.is_null = json_is_null(json)};

@@ -2,10 +2,6 @@
 #pragma once
 
 #include "state/interface/reader.h"
-#include "state/spark/entry.h"
-
-/* Whether the grouping key is one string or integer, which can be encoded and hashed. */
-bool key_is_simple(const struct entry_codec *codec);
 
 /* These are those of struct state_engine. */
 bool spark_select_key(const struct state *state, struct bytes text, struct builder *key,

@@ -4,12 +4,21 @@
 #include "spark/sql/json_walk.h"
 #include "spark/sql/respell.h"
 #include "spark/sql/unsafe.h"
-#include "state/spark/key.h"
 
 #include <ctype.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <strings.h>
+
+/* Under a collation Spark hashes something other than a string's bytes. */
+bool key_is_simple(const struct entry_codec *codec)
+{
+    if (!entry_has_grouping_row(codec) || codec->grouping.field_count != 1)
+        return false;
+    const struct sql_type *type = codec->grouping.fields[0].type;
+    return (type->kind >= SQL_TINYINT && type->kind <= SQL_BIGINT) ||
+           (type->kind == SQL_STRING && !type->collation);
+}
 
 static void doubt(struct key_pattern *pattern, const char *before, struct bytes subject,
                   const char *after)

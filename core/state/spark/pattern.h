@@ -30,3 +30,6 @@ bool key_pattern_matches(struct key_pattern *pattern, struct bytes stored);
 
 /* Whether it is a struct of `start` and `end`. */
 bool type_is_window(const struct sql_type *type);
+
+/* Whether the grouping key is one string or integer, which can be encoded and hashed. */
+bool key_is_simple(const struct entry_codec *codec);

@@ -4,8 +4,8 @@
 #include "base/log.h"
 #include "spark/sql/ddl.h"
 #include "state/interface/place.h"
-#include "state/spark/key.h"
 #include "state/spark/operator.h"
+#include "state/spark/pattern.h"
 #include "state/spark/position.h"
 
 #include <bsd/sys/time.h>
