@@ -5,6 +5,7 @@
 
 #include <criterion/criterion.h>
 #include <errno.h>
+#include <unistd.h>
 
 /* A piece is FLUSH_SIZE bytes that start with its number in the whole output. */
 enum {
@@ -19,8 +20,18 @@ static _Atomic size_t made;
 static size_t written;
 static size_t failing_piece = SIZE_MAX;
 
+/* Until the later parts hold all that they may, and have had the time to go beyond that. */
+static void stall(void)
+{
+    while (made <= MAX_HELD_PIECES)
+        usleep(1000);
+    usleep(100 * 1000);
+}
+
 static int check_piece(struct bytes piece)
 {
+    if (written == 0)
+        stall();
     size_t number;
     memcpy(&number, piece.start, sizeof number);
     holds(piece.size == FLUSH_SIZE && number == written);
