@@ -314,7 +314,7 @@ static const struct command_option options[] = {
      .number = &query.sides[1].checkpoint, .most = INT64_MAX,
      .help = "the same for LATER, which is SNAPSHOT's job if left out"},
     {"for", "LATER", .is_once = true, .only_for = "check", .text = &new_job,
-     .help = "a snapshot of the new Flink job: say what it could not restore"},
+     .help = "a snapshot of the changed job: say what it could not restore"},
     {"key", "KEY", .is_once = true, .only_for = "dump", .text = &query.key,
      .help = "only this key. Give a string or a key of one column bare, and any other key as JSON"},
     {"ttl", "STATE=DURATION", .only_for = "dump", .read = read_ttl, .value = &ttls,
