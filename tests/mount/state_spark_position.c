@@ -64,3 +64,12 @@ StateTest(state_spark_position, growth_has_a_sign_and_a_unit)
     assert_contains(sh("blockfs state list --batch 0 --later-batch 2 " COLLECTED), " +448B ");
     assert_contains(sh("blockfs state list --batch 2 --later-batch 0 " COLLECTED), " -448B ");
 }
+
+StateTest(state_spark_position, the_mount_has_offsets_and_collected_values)
+{
+    state_mount(COLLECTED);
+    assert_text(sh("cat state/latest/query/unkeyed/*/entries.jsonl"),
+                sh("blockfs state dump --all --operator query " COLLECTED));
+    assert_text(sh("jq -c .collected.buf_2.values state/batch-0/0/default/keys/alice"), "[1,-7]");
+    state_unmount();
+}

@@ -67,7 +67,7 @@ StateTest(state_spark_restart, check_reads_the_files_of_each_source)
         {"cp 0/1.compact 0/0.compact", "sources/0/2.compact is missing"},
         {"truncate -s -5 0/1.compact", "sources/0/1.compact is damaged"},
         {"sed -i 's/,.batchId.:2//' 0/2", "lacks its file's time or batch"},
-        {"mkdir 1; head -c 20 0/0 > 1/0", "sources/1/0 is damaged"},
+        {"mkdir 1; head -c 7 0/0 > 1/0", "sources/1/0 is damaged"},
         {": > 2/0", "sources/2/0 is damaged: it is empty"},
         {"truncate -s 3 2/0", "sources/2/0 is damaged: it is cut short"},
     };

@@ -31,6 +31,8 @@ struct parts {
 
 static const struct sql_type *guess_parts(struct parts parts, int depth, struct arena *arena);
 
+/* NOLINTBEGIN(misc-no-recursion): guess_parts() stops at MAX_DEPTH. */
+
 /* Frees `found`, which holds a struct bytes for each value. */
 static const struct sql_type *guess_found(struct builder *found, int depth, struct arena *arena)
 {
@@ -279,6 +281,8 @@ static const struct sql_type *guess_parts(struct parts parts, int depth, struct 
         type = guess_struct(parts, depth, arena);
     return all_fit(parts, type, arena) ? type : &sql_unknown_type;
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 const struct sql_type *guess_array_type(struct bytes array, struct arena *arena)
 {

@@ -30,6 +30,7 @@ static json_t *distance_of(struct movement movement)
 }
 
 /* `part` is the names that lead to the values, or NULL at the top. */
+/* NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth of what it parses. */
 static void hand_over(const struct query *query, json_t *state, const char *part,
                       struct movement movement)
 {

@@ -54,7 +54,8 @@ void put_collected(struct builder *out, const struct sql_type *schema, struct by
     size_t start = out->size;
     for (size_t i = 0; i < schema->field_count; i++) {
         const struct sql_field *field = &schema->fields[i];
-        struct sql_value buffer, array;
+        struct sql_value buffer;
+        struct sql_value array;
         if (!is_buffer(field) || !sql_field_at(row, schema->field_count, i, field->type, &buffer) ||
             buffer.is_null || !find_array(buffer.bytes, &array))
             continue;

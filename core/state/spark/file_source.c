@@ -81,7 +81,8 @@ static struct path file_of(const struct log_range *range, int64_t number)
 static int find_range(struct log_range *range)
 {
     struct io_listing listing;
-    int64_t newest = -1, previous = -1;
+    int64_t newest = -1;
+    int64_t previous = -1;
     int error = io_list(range->folder, &listing);
     for (size_t i = 0; i < listing.count; i++) {
         char *suffix = strchr(listing.names[i], '.');
@@ -90,13 +91,13 @@ static int find_range(struct log_range *range)
             *suffix = '\0';
         int64_t number = checkpoint_number("", listing.names[i]);
         range->last = MAX(range->last, number);
-        if (is_compact && number != newest) {
+        if (is_compact && number >= 0 && number != newest) {
             previous = MAX(previous, MIN(newest, number));
             newest = MAX(newest, number);
         }
     }
     io_listing_free(&listing);
-    range->interval = newest < 0 ? INT64_MAX : newest - previous;
+    range->interval = newest > previous ? newest - previous : INT64_MAX;
     return error == -ENOENT ? 0 : file_failure(range->folder, error);
 }
 
@@ -113,9 +114,11 @@ int file_source_verify(const char *folder, int64_t number, struct fetch *fetch)
 
 bool file_source_has_log(const char *folder)
 {
+    struct bytes start = bytes_of("v1\n{\"path\":");
     struct builder text = {.start = NULL};
-    bool is_log = io_read(path_of("%s/0", folder).text, MAX_FIRST_FILE_SIZE, &text) == 0 &&
-                  bytes_start_with(built(&text), bytes_of("v1\n{\"path\":"));
+    bool is_read = io_read(path_of("%s/0", folder).text, MAX_FIRST_FILE_SIZE, &text) == 0;
+    bool is_cut_in_start = text.size > strlen("v1\n") && bytes_start_with(start, built(&text));
+    bool is_log = is_read && (is_cut_in_start || bytes_start_with(built(&text), start));
     builder_free(&text);
     return is_log;
 }

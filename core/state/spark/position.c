@@ -29,8 +29,10 @@ static int64_t partition_number(const char *name)
 
 bool offset_is_by_partition(json_t *offset)
 {
-    const char *topic, *partition;
-    json_t *partitions, *number;
+    const char *topic;
+    const char *partition;
+    json_t *partitions;
+    json_t *number;
     json_object_foreach(offset, topic, partitions) {
         if (json_object_size(partitions) == 0)
             return false;
@@ -209,6 +211,7 @@ static int measure(const struct state *state, const struct partition *partition,
     return result;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth of what it parses. */
 static bool has_real(json_t *json)
 {
     const char *name;

@@ -145,6 +145,19 @@ class Streaming(unittest.TestCase):
             self.assertEqual([state for _, state in names["variables-ids"]],
                              ["$eventTimers_keyToTimestamp", "by/item é", "never", "payments", "total"])
 
+    def test_collected_values_add_up_to_the_average_of_the_same_column(self):
+        for entry in map(json.loads, blockfs_state("dump", self.folder / "aggregate")):
+            amounts = entry["collected"]["buf"]["values"]
+            self.assertEqual((sum(amounts), len(amounts)), (entry["value"]["sum_2"], entry["value"]["count_2"]))
+
+    def test_a_batch_uses_the_watermark_that_the_one_before_left(self):
+        def position(batch, state):
+            line, = blockfs_state("dump", "--batch", batch, "--state", state, self.folder / "aggregate")
+            return json.loads(line)["value"]
+        self.assertEqual(position(1, "source-0"), {"logOffset": 1})
+        self.assertIsNotNone(position(1, "watermark")["next"])
+        self.assertEqual(position(2, "watermark")["used"], position(1, "watermark")["next"])
+
     def test_a_key_is_found_by_its_bare_value(self):
         for name, batch, state in self.states:
             entries = self.dump(name, batch, state) if batch == BATCHES - 1 else []
