@@ -67,8 +67,6 @@ static void see_number(struct numbers_seen *seen, uint64_t word)
 
 static const struct sql_type *number_type(const struct numbers_seen *seen, unsigned width)
 {
-    if (seen->count == 0)
-        return &void_type;
     if (width == 1)
         return seen->largest <= 1 ? &boolean_type : &tinyint_type;
     if (width == 2)
