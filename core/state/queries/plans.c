@@ -48,13 +48,26 @@ static void want_state(struct fetch *fetch, const struct plan *plan, const struc
     builder_free(&key);
 }
 
+/* Without a key, one partition after another, so that a plan opens each database once. */
+static void want_keyed(struct fetch *fetch, const struct plan *plan,
+                       const struct state_operator *op)
+{
+    if (plan->key) {
+        for (const struct state *state = NULL; query_next_state(plan->query, op, &state);)
+            want_state(fetch, plan, state);
+        return;
+    }
+    for (size_t i = 0; i < op->partition_count; i++)
+        for (const struct state *state = NULL; query_next_state(plan->query, op, &state);)
+            want_partition(fetch, plan, state, &op->partitions[i]);
+}
+
 static void want_entries(struct fetch *fetch, const void *context)
 {
     const struct plan *plan = context;
     const struct query *query = plan->query;
     for (struct state_operator *op = NULL; query_next_operator(query, plan->snapshot, &op);) {
-        for (const struct state *state = NULL; query_next_state(query, op, &state);)
-            want_state(fetch, plan, state);
+        want_keyed(fetch, plan, op);
         for (size_t i = 0; i < op->unkeyed_count; i++) {
             const struct state *state = &op->unkeyed[i];
             if (plan->measures ? query_has_state(query, state->name.text)
