@@ -88,8 +88,3 @@ int state_node_result(const struct state_node *node, int result)
         return result;
     return url_mount_failure() ? -EIO : -ESTALE;
 }
-
-int state_read_error(int error)
-{
-    return error == -EINTR ? error : -EIO;
-}

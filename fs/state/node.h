@@ -5,6 +5,8 @@
 #include "state/interface/place.h"
 #include "state/interface/reader.h"
 
+#include <errno.h>
+
 /* `op` is NULL in a snapshot's own directory, and `state` is NULL above a state's. */
 struct state_node {
     struct view_node node;
@@ -49,7 +51,10 @@ int state_node_result(const struct state_node *node, int result);
  * The errno to reply with after a reader has raised its error: -EINTR if the request was
  * interrupted, and otherwise -EIO.
  */
-int state_read_error(int error);
+static inline int state_read_error(int error)
+{
+    return error == -EINTR ? error : -EIO;
+}
 
 /* ---- The kinds of node, from the root down ---- */
 
