@@ -18,7 +18,9 @@ static const struct cause {
     const char *words;
     const char *signs[MAX_SIGNS];
 } causes[] = {
-    {"$TMPDIR has no room for the copies", {"no space left on device", "disk quota exceeded"}},
+    {"$TMPDIR has no room for the copies",
+     {"no space left on device", "disk quota exceeded", "too big for remaining disk space"}},
+    {"cannot read the certificates that AWS_CA_BUNDLE or ca_bundle names", {"--ca-cert"}},
     {"the store refused the credentials: the secret key is wrong",
      {"SignatureDoesNotMatch", "AuthenticationFailed"}},
     {"the store refused the credentials: it does not know the access key", {"InvalidAccessKeyId"}},

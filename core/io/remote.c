@@ -90,6 +90,10 @@ static int learn(const struct url *url, enum list_mode mode)
     int error = is_new && url->kind == STORE_HDFS ? list_once(url, LIST_ITSELF) : 0;
     if (!error && catalog_look_up(url).presence != PRESENCE_FILE)
         error = list_once(url, mode);
+    /* A walk of HDFS fails if the job removes a folder on the way. Each is then listed when needed.
+     */
+    if (error == -ENOENT && mode == LIST_TREE)
+        error = list_once(url, LIST_FOLDER);
     if (!error && catalog_look_up(url).presence == PRESENCE_UNKNOWN)
         error = url->kind == STORE_HDFS
                     ? catalog_set(url, (struct facts){PRESENCE_FOLDER, .is_listed = true})
