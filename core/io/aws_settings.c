@@ -47,8 +47,8 @@ struct setting {
 static bool is_section(const char *header, const struct setting *wanted)
 {
     struct path title = trimmed(header + 1, strcspn(header + 1, "]"));
-    if (strcmp(title.text, "default") == 0)
-        return strcmp(wanted->kind, "profile") == 0 && strcmp(wanted->section, "default") == 0;
+    if (strcmp(title.text, wanted->section) == 0) /* [default], or in the credentials file */
+        return strcmp(wanted->kind, "profile") == 0;
     return starts_with(title.text, wanted->kind) &&
            strcmp(value_of(title.text + strlen(wanted->kind)).text, wanted->section) == 0;
 }
@@ -109,15 +109,19 @@ static void read_config(FILE *config, struct aws_settings *settings)
                look_up(config, (struct setting){"profile", profile, "", "ca_bundle"}));
 }
 
-int aws_settings_read(const char *config, struct aws_settings *settings)
+struct aws_settings aws_settings_of_environment(void)
 {
-    *settings =
-        (struct aws_settings){variable_of("AWS_PROFILE"), variable_of("AWS_ENDPOINT_URL_S3"),
-                              variable_of("AWS_REGION"), variable_of("AWS_CA_BUNDLE")};
-    default_to(&settings->profile, variable_of("AWS_DEFAULT_PROFILE"));
-    default_to(&settings->endpoint, variable_of("AWS_ENDPOINT_URL"));
-    default_to(&settings->region, variable_of("AWS_DEFAULT_REGION"));
-    FILE *file = fopen(config, "re");
+    struct aws_settings settings = {variable_of("AWS_PROFILE"), variable_of("AWS_ENDPOINT_URL_S3"),
+                                    variable_of("AWS_REGION"), variable_of("AWS_CA_BUNDLE")};
+    default_to(&settings.profile, variable_of("AWS_DEFAULT_PROFILE"));
+    default_to(&settings.endpoint, variable_of("AWS_ENDPOINT_URL"));
+    default_to(&settings.region, variable_of("AWS_DEFAULT_REGION"));
+    return settings;
+}
+
+int aws_settings_read(const char *path, struct aws_settings *settings)
+{
+    FILE *file = fopen(path, "re");
     if (!file)
         return errno == ENOENT || errno == ENOTDIR ? 0 : -errno;
     read_config(file, settings);

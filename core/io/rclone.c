@@ -2,8 +2,10 @@
 
 #include "base/cancel.h"
 #include "base/file_io.h"
+#include "base/text.h"
 
 #include <argz.h>
+#include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -25,6 +27,8 @@ enum {
     EXIT_NOT_RUN = 127,
     MAX_LOG_SIZE = 64 << 20,
     POLL_MS = 100,
+    REFUSED_SECONDS = 10,
+    REFUSED_BYTES = 64 << 10, /* more than the refusals of that time have */
     STALL_SECONDS = 45,
     STALL_BYTES = 512, /* Go's runtime reads a few bytes even when idle */
 };
@@ -37,9 +41,11 @@ struct run {
     int status; /* as from waitpid() */
     struct builder log;
     size_t log_seen;
-    bool has_changes; /* a file vanished or changed */
-    bool has_error;   /* of any other kind */
-    int idle_polls;   /* not a time, which would pass while the user has us stopped */
+    bool is_in_detail;     /* the last line was one, and may go on in the next */
+    char last_retry[1024]; /* its line, unless there was progress since */
+    bool has_changes;      /* a file vanished or changed */
+    bool has_error;        /* of any other kind */
+    int idle_polls;        /* not a time, which would pass while the user has us stopped */
     uint64_t bytes_read;
     struct run *next;
 };
@@ -135,7 +141,16 @@ void rclone_abandon(void)
 
 /* ---- Watching it ---- */
 
-/* rclone 1.60 waits for ever once all its workers have failed to look up their files. */
+static void note_progress(struct run *run)
+{
+    run->idle_polls = 0;
+    run->last_retry[0] = '\0';
+}
+
+/*
+ * rclone lets one request through every two seconds while a store refuses them, so its own limits
+ * take longer with each file. Version 1.60 even waits for ever once all its workers have failed.
+ */
 static bool has_stalled(struct run *run)
 {
     char text[64] = "";
@@ -144,11 +159,27 @@ static bool has_stalled(struct run *run)
     if (fd >= 0)
         close(fd);
     uint64_t bytes_read = strtoull(text + strlen("rchar:"), NULL, 10);
-    if (!is_known || bytes_read > run->bytes_read + STALL_BYTES) {
+    bool is_refused = run->last_retry[0];
+    if (!is_known || bytes_read > run->bytes_read + (is_refused ? REFUSED_BYTES : STALL_BYTES)) {
         run->bytes_read = bytes_read;
-        run->idle_polls = 0;
+        note_progress(run);
     }
-    return ++run->idle_polls > STALL_SECONDS * 1000 / POLL_MS;
+    return ++run->idle_polls > (is_refused ? REFUSED_SECONDS : STALL_SECONDS) * 1000 / POLL_MS;
+}
+
+/* Returns whether to keep the line. Details may show settings, and troubles that have passed. */
+static bool look_at_line(struct run *run, const char *line)
+{
+    bool is_retry = strstr(line, "low level retry") != NULL;
+    if (!isspace((unsigned char)line[0]))
+        run->is_in_detail = starts_with(line, "DEBUG") || starts_with(line, "INFO");
+    if (is_retry)
+        snprintf(run->last_retry, sizeof run->last_retry, "%s", line);
+    else if (starts_with(line, "INFO") && strstr(line, ": Copied"))
+        note_progress(run);
+    else if (!run->is_in_detail && strstr(line, "ERROR :"))
+        *(rclone_tells_of_change(line) ? &run->has_changes : &run->has_error) = true;
+    return !run->is_in_detail;
 }
 
 static void look_at_new_lines(struct run *run)
@@ -157,13 +188,17 @@ static void look_at_new_lines(struct run *run)
     if (run->log.has_failed)
         return;
     char *log = (char *)run->log.start;
-    for (char *end; (end = strchr(log + run->log_seen, '\n'));
-         run->log_seen = (size_t)(end + 1 - log)) {
-        const char *line = log + run->log_seen;
+    for (char *line = log + run->log_seen, *end; (end = strchr(line, '\n'));) {
         *end = '\0';
-        if (strstr(line, "ERROR :"))
-            *(rclone_tells_of_change(line) ? &run->has_changes : &run->has_error) = true;
-        *end = '\n';
+        bool is_kept = look_at_line(run, line);
+        *end++ = '\n';
+        if (is_kept) {
+            line = end;
+        } else {
+            memmove(line, end, strlen(end) + 1);
+            run->log.size -= (size_t)(end - line);
+        }
+        run->log_seen = (size_t)(line - log);
     }
 }
 
@@ -197,6 +232,8 @@ static int judge(struct run *run, int ending, const char *program, struct error 
 {
     if (ending == -EINTR)
         return ending;
+    if (ending == -ETIMEDOUT && run->last_retry[0])
+        return rclone_explain(run->last_retry, why);
     if (ending == -ETIMEDOUT)
         return store_failure(why, "the connection timed out: the store sent nothing for %d seconds",
                              STALL_SECONDS);
@@ -290,7 +327,9 @@ int rclone_list(const struct url *url, enum list_mode mode, FILE **listing, stru
     if (error && exited_with(&run, EXIT_NO_FOLDER))
         error = url->kind == STORE_HDFS || mode == LIST_ITSELF
                     ? -ENOENT
-                    : store_failure(why, "the store has no bucket named %s", url->authority);
+                    : store_failure(why, "the store has no %s named %.*s",
+                                    url->kind == STORE_AZURE ? "container" : "bucket",
+                                    (int)strcspn(url->authority, "@"), url->authority);
     error = error ? error : take_output(&run, listing, why);
     close_streams(&run);
     return error;
@@ -324,6 +363,7 @@ int rclone_copy(const struct url *url, struct bytes keys, const char *folder, bo
         "--files-from-raw=-",
         "--no-traverse",
         "--no-check-dest",
+        "-vv",
         "--transfers=64",
         "--checkers=64",
         "--buffer-size=0",

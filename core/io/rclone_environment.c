@@ -68,12 +68,16 @@ static bool is_passed_on(const char *variable)
 /* rclone 1.60 looks for no endpoint itself, and would send the user's requests to Amazon. */
 static int set_s3(struct builder *variables, struct error *why)
 {
-    struct aws_settings aws;
-    struct path config = variable_of("AWS_CONFIG_FILE");
-    config = absolute(config.text[0] ? config : path_of("~/.aws/config"));
-    int error = aws_settings_read(config.text, &aws);
-    if (error)
-        return store_failure(why, "cannot read %s: %s", config.text, strerrordesc_np(-error));
+    static const char *const files[][2] = {{"AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"},
+                                           {"AWS_CONFIG_FILE", "~/.aws/config"}};
+    struct aws_settings aws = aws_settings_of_environment();
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        struct path file = variable_of(files[i][0]);
+        file = absolute(file.text[0] ? file : path_of("%s", files[i][1]));
+        int error = aws_settings_read(file.text, &aws);
+        if (error && !aws.endpoint.text[0])
+            return store_failure(why, "cannot read %s: %s", file.text, strerrordesc_np(-error));
+    }
     if (strchr(aws.endpoint.text, '@'))
         return store_failure(why, "the URL of S3's endpoint has credentials in it; give them in "
                                   "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");

@@ -50,7 +50,19 @@ StateTest(remote, takes_the_endpoint_from_a_profile_and_nothing_from_rclones_set
            "env -u AWS_ENDPOINT_URL AWS_PROFILE=mine RCLONE_EXCLUDE='*' RCLONE_LOG_FILE=written"
            " blockfs state dump 'S3A://bucket//x/../-a b=%%41/' | sort"),
         sh("blockfs state dump " AGGREGATE " | sort"));
-    sh("test ! -e written");
+    sh("test ! -e written; printf '[mine]\\nendpoint_url=http://127.0.0.1:9000' > "
+       ".aws/credentials; rm .aws/config;" WITH_STORE
+       "env -u AWS_ENDPOINT_URL AWS_PROFILE=mine blockfs state list 's3://bucket/-a b=%%41'");
+}
+
+StateTest(remote, names_a_full_scratch_folder)
+{
+    require_root();
+    sh("mkdir bucket; cp -r " AGGREGATE " bucket/job");
+    assert_contains(
+        sh_fails(1, "unshare --mount sh -c 'mount -t tmpfs -o size=8k small tmp;" WITH_STORE
+                    "blockfs state dump s3://bucket/job'"),
+        "$TMPDIR has no room");
 }
 
 StateTest(remote, fetches_one_log_of_many_though_it_has_grown_since_the_listing)
