@@ -362,8 +362,17 @@ static int open_batches(const char *folder, struct builder *batches)
     for (size_t i = list.size / sizeof *numbers; i > 0 && !error; i--)
         error = open_batch(folder, numbers[i - 1], batches);
     builder_free(&list);
-    if (!error && batch_count(batches) == 0)
-        return error_explain(-ENOENT, "%s has no finished batch", folder);
+    return error;
+}
+
+static int judge_all(struct job_files *inventory, const struct builder *batches)
+{
+    if (batch_count(batches) == 0)
+        return error_explain(-ENOENT, "%s has no finished batch", inventory->job);
+    int error = 0;
+    for (size_t i = 0; i < stateful_count(&batch_at(batches, 0)->base) && !error; i++)
+        error = judge_operator(inventory, batches, i);
+    judge_rest(inventory);
     return error;
 }
 
@@ -373,9 +382,8 @@ int spark_judge_files(struct job_files *inventory)
     int error = fetch_in_rounds(inventory->job, want_files, inventory);
     if (!error)
         error = open_batches(inventory->job, &batches);
-    for (size_t i = 0; !error && i < stateful_count(&batch_at(&batches, 0)->base); i++)
-        error = judge_operator(inventory, &batches, i);
-    judge_rest(inventory);
+    if (!error)
+        error = judge_all(inventory, &batches);
     for (size_t i = 0; i < batch_count(&batches); i++)
         spark_close(&batch_at(&batches, i)->base);
     builder_free(&batches);

@@ -18,6 +18,7 @@ from pathlib import Path
 from harness import digests, main, new_folder, run
 from streaming_queries import BATCHES, CHANGELOG, IS_SPARK_4, ROCKSDB, STORE, run_one_batch, run_query, start_app
 from streaming_restarts import verdicts_of_spark
+from streaming_unneeded import restarts_without_unneeded
 
 IDS = {STORE + "checkpointFormatVersion": "2"}
 CASES = {
@@ -111,6 +112,7 @@ class Streaming(unittest.TestCase):
                 run_query(app, query, settings, cls.folder / name)
         cls.odd_keys = {name: run_one_batch(app, name, settings) for name, settings in ODD_KEYS.items()}
         cls.verdicts = verdicts_of_spark(app)
+        cls.removed, cls.totals = restarts_without_unneeded(app)
         cls.states = [
             (name, batch, state) for name in CASES for batch in BATCHES_READ
             for state in map(json.loads, blockfs_state("list", "--json", "--batch", batch, cls.folder / name))
@@ -182,6 +184,10 @@ class Streaming(unittest.TestCase):
             with self.subTest(harm=harm):
                 check = subprocess.run([os.environ["BLOCKFS"], "state", "check", checkpoint], capture_output=True)
                 self.assertEqual(check.returncode, 0 if restarts else 1, check.stdout)
+
+    def test_spark_restarts_without_the_unneeded_files(self):
+        self.assertEqual({row["reason"] for row in self.removed}, {"superseded", "abandoned"} if IS_SPARK_4 else {"superseded"})
+        self.assertEqual(self.totals, self.totals[:1] * 3)
 
     def test_check_finds_them_whole(self):
         for checkpoint in self.folder.iterdir():
