@@ -53,15 +53,22 @@ static bool is_section(const char *header, const struct setting *wanted)
            strcmp(value_of(title.text + strlen(wanted->kind)).text, wanted->section) == 0;
 }
 
+/* The next that is not empty, with any kind of line end. The caller frees it. */
+static char *next_line(FILE *config)
+{
+    char *line;
+    return fscanf(config, "%*[\r\n]") != EOF && fscanf(config, "%m[^\r\n]", &line) == 1 ? line
+                                                                                        : NULL;
+}
+
 static struct path look_up(FILE *config, struct setting wanted)
 {
     struct path found = {""};
     struct path parent = {""};
     size_t parent_indent = 0;
     bool is_inside = false;
-    char *line = NULL;
     rewind(config);
-    for (size_t capacity = 0; getline(&line, &capacity, config) > 0;) {
+    for (char *line; (line = next_line(config)); free(line)) {
         size_t indent = strspn(line, " \t\xef\xbb\xbf"); /* with a byte order mark */
         const char *text = line + indent;
         const char *equals = strpbrk(text, "=:");
@@ -82,7 +89,6 @@ static struct path look_up(FILE *config, struct setting wanted)
             parent_indent = indent;
         }
     }
-    free(line);
     return found;
 }
 

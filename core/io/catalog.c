@@ -202,11 +202,24 @@ static int add_entries(struct node *folder, enum list_mode mode, FILE *listing)
     return error || is_whole ? error : -EPROTO;
 }
 
-static void mark_surveyed(struct node *node)
+/* A walk that visits each node after its children starts at the deepest first child. */
+static struct node *deepest(struct node *node)
 {
-    node->facts.is_listed = node->facts.is_surveyed = true;
-    for (struct node *child = node->children; child; child = child->hh.next)
-        mark_surveyed(child);
+    while (node->children)
+        node = node->children;
+    return node;
+}
+
+static struct node *next_in_walk(const struct node *node)
+{
+    return node->hh.next ? deepest(node->hh.next) : node->parent;
+}
+
+static void mark_surveyed(struct node *folder)
+{
+    for (struct node *node = deepest(folder); node != folder->parent;
+         node = node == folder ? folder->parent : next_in_walk(node))
+        node->facts.is_listed = node->facts.is_surveyed = true;
 }
 
 int catalog_add_listing(const struct url *url, enum list_mode mode, FILE *listing)
@@ -231,14 +244,12 @@ int catalog_add_listing(const struct url *url, enum list_mode mode, FILE *listin
     return error;
 }
 
-static void free_children(struct node *parent)
+static void remove_tree(struct node *root)
 {
-    struct node *node = parent->children;
-    HASH_CLEAR(hh, parent->children);
-    for (struct node *next; node; node = next) {
-        next = node->hh.next;
-        free_children(node);
-        free(node);
+    for (struct node *node = deepest(root), *next; node; node = next) {
+        next = node == root ? NULL : next_in_walk(node);
+        HASH_DEL(node->parent->children, node);
+        free(node); // NOLINT(clang-analyzer-unix.Malloc): no URL leads to `top`.
     }
 }
 
@@ -248,11 +259,8 @@ void catalog_forget(const struct url *url)
     const char *rest;
     struct node *node = nearest(url, &rest);
     struct node *above = *rest ? node : node->parent;
-    if (!*rest) {
-        free_children(node);
-        HASH_DEL(above->children, node);
-        free(node);
-    }
+    if (!*rest)
+        remove_tree(node);
     if (above->facts.presence != PRESENCE_FOLDER)
         above->facts.presence = PRESENCE_UNKNOWN;
     for (; above; above = above->parent)
