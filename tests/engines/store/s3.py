@@ -14,7 +14,7 @@ from pathlib import Path
 
 import harness
 from harness import PATIENCE_SECONDS, new_folder, run, wait_until
-from s3_store import CUT, HANG, SECRET, THROTTLE, USER, Proxy, Server, files_of
+from s3_store import CUT, HANG, SECRET, SERVER_PORT, THROTTLE, USER, Proxy, Server
 
 BLOCKFS = os.environ["BLOCKFS"]
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
@@ -35,7 +35,7 @@ def setUpModule():
     server = Server(shutil.which("minio"), objects / "data")
     for bucket in "fixtures", "odd", "jobs":
         server.put(bucket)
-    for name in "spark-state", "flink", EVENTS:
+    for name in "spark-state", "spark-changes/sums-4.1", "spark-changes/swapped-4.1", "flink", EVENTS:
         server.upload(FIXTURES / name, f"fixtures/{name}")
     # These mostly wait to try again, so they do that while the other cases run.
     retrying = [start_spoilt(fault, *case) for fault in (THROTTLE, CUT) for case in [
@@ -181,6 +181,17 @@ class Answers(Case):
 
         self.each(check, [(SPARK, "state/0/1/4.delta"), (FLINK, "*/shared/*")])
 
+    def test_a_changed_spark_query(self):
+        self.assert_same(["state", "check", "@/spark-changes/sums-4.1", "--for", "@/spark-changes/swapped-4.1"])
+
+    def test_unneeded_files(self):
+        copy = new_folder("purged") / "query"
+        shutil.copytree(FIXTURES / SPARK, copy)
+        for name in "commits/0", "commits/1", "offsets/0", "offsets/1":  # Spark purges these before state/.
+            (copy / name).unlink()
+        server.upload(copy, "jobs/purged")
+        self.assert_same(["state", "list", "--unneeded", "--json", "@"], copy, "s3://jobs/purged")
+
     def test_a_newer_rclone(self):
         path = f"{Path(sys.executable).parent}:{os.defpath}"
         self.assertNotEqual(shutil.which("rclone", path=path), shutil.which("rclone", path=os.defpath))
@@ -209,6 +220,73 @@ class ManyObjects(Case):
         proxy = self.assert_same(["state", "dump", f"@/{SPARK}"])
         self.assertIn(f"fixtures/{SPARK}/state/0/0/2.snapshot", proxy.fetched())
         self.assertNotIn(f"fixtures/{SPARK}/state/0/0/1.delta", proxy.fetched())
+
+
+class FlinkFiles(Case):
+    """_metadata names its files by the URIs that the job saw."""
+
+    def rewritten(self, folder_of):
+        """Returns a copy of the job without its tables, and those by the URIs that its _metadata now has."""
+        (original,) = (FIXTURES / FLINK).glob("*/")
+        job = new_folder("job")
+        shutil.copytree(original / "chk-3", job / "chk-3")
+        metadata = (job / "chk-3/_metadata").read_bytes()
+        tables = {}
+        for number, table in enumerate(sorted((original / "shared").iterdir())):
+            old, new = f"file:/tmp/checkpoints/{original.name}/shared/{table.name}", f"{folder_of(number)}/{table.name}"
+            metadata = metadata.replace(*(len(uri).to_bytes(2, "big") + uri.encode() for uri in (old, new)))
+            tables[new] = table
+        (job / "chk-3/_metadata").write_bytes(metadata)
+        return job, tables
+
+    def test_entropy_and_an_earlier_job_in_place_and_copied(self):
+        def check(name, written, stored):
+            job, tables = self.rewritten(lambda number: f"{written}/{number % 3}{name}/earlier/shared")
+            server.upload(job, f"{stored}/{name}")
+            for uri, table in tables.items():
+                server.put(uri.replace(written, stored), table.read_bytes())
+            for command in "list", "dump":
+                client = Client()
+                done = client.run("state", command, f"s3://{stored}/{name}/chk-3")
+                self.assertEqual(done.stdout, run(BLOCKFS, "state", command, FIXTURES / FLINK), done.stderr)
+                self.assertLess(sum("/shared/" in path for path in client.proxy.fetched()), len(tables))
+
+        self.each(check, [("kept", "s3p://jobs/entropy", "jobs/entropy"),
+                          ("copied", f"hdfs://127.0.0.1:{SERVER_PORT}/flink/checkpoints", "jobs/backup")])
+
+    def test_metadata_leads_neither_to_this_disk_nor_to_another_bucket(self):
+        (shared,) = (FIXTURES / FLINK).glob("*/shared")
+        elsewhere = f"fixtures/{shared.relative_to(FIXTURES)}"
+        folders = [f"file:{shared}", str(shared), f"s3://{elsewhere}", f"s3://jobs/../{elsewhere}"]
+        job, tables = self.rewritten(lambda number: folders[number % len(folders)])
+        server.upload(job, "jobs/astray")
+        client = Client()
+        findings = client.run("state", "check", "--json", "s3://jobs/astray").stdout
+        for uri in tables:
+            self.assertIn(f"needs {uri}, and" if uri.startswith("s3://fixtures") else f"is missing: {uri}", findings)
+        self.assertEqual({request.path.split("/")[0] for request in client.proxy.requests}, {"jobs"})
+
+    def test_a_narrower_question_fetches_less(self):
+        def fetched(*arguments):
+            return self.assert_same(["state", *arguments, f"@/{FLINK}"]).fetched()
+
+        everything = fetched("dump")
+        self.assertLess(fetched("list"), everything)
+        self.assertLess(fetched("dump", "--state", "test", "--key", "carol"), fetched("dump", "--state", "test"))
+
+    def test_a_mount_survives_a_failure_and_shows_others_nothing(self):
+        faults = []
+        client = Client(lambda request: faults[0] if faults and is_state_file(request) else None)
+        with client.mounted("state", "mount", "-o", "allow_other", f"s3://fixtures/{FLINK}") as point:
+            entries = point / "latest/customers/test/entries.jsonl"
+            other = subprocess.run(["ls"], cwd=point, user=1234, capture_output=True, text=True, check=False)
+            self.assertIn("Permission denied", other.stderr)
+            faults.append(CUT)
+            self.assertRaisesRegex(OSError, "Input/output", entries.read_text)
+            faults.clear()
+            wait_until("it recovers", lambda: os.access(entries, os.R_OK))
+            local = run(BLOCKFS, "state", "dump", "--operator", "customers", "--state", "test", FIXTURES / FLINK)
+            self.assertEqual(entries.read_text(), local)
 
 
 class Mounts(Case):
@@ -277,18 +355,21 @@ class Failures(Case):
         self.each(check, [(command, name) for command in ("dump", "check") for name in (SPARK, FLINK)])
 
     def test_signals_in_mid_fetch_and_command_lines(self):
-        def check(number, name):
-            client = Client(lambda request: HANG if is_state_file(request) else None)
-            process = client.start("state", "dump", f"s3://fixtures/{name}")
-            wait_until("it hangs", lambda: process.poll() is not None or any(map(is_state_file, client.proxy.requests)))
+        def check(number, hangs, *arguments):
+            client = Client(lambda request: HANG if hangs(request) else None)
+            process = client.start(*arguments)
+            wait_until("it hangs", lambda: process.poll() is not None or any(map(hangs, client.proxy.requests)))
             lines = "\n".join(proc_files("cmdline"))
-            self.assertIsNone(process.poll())
-            self.assertTrue("rclone" in lines and files_of(client.temporary), lines)
+            self.assertTrue(process.poll() is None and os.listdir(client.temporary) and "rclone" in lines, lines)
             self.assertNotRegex(lines, f"{USER}|{SECRET}")
             process.send_signal(number)
             self.assertEqual(client.finish(process).returncode, -number)
 
-        self.each(check, [(signal.SIGINT, SPARK), (signal.SIGTERM, FLINK)], at_once=1)
+        self.each(check, at_once=1, cases=[
+            (signal.SIGINT, is_state_file, "state", "dump", f"s3://fixtures/{SPARK}"),
+            (signal.SIGTERM, is_state_file, "state", "dump", f"s3://fixtures/{FLINK}"),
+            (signal.SIGINT, lambda request: request.is_fetch, "skew", "--events", f"s3://fixtures/{EVENTS}", BLOCKS),
+        ])
 
 
 class Retries(Case):
