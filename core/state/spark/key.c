@@ -6,12 +6,14 @@
 static struct sql_value value_of_json(const struct sql_type *type, const json_t *json)
 {
     struct sql_value value = {.is_null = json_is_null(json)};
+    unsigned width = sql_width(type);
+    /* A row's slot is zero beyond the type's width, also for a negative number. */
+    uint64_t mask = width < sizeof mask ? (UINT64_C(1) << 8 * width) - 1 : UINT64_MAX;
     if (type->kind == SQL_STRING)
         value.bytes =
             (struct bytes){(const uint8_t *)json_string_value(json), json_string_length(json)};
     else
-        value.word =
-            (uint64_t)json_integer_value(json) & (UINT64_MAX >> (64 - 8 * sql_width(type)));
+        value.word = (uint64_t)json_integer_value(json) & mask;
     return value;
 }
 
