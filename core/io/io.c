@@ -152,13 +152,13 @@ int io_accept(const char *given, struct path *path)
     struct url url;
     if (io_locate(given, path))
         return 0;
+    const char *rest = strchr(given, ':') + 1;
+    struct path shown =
+        path_of("%.*s%s", (int)(rest - given), given, strpbrk(rest, "@?:") ? "//..." : rest);
     if (storage_named_by(given) == &local_disk)
         return error_explain(-ENOTSUP, "%s is not on this machine; give a path, or file:///PATH",
-                             given);
-    const char *rest = strchr(given, ':') + 1;
-    bool is_hidden = strpbrk(rest, "@?") || strchr(rest, ':');
-    return error_explain(-ENOTSUP, "cannot read %.*s%s: %s", (int)(rest - given), given,
-                         is_hidden ? "//..." : rest, url_parse(given, &url));
+                             shown.text);
+    return error_explain(-ENOTSUP, "cannot read %s: %s", shown.text, url_parse(given, &url));
 }
 
 bool io_is_remote(const char *path)

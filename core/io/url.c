@@ -74,10 +74,16 @@ static const char *refusal_of_authority(enum store_kind kind, const char *author
                        : "the URL should have two slashes and then a bucket's name";
 }
 
-static bool is_signed(const char *key)
+/* An object's name may have a question mark too, so only a query that names a secret is refused. */
+static bool has_secret_query(const char *key)
 {
+    static const char *const signs[] = {"sig=",    "signature=", "token=",      "key=",
+                                        "secret=", "password=",  "credential=", "delegation="};
     const char *query = strchr(key, '?');
-    return query && (strcasestr(query, "sig=") || strcasestr(query, "signature="));
+    for (size_t i = 0; query && i < sizeof signs / sizeof *signs; i++)
+        if (strcasestr(query, signs[i]))
+            return true;
+    return false;
 }
 
 /* As in a file system, ".." at the root stays there. */
@@ -112,8 +118,9 @@ const char *url_parse(const char *text, struct url *url)
     if (size >= sizeof url->authority)
         return "the name after the URL's two slashes is too long";
     snprintf(url->authority, sizeof url->authority, "%.*s", (int)size, authority);
-    const char *refusal =
-        is_signed(authority) ? HAS_CREDENTIALS : refusal_of_authority(scheme->kind, url->authority);
+    const char *refusal = has_secret_query(authority)
+                              ? HAS_CREDENTIALS
+                              : refusal_of_authority(scheme->kind, url->authority);
     if (refusal)
         return refusal;
     url->kind = scheme->kind;

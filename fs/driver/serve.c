@@ -167,6 +167,9 @@ static int resolve_store(const char *given, char path[PATH_MAX])
 {
     if (realpath(given, path))
         return 0;
+    if (io_is_remote(given)) /* It is not repeated, as it may have credentials in it. */
+        return error_explain(-ENOTSUP, "a store of blocks is a local folder; to mount a checkpoint "
+                                       "by its URL, use 'blockfs state mount'");
     if (errno != ENOENT)
         return error_with_errno(-errno, "cannot use store %s", given);
     char for_parent[PATH_MAX];

@@ -22,6 +22,11 @@ StateTest(remote, refuses_a_bad_url_and_repeats_no_credentials)
         {"s3a://key:hun/hunter2@bucket/job", "credentials"},
         {"s3://bucket/job?X-Amz-Signature=hunter2", "credentials"},
         {"abfss://c@a.dfs.core.windows.net/job?sv=1&sig=hunter2", "credentials"},
+        {"s3://bucket/job?X-Amz-Security-Token=hunter2", "credentials"},
+        {"s3a://bucket/job?fs.s3a.secret.key=hunter2", "credentials"},
+        {"gs://bucket/job?alt=media&access_token=hunter2", "credentials"},
+        {"hdfs://host/job?delegation=hunter2", "credentials"},
+        {"file://user:hunter2@host/job", "is not on this machine"},
         {"ftp://user:hunter2@host/job", "blockfs reads paths, and URLs of"},
         {"s3://bucket,endpoint=elsewhere/job", "bucket's name"},
         {"s3:/bucket/job", "two slashes"},
@@ -35,6 +40,14 @@ StateTest(remote, refuses_a_bad_url_and_repeats_no_credentials)
         assert_contains(message, cases[i][1]);
         cr_assert_null(strstr(message, "hunter2"), "%s", message);
     }
+}
+
+StateTest(remote, a_url_is_no_store_of_blocks)
+{
+    const char *message =
+        sh_fails(1, "mkdir point; blockfs mount s3://key:hunter2@bucket/job point");
+    assert_contains(message, "blockfs state mount");
+    cr_assert_null(strstr(message, "hunter2"), "%s", message);
 }
 
 StateTest(remote, takes_the_endpoint_from_a_profile_and_nothing_from_rclones_settings)
