@@ -7,6 +7,7 @@
 #define UUID "0a1b2c3d-0000-4000-8000-123456789abc"
 #define OLD "touch -d '3 days ago' "
 #define LIST "blockfs state list --unneeded --json copy 2> notes"
+#define WITHOUT_PRIVILEGE "setpriv --bounding-set=-dac_override,-dac_read_search "
 #define PATHS LIST " | cut -d'\"' -f4"
 
 /* Each as "PATH REASON", from the job's folder, and without checksums. */
@@ -140,6 +141,27 @@ StateTest(state_unneeded, flink_orphans_go_and_both_jobs_stay_whole)
     sh("mv hidden $(readlink later); " PATHS " | xargs rm");
     sh("blockfs state check copy; blockfs state check later");
     assert_text(sh(LIST "; cat notes"), "blockfs: unneeded: 0 files, 0B (0 bytes)");
+}
+
+/* With create-subdir off, a job's folder has whatever name the user gave it. */
+StateTest(state_unneeded, flink_broken_checkpoint_of_a_later_job_hides_none_of_its_others)
+{
+    unpack_jobs();
+    long long orphans = listed_count();
+    sh("mv $(readlink later) jobs/second; mkdir jobs/second/chk-1; : > "
+       "jobs/second/chk-1/_metadata");
+    assert_number(listed_count(), orphans);
+}
+
+StateTest(state_unneeded, flink_checkpoint_of_a_later_job_that_we_may_not_read_lists_nothing)
+{
+    require_root();
+    unpack_jobs();
+    sh("mv $(readlink later) jobs/second; mkdir -m 0 jobs/lost+found");
+    sh(WITHOUT_PRIVILEGE LIST);
+    sh("chmod 0 jobs/second/chk-*/_metadata");
+    assert_contains(sh_fails(1, WITHOUT_PRIVILEGE "blockfs state list --unneeded copy"),
+                    "a later job may use");
 }
 
 StateTest(state_unneeded, flink_needs_every_retained_checkpoint)

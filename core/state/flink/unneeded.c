@@ -23,6 +23,7 @@
 #include <sys/param.h>
 
 #define JOB_ID_PATTERN HEX_4 HEX_4 HEX_4 HEX_4 HEX_4 HEX_4 HEX_4 HEX_4
+#define MAY_SHARE "a later job may use this one's files"
 
 struct references {
     struct job_files *inventory;
@@ -132,36 +133,41 @@ static int check_has_none(const char *job)
     return error_explain(-ESTALE, "the checkpoints of %s changed while they were read", job);
 }
 
-static int add_other_job(struct references *references, const char *job)
+static int add_other_snapshot(struct references *references, const char *folder, bool may_be_broken)
+{
+    struct error_catch catcher = {.visit = NULL};
+    error_catch(&catcher);
+    int error = add_snapshot(references, folder, false);
+    error_release(&catcher);
+    if (!error || (error == -EIO && may_be_broken))
+        return 0;
+    return error_explain(error, MAY_SHARE ": %s", catcher.first.cause);
+}
+
+/*
+ * A folder that Flink has not named may be lost+found, or a broken copy. It may also be a job's, so
+ * each of its checkpoints that is not broken counts.
+ */
+static int add_neighbour(struct references *references, const char *job)
 {
     struct numbers numbers;
+    bool is_named_by_flink = matches(JOB_ID_PATTERN, basename(job));
     bool has_read = false;
     int error = folder_numbers(job, CHECKPOINT_PREFIX, &numbers);
+    if (error == -ENOTDIR || (error == -EACCES && !is_named_by_flink))
+        return 0;
     if (error)
-        return error == -ENOTDIR ? 0 : error_with_errno(error, "cannot read %s", job);
+        return error_with_errno(error, MAY_SHARE ": cannot read %s", job);
     for (size_t i = 0; i < numbers.count && !error; i++) {
         struct path folder =
             path_of("%s/%s", job, checkpoint_name_of(CHECKPOINT_PREFIX, numbers.values[i]).text);
         if (!io_exists(path_of("%s/" METADATA_NAME, folder.text).text))
             continue;
-        error = add_snapshot(references, folder.text, false);
+        error = add_other_snapshot(references, folder.text, !is_named_by_flink);
         has_read = true;
     }
     free(numbers.values);
     return numbers.count > 0 && !has_read ? check_has_none(job) : error;
-}
-
-/* A folder that Flink has not named may be anything, such as lost+found or a broken copy. */
-static int add_neighbour(struct references *references, const char *folder)
-{
-    struct error_catch catcher = {.visit = NULL};
-    error_catch(&catcher);
-    int error = add_other_job(references, folder);
-    error_release(&catcher);
-    if (!error ||
-        ((error == -EACCES || error == -EIO) && !matches(JOB_ID_PATTERN, basename(folder))))
-        return 0;
-    return error_explain(error, "a later job may use this one's files: %s", catcher.first.cause);
 }
 
 static int add_neighbours(struct references *references)
