@@ -226,8 +226,8 @@ int serve_state(const char *snapshot, const char *mount_point, const struct moun
     char mount_path[PATH_MAX];
     struct session session = {.mount_point = mount_path};
     session_hold_signals();
-    cancel_watch(session_is_told_to_stop,
-                 NULL); /* until the root is made, which may wait for a store */
+    /* A signal may end the wait for a remote store, until serve_place() has made the root. */
+    cancel_watch(session_is_told_to_stop, NULL);
     state_nodes_set_private(!options->is_shared);
     int error = mount_point_prepare(mount_point, mount_path);
     if (!error)

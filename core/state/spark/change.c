@@ -29,20 +29,22 @@ static bool may_be_a(const struct stored_operator *op, const char *name)
 }
 
 /* Whether one's files are where the other looks for its own. */
-static bool have_one_layout(const struct stored_operator *old, const struct stored_operator *new)
+static bool have_one_layout(const struct stored_operator *old,
+                            const struct stored_operator *changed)
 {
-    return old->store_count == new->store_count && old->declared_in < 0 && new->declared_in < 0;
+    return old->store_count == changed->store_count && old->declared_in < 0 &&
+           changed->declared_in < 0;
 }
 
 /* Returns whether Spark goes on to compare the schemas. */
 static bool compare_kinds(struct findings *findings, const struct stored_operator *old,
-                          const struct stored_operator *new, bool checks_names)
+                          const struct stored_operator *changed, bool checks_names)
 {
-    if (may_be_a(old, new->name) || may_be_a(new, old->name))
+    if (may_be_a(old, changed->name) || may_be_a(changed, old->name))
         return true;
-    bool is_refused = checks_names || !have_one_layout(old, new);
+    bool is_refused = checks_names || !have_one_layout(old, changed);
     findings_add(findings, is_refused ? SEVERITY_ERROR : SEVERITY_WARNING, "operator_changed",
-                 "the new query has %s in its place, %s", new->name,
+                 "the new query has %s in its place, %s", changed->name,
                  is_refused ? "which Spark refuses"
                             : "which takes this state for its own if the types fit");
     return !is_refused;
@@ -58,12 +60,12 @@ static int read_properties(const struct stored_operator *op, json_t **properties
 
 /* Those of transformWithState. */
 static void compare_modes(struct findings *findings, const struct stored_operator *old,
-                          const struct stored_operator *new)
+                          const struct stored_operator *changed)
 {
     static const char *const modes[] = {"timeMode", "outputMode"};
     json_auto_t *before = NULL;
     json_auto_t *after = NULL;
-    if (read_properties(old, &before) < 0 || read_properties(new, &after) < 0)
+    if (read_properties(old, &before) < 0 || read_properties(changed, &after) < 0)
         return;
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
         const char *was = json_string_value(json_object_get(before, modes[i]));
@@ -78,12 +80,12 @@ static void compare_operator(const struct query_change *change, struct state_ope
                              struct state_operator *after, bool checks_names)
 {
     const struct stored_operator *old = before->engine_data;
-    const struct stored_operator *new = after->engine_data;
-    if (!compare_kinds(change->findings, old, new, checks_names) || operator_load(before) < 0 ||
+    const struct stored_operator *changed = after->engine_data;
+    if (!compare_kinds(change->findings, old, changed, checks_names) || operator_load(before) < 0 ||
         operator_load(after) < 0)
         return;
-    if (old->declared_in >= 0 && new->declared_in >= 0)
-        compare_modes(change->findings, old, new);
+    if (old->declared_in >= 0 && changed->declared_in >= 0)
+        compare_modes(change->findings, old, changed);
     if (operator_is_a(old, "symmetricHashJoin") &&
         strcmp(pinned_setting(&change->before, STREAMING_SETTING "join.stateFormatVersion"), "1") ==
             0)
@@ -152,12 +154,12 @@ static void compare_formats(const struct query_change *change, const struct snap
                             const struct snapshot *after)
 {
     int old = commit_version(batch_in(before));
-    int new = commit_version(batch_in(after));
-    if (old && new &&old != new)
+    int changed = commit_version(batch_in(after));
+    if (old && changed && old != changed)
         findings_add(change->findings, SEVERITY_ERROR, "format_changed",
                      STREAMING_SETTING "stateStore.checkpointFormatVersion was %d and is now %d, "
                                        "and Spark reads only commits of its own format",
-                     old, new);
+                     old, changed);
     if (!is_written_by_spark_4(&change->before) || is_written_by_spark_4(&change->after))
         return;
     if (has_column_families(before))
@@ -173,9 +175,9 @@ void spark_compare_jobs(struct snapshot *before, struct snapshot *after, struct 
 {
     struct query_change change = {.findings = findings};
     const struct batch *old = batch_in(before);
-    const struct batch *new = batch_in(after);
+    const struct batch *changed = batch_in(after);
     if (offsets_read(old->folder.text, old->number, &change.before) == 0 &&
-        offsets_read(new->folder.text, new->number, &change.after) == 0) {
+        offsets_read(changed->folder.text, changed->number, &change.after) == 0) {
         compare_formats(&change, before, after);
         change_compare_sources(&change);
         if (stateful_count(before) > 0)

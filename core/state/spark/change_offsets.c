@@ -49,11 +49,11 @@ void change_compare_settings(const struct query_change *change)
 {
     for (size_t i = 0; i < sizeof pinned / sizeof *pinned; i++) {
         const char *old = pinned_setting(&change->before, pinned[i].name);
-        const char *new = recorded(&change->after, pinned[i].name);
-        if (old && new &&strcasecmp(old, new) != 0)
+        const char *changed = recorded(&change->after, pinned[i].name);
+        if (old && changed && strcasecmp(old, changed) != 0)
             findings_add(change->findings, SEVERITY_WARNING, "setting_ignored",
                          "a restart keeps %s at %s, and ignores the new query's %s", pinned[i].name,
-                         old, new);
+                         old, changed);
     }
 }
 
@@ -148,17 +148,17 @@ static void compare_source(struct findings *findings, size_t number, struct byte
     json_load_bounded(old_line, JSON_DECODE_ANY, &before, &cause);
     json_load_bounded(new_line, JSON_DECODE_ANY, &after, &cause);
     enum source_kind old = source_kind_of(before);
-    enum source_kind new = source_kind_of(after);
+    enum source_kind changed = source_kind_of(after);
     if (bytes_equal(new_line, bytes_of("-")))
         findings_add(findings, SEVERITY_WARNING, "source_changed",
                      "source %zu of the new query has read nothing, so blockfs cannot tell whether "
                      "it is still %s",
                      number, source_nouns[old]);
-    else if (old != new &&old != SOURCE_OTHER &&new != SOURCE_OTHER)
+    else if (old != changed && old != SOURCE_OTHER && changed != SOURCE_OTHER)
         findings_add(findings, SEVERITY_ERROR, "source_changed",
                      "source %zu was %s and is now %s, which cannot go on from its offset", number,
-                     source_nouns[old], source_nouns[new]);
-    else if (old != new || (old == SOURCE_OTHER && !have_one_shape(before, after)))
+                     source_nouns[old], source_nouns[changed]);
+    else if (old != changed || (old == SOURCE_OTHER && !have_one_shape(before, after)))
         findings_add(findings, SEVERITY_WARNING, "source_changed",
                      "the offset of source %zu has another form, and blockfs cannot tell whether "
                      "the new source reads the old one",

@@ -95,15 +95,16 @@ static void strip_format(struct side *side, const char *setting)
 }
 
 /* A restart keeps the old format, whichever the new query's own run had. */
-static void even_formats(struct side *old, struct side *new)
+static void even_formats(struct side *old, struct side *changed)
 {
-    const char *setting = format_setting_of(new->op);
+    const char *setting = format_setting_of(changed->op);
     if (!setting || !format_setting_of(old->op) ||
         strcmp(setting, format_setting_of(old->op)) != 0 ||
-        strcmp(pinned_setting(old->offsets, setting), pinned_setting(new->offsets, setting)) == 0)
+        strcmp(pinned_setting(old->offsets, setting), pinned_setting(changed->offsets, setting)) ==
+            0)
         return;
     strip_format(old, setting);
-    strip_format(new, setting);
+    strip_format(changed, setting);
 }
 
 static bool has_avro(const struct side *side)
@@ -184,12 +185,13 @@ static void compare_by_name(struct findings *findings, const struct comparison *
                ", which Avro cannot migrate");
 }
 
-static void compare_keys(struct findings *findings, const struct side *old, const struct side *new)
+static void compare_keys(struct findings *findings, const struct side *old,
+                         const struct side *changed)
 {
     struct comparison both = {&keys,
-                              {old->state->schema.key, new->state->schema.key},
-                              {old->key, new->key},
-                              .minds_nulls = has_avro(old) == has_avro(new)};
+                              {old->state->schema.key, changed->state->schema.key},
+                              {old->key, changed->key},
+                              .minds_nulls = has_avro(old) == has_avro(changed)};
     /* A map's key is two fields: the grouping key, and the map's own. */
     if (old->state->kind == KIND_MAP && change_at(&both, 0) == TYPES_SAME)
         both.part = &items;
@@ -198,56 +200,56 @@ static void compare_keys(struct findings *findings, const struct side *old, cons
 
 /* The Avro encoding lets every field be null, so a run with it hides which ones can be. */
 static void compare_values(struct findings *findings, const struct side *old,
-                           const struct side *new)
+                           const struct side *changed)
 {
     struct comparison both = {&values,
-                              {old->state->schema.value, new->state->schema.value},
-                              {old->value, new->value},
-                              .minds_nulls = !has_avro(old) && !has_avro(new)};
-    if (old->state->has_ttl != new->state->has_ttl)
+                              {old->state->schema.value, changed->state->schema.value},
+                              {old->value, changed->value},
+                              .minds_nulls = !has_avro(old) && !has_avro(changed)};
+    if (old->state->has_ttl != changed->state->has_ttl)
         findings_add(findings, SEVERITY_ERROR, "ttl_changed",
                      "it has %s its TTL, which Spark refuses",
-                     new->state->has_ttl ? "gained" : "lost");
+                     changed->state->has_ttl ? "gained" : "lost");
     else if (has_avro(old))
         compare_by_name(findings, &both);
     else
         compare_by_position(findings, &both);
 }
 
-static void compare_schemas(struct findings *findings, struct side *old, struct side *new)
+static void compare_schemas(struct findings *findings, struct side *old, struct side *changed)
 {
     old->key = fields_of(old->state->schema.key_json);
-    new->key = fields_of(new->state->schema.key_json);
+    changed->key = fields_of(changed->state->schema.key_json);
     old->value = fields_of(old->state->schema.value_json);
-    new->value = fields_of(new->state->schema.value_json);
-    if (old->key && new->key && old->value &&new->value) {
-        even_formats(old, new);
-        compare_keys(findings, old, new);
+    changed->value = fields_of(changed->state->schema.value_json);
+    if (old->key && changed->key && old->value && changed->value) {
+        even_formats(old, changed);
+        compare_keys(findings, old, changed);
         /* A deduplication never reads a value, so Spark does not check that. */
-        if (!operator_is_a(new->op, "dedupe"))
-            compare_values(findings, old, new);
+        if (!operator_is_a(changed->op, "dedupe"))
+            compare_values(findings, old, changed);
     } else {
         file_failure(old->op->folder.text, -ENOMEM);
     }
     json_decref(old->key);
-    json_decref(new->key);
+    json_decref(changed->key);
     json_decref(old->value);
-    json_decref(new->value);
+    json_decref(changed->value);
 }
 
-static void compare_state(struct findings *findings, struct side *old, struct side *new)
+static void compare_state(struct findings *findings, struct side *old, struct side *changed)
 {
-    if (old->state->kind != new->state->kind)
+    if (old->state->kind != changed->state->kind)
         findings_add(findings, SEVERITY_ERROR, "kind_changed",
                      "its kind was %s and is now %s, which Spark refuses",
-                     state_kind_word(old->state->kind), state_kind_word(new->state->kind));
-    else if (!old->state->schema.key || !new->state->schema.key)
+                     state_kind_word(old->state->kind), state_kind_word(changed->state->kind));
+    else if (!old->state->schema.key || !changed->state->schema.key)
         findings_add(
             findings, SEVERITY_ERROR, "not_compared",
             "the %s checkpoint has no schema, so blockfs cannot tell whether the types fit",
             old->state->schema.key ? "new" : "old");
     else
-        compare_schemas(findings, old, new);
+        compare_schemas(findings, old, changed);
 }
 
 static const struct stored_state *stored_state_of(const struct state *state)
@@ -271,15 +273,15 @@ static bool find_grouping(const struct stored_operator *op, struct arena *arena,
     return false;
 }
 
-static void compare_groupings(struct findings *findings, struct side old, struct side new)
+static void compare_groupings(struct findings *findings, struct side old, struct side changed)
 {
     struct arena arena = {.allocations = NULL};
     struct stored_state before;
     struct stored_state after;
     old.state = &before;
-    new.state = &after;
-    if (find_grouping(old.op, &arena, &before) && find_grouping(new.op, &arena, &after))
-        compare_schemas(findings, &old, &new);
+    changed.state = &after;
+    if (find_grouping(old.op, &arena, &before) && find_grouping(changed.op, &arena, &after))
+        compare_schemas(findings, &old, &changed);
     arena_free(&arena);
 }
 
@@ -288,7 +290,7 @@ void change_compare_states(const struct query_change *change, const struct state
 {
     struct findings *findings = change->findings;
     struct side old = {&change->before, .op = before->engine_data};
-    struct side new = {&change->after, .op = after->engine_data};
+    struct side changed = {&change->after, .op = after->engine_data};
     bool shares_state = false;
     for (size_t i = 0; i < before->state_count; i++) {
         const struct state *later = operator_state(after, before->states[i].name.text);
@@ -299,8 +301,8 @@ void change_compare_states(const struct query_change *change, const struct state
             continue;
         if (later) {
             shares_state = true;
-            new.state = stored_state_of(later);
-            compare_state(findings, &old, &new);
+            changed.state = stored_state_of(later);
+            compare_state(findings, &old, &changed);
         } else if (!operator_is_a(old.op, "symmetricHashJoin")) {
             findings_add(findings, SEVERITY_WARNING, "state_gone",
                          "the new query has no variable of this name, so its entries are lost");
@@ -308,5 +310,5 @@ void change_compare_states(const struct query_change *change, const struct state
     }
     findings->state = NULL;
     if (!shares_state)
-        compare_groupings(findings, old, new);
+        compare_groupings(findings, old, changed);
 }

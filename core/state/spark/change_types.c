@@ -1,5 +1,4 @@
-/* Spark's rules for a state's schema. They need its JSON, as sql_type drops whether nulls may
- * occur. */
+/* Spark's rules for a state's schema. They need its JSON, as sql_type omits what may be null. */
 #include "state/spark/change.h"
 
 #include <sys/param.h>
@@ -21,8 +20,7 @@ static bool gains_nulls(const json_t *before, const json_t *after)
     return false;
 }
 
-/* A field's metadata has the collation of each string in it, by a path that starts with its name.
- */
+/* A field's metadata has each of its strings' collations, by a path that starts with its name. */
 static json_t *collations_of(const json_t *field)
 {
     json_t *all = json_object_get(json_object_get(field, "metadata"), "__COLLATIONS");
@@ -76,11 +74,11 @@ enum type_change fields_change(const json_t *before, const json_t *after, bool m
     enum type_change change = TYPES_SAME;
     for (size_t i = 0; i < json_array_size(before); i++) {
         const json_t *old = json_array_get(before, i);
-        const json_t *new = json_array_get(after, i);
-        if (!have_equal_collations(old, new))
+        const json_t *changed = json_array_get(after, i);
+        if (!have_equal_collations(old, changed))
             return TYPES_DIFFERENT;
-        change = graver(change, have_equal(old, new, "name") ? TYPES_SAME : TYPES_RENAMED);
-        change = graver(change, member_change(old, new, "type", minds_nulls));
+        change = graver(change, have_equal(old, changed, "name") ? TYPES_SAME : TYPES_RENAMED);
+        change = graver(change, member_change(old, changed, "type", minds_nulls));
     }
     return change;
 }
@@ -114,9 +112,9 @@ static struct avro_scalar avro_scalar_of(const json_t *type)
 static bool type_evolves(const json_t *before, const json_t *after)
 {
     struct avro_scalar old = avro_scalar_of(before);
-    struct avro_scalar new = avro_scalar_of(after);
+    struct avro_scalar changed = avro_scalar_of(after);
     if (old.family != AVRO_OTHER)
-        return old.family == new.family &&old.width <= new.width;
+        return old.family == changed.family && old.width <= changed.width;
     if (!json_is_object(before) || !have_equal(before, after, "type"))
         return json_equal(before, after);
     if (json_object_get(before, "fields"))

@@ -62,8 +62,7 @@ static enum placement hash_column(const struct sql_type *type, struct bytes json
     return is_hashed ? PLACEMENT_CERTAIN : PLACEMENT_UNKNOWN;
 }
 
-/* A variable of transformWithState may hold a column as another type than the one that was hashed.
- */
+/* A variable of transformWithState may hold a column as another type than was hashed. */
 static bool is_as_hashed(const struct sql_type *type, const struct sql_type *hashed)
 {
     return type->kind == hashed->kind && type->precision == hashed->precision &&

@@ -115,8 +115,7 @@ static void verify_settings(const struct state_settings *settings, const struct 
                       settings->partition_count, stored->folder.text, stored->partition_count);
 }
 
-/* This may be a copy, of a checkpoint that is sound where it lies. No store that it names is asked.
- */
+/* This may be a copy of a checkpoint that is sound where it lies. No store it names is asked. */
 static void note_if_moved(const struct stored_operator *stored)
 {
     struct path path;
