@@ -68,6 +68,15 @@ void log_postpone(void)
     end_of_postponed = &first_postponed;
 }
 
+void log_drop_postponed(void)
+{
+    for (struct postponed *next; first_postponed; first_postponed = next) {
+        next = first_postponed->next;
+        free(first_postponed);
+    }
+    end_of_postponed = &first_postponed;
+}
+
 void log_resume(void)
 {
     int saved_errno = errno;

@@ -18,6 +18,7 @@ void log_text(enum bfs_log_level level, const char *format, const char *text);
  */
 void log_postpone(void);
 void log_resume(void);
+void log_drop_postponed(void); /* between the two: the lines so far are never written */
 
 /* For a daemon: limits warnings and errors as repeats.h says. Any call logs the pending counts. */
 void log_limit_repeats(bool should_limit);

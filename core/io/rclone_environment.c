@@ -65,6 +65,16 @@ static bool is_passed_on(const char *variable)
            !is_named(variable, "AWS_CA_BUNDLE") && !is_named(variable, "AWS_PROFILE");
 }
 
+/* A file of variables that was saved on Windows leaves a carriage return after each key. */
+static void pass_on(struct builder *variables, const char *variable)
+{
+    struct bytes text = bytes_of(variable);
+    if (starts_with(variable, "AWS_"))
+        text = bytes_trimmed(text);
+    put_bytes(variables, text.start, text.size);
+    put_byte(variables, '\0');
+}
+
 /* rclone 1.60 looks for no endpoint itself, and would send the user's requests to Amazon. */
 static int set_s3(struct builder *variables, struct error *why)
 {
@@ -127,7 +137,7 @@ int rclone_environment(const struct url *url, struct builder *variables, struct 
 {
     for (char **variable = environ; *variable; variable++)
         if (is_passed_on(*variable))
-            put_bytes(variables, *variable, strlen(*variable) + 1);
+            pass_on(variables, *variable);
     for (size_t i = 0; i < sizeof file_variables / sizeof *file_variables; i++)
         set(variables, file_variables[i], absolute(variable_of(file_variables[i])).text);
     switch (url->kind) {

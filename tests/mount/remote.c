@@ -68,6 +68,23 @@ StateTest(remote, takes_the_endpoint_from_a_profile_and_nothing_from_rclones_set
        "env -u AWS_ENDPOINT_URL AWS_PROFILE=mine blockfs state list 's3://bucket/-a b=%%41'");
 }
 
+StateTest(remote, takes_credentials_from_a_file_of_variables_with_windows_line_ends)
+{
+    require_root();
+    sh("mkdir bucket; cp -r " AGGREGATE " bucket/job;" WITH_STORE
+       "env AWS_ACCESS_KEY_ID=$'tester\\r' blockfs state list --unneeded s3://bucket/job");
+}
+
+StateTest(remote, a_schema_that_is_removed_in_mid_fetch_is_not_called_missing)
+{
+    require_root();
+    sh("mkdir bucket; cp -r " AGGREGATE " bucket/job;"
+       "install -D /dev/null removed/job/state/0/0/_metadata/schema");
+    const char *message = sh_fails(1, WITH_STORE "blockfs state list --unneeded s3://bucket/job");
+    assert_contains(message, "schema was removed while");
+    cr_assert_null(strstr(message, "missing"), "%s", message);
+}
+
 StateTest(remote, names_a_full_scratch_folder)
 {
     require_root();

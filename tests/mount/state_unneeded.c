@@ -116,6 +116,13 @@ StateTest(state_unneeded, spark_may_clean_a_store_before_its_logs)
     assert_text(listed(), "");
 }
 
+StateTest(state_unneeded, spark_warns_once_of_what_all_batches_lack)
+{
+    copy(AGGREGATE);
+    sh("rm copy/state/0/0/_metadata/schema;" LIST);
+    assert_number(sh_number("grep -c 'schema is missing' notes"), 1);
+}
+
 /* ---- Flink ---- */
 
 /* "copy" is the first job's folder, with only its last checkpoint, and "later" the second's. */
@@ -159,9 +166,12 @@ StateTest(state_unneeded, flink_checkpoint_of_a_later_job_that_we_may_not_read_l
     unpack_jobs();
     sh("mv $(readlink later) jobs/second; mkdir -m 0 jobs/lost+found");
     sh(WITHOUT_PRIVILEGE LIST);
-    sh("chmod 0 jobs/second/chk-*/_metadata");
-    assert_contains(sh_fails(1, WITHOUT_PRIVILEGE "blockfs state list --unneeded copy"),
-                    "a later job may use");
+    const char *const closed[] = {"chk-*/_metadata", "chk-*"};
+    for (size_t i = 0; i < sizeof closed / sizeof *closed; i++) {
+        sh("chmod 0 jobs/second/%s", closed[i]);
+        assert_contains(sh_fails(1, WITHOUT_PRIVILEGE "blockfs state list --unneeded copy"),
+                        "a later job may use");
+    }
 }
 
 StateTest(state_unneeded, flink_needs_every_retained_checkpoint)

@@ -3,7 +3,8 @@
 
 Runs a command beside a small S3 server, whose one bucket is the folder ./bucket. Start it in a new
 network namespace. Each request is noted in ./requests. A file in ./later stands in for its namesake
-in the bucket in all but listings, as if the job had just replaced it.
+in the bucket in all but listings, as if the job had just replaced it. One in ./removed hides it
+likewise.
 """
 import http.server
 import os
@@ -48,7 +49,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         status, body = 404, b"<Error><Code>NoSuchKey</Code></Error>"
         if not key:
             status, body = 200, self.listing(urllib.parse.parse_qs(url.query))
-        elif files:
+        elif files and not Path("removed", key).is_file():
             status, body = 200, files[0].read_bytes()
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))

@@ -12,6 +12,7 @@
  * are not committed, and all that is not in a store, stay.
  */
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "state/spark/engine.h"
 #include "state/spark/records.h"
@@ -319,9 +320,18 @@ static void judge_rest(const struct job_files *inventory)
 }
 
 /*
- * Tables are only read if there is a checksum to compare them with. A file may vanish meanwhile, as
- * a running query purges a commit with each batch. That batch then does not count as retained.
+ * A running query purges a commit with each batch, which then does not count as retained. But a
+ * schema or metadata that vanished would pass for one that an older Spark never wrote.
  */
+static void want_file(struct fetch *fetch, const struct job_file *file)
+{
+    if (strstr(file->inner, "/_metadata/"))
+        fetch_want_listed(fetch, file->path);
+    else
+        fetch_want(fetch, file->path);
+}
+
+/* Tables are only read if there is a checksum to compare them with. */
 static void want_files(struct fetch *fetch, const void *context)
 {
     const struct job_files *inventory = context;
@@ -329,16 +339,21 @@ static void want_files(struct fetch *fetch, const void *context)
         const char *path = inventory->files[i].path;
         const struct job_file *summed = file_summed_by(inventory, path);
         if (summed)
-            fetch_want(fetch, summed->path);
+            want_file(fetch, summed);
         if (summed || matches("@(+([0-9])|" VERSION_PATTERN ")", basename(path)))
-            fetch_want(fetch, path);
+            want_file(fetch, &inventory->files[i]);
     }
 }
 
+/* The earlier batches would only repeat the warnings of the last. */
 static int open_batch(const char *folder, int64_t number, struct builder *batches)
 {
     struct snapshot *snapshot;
+    log_postpone();
     int error = spark_open_batch(folder, number, &snapshot);
+    if (batch_count(batches) > 0)
+        log_drop_postponed();
+    log_resume();
     if (error)
         return error;
     put_bytes(batches, (const void *)&snapshot, sizeof(struct snapshot *));
