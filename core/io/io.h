@@ -32,8 +32,7 @@ bool io_locate(const char *location, struct path *path);
 /* The same for what a user typed. It raises why not, without any credentials that are in a URL. */
 int io_accept(const char *given, struct path *path);
 
-/* Remote paths are URLs, with one spelling for each store: s3a://B/P and s3p://B/P become s3://B/P.
- */
+/* Remote paths are URLs, with one spelling for each store, so s3a://B/P becomes s3://B/P. */
 bool io_is_remote(const char *path);
 
 /* Gives the absolute path, without links or dots, of something that exists. */

@@ -17,7 +17,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-/* With these, a store that is down is given up in seconds, and a silent one in about a minute. */
+/* With these, a store that is down is given up in seconds. has_stalled() limits other waits. */
 #define COMMON_FLAGS                                                                         \
     "--config=", "--retries=1", "--contimeout=10s", "--timeout=20s", "--use-server-modtime", \
         "--log-format=", "--stats=0"

@@ -90,8 +90,7 @@ static int learn(const struct url *url, enum list_mode mode)
     int error = is_new && url->kind == STORE_HDFS ? list_once(url, LIST_ITSELF) : 0;
     if (!error && catalog_look_up(url).presence != PRESENCE_FILE)
         error = list_once(url, mode);
-    /* A walk of HDFS fails if the job removes a folder on the way. Each is then listed when needed.
-     */
+    /* A walk of HDFS fails if the job removes a folder meanwhile. Each is then listed on demand. */
     if (error == -ENOENT && mode == LIST_TREE)
         error = list_once(url, LIST_FOLDER);
     if (!error && catalog_look_up(url).presence == PRESENCE_UNKNOWN)
