@@ -50,6 +50,13 @@ StateTest(remote, a_url_is_no_store_of_blocks)
     cr_assert_null(strstr(message, "hunter2"), "%s", message);
 }
 
+StateTest(remote, a_url_is_no_folder_of_blocks)
+{
+    const char *message = sh_fails(1, "blockfs skew s3://key:hunter2@bucket/blocks");
+    assert_contains(message, "only --events");
+    cr_assert_null(strstr(message, "hunter2"), "%s", message);
+}
+
 StateTest(remote, takes_the_endpoint_from_a_profile_and_nothing_from_rclones_settings)
 {
     require_root();

@@ -297,6 +297,9 @@ int directory_list(const char *directory, struct block_list *list)
             directory);
     int error = walk_directory(directory, list);
     progress_clear();
+    if (error == -ENOENT && strstr(directory, "://")) /* It may have credentials in it. */
+        return error_explain(-ENOTSUP, "give blocks as a path, or as an application's http: or "
+                                       "https: URL; only --events and 'blockfs state' take others");
     return error < 0 ? error_with_errno(error, "cannot read %s", directory) : 0;
 }
 
