@@ -64,7 +64,7 @@ MountTest(cli, a_mistyped_name_is_answered_with_those_that_exist)
         const char *arguments, *fixture, *message;
     } cases[] = {
         {"state dump --state totl", "spark-state/variables-ids", "'never', 'payments', 'total', "},
-        {"state list --operator 7", "spark-state/aggregate", "there is only 'stateStoreSave'"},
+        {"state list --operator 7", "spark-state/aggregate", "there are 'stateStoreSave' and"},
         {"state dump --operator x", "flink/incremental-2.2", "there are 'customers', 'orders', "},
         {"rows --shuffle 77", "spark-sql/blockmgr", "no shuffle 77; there are 0 to 4"},
         {"rows --rdd 77", "spark-queries/4.1/blockmgr", "in memory; there is only 22"},
