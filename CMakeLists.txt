@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(blockfs VERSION 0.1.0 LANGUAGES C
+project(blockfs VERSION 1.0.0 LANGUAGES C
     DESCRIPTION "FUSE filesystem for Apache Spark's blocks, and for Spark's and Flink's state")
 
 option(BLOCKFS_WERROR "Treat warnings as errors" OFF)
@@ -80,6 +80,9 @@ add_library(program STATIC ${fs_objects} ${tools_objects})
 target_link_libraries(program PUBLIC core fuse PkgConfig::PROGRAM_LIBS)
 add_executable(blockfs tools/cli/main.c)
 target_link_libraries(blockfs PRIVATE program)
+
+add_executable(launcher EXCLUDE_FROM_ALL tools/packaging/bundle/launcher.c)
+target_link_options(launcher PRIVATE -static)
 
 add_subdirectory(tools/packaging)
 
