@@ -42,7 +42,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET
     sqlite3>=3.38 jansson libbsd libxxhash liblz4 libzstd snappy liblzf libisal)
-pkg_check_modules(PROGRAM_LIBS REQUIRED IMPORTED_TARGET smartcols)
+pkg_check_modules(PROGRAM_LIBS REQUIRED IMPORTED_TARGET smartcols libmicrohttpd)
 # The shared library needs none of these, and does without them.
 pkg_check_modules(AVRO REQUIRED IMPORTED_TARGET avro-c)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "fs/driver/endpoint.h"
 #include "fs/driver/withdrawals.h"
 #include "fs/session/requests.h"
 #include "fs/views/computed.h"
@@ -44,6 +45,7 @@ struct driver {
     struct views views;
     struct mount_info mount;
     struct computed computed;
+    struct endpoint endpoint;
 };
 
 static inline struct driver *driver_of(fuse_req_t req)

@@ -1,25 +1,19 @@
 #include "fs/driver/serve.h"
 
 #include "base/error.h"
-#include "base/store_folder.h"
 #include "fs/driver/driver.h"
+#include "fs/driver/places.h"
 #include "fs/session/mount_point.h"
 #include "fs/session/pin.h"
 #include "fs/session/session.h"
 #include "fs/session/unmount.h"
 #include "fs/views/computed.h"
-#include "io/io.h"
 #include "io/scratch.h"
 #include "store/disk/disk.h"
 
-#include <bsd/string.h>
 #include <errno.h>
-#include <libgen.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     /*
@@ -135,8 +129,13 @@ static int mount_and_serve(struct driver *driver, const struct mount_options *op
                                 drop_pages, count_writer, driver};
     vfs_set_kernel(driver->store, &kernel);
     pin_start(&pin, session.mount_point);
-    on_ready();
-    error = serve_with_cache(driver, &session, options->is_shared);
+    error = endpoint_publish(&driver->endpoint, &driver->mount);
+    if (error == 0) {
+        on_ready();
+        error = serve_with_cache(driver, &session, options->is_shared);
+    } else {
+        mount_point_unmount(session.mount_point, UNMOUNT_DETACH);
+    }
     vfs_set_kernel(driver->store, NULL);
     session_free(&session);
     pin_stop(&pin);
@@ -162,167 +161,75 @@ static int drive(struct driver *driver, const struct mount_options *options, voi
     return error;
 }
 
-/* As realpath(), but the last component need not exist. */
-static int resolve_store(const char *given, char path[PATH_MAX])
-{
-    if (realpath(given, path))
-        return 0;
-    if (io_is_remote(given)) /* It is not repeated, as it may have credentials in it. */
-        return error_explain(-ENOTSUP, "a store of blocks is a local folder; to mount a checkpoint "
-                                       "by its URL, use 'blockfs state mount'");
-    if (errno != ENOENT)
-        return error_with_errno(-errno, "cannot use store %s", given);
-    char for_parent[PATH_MAX];
-    char for_name[PATH_MAX];
-    char parent[PATH_MAX];
-    snprintf(for_parent, sizeof for_parent, "%s", given);
-    snprintf(for_name, sizeof for_name, "%s", given);
-    if (!realpath(dirname(for_parent), parent))
-        return error_with_errno(-errno, "cannot create store %s", given);
-    const char *separator = strcmp(parent, "/") == 0 ? "" : "/";
-    if (snprintf(path, PATH_MAX, "%s%s%s", parent, separator, basename(for_name)) >= PATH_MAX)
-        return error_with_errno(-ENAMETOOLONG, "cannot create store %s", given);
-    return 0;
-}
-
-static int check_apart(const char *store, const char *mount_point)
-{
-    if (strcmp(store, mount_point) != 0 && path_contains(store, mount_point))
-        return error_explain(-EINVAL, "mount point %s is inside the store %s", mount_point, store);
-    return mount_point_check_outside(mount_point, "store", store);
-}
-
-/*
- * Catches a user who gave the two paths in the wrong order. The empty mount point would become a
- * new store, and be mounted over the real one.
- */
-static int check_order(const char *store, const char *mount_point)
-{
-    if (directory_is_store(store))
-        return 0;
-    if (directory_is_store(mount_point))
-        return error_explain(-EINVAL,
-                             "the arguments look swapped: %s is a store, and %s is not; the store "
-                             "comes first, and then the mount point",
-                             mount_point, store);
-    if (access(mount_point, F_OK) != 0 && errno == ENOENT && access(store, F_OK) == 0)
-        return error_explain(-ENOENT,
-                             "mount point %s does not exist; if that is to be the store, it comes "
-                             "first, and then the mount point",
-                             mount_point);
-    return 0;
-}
-
-/* The daemon is about to leave its working directory. The store says what else is wrong with a
- * path. */
-static int resolve_watched(const struct mount_options *options, const char *mount_point)
-{
-    int error = 0;
-    for (size_t i = 0; i < options->watched_count && error == 0; i++) {
-        char **given = &options->watched[i];
-        char *path = realpath(*given, NULL);
-        if (path) {
-            free(*given);
-            *given = path;
-        } else if (**given != '/') {
-            return error_with_errno(-errno, "cannot watch %s", *given);
-        }
-        error = mount_point_check_outside(mount_point, "watched directory", *given);
-    }
-    return error;
-}
-
-static int resolve_event_log(const char *given, const char *mount_point, char event_log[PATH_MAX])
-{
-    struct path located;
-    int error = io_accept(given, &located);
-    if (error)
-        return error;
-    error = io_resolve(located.text, event_log);
-    return error ? error_with_errno(error, "cannot use event log %s", given)
-                 : mount_point_check_outside(mount_point, "event log", event_log);
-}
-
-/* The files that app= needs, by paths that still hold once the daemon has left its directory. */
-struct app_files {
-    char secret[PATH_MAX];
-    char certificates[PATH_MAX];
-};
-
-static int resolve_app_file(const char *option, const char *given, char path[PATH_MAX])
-{
-    path[0] = '\0';
-    if (given && given[0] == '/' && strlcpy(path, given, PATH_MAX) < PATH_MAX)
-        return 0;
-    return !given || realpath(given, path)
-               ? 0
-               : error_with_errno(-errno, "cannot use %s=%s", option, given);
-}
-
-static int resolve_app_files(const struct mount_options *options, struct app_files *files)
-{
-    int error = resolve_app_file("secret_file", options->secret_file, files->secret);
-    return error ? error : resolve_app_file("ca_file", options->ca_file, files->certificates);
-}
-
 static int start_origins(struct bfs_store *store, const struct mount_options *options,
-                         const struct app_files *files)
+                         const struct places *places)
 {
     const struct mount_settings *settings = &options->settings;
     struct vfs_origin_settings origins = {
         .watch = {options->watched, options->watched_count, settings->events,
                   settings->keep_max_percent, settings->keep_max_bytes},
-        .apps = {options->apps, options->app_count, options->secret_file ? files->secret : NULL,
-                 options->ca_file ? files->certificates : NULL, settings->fetches_objects},
+        .apps = {options->apps, options->app_count, options->secret_file ? places->secret : NULL,
+                 options->ca_file ? places->certificates : NULL, settings->fetches_objects},
     };
     return vfs_start_origins(store, &origins);
+}
+
+static int open_and_drive(struct driver *driver, const struct mount_options *options,
+                          const struct places *places, void (*on_ready)(void))
+{
+    int error = bfs_store_open(places->store, &options->settings.store, &driver->store);
+    if (error < 0)
+        return error;
+    driver->mount.store = driver->store;
+    error = start_origins(driver->store, options, places);
+    return error ? error : drive(driver, options, on_ready);
+}
+
+static int close_store(const struct driver *driver)
+{
+    scratch_end();
+    int error = bfs_store_close(driver->store);
+    return error < 0 ? error_with_errno(error, "store %s was not closed cleanly",
+                                        driver->mount.store_path)
+                     : 0;
+}
+
+static int take_port(struct endpoint *endpoint, const union listen_address *address)
+{
+    if (address->any.sa_family == AF_UNSPEC)
+        return 0;
+    endpoint->socket = listener_open(address);
+    return endpoint->socket < 0 ? endpoint->socket : 0;
 }
 
 int serve_store(const char *store, const char *mount_point, const struct mount_options *options,
                 void (*on_ready)(void))
 {
-    char store_path[PATH_MAX];
-    char mount_path[PATH_MAX];
-    char event_log[PATH_MAX];
-    struct app_files app_files;
+    struct places places;
     struct driver driver = {.aliases.lock = PTHREAD_MUTEX_INITIALIZER,
-                            .mount = {.store_path = store_path,
-                                      .mount_point = mount_path,
+                            .endpoint.socket = -1,
+                            .mount = {.store_path = places.store,
+                                      .mount_point = places.mount_point,
                                       .options = options->taken ? options->taken : "",
-                                      .event_log = options->event_log ? event_log : NULL,
+                                      .event_log = options->event_log ? places.event_log : NULL,
                                       .has_apps = options->app_count > 0,
                                       .passthrough = &driver.passthrough,
                                       .meter = &driver.meter}};
-    int error = check_order(store, mount_point);
+    int error = take_port(&driver.endpoint, &options->settings.listen);
     if (error == 0)
-        error = mount_point_prepare(mount_point, mount_path);
-    if (error == 0)
-        error = resolve_store(store, store_path);
-    if (error == 0)
-        error = check_apart(store_path, mount_path);
-    if (error == 0)
-        error = resolve_watched(options, mount_path);
-    if (error == 0 && options->event_log)
-        error = resolve_event_log(options->event_log, mount_path, event_log);
-    if (error == 0)
-        error = resolve_app_files(options, &app_files);
+        error = places_find(store, mount_point, options, &places);
+    if (error == 0 && options->makes_folders)
+        error = places_make(&places);
     session_hold_signals();
     if (error == 0)
         error = session_settle_process();
     if (error == 0 && options->settings.wants_auto_unmount)
-        error = auto_unmount_start(store_path, mount_path);
+        error = auto_unmount_start(places.store, places.mount_point);
     if (error == 0)
-        error = bfs_store_open(store_path, &options->settings.store, &driver.store);
-    if (error < 0)
-        return error;
-
-    driver.mount.store = driver.store;
-    error = start_origins(driver.store, options, &app_files);
+        error = endpoint_start(&driver.endpoint);
     if (error == 0)
-        error = drive(&driver, options, on_ready);
-    scratch_end();
-    int close_error = bfs_store_close(driver.store);
-    if (close_error < 0)
-        return error_with_errno(close_error, "store %s was not closed cleanly", store_path);
-    return error;
+        error = open_and_drive(&driver, options, &places, on_ready);
+    endpoint_stop(&driver.endpoint);
+    int close_error = driver.mount.store ? close_store(&driver) : 0;
+    return close_error ? close_error : error;
 }

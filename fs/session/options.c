@@ -255,6 +255,23 @@ static int take_no_passthrough(struct mount_options *options, const char *option
     return 0;
 }
 
+static int take_listen(struct mount_options *options, const char *option)
+{
+    const char *need = listener_parse(value_of(option), &options->settings.listen);
+    if (!need)
+        return 0;
+    char after[ERROR_TEXT_SIZE];
+    snprintf(after, sizeof after, " needs %s", need);
+    return refuse("option", option, after);
+}
+
+static int take_mkdir(struct mount_options *options, const char *option)
+{
+    (void)option;
+    options->makes_folders = true;
+    return 0;
+}
+
 static const struct store_option {
     const char *pattern;
     int (*take)(struct mount_options *options, const char *option); /* NULL for the kernel's */
@@ -272,6 +289,8 @@ static const struct store_option {
     {"fetch_objects", take_fetch_objects},
     {"events?(=*)", take_events},
     {"event_log?(=*)", take_event_log},
+    {"listen?(=*)", take_listen},
+    {"mkdir", take_mkdir},
     {"nopassthrough", take_no_passthrough},
     {"@(rw|remount)", NULL},
     {0},
@@ -451,6 +470,7 @@ static bool are_the_same(const struct mount_settings *a, const struct mount_sett
            a->store.reserve_percent == b->store.reserve_percent &&
            a->store.inode_limit == b->store.inode_limit && a->events == b->events &&
            a->keep_max_percent == b->keep_max_percent && a->keep_max_bytes == b->keep_max_bytes &&
+           memcmp(&a->listen.v6, &b->listen.v6, sizeof a->listen.v6) == 0 &&
            a->fetches_objects == b->fetches_objects &&
            a->wants_passthrough == b->wants_passthrough &&
            a->wants_auto_unmount == b->wants_auto_unmount;

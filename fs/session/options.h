@@ -1,6 +1,7 @@
 /* The -o options of a mount. Each is honoured, or refused with the reason. */
 #pragma once
 
+#include "fs/session/listener.h"
 #include "store/disk/watch_settings.h"
 
 #include <blockfs/store.h>
@@ -11,6 +12,7 @@ struct mount_settings {
     enum vfs_events events;
     double keep_max_percent;
     uint64_t keep_max_bytes;
+    union listen_address listen; /* of the family AF_UNSPEC without listen= */
     bool fetches_objects;
     bool wants_passthrough;
     bool wants_auto_unmount;
@@ -25,7 +27,8 @@ struct mount_options {
     char *event_log; /* these three as they were given, or NULL */
     char *secret_file;
     char *ca_file;
-    bool is_shared; /* by allow_other or allow_root */
+    bool is_shared;     /* by allow_other or allow_root */
+    bool makes_folders; /* by mkdir */
     bool is_remount;
     bool is_sloppy;    /* unknown options are ignored */
     bool is_for_state; /* the options of a store are refused */

@@ -58,3 +58,6 @@ void computed_stop(struct computed *computed);
  */
 int computed_look_up(struct computed *computed, struct vfs_name at, struct view_node **found);
 bool computed_exists(struct computed *computed, struct vfs_name at);
+
+/* What `caller` would read in .blockfs/metrics, as a string to free. NULL without memory. */
+char *metrics_text(const struct mount_info *mount, const struct caller *caller);

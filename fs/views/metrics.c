@@ -255,14 +255,13 @@ static void put_requests(const struct metrics_page *page, const struct meter *me
                     page->mount, meter_name(opcode), (uint64_t)meter->rows[opcode].errors);
 }
 
-int metrics_make(const struct mount_info *mount, const struct caller *caller,
-                 struct view_node **node)
+char *metrics_text(const struct mount_info *mount, const struct caller *caller)
 {
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (!out)
-        return -ENOMEM;
+        return NULL;
     struct metrics_page page = {.out = out};
     make_label(page.mount, "mount", mount->mount_point);
     put_usage(&page, mount);
@@ -272,7 +271,14 @@ int metrics_make(const struct mount_info *mount, const struct caller *caller,
     put_requests(&page, mount->meter);
     bool has_failed = ferror(out);
     if (fclose(out) == 0 && !has_failed)
-        return text_make(text, node);
+        return text;
     free(text);
-    return -ENOMEM;
+    return NULL;
+}
+
+int metrics_make(const struct mount_info *mount, const struct caller *caller,
+                 struct view_node **node)
+{
+    char *text = metrics_text(mount, caller);
+    return text ? text_make(text, node) : -ENOMEM;
 }

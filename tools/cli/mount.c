@@ -92,6 +92,10 @@ static const struct option_choice choices[] = {
     {"disk=SIZE", "most bytes of the store's own files on disk (no limit)"},
     {"nr_inodes=N", "most files and directories; 0 for no limit (one for each 8K of the machine's "
                     "memory or 4K of disk=, whichever is fewer)"},
+    {"listen=HOST:PORT",
+     "serve /health and /metrics over HTTP, to anyone who can connect; :PORT for "
+     "every address (nothing listens)"},
+    {"mkdir", "make a missing MNT, and the missing folders above MNT and STORE"},
     {"nopassthrough", "send all reads and writes through the daemon"},
     {"allow_other", "let other users in, as far as file modes allow"},
     {"allow_root", "let root in, besides the user who mounts"},
