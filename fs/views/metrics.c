@@ -182,6 +182,8 @@ static const struct {
     {"watched_evictions_total", "counter", "Its kept blocks that gave way before their time."},
     {"watched_missed_total", "counter", "Blocks that Spark has deleted, and that were not kept."},
     {"watched_gaps_total", "counter", "Times when blocks may have come and gone uncounted."},
+    {"watched_leftover_folders", "gauge", "Spark's folders there that are older than the mount."},
+    {"watched_leftover_bytes", "gauge", "The sizes of the files in those folders."},
 };
 
 /* The series of one figure must stand together, so the directories are visited once for each. */
@@ -204,6 +206,8 @@ static void put_watched_figure(const struct vfs_watched *watched, void *context)
         watched->evictions,
         watched->missed,
         watched->gaps,
+        watched->leftovers.folders,
+        watched->leftovers.bytes,
     };
     size_t figure = series->figure;
     if (!series->is_declared)

@@ -210,11 +210,19 @@ static json_t *missed_by_reason(const struct vfs_watched *watched)
     return counts;
 }
 
+static json_t *describe_leftovers(const struct vfs_leftovers *leftovers)
+{
+    return json_pack("{sI so sI}", "folders", (json_int_t)leftovers->folders, "bytes",
+                     leftovers->is_measured ? json_integer((json_int_t)leftovers->bytes)
+                                            : json_null(),
+                     "made_by_ms", (json_int_t)leftovers->mounted_ms);
+}
+
 /* Without memory the list is merely shorter. */
 static void add_watched(const struct vfs_watched *watched, void *list)
 {
     /* clang-format off */
-    json_array_append_new(list, json_pack("{so sb ss sb sb so so sI sI sI sI sI so sI}",
+    json_array_append_new(list, json_pack("{so sb ss sb sb so so sI sI sI sI sI so sI so}",
         "path", json_text(watched->path),
         "watching", (int)watched->is_watched,
         "events", vfs_events_name(watched->events),
@@ -228,7 +236,8 @@ static void add_watched(const struct vfs_watched *watched, void *list)
         "evictions", (json_int_t)watched->evictions,
         "missed", (json_int_t)watched->missed,
         "missed_by_reason", missed_by_reason(watched),
-        "gaps", (json_int_t)watched->gaps));
+        "gaps", (json_int_t)watched->gaps,
+        "leftovers", describe_leftovers(&watched->leftovers)));
     /* clang-format on */
 }
 

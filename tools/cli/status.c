@@ -142,6 +142,19 @@ static void put_losses(const json_t *watched)
 }
 
 /* Returns the number of lines that it printed. */
+static size_t print_leftovers(const json_t *leftovers)
+{
+    json_int_t folders = number(leftovers, "folders");
+    bool is_measured = json_is_integer(json_object_get(leftovers, "bytes"));
+    if (folders == 0)
+        return 0;
+    printf("           %lld folder%s (%s) from before the mount; see 'blockfs gc --help'\n",
+           folders, folders == 1 ? "" : "s",
+           is_measured ? size(leftovers, "bytes").text : "measuring");
+    return 1;
+}
+
+/* Returns the number of lines that it printed. */
 static size_t print_watched(const json_t *watched)
 {
     const char *events = json_string_value(json_object_get(watched, "events"));
@@ -156,7 +169,8 @@ static size_t print_watched(const json_t *watched)
     printf(", %lld kept (%s)", number(watched, "kept_blocks"), size(watched, "kept_bytes").text);
     put_losses(watched);
     putchar('\n');
-    size_t lines = 1 + print_problem("           problem: ", watched, "problem");
+    size_t lines = 1 + print_leftovers(json_object_get(watched, "leftovers"));
+    lines += print_problem("           problem: ", watched, "problem");
     return lines + print_problem("           not keeping: ", watched, "keep_problem");
 }
 

@@ -48,6 +48,14 @@ static inline const char *vfs_miss_name(enum vfs_miss reason)
     return names[reason];
 }
 
+/* The folders spark-UUID and blockmgr-UUID that a watched directory has from before the mount. */
+struct vfs_leftovers {
+    int64_t mounted_ms; /* since 1970 */
+    uint64_t folders;
+    uint64_t bytes;
+    bool is_measured; /* or else the bytes of some are still missing */
+};
+
 /* One watched directory. Each problem is a sentence, or empty. */
 struct vfs_watched {
     const char *path;
@@ -64,6 +72,7 @@ struct vfs_watched {
     uint64_t missed; /* blocks that Spark has deleted, and that were not kept */
     uint64_t missed_by_reason[VFS_MISS_COUNT];
     uint64_t gaps; /* times when blocks may have come and gone unseen */
+    struct vfs_leftovers leftovers;
 };
 
 typedef void vfs_watched_visitor(const struct vfs_watched *watched, void *context);

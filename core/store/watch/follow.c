@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/index/cached.h"
+#include "store/watch/leftovers.h"
 #include "store/watch/link_limits.h"
 #include "store/watch/links.h"
 #include "store/watch/nodes.h"
@@ -122,6 +123,7 @@ static void note_event(const struct event *event, void *context)
         note_lost_events(follower);
     if (event->what & EVENT_OVERFLOW || event->directory == LINKS_INO)
         return;
+    leftovers_note_change(watched, event->directory);
     bool is_on_file = !(event->what & EVENT_ON_DIRECTORY);
     if (is_on_file && starts_with(event->name, TEMP_PREFIX))
         follower->needs_scan |= !changes_add_temp(&follower->temp_changes, watched->tree, event);

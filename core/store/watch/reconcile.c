@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spark/managers/maker.h"
 #include "store/index/managers.h"
+#include "store/watch/leftovers.h"
 #include "store/watch/nodes.h"
 #include "store/watch/pass.h"
 #include "store/watch/removal.h"
@@ -195,6 +196,8 @@ static struct node *add_directory(struct pass *pass, struct open_directory paren
     if (directory.fd >= 0 && dir_info(node)->role == ROLE_MANAGER_DIR)
         owners_note_manager(pass->owners, pass->watched, node, directory.fd,
                             event->what & EVENT_CAME ? event->pid : 0);
+    if (directory.fd >= 0)
+        leftovers_note_directory(pass->watched, node, event->name, directory.fd);
     scan(pass, directory);
     return node;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "store/data/payload.h"
 #include "store/index/access.h"
+#include "store/watch/leftovers.h"
 #include "store/watch/link_limits.h"
 #include "store/watch/links.h"
 #include "store/watch/paths.h"
@@ -135,6 +136,8 @@ static int start(struct origin *origin, const struct vfs_origin_settings *all)
     for (struct watched *watched = NULL; !error && (watched = watched_next(watch, watched));) {
         error = worker_start(&watched->keeper);
         if (!error && is_chosen[watched->slot])
+            error = leftovers_start(watched);
+        if (!error && is_chosen[watched->slot])
             error = watcher_start(watched);
         if (!error && watched->watcher)
             error = rechecker_start(watched);
@@ -152,6 +155,7 @@ static void stop(struct origin *origin)
     for (struct watched *watched = NULL; (watched = watched_next(watch, watched));) {
         rechecker_stop(watched);
         watcher_stop(watched);
+        leftovers_stop(watched);
     }
     for (struct watched *watched = NULL; (watched = watched_next(watch, watched));)
         retention_finish(watched);
@@ -278,6 +282,7 @@ static void describe(struct origin *origin, const struct caller *caller, vfs_wat
             .kept_bytes = kept->bytes[BFS_TIER_DISK],
             .evictions = kept->evictions,
             .gaps = watched->gaps,
+            .leftovers = leftovers_count(watched),
         };
         for (int reason = 0; reason < VFS_MISS_COUNT; reason++) {
             facts.missed_by_reason[reason] = watched->missed[reason];

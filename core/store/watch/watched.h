@@ -11,7 +11,7 @@
  * checks callers against the copied owners, modes and ACLs, and keeps deleted blocks. A watched
  * file's node has no backing file; its bytes are those of Spark's file.
  *
- * Other users write these directories, and any of their disks may hang. So each has two threads of
+ * Other users write these directories, and any of their disks may hang. So each has threads of
  * its own, which alone wait for that disk: watcher.h follows its changes, and retention.h looks
  * after its kept blocks. Between uses no descriptor is held, so that the disk can be unmounted.
  */
@@ -65,8 +65,9 @@ struct watched {
     char *path;
     struct node *top;        /* stands for "/" */
     struct node *node;       /* stands for the directory itself */
-    struct watcher *watcher; /* this and the next are NULL unless this mount watches it */
+    struct watcher *watcher; /* this and the next two are NULL unless this mount watches it */
     struct rechecker *rechecker;
+    struct leftovers *leftovers;
 
     _Atomic bool is_stopping;
     _Atomic bool is_scanned_on_timer;
