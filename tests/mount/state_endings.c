@@ -17,7 +17,8 @@ static void make_full_pipe(int ends[2])
 /* Returns once it is stuck in a write, with its scratch folder made. */
 static pid_t start_stuck(const char *arguments, int out, int err)
 {
-    const char *command = text("exec env --default-signal blockfs state %s", arguments);
+    const char *command =
+        text("ulimit -c 0; exec env --default-signal blockfs state %s", arguments);
     pid_t pid = process_start((const char *[]){"bash", "-c", command, NULL},
                               (struct process_options){STDIN_FILENO, out, err, SIGKILL});
     sh_eventually("grep -q pipe /proc/%d/task/*/wchan; ls tmp/*", pid);
@@ -33,9 +34,9 @@ static void assert_dies_of(pid_t pid, int number)
 
 StateTest(state_endings, a_signal_ends_a_command_at_a_full_pipe)
 {
-    const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     const char *commands[] = {"dump " INCREMENTAL, "diff " INCREMENTAL " " FORST,
-                              "list --json --top 1000 " INCREMENTAL};
+                              "list --json --top 1000 " INCREMENTAL, "dump " FORST};
     int out[2];
     make_full_pipe(out);
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
