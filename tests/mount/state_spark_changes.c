@@ -27,7 +27,7 @@ StateTest(state_spark_changes, a_schema_may_change_its_names_and_lose_its_nulls)
     assert_text(findings("changes/sums-4.1", "changes/swapped-4.1"), "warning value_renamed");
     assert_text(findings("changes/sums-4.1", "changes/never-null-4.1"), "warning key_renamed");
     assert_text(findings("changes/never-null-4.1", "changes/sums-4.1"), "error key_type_changed");
-    assert_contains(sh("jq -r .message found"), "field 1 of its key could not be null");
+    assert_contains(sh("jq -r .message found"), "the column `user` of its key may now be null.");
 }
 
 StateTest(state_spark_changes, a_restart_keeps_the_old_format)

@@ -149,16 +149,22 @@ static void report(struct findings *findings, enum severity severity, const char
     builder_free(&text);
 }
 
-/* The types look the same in print, so this says where the change is. */
+/* The types look the same in print, so this names each column that has changed. */
 static void report_nulls(struct findings *findings, const struct comparison *both)
 {
-    size_t i = 0;
-    while (i < json_array_size(both->fields[0]) && change_at(both, i) != TYPES_NULLABLE)
-        i++;
-    findings_add(findings, SEVERITY_ERROR, both->part->type_problem,
-                 "field %zu of its %s could not be null, or hold a null, and now can, which Spark "
-                 "refuses",
-                 i + 1, both->part->noun);
+    for (size_t i = 0; i < json_array_size(both->fields[0]); i++) {
+        if (change_at(both, i) != TYPES_NULLABLE)
+            continue;
+        const json_t *old = json_array_get(both->fields[0], i);
+        const json_t *changed = json_array_get(both->fields[1], i);
+        bool is_itself = json_is_false(json_object_get(old, "nullable")) &&
+                         json_is_true(json_object_get(changed, "nullable"));
+        findings_add(findings, SEVERITY_ERROR, both->part->type_problem,
+                     "the column `%s` of its %s may now %s. It could not before, so Spark refuses "
+                     "the old state",
+                     json_string_value(json_object_get(changed, "name")), both->part->noun,
+                     is_itself ? "be null" : "have a null inside it");
+    }
 }
 
 static void compare_by_position(struct findings *findings, const struct comparison *both)
