@@ -42,6 +42,20 @@ StateTest(state_spark_position, kafkas_offsets_move_by_topic_and_partition)
                 "source-0 a 1 5 9007199254740993 +9007199254740988\nsource-0 b 0 - 1 -");
 }
 
+StateTest(state_spark_position, the_watermark_moves_by_a_duration)
+{
+    const char *moved = "| awk 'NR > 1 { print $NF }' | xargs";
+    const char *list = "blockfs state list --state watermark " COLLECTED;
+    assert_text(sh("%s --batch 1 --later-batch 2 %s", list, moved), "+1m +60000 +1m +60000");
+    assert_text(sh("%s --batch 2 --later-batch 0 %s", list, moved), "- - -2m -120000");
+    assert_text(sh("%s --batch 0 --later-batch 0 %s", list, moved), "0 0 0 0");
+    copy(COLLECTED);
+    set_first_offset(1, "{\"a\":\"x\",\"b\":\"x\"}");
+    set_first_offset(2, "{\"a\":\"x\",\"b\":\"y\"}");
+    assert_text(sh("blockfs state list --state source-0 --batch 1 --later-batch 2 copy %s", moved),
+                "0 changed");
+}
+
 StateTest(state_spark_position, any_other_offset_is_given_whole)
 {
     static const char *const cases[][2] = {
