@@ -52,6 +52,10 @@ static const struct cause {
       "status code: 403", "StatusCode: 403", "Error 403", "permission denied"}},
     {"the store's TLS certificate is not trusted; for S3, AWS_CA_BUNDLE names one to trust",
      {"x509:"}},
+    {"the store does not speak TLS; if it is meant to have none, start its endpoint with http://, "
+     "as "
+     "in AWS_ENDPOINT_URL=http://HOST:PORT",
+     {"HTTP response to HTTPS client", "does not look like a TLS handshake"}},
     {"cannot connect to the store",
      {"connection refused", "network is unreachable", "no route to host"}},
     {"cannot find the store's host", {"no such host", "dial tcp: lookup"}},

@@ -92,6 +92,20 @@ StateTest(remote, a_schema_that_is_removed_in_mid_fetch_is_not_called_missing)
     cr_assert_null(strstr(message, "missing"), "%s", message);
 }
 
+StateTest(remote, says_how_to_reach_a_store_without_tls_and_nothing_of_the_snapshot)
+{
+    require_root();
+    const char *message =
+        sh_fails(1, WITH_STORE
+                 "env AWS_ENDPOINT_URL=127.0.0.1:9000 blockfs state check s3://bucket/job >&2");
+    assert_contains(message, "start its endpoint with http://");
+    cr_assert_null(strstr(message, "snapshot"), "%s", message);
+    message = sh_fails(1, "env PATH=/nowhere \"$(command -v blockfs)\" state check " AGGREGATE
+                          " --for s3://bucket/job >&2");
+    assert_contains(message, "apt install rclone");
+    cr_assert_null(strstr(message, "snapshot"), "%s", message);
+}
+
 StateTest(remote, names_a_full_scratch_folder)
 {
     require_root();

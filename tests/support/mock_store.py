@@ -18,7 +18,7 @@ from pathlib import Path
 class Handler(http.server.BaseHTTPRequestHandler):
     def log_request(self, code="-", size="-"):
         with open("requests", "a") as log:
-            print(self.command, self.path, file=log)
+            print(*self.requestline.split()[:2], file=log)
 
     def listing(self, query):
         prefix = query.get("prefix", [""])[0]

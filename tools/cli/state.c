@@ -244,7 +244,7 @@ static int print_check(void)
     if (status == STATUS_DONE && !json)
         puts(new_job ? "The snapshot is whole, and nothing was found that stops the restore."
                      : "The snapshot is whole.");
-    if (totals.not_checked > 0)
+    if (totals.not_checked > 0 && fflush(stdout) == 0) /* so that it follows the findings */
         cli_note("could not check all of the snapshot%s",
                  totals.not_checked == totals.errors ? "; it may well be whole" : "");
     return status;

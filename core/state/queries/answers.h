@@ -52,7 +52,7 @@ int state_unneeded(const struct query *query, struct unneeded_totals *totals);
 
 struct check_totals {
     size_t errors;
-    size_t not_checked; /* of those */
+    size_t not_checked; /* of those, the ones that leave a part of the snapshot in doubt */
 };
 
 /*

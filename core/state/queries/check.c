@@ -9,7 +9,8 @@
 struct check {
     struct findings findings; /* first, so that add_finding() can get the rest */
     const struct query *query;
-    json_t *causes; /* of the errors so far, as one file can fail for many states */
+    json_t *causes;      /* of the errors so far, as one file can fail for many states */
+    bool is_at_snapshot; /* and neither still looking for it in a store, nor at the new job */
     struct check_totals totals;
 };
 
@@ -31,7 +32,7 @@ static void add_finding(struct findings *findings, enum severity severity, const
         "message", json_text(message));
     /* clang-format on */
     check->totals.errors += severity == SEVERITY_ERROR;
-    check->totals.not_checked += strcmp(problem, PROBLEM_NOT_CHECKED) == 0;
+    check->totals.not_checked += check->is_at_snapshot && strcmp(problem, PROBLEM_NOT_CHECKED) == 0;
     check->query->add_row(json_object_update_new(row, rest) == 0 ? json_incref(row) : NULL);
 }
 
@@ -92,13 +93,15 @@ static void compare_with(struct snapshot *snapshot, const char *path, struct fin
     snapshot_release(later);
 }
 
-static void check_snapshot(const struct query_side *side, const char *new_job,
-                           struct findings *findings)
+static void check_snapshot(const struct query_side *side, const char *new_job, struct check *check)
 {
+    struct findings *findings = &check->findings;
     struct state_place place;
     struct snapshot *snapshot;
+    check->is_at_snapshot = !io_is_remote(side->path);
     if (place_find(side->path, &place) < 0)
         return;
+    check->is_at_snapshot = true;
     if (side->checkpoint == LAST_CHECKPOINT && !new_job && place.engine->verify_unfinished &&
         place.engine->last_checkpoint(place.path) < 0 &&
         place.engine->verify_unfinished(place.path, findings))
@@ -106,6 +109,7 @@ static void check_snapshot(const struct query_side *side, const char *new_job,
     if (place_open_at(&place, side->checkpoint, &snapshot) < 0)
         return;
     snapshot->engine->verify(snapshot, findings);
+    check->is_at_snapshot = false;
     if (new_job)
         compare_with(snapshot, new_job, findings);
     snapshot_release(snapshot);
@@ -116,7 +120,7 @@ struct check_totals state_check(const struct query *query, const char *new_job)
     struct check check = {.findings.add = add_finding, .query = query, .causes = json_object()};
     struct error_catch catcher = {.visit = add_error, .context = &check};
     error_catch(&catcher);
-    check_snapshot(&query->sides[0], new_job, &check.findings);
+    check_snapshot(&query->sides[0], new_job, &check);
     error_release(&catcher);
     json_decref(check.causes);
     return check.totals;
