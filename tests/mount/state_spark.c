@@ -34,7 +34,7 @@ StateTest(state_spark, each_value_of_a_buffer_has_a_name_of_its_own)
 /* The fixture's README has the query and its input. buf_5 is that of percentile(). */
 StateTest(state_spark, collected_values_stand_beside_their_buffers)
 {
-    const char *values = "map_values([.guessed_type, .values])";
+    const char *values = "map_values([(.guessed_type | gsub(\"[|][A-Z]+\"; \"\")), .values])";
     const char *first =
         "{\"buf\":[\"ARRAY<STRING>\",[\"n1\",\"n-7\"]],\"buf_2\":[\"ARRAY<INT>\",[1,-7]],"
         "\"buf_3\":[\"ARRAY<DOUBLE>\",[1.5,-10.5]],"
@@ -53,6 +53,25 @@ StateTest(state_spark, collected_values_stand_beside_their_buffers)
                    " | jq -c '[.value.buf, .collected.buf.values]'"),
                 "[\"AAAAAAAAAAAIAAAAEAAAAAAAAAAAAAAA\",[]]");
     assert_text(sh("blockfs state dump " WINDOWS " | jq 'has(\"collected\")' | uniq"), "false");
+}
+
+/* The keys 0 and 1 have one element each, which alone would fit many types. */
+StateTest(state_spark, a_collected_column_has_one_type_and_names_the_others_that_fit)
+{
+    const char *types = CHECKPOINTS "collected-types";
+    assert_text(
+        sh("blockfs state dump %s | jq -c '.collected | map(.guessed_type)' | uniq | wc -l", types),
+        "1");
+    assert_text(sh("blockfs state dump --key 0 %s | jq -r '.collected | .buf_3, .buf_4, .buf_5, "
+                   ".buf_9, .buf_13, .buf_15"
+                   " | \"\\(.guessed_type) \\(.values)\"'",
+                   types),
+                "ARRAY<BIGINT|DECIMAL|TIMESTAMP> [50]\n"
+                "ARRAY<BINARY|DECIMAL> [{\"@hex\":\"32\"}]\n"
+                "ARRAY<BOOLEAN|TINYINT> [false]\n"
+                "ARRAY<FLOAT|INT> [0.5]\n"
+                "ARRAY<BIGINT|DOUBLE|DECIMAL|TIMESTAMP> [0]\n"
+                "ARRAY<SMALLINT> [0]");
 }
 
 StateTest(state_spark, top_adds_up_all_entries_of_what_was_grouped_by)

@@ -4,8 +4,15 @@
 #include "spark/sql/type.h"
 
 /*
- * Gives an array type that the bytes fit, from the arena, or NULL if they are no array or the arena
- * has failed. An element of unknown type is sql_unknown_type, and that of an empty array VOID.
- * Times and short decimals cannot be told from integers. No error is raised.
+ * Gives the likeliest array type that all of `arrays` fit, from the arena, or NULL if there is none
+ * or the arena has failed. Elements that are not understood are shown in hex, and those of empty
+ * arrays are VOID. No error is raised.
  */
-const struct sql_type *guess_array_type(struct bytes array, struct arena *arena);
+const struct sql_type *guess_array_type(const struct bytes *arrays, size_t count,
+                                        struct arena *arena);
+
+/*
+ * Appends a type that guess_array_type() gave, and after each part of it the other kinds that its
+ * bytes fit: ARRAY<STRING|DECIMAL|BINARY>. The text needs no escapes in JSON.
+ */
+void put_guessed_type(struct builder *out, const struct sql_type *type);

@@ -26,6 +26,9 @@ struct selection {
      * One that may be left early sets this, and then fails at once.
      */
     bool fails_early;
+
+    /* Only reader_next_entry() will be called, so the engine need not prepare to decode. */
+    bool wants_no_rows;
 };
 
 #define EVERYTHING ((struct selection){.end_group = UINT32_MAX})

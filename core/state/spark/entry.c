@@ -9,7 +9,6 @@
 #include "state/spark/entry.h"
 
 #include "spark/sql/row_json.h"
-#include "state/spark/collected.h"
 #include "state/spark/records.h"
 
 enum {
@@ -32,7 +31,6 @@ struct entry_codec entry_codec_of(const struct stored_state *state, enum provide
     size_t count = key->field_count;
     size_t split = state->schema.prefix_columns;
     struct entry_codec codec = {state, provider == PROVIDER_ROCKSDB, KEY_WHOLE, .grouping = *key};
-    codec.may_collect = schema_may_collect(state->schema.value);
     if (codec.has_versions && state->schema.encoder != KEY_WHOLE)
         codec.encoder = split > 0 && split < count ? state->schema.encoder : KEY_UNKNOWN;
     if (codec.encoder == KEY_PREFIX_SCAN || codec.encoder == KEY_RANGE_SCAN) {

@@ -19,7 +19,7 @@ struct entry_codec {
     bool is_key_nested;       /* the grouping key is a struct, in a map's or a timer's first part */
     bool is_key_extended;     /* it is the key's first columns, and one more follows */
     struct sql_type grouping; /* in an index that is scanned by range, all of the key */
-    bool may_collect;         /* see collected.h */
+    struct collected *collected; /* NULL unless its values have buffers: see collected.h */
 };
 
 /* The state must outlive the codec. */

@@ -72,13 +72,16 @@ static int open_entries(struct spark_scan *scan, const struct state *state,
 int spark_start_scan(const struct state *state, const struct partition *partition,
                      struct selection selection, struct state_scan **scan)
 {
+    const struct entry_codec *codec = state->engine_data;
     int error = operator_check_readable(state->owner);
+    if (!error && codec->collected && !selection.wants_no_rows)
+        error = collected_sample(codec->collected, state);
     if (error)
         return error;
     struct spark_scan *started = malloc(sizeof *started);
     if (!started)
         return error_with_errno(-ENOMEM, "cannot read state %s", state->name.json);
-    *started = (struct spark_scan){.base.partition = partition, .codec = state->engine_data};
+    *started = (struct spark_scan){.base.partition = partition, .codec = codec};
     error = open_entries(started, state, selection);
     if (error)
         spark_end_scan(&started->base);
@@ -150,8 +153,8 @@ static bool decode_value(struct spark_scan *scan, struct row *row)
                       sql_put_row(&row->value, schema, *value) == 0;
     row->value_bytes = is_decoded ? (struct bytes){NULL, 0} : *value;
     row->collected.size = 0;
-    if (is_decoded && scan->codec->may_collect)
-        put_collected(&row->collected, schema, *value);
+    if (is_decoded && scan->codec->collected)
+        put_collected(&row->collected, scan->codec->collected, *value);
     return is_decoded;
 }
 
@@ -176,7 +179,9 @@ bool spark_next_row(struct state_scan *scan, struct row *row)
 int spark_measure(const struct state *state, const struct partition *partition,
                   struct state_size *size)
 {
-    struct reader reader = reader_start(state, groups_of(partition));
+    struct selection selection = groups_of(partition);
+    selection.wants_no_rows = true;
+    struct reader reader = reader_start(state, selection);
     struct raw_entry entry;
     int result;
     size->has_entries = true;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "spark/sql/ddl.h"
 #include "state/interface/place.h"
+#include "state/spark/collected.h"
 #include "state/spark/operator.h"
 #include "state/spark/pattern.h"
 #include "state/spark/position.h"
@@ -144,6 +145,7 @@ int spark_load_operator(struct state_operator *op)
         op->partitions[i] = (struct partition){.number = i, .first_group = i, .end_group = i + 1};
     for (size_t i = 0; i < stored->state_count; i++) {
         codecs[i] = entry_codec_of(&stored->states[i], snapshot->batch.settings.provider);
+        codecs[i].collected = collected_new(stored->states[i].schema.value, &snapshot->arena);
         op->states[i] = (struct state){
             .owner = op,
             .name = stored->states[i].schema.name,
@@ -154,7 +156,7 @@ int spark_load_operator(struct state_operator *op)
         };
     }
     qsort(op->states, op->state_count, sizeof *op->states, state_order);
-    return 0;
+    return snapshot->arena.has_failed ? file_failure(stored->folder.text, -ENOMEM) : 0;
 }
 
 const char *state_kind_word(enum state_kind kind)
