@@ -136,6 +136,25 @@ MountTest(watched_disks, after_a_power_cut_a_kept_block_is_whole_or_absent)
     watch_await_links("disk", 1);
 }
 
+/* Each daemon has a mount namespace of its own, and so its own mount of the disk, as in a pod. */
+MountTest(watched_disks, a_restarted_container_is_no_power_cut)
+{
+    require_root();
+    require_mounts();
+    if (sh_try("{ echo 6.8; uname -r; } | sort -CV").status != 0)
+        cr_skip_test("mount ids are reused before Linux 6.8");
+    sh(WITH_PUT "put spark/blockmgr-a/0c/rdd_0_0 kept; mkdir mnt");
+    const char *mount = "blockfs mount store mnt -o watch=spark,keep=1h,reserve=0";
+    assert_text(
+        sh("export first='%s; rm -r spark/*; ls mnt/rdd/*;"
+           " sync mnt/local; kill -KILL $(jq .pid mnt/.blockfs/status.json)';"
+           "export second='%s; cat mnt/rdd/*/*; blockfs umount mnt';"
+           "unshare --pid --fork --mount-proc bash -ec '"
+           " unshare --mount bash -ec \"$first\"; unshare --mount bash -ec \"$second\"; exit'",
+           mount, mount),
+        "rdd_0_0\nkept");
+}
+
 /* ---- What the daemon does ---- */
 
 /* ext4 gives a new file no place on the disk until something writes it out. */

@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/fs.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -275,12 +276,36 @@ bool disk_is_store(const struct disk *disk, const struct stat *directory)
     return directory->st_dev == disk->device && directory->st_ino == disk->inode;
 }
 
+static bool find_mount(int at, const char *path, struct statx *file)
+{
+    int flags = AT_EMPTY_PATH | AT_NO_AUTOMOUNT;
+    return statx(at, path, flags, STATX_INO | STATX_MNT_ID_UNIQUE, file) == 0 &&
+           (file->stx_mask & STATX_MNT_ID_UNIQUE);
+}
+
+/* Succeeds only if process 1 has the same file at the same path. */
+static bool find_inits_mount(int fd, const struct statx *own, struct statx *file)
+{
+    static const char root[] = "/proc/1/root";
+    char link[sizeof "/proc/self/fd/2147483647"];
+    char path[sizeof root + PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    return readlink(link, stpcpy(path, root), PATH_MAX) > 0 && find_mount(AT_FDCWD, path, file) &&
+           file->stx_dev_major == own->stx_dev_major && file->stx_dev_minor == own->stx_dev_minor &&
+           file->stx_ino == own->stx_ino;
+}
+
+/*
+ * Any mount that lasts keeps the disk's unsynced bytes alive. A container's own mounts are new at
+ * each start, so the node's says more.
+ */
 void mount_id_of(int fd, char name[DISK_MOUNT_SIZE])
 {
     char boot[BOOT_ID_SIZE];
-    struct statx mount;
+    struct statx own;
+    struct statx inits;
     name[0] = '\0';
-    if (boot_id(boot) == 0 && statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID_UNIQUE, &mount) == 0 &&
-        (mount.stx_mask & STATX_MNT_ID_UNIQUE))
-        snprintf(name, DISK_MOUNT_SIZE, "%s/%llu", boot, mount.stx_mnt_id);
+    if (boot_id(boot) == 0 && find_mount(fd, "", &own))
+        snprintf(name, DISK_MOUNT_SIZE, "%s/%llu", boot,
+                 find_inits_mount(fd, &own, &inits) ? inits.stx_mnt_id : own.stx_mnt_id);
 }

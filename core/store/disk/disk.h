@@ -81,6 +81,8 @@ void disk_restore_reserve(struct disk *disk);
 
 bool disk_is_store(const struct disk *disk, const struct stat *directory);
 
-/* Names this boot and the mount that `fd` is on. Empty where the kernel cannot tell mounts apart.
+/*
+ * Names this boot and a mount of the disk that `fd` is on, so the name changes if the disk was
+ * unmounted. Empty where the kernel cannot tell mounts apart.
  */
 void mount_id_of(int fd, char name[DISK_MOUNT_SIZE]);
