@@ -2,6 +2,7 @@
 
 #include "base/cancel.h"
 #include "base/file_io.h"
+#include "base/installed.h"
 #include "base/text.h"
 
 #include <argz.h>
@@ -59,9 +60,7 @@ static struct run *running;
 /* One that comes with blockfs is preferred to that on $PATH. */
 static bool find_program(struct path *program)
 {
-    char own[PATH_MAX] = "";
-    char *slash = readlink("/proc/self/exe", own, sizeof own - 1) > 0 ? strrchr(own, '/') : NULL;
-    *program = path_of("%.*s/../libexec/rclone", slash ? (int)(slash - own) : 0, own);
+    *program = path_of("%s/libexec/rclone", installed_prefix());
     const char *rest = getenv("PATH");
     for (rest = rest ? rest : "/usr/local/bin:/usr/bin"; access(program->text, X_OK) < 0;) {
         rest += strspn(rest, ":");

@@ -2,6 +2,7 @@
  * Tells rclone which store to ask. Every setting is a variable of its own, so none needs quoting,
  * and none shows in the list of processes.
  */
+#include "base/installed.h"
 #include "base/text.h"
 #include "io/aws_settings.h"
 #include "io/rclone.h"
@@ -62,7 +63,8 @@ static bool is_passed_on(const char *variable)
         if (is_named(variable, file_variables[i]))
             return false;
     return !starts_with(variable, "RCLONE_") && !starts_with(variable, "_RCLONE_") &&
-           !is_named(variable, "AWS_CA_BUNDLE") && !is_named(variable, "AWS_PROFILE");
+           !is_named(variable, "AWS_CA_BUNDLE") && !is_named(variable, "AWS_PROFILE") &&
+           !is_named(variable, "SSL_CERT_FILE");
 }
 
 /* A file of variables that was saved on Windows leaves a carriage return after each key. */
@@ -140,6 +142,8 @@ int rclone_environment(const struct url *url, struct builder *variables, struct 
             pass_on(variables, *variable);
     for (size_t i = 0; i < sizeof file_variables / sizeof *file_variables; i++)
         set(variables, file_variables[i], absolute(variable_of(file_variables[i])).text);
+    if (installed_certificates())
+        set(variables, "SSL_CERT_FILE", installed_certificates());
     switch (url->kind) {
     case STORE_S3:
         return set_s3(variables, why);

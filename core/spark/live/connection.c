@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/installed.h"
 
 #include <curl/curl.h>
 #include <errno.h>
@@ -49,6 +50,8 @@ static int connect_to(struct connection *connection, const struct live_location 
         curl_easy_setopt(curl, CURLOPT_CAINFO, transport->ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
         curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    } else {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, installed_certificates());
     }
     CURLcode code = curl_easy_perform(curl);
     if (code == CURLE_OK)

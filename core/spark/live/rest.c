@@ -2,6 +2,7 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/installed.h"
 #include "base/json_tree.h"
 #include "base/text.h"
 
@@ -56,6 +57,11 @@ static int explain_failure(const struct rest *rest, CURLcode code)
     if (code == CURLE_COULDNT_CONNECT)
         return error_explain(-ECONNREFUSED,
                              "%s: nothing answers there; the application may have ended",
+                             rest->shown);
+    if (code == CURLE_SSL_CACERT_BADFILE)
+        return error_explain(-EIO,
+                             "%s: cannot read the certificates to trust; check --ca-file, ca_file= "
+                             "or else SSL_CERT_FILE",
                              rest->shown);
     return error_explain(code == CURLE_OPERATION_TIMEDOUT ? -ETIMEDOUT : -EIO, "%s: %s%s",
                          rest->shown, curl_easy_strerror(code),
@@ -384,8 +390,7 @@ static void configure(CURL *curl, bool needs_tls, const char *ca_file)
     curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
     curl_easy_setopt(curl, CURLOPT_COOKIEFILE, ""); /* A proxy's login may need them. */
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-    if (ca_file)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
+    curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file ? ca_file : installed_certificates());
 }
 
 int rest_open(struct rest *rest, const char *url, const char *ca_file, json_t **application)

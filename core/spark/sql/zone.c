@@ -2,11 +2,14 @@
 
 #include "base/calendar.h"
 #include "base/file_io.h"
+#include "base/installed.h"
 #include "spark/sql/scan.h"
 #include "spark/sql/spelling.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -179,14 +182,30 @@ static bool parse_file(struct bytes file, struct builder *all, struct zone *zone
     return !in.has_failed;
 }
 
+static int open_in(const char *folder, const char *below, struct bytes name)
+{
+    char path[PATH_MAX];
+    int length =
+        snprintf(path, sizeof path, "%s%s/%.*s", folder, below, (int)name.size, name.start);
+    return length < PATH_MAX ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+/* The host's zones are kept up to date, but may lack Java's older names, such as US/Pacific. */
+static int open_zone(struct bytes name)
+{
+    const char *chosen = getenv("TZDIR");
+    int fd = chosen && chosen[0] ? open_in(chosen, "", name) : -1;
+    if (fd < 0)
+        fd = open_in("/usr", "/share/zoneinfo", name);
+    return fd < 0 ? open_in(installed_prefix(), "/share/zoneinfo", name) : fd;
+}
+
 /* The name comes from a log, and must not lead out of the folder. */
 static bool read_file(struct bytes name, struct builder *all, struct zone *zone)
 {
     if (name.size == 0 || name.size > MOST_NAME_BYTES || memchr(name.start, '.', name.size))
         return false;
-    char path[2 * MOST_NAME_BYTES];
-    snprintf(path, sizeof path, "/usr/share/zoneinfo/%.*s", (int)name.size, name.start);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open_zone(name);
     if (fd < 0)
         return false;
     uint8_t file[MOST_FILE_BYTES];

@@ -21,6 +21,25 @@ enum {
     EXIT_NOT_RUN = 127 /* as from a shell */
 };
 
+/* The text is never freed: the process is about to become another. */
+static char *joined(const char *first, const char *between, const char *last)
+{
+    char *text;
+    if (asprintf(&text, "%s%s%s", first, between, last) < 0)
+        err(EXIT_NOT_RUN, "cannot start");
+    return text;
+}
+
+/*
+ * The user's folders come after ours, so they can add a newer librocksdb, but replace nothing.
+ * The loader expands $ORIGIN to the program's folder, even if that has a colon in its name.
+ */
+static char *library_path(void)
+{
+    const char *users = getenv("LD_LIBRARY_PATH");
+    return users && users[0] ? joined("$ORIGIN", ":", users) : "$ORIGIN";
+}
+
 int main(int argc, char **argv)
 {
     char own[PATH_MAX];
@@ -29,14 +48,10 @@ int main(int argc, char **argv)
     if (!realpath(started_as, own))
         err(EXIT_NOT_RUN, "cannot find %s", started_as);
     char *name = basename(own);
-    char *loader;
-    char *program;
-    if (asprintf(&loader, "%s/../lib/%s", dirname(own), name) < 0 ||
-        asprintf(&program, "%s.elf", loader) < 0)
-        err(EXIT_NOT_RUN, "cannot start");
+    char *loader = joined(dirname(dirname(own)), "/lib/", name);
 
-    /* The option replaces LD_LIBRARY_PATH. A path would not do in it, as it may have a colon. */
-    char *before[] = {name, "--library-path", "$ORIGIN", "--argv0", argv[0], program};
+    char *before[] = {name,      "--library-path", library_path(),
+                      "--argv0", argv[0],          joined(loader, ".", "elf")};
     char **arguments = malloc(sizeof before + (size_t)argc * sizeof *argv);
     if (!arguments)
         err(EXIT_NOT_RUN, "cannot start");
