@@ -95,6 +95,19 @@ MountTest(gc_kept, spares_a_running_daemon_even_a_stopped_one_and_clears_after_a
     assert_text(sh("ls -A spark"), "blockmgr-a");
 }
 
+MountTest(gc_kept, takes_the_directories_from_a_store_and_removes_only_its_links)
+{
+    struct mount *mount = keep_one_block();
+    sh("mkdir spark" LINKS "; echo other > spark" LINKS "/16; echo own > mnt/rdd/rdd_1_0");
+    assert_contains(sh_fails(1, "blockfs gc --kept mnt.store"), "is in use");
+    mount_stop(mount);
+    assert_contains(sh("blockfs gc --kept mnt.store"), "Removed 1 file (8B)");
+    assert_text(sh("ls -A spark/.blockfs-kept; cat spark" LINKS "/16"), "0123456789abcdef\nother");
+    assert_contains(sh("blockfs gc --kept mnt.store"), "Removed 0 files");
+    mount_start(mount);
+    assert_text(sh("cat mnt/rdd/rdd_1_0 mnt/rdd/blockmgr-a/*"), "own\nlive");
+}
+
 MountTest(gc_kept, spares_a_daemon_that_it_cannot_see)
 {
     require_root();

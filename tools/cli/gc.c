@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 #include "base/store_folder.h"
 #include "fs/session/options.h"
+#include "store/disk/watched_paths.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
 
@@ -51,6 +52,11 @@ static int finish_report(int error)
     return status;
 }
 
+static int clear_links_of_store(const char *directory, const char *store_id, void *context)
+{
+    return gc_kept(context, directory, store_id);
+}
+
 static int clear_kept(struct words directories)
 {
     start_report();
@@ -59,7 +65,9 @@ static int clear_kept(struct words directories)
     if (option_list && !error)
         directories = (struct words){options.watched, options.watched_count};
     for (size_t i = 0; i < directories.count; i++) {
-        int result = gc_kept(&gc, directories.all[i]);
+        const char *path = directories.all[i];
+        int result = directory_is_store(path) ? watched_paths_visit(path, clear_links_of_store, &gc)
+                                              : gc_kept(&gc, path, NULL);
         error = error ? error : result;
     }
     mount_options_free(&options);
@@ -133,7 +141,7 @@ static const struct command_option command_options[] = {
              "long. Below a DIR that is not on a mount, clear what verify --quarantine set aside"},
     {"kept", .flag = &clears_kept,
      .help = "instead, remove the blocks that keep= holds in the watched directories DIR, unless "
-             "their daemon runs"},
+             "their daemon runs. For a STORE, remove its own from each directory that it watched"},
     {"mount-options", "LIST", .text = &option_list,
      .help = "with --kept, take the DIRs from watch= in a mount's options"},
     {"dry-run", .letter = 'n', .flag = &gc.is_dry_run, .help = "only show what would be removed"},
@@ -146,7 +154,7 @@ const struct command gc_command = {
     .summary = "remove what dead executors left",
     .usage = "blockfs gc [--watched] [--older-than DURATION] [OPTION...] MNT\n"
              "blockfs gc --lost-and-found [--older-than DURATION] [OPTION...] MNT|DIR\n"
-             "blockfs gc --kept [OPTION...] DIR...\n",
+             "blockfs gc --kept [OPTION...] DIR|STORE...\n",
     .description = "Removes the temporary files of each manager under MNT/local whose owner has\n"
                    "died. Its blocks stay, since a shuffle service may still be serving them. A\n"
                    "manager whose owner is alive, or is not known, is never touched. MNT may be a\n"

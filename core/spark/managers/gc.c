@@ -137,7 +137,7 @@ int gc_lost_and_found(struct gc *gc, const struct mount_root *root)
     return error ? error : later_error;
 }
 
-int gc_kept(struct gc *gc, const char *directory)
+int gc_kept(struct gc *gc, const char *directory, const char *store_id)
 {
     char real[PATH_MAX];
     if (!realpath(directory, real))
@@ -147,13 +147,13 @@ int gc_kept(struct gc *gc, const char *directory)
     int kept = open_directory_without_links(AT_FDCWD, clearing.folder);
     if (kept == -ELOOP || kept == -ENOTDIR)
         return error_explain(kept, "%s is left alone, as it is not a folder", clearing.folder);
-    if (kept == -ENOENT)
+    if (kept == -ENOENT && !store_id)
         log_line(BFS_LOG_INFO,
                  "%s has no " WATCH_KEPT_FOLDER "; --kept takes the directories of watch=", real);
     if (kept < 0)
         return kept == -ENOENT ? 0 : error_with_errno(kept, "cannot enter %s", clearing.folder);
     struct sweep sweep = sweep_of(&clearing);
-    int error = kept_links_sweep(&sweep, kept);
+    int error = kept_links_sweep(&sweep, kept, store_id);
     close(kept);
     return error;
 }

@@ -31,5 +31,8 @@ int gc_lost_and_found(struct gc *gc, const struct mount_root *root);
 /* What `verify --quarantine` set aside below an absolute `directory` that is not on a mount. */
 int gc_quarantined(struct gc *gc, const char *directory);
 
-/* The blocks that keep= holds in a watched `directory`, unless their daemon runs. */
-int gc_kept(struct gc *gc, const char *directory);
+/*
+ * The blocks that keep= holds in a watched `directory`, unless their daemon runs: those of one
+ * store, or of all if `store_id` is NULL.
+ */
+int gc_kept(struct gc *gc, const char *directory, const char *store_id);

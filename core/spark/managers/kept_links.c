@@ -69,7 +69,7 @@ static int sweep_store(const struct sweep *sweep, int kept, const char *store_id
     return 0;
 }
 
-int kept_links_sweep(const struct sweep *sweep, int kept)
+int kept_links_sweep(const struct sweep *sweep, int kept, const char *store_id)
 {
     struct sweep_totals totals = {0, 0};
     DIR *stores = list_directory(open_directory_without_links(kept, "."));
@@ -77,9 +77,10 @@ int kept_links_sweep(const struct sweep *sweep, int kept)
         return fail(sweep, "", -errno);
     int error = 0;
     for (const struct dirent *found; (found = readdir(stores));) {
-        int its_error = kept_folder_is_store_id(found->d_name)
-                            ? sweep_store(sweep, kept, found->d_name, &totals)
-                            : 0;
+        const char *id = found->d_name;
+        if (!kept_folder_is_store_id(id) || (store_id && strcmp(id, store_id) != 0))
+            continue;
+        int its_error = sweep_store(sweep, kept, id, &totals);
         error = its_error ? its_error : error;
     }
     closedir(stores);

@@ -43,7 +43,7 @@ int sweep_quarantined(const struct sweep *sweep, uint64_t seconds);
  * This one takes an open .blockfs-kept as `kept`, and sweep->folder its path. Removes the links of
  * each store whose daemon is known to have ended, and then the folders if they are empty. The bytes
  * of a block that Spark still has are not counted. Reports each failure, and each store that it
- * leaves
- * (-EBUSY), and returns the last of those.
+ * leaves (-EBUSY), and returns the last of those. A `store_id` other than NULL limits it to that
+ * store.
  */
-int kept_links_sweep(const struct sweep *sweep, int kept);
+int kept_links_sweep(const struct sweep *sweep, int kept, const char *store_id);

@@ -167,3 +167,17 @@ int database_open(const struct disk *disk, sqlite3 **db)
     error = bring_up_to_date(disk, *db);
     return error ? error : database_run(*db, settings);
 }
+
+int database_open_to_read(const struct disk *disk, sqlite3 **db)
+{
+    char uri[96];
+    snprintf(uri, sizeof uri, "file:/proc/self/fd/%d/" DISK_CATALOG "?%s", disk->fd,
+             disk_holds(disk, DISK_CATALOG "-wal") ? "vfs=unix-none" : "immutable=1");
+    int result = sqlite3_open_v2(uri, db, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
+    if (result != SQLITE_OK)
+        return result;
+    sqlite3_db_config(*db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    /* Without a writable schema, SQLite reads nothing of a file that has been cut short. */
+    sqlite3_db_config(*db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+    return sqlite3_exec(*db, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
+}

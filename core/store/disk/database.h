@@ -9,6 +9,13 @@
 /* Opens or creates the file, in the present format. The caller closes `*db` whatever the result. */
 int database_open(const struct disk *disk, sqlite3 **db);
 
+/*
+ * Opens the file as it is, even if it is damaged, and creates no -wal or -shm file beside it.
+ * SQLite takes no locks, so the caller holds the store's. Returns SQLite's result. The caller
+ * closes `*db`.
+ */
+int database_open_to_read(const struct disk *disk, sqlite3 **db);
+
 /* Zero for SQLITE_OK, SQLITE_ROW and SQLITE_DONE. Otherwise logs the cause and gives an errno. */
 int database_check(sqlite3 *db, int result);
 

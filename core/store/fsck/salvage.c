@@ -33,24 +33,6 @@ static int tolerate_damage(struct draft *draft, sqlite3 *damaged, int result)
     return 0;
 }
 
-/*
- * Opens the catalog so that SQLite creates no -wal or -shm file beside it. It needs no locks of its
- * own, since fsck holds the lock on the store's directory.
- */
-static int open_damaged(const struct disk *disk, sqlite3 **damaged)
-{
-    char uri[96];
-    snprintf(uri, sizeof uri, "file:/proc/self/fd/%d/" DISK_CATALOG "?%s", disk->fd,
-             disk_holds(disk, DISK_CATALOG "-wal") ? "vfs=unix-none" : "immutable=1");
-    int result = sqlite3_open_v2(uri, damaged, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
-    if (result != SQLITE_OK)
-        return result;
-    sqlite3_db_config(*damaged, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    /* Without a writable schema, SQLite reads nothing of a file that has been cut short. */
-    sqlite3_db_config(*damaged, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
-    return sqlite3_exec(*damaged, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
-}
-
 struct header {
     uint32_t application;
     uint32_t version;
@@ -180,7 +162,7 @@ int salvage_catalog(struct draft *draft)
     }
     sqlite3 *damaged = NULL;
     struct header header = {0, 0};
-    int result = open_damaged(&draft->disk, &damaged);
+    int result = database_open_to_read(&draft->disk, &damaged);
     if (result == SQLITE_OK)
         result = read_header(damaged, &header);
     int error = is_damage(result) ? 0 : database_check(damaged, result);
