@@ -63,6 +63,7 @@ static enum MHD_Result reply_metrics(struct MHD_Connection *connection,
 }
 
 /* This replies as soon as the headers are in, so no body is read, and the connection is closed. */
+/* NOLINTBEGIN(readability-non-const-parameter): the library sets the type */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
                                   const char *upload, size_t *upload_size, void **state)
@@ -83,6 +84,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return is_health ? reply_health(connection, &endpoint->health)
                      : reply_metrics(connection, mount);
 }
+/* NOLINTEND(readability-non-const-parameter) */
 
 int endpoint_start(struct endpoint *endpoint)
 {

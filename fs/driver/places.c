@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "base/store_folder.h"
+#include "fs/driver/kubelet.h"
 #include "fs/session/mount_point.h"
 #include "io/io.h"
+#include "store/ops/startup.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -115,6 +117,8 @@ static int resolve_watched(const struct mount_options *options, const char *moun
             return error_with_errno(-errno, "cannot watch %s", *given);
         }
         error = mount_point_check_outside(mount_point, "watched directory", *given);
+        if (error == 0 && options->settings.store.keep_seconds > 0)
+            error = kubelet_check_keeping(*given);
     }
     return error;
 }
@@ -152,6 +156,8 @@ int places_find(const char *store, const char *mount_point, const struct mount_o
         error = check_apart(places->store, places->mount_point);
     if (error == 0)
         error = resolve_watched(options, places->mount_point);
+    if (error == 0)
+        error = vfs_check_watched(places->store, options->watched, options->watched_count);
     if (error == 0 && options->event_log)
         error = resolve_event_log(options->event_log, places->mount_point, places->event_log);
     if (error == 0)

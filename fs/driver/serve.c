@@ -10,6 +10,7 @@
 #include "fs/views/computed.h"
 #include "io/scratch.h"
 #include "store/disk/disk.h"
+#include "store/ops/startup.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -177,7 +178,7 @@ static int start_origins(struct bfs_store *store, const struct mount_options *op
 static int open_and_drive(struct driver *driver, const struct mount_options *options,
                           const struct places *places, void (*on_ready)(void))
 {
-    int error = bfs_store_open(places->store, &options->settings.store, &driver->store);
+    int error = vfs_open_store(places->store, &options->settings.store, &driver->store);
     if (error < 0)
         return error;
     driver->mount.store = driver->store;
@@ -202,8 +203,16 @@ static int take_port(struct endpoint *endpoint, const union listen_address *addr
     return endpoint->socket < 0 ? endpoint->socket : 0;
 }
 
-int serve_store(const char *store, const char *mount_point, const struct mount_options *options,
-                void (*on_ready)(void))
+/* Whether a failure before the mount will come again, until the user changes what was given. */
+static bool is_wrong_setting(int error)
+{
+    return error == -EINVAL || error == -ENOENT || error == -ENOTDIR || error == -ELOOP ||
+           error == -ENAMETOOLONG || error == -ENOTEMPTY || error == -ENOTSUP || error == -E2BIG ||
+           error == -EADDRNOTAVAIL;
+}
+
+enum serve_result serve_store(const char *store, const char *mount_point,
+                              const struct mount_options *options, void (*on_ready)(void))
 {
     struct places places;
     struct driver driver = {.aliases.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -231,5 +240,7 @@ int serve_store(const char *store, const char *mount_point, const struct mount_o
         error = open_and_drive(&driver, options, &places, on_ready);
     endpoint_stop(&driver.endpoint);
     int close_error = driver.mount.store ? close_store(&driver) : 0;
-    return close_error ? close_error : error;
+    if (!driver.views.session && is_wrong_setting(error))
+        return SERVE_WRONG_SETTING;
+    return error || close_error ? SERVE_FAILED : SERVE_DONE;
 }

@@ -86,6 +86,8 @@ MountTest(endpoint, a_wrong_address_or_a_taken_port_changes_nothing)
         assert_contains(
             sh_fails(2, "blockfs mount a/store a/mnt -o 'mkdir,listen=%s'", cases[i][0]),
             cases[i][1]);
+    assert_contains(sh_fails(2, "blockfs mount a/store a/mnt -o mkdir,listen=[::2]:9464"),
+                    "port 9464 of ::2: ");
     mount_new("mnt", LISTEN);
     assert_contains(sh_fails(1, "blockfs mount a/store a/mnt -o mkdir," LISTEN),
                     "port 9464 of 127.0.0.1: another process has that port");
@@ -137,7 +139,7 @@ static size_t trap_readers(const struct mount *mount, pid_t threads[], size_t mo
     const char *list = text("cd /proc/%d; fd=$(find fd -lname /dev/fuse -printf %%f);"
                             "grep -l \"^%d $(printf %%#x $fd) \" task/*/syscall | cut -d/ -f2",
                             mount->pid, SYS_read);
-    sh_eventually("%s", list);
+    sh_eventually("%s; ! grep running task/*/syscall", list);
     size_t count = 0;
     for (char *rest = (char *)sh("%s", list); *rest && count < most; count++) {
         threads[count] = (pid_t)strtol(rest, &rest, 10);

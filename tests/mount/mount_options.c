@@ -45,10 +45,10 @@ MountTest(mount_options, a_state_mount_takes_the_same_options)
 MountTest(mount_options, mkdir_makes_what_is_missing_and_clears_a_dead_mount)
 {
     require_mounts();
-    assert_contains(sh_fails(1, "blockfs mount a/b/store c/d/mnt"), "-o mkdir");
-    assert_contains(sh_fails(1, "blockfs mount a/b/store ."), "-o mkdir");
-    assert_contains(sh_fails(1, "blockfs mount a/b/store a/./b/ -o mkdir"), "inside");
-    assert_contains(sh_fails(1, "touch file; blockfs mount a/store file/mnt -o mkdir"), "file/mnt");
+    assert_contains(sh_fails(2, "blockfs mount a/b/store c/d/mnt"), "-o mkdir");
+    assert_contains(sh_fails(2, "blockfs mount a/b/store ."), "-o mkdir");
+    assert_contains(sh_fails(2, "blockfs mount a/b/store a/./b/ -o mkdir"), "inside");
+    assert_contains(sh_fails(2, "touch file; blockfs mount a/store file/mnt -o mkdir"), "file/mnt");
     assert_text(sh("ls"), "file");
 
     const char *start = "blockfs mount a/b//store/ c/d/mnt/ -o mkdir";
@@ -56,7 +56,7 @@ MountTest(mount_options, mkdir_makes_what_is_missing_and_clears_a_dead_mount)
     assert_text(sh("stat -c %%a a/b a/b/store c/d"), "755\n700\n755");
     sh("kill -9 $(blockfs status --json c/d/mnt | jq .pid); %s", start);
     assert_text(sh("cat c/d/mnt/local/file; blockfs umount c/d/mnt"), "bytes");
-    assert_contains(sh_fails(1, "blockfs mount new a/b/store -o mkdir"), "swapped");
+    assert_contains(sh_fails(2, "blockfs mount new a/b/store -o mkdir"), "swapped");
     sh("mkdir empty; blockfs mount empty new -o mkdir; blockfs umount new");
 }
 

@@ -14,10 +14,10 @@ static void assert_not_mounted(const char *point)
 MountTest(mount_refusals, a_mount_point_that_is_missing_or_a_file)
 {
     require_mounts();
-    assert_contains(sh_fails(1, "blockfs mount store absent"), "absent");
-    sh_fails(1, "blockfs mount store absent 2> error");
+    assert_contains(sh_fails(2, "blockfs mount store absent"), "absent");
+    sh_fails(2, "blockfs mount store absent 2> error");
     sh("grep -Ei 'no such|not exist' error");
-    assert_contains(sh_fails(1, "touch file; blockfs mount store file"), "not a directory");
+    assert_contains(sh_fails(2, "touch file; blockfs mount store file"), "not a directory");
     must_fail(ENOENT, access("store", F_OK));
 }
 
@@ -47,10 +47,10 @@ MountTest(mount_refusals, a_folder_that_is_not_a_store)
     sh("mkdir mnt papers foreign junk; echo mine > papers/letter; seq 1000 > junk/catalog.db;"
        "sqlite3 foreign/catalog.db 'create table books(title)'");
     const char *before = fingerprint("papers foreign junk");
-    assert_contains(sh_fails(1, "blockfs mount papers mnt"), "not a");
-    assert_contains(sh_fails(1, "blockfs mount foreign mnt"), "foreign");
-    assert_contains(sh_fails(1, "blockfs mount junk mnt"), "junk");
-    assert_contains(sh_fails(1, "blockfs mount papers/letter mnt"), "not a directory");
+    assert_contains(sh_fails(2, "blockfs mount papers mnt"), "not a");
+    assert_contains(sh_fails(2, "blockfs mount foreign mnt"), "foreign");
+    assert_contains(sh_fails(2, "blockfs mount junk mnt"), "junk");
+    assert_contains(sh_fails(2, "blockfs mount papers/letter mnt"), "not a directory");
     assert_text(fingerprint("papers foreign junk"), before);
     assert_not_mounted("mnt");
 }
@@ -59,18 +59,18 @@ MountTest(mount_refusals, a_store_that_its_own_mount_would_hide)
 {
     require_mounts();
     must(mkdir("mnt", 0755));
-    assert_contains(sh_fails(1, "blockfs mount mnt mnt"), "store");
-    assert_contains(sh_fails(1, "blockfs mount mnt/store mnt"), "store");
+    assert_contains(sh_fails(2, "blockfs mount mnt mnt"), "store");
+    assert_contains(sh_fails(2, "blockfs mount mnt/store mnt"), "store");
     assert_text(sh("ls -A mnt"), "");
 }
 
 MountTest(mount_refusals, arguments_that_are_swapped)
 {
     struct mount *mount = mount_new("mnt", "");
-    assert_contains(sh_fails(1, "blockfs mount mnt mnt.store"), "swapped");
+    assert_contains(sh_fails(2, "blockfs mount mnt mnt.store"), "swapped");
     mount_stop(mount);
-    assert_contains(sh_fails(1, "blockfs mount mnt mnt.store"), "swapped");
-    assert_contains(sh_fails(1, "blockfs mount mnt new.store"), "comes first");
+    assert_contains(sh_fails(2, "blockfs mount mnt mnt.store"), "swapped");
+    assert_contains(sh_fails(2, "blockfs mount mnt new.store"), "comes first");
     assert_text(sh("ls -A mnt"), "");
 }
 

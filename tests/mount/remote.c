@@ -45,7 +45,7 @@ StateTest(remote, refuses_a_bad_url_and_repeats_no_credentials)
 StateTest(remote, a_url_is_no_store_of_blocks)
 {
     const char *message =
-        sh_fails(1, "mkdir point; blockfs mount s3://key:hunter2@bucket/job point");
+        sh_fails(2, "mkdir point; blockfs mount s3://key:hunter2@bucket/job point");
     assert_contains(message, "blockfs state mount");
     cr_assert_null(strstr(message, "hunter2"), "%s", message);
 }

@@ -138,7 +138,7 @@ MountTest(view_json, needs_an_event_log_that_exists)
 {
     must(mkdir("mnt", 0755));
     assert_contains(sh_fails(2, "blockfs mount store mnt -o event_log="), "needs a log");
-    assert_contains(sh_fails(1, "blockfs mount store mnt -o event_log=lost"), "No such file");
-    assert_contains(sh_fails(1, "blockfs mount store mnt -o event_log=ftp://node/logs"),
+    assert_contains(sh_fails(2, "blockfs mount store mnt -o event_log=lost"), "No such file");
+    assert_contains(sh_fails(2, "blockfs mount store mnt -o event_log=ftp://node/logs"),
                     "blockfs reads paths, and URLs of");
 }

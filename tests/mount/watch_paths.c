@@ -3,9 +3,7 @@
 
 static void assert_refused(const char *options, const char *reason)
 {
-    struct outcome outcome = sh_try("blockfs mount store mnt -o '%s'", options);
-    cr_assert(outcome.status != 0, "%s was accepted", options);
-    assert_contains(outcome.err, reason);
+    assert_contains(sh_fails(2, "blockfs mount store mnt -o '%s'", options), reason);
 }
 
 MountTest(watch_paths, a_bad_one_is_refused_with_its_reason)
@@ -18,12 +16,35 @@ MountTest(watch_paths, a_bad_one_is_refused_with_its_reason)
     assert_refused("watch=", "needs a directory");
     assert_refused("watch=mnt", "watched directory");
     assert_refused("watch=mnt/below", "watched directory");
-    assert_refused("watch=store", "inside the store");
-    assert_refused("watch=store/payloads", "inside the store");
     assert_refused("watch=spark/.blockfs-kept", "inside a .blockfs-kept");
     assert_refused("watch=spark,watch=spark/inner", "give only one");
     assert_refused("watch=link,watch=spark", "give only one");
     assert_refused("watch=spark,/data2", "a watch= of its own");
+    must_fail(ENOENT, access("store", F_OK));
+    sh("blockfs mount store mnt; blockfs umount mnt");
+    assert_refused("watch=store", "inside the store");
+    assert_refused("watch=store/payloads", "inside the store");
+}
+
+MountTest(watch_paths, a_wrong_setting_costs_no_kept_block)
+{
+    sh(WITH_PUT "put spark/blockmgr-a/0c/rdd_0_0 kept; put spark/blockmgr-a/0c/rdd_0_1 live");
+    struct mount *mount = watch_new("spark", "inotify", "keep=1h");
+    sh("rm spark/blockmgr-a/0c/rdd_0_0; mkdir -p kubelet/pods");
+    mount_again(mount);
+    mount_crash(mount);
+    const char *state = "find spark/.blockfs-kept; cat mnt.store/catalog.db* | cksum";
+    const char *before = sh("%s", state);
+    const char *mistakes[] = {"watch=$PWD/sprak", "watch=spark/blockmgr-a", "watch=kubelet/pods",
+                              "event_log=$PWD/lost", "kep=1h"};
+    for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++) {
+        sh_fails(2, "blockfs mount mnt.store mnt -o watch=spark,keep=1h,%s", mistakes[i]);
+        assert_text(sh("%s", state), before);
+    }
+    sh_fails(2, "blockfs mount mnt.store mnt -o app=ftp://127.0.0.1");
+    sh("rm spark/blockmgr-a/0c/rdd_0_1");
+    mount_start(mount);
+    assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=kept rdd/blockmgr-a/rdd_0_1=live");
 }
 
 MountTest(watch_paths, each_spelling_of_one_means_the_same)

@@ -27,9 +27,11 @@ static int await_child(pid_t child, int ready)
     if (count == 1)
         return STATUS_DONE;
     int status;
-    if (waitpid(child, &status, 0) == child && WIFSIGNALED(status))
+    if (waitpid(child, &status, 0) != child)
+        return STATUS_FAILED;
+    if (WIFSIGNALED(status))
         return cli_fail("the daemon died while starting: %s", strsignal(WTERMSIG(status)));
-    return STATUS_FAILED;
+    return WEXITSTATUS(status) == STATUS_USAGE ? STATUS_USAGE : STATUS_FAILED;
 }
 
 /* A descriptor that the daemon inherited would keep its caller's pipe open, or its lock held. */

@@ -34,8 +34,10 @@ static int serve(const char *store, const char *mount_point, const struct mount_
     int status = background_start(in_foreground);
     if (status != CLI_PROCEED)
         return status;
-    int error = serve_store(store, mount_point, options, background_ready);
-    return error < 0 ? STATUS_FAILED : STATUS_DONE;
+    enum serve_result result = serve_store(store, mount_point, options, background_ready);
+    if (result == SERVE_WRONG_SETTING)
+        return STATUS_USAGE;
+    return result == SERVE_DONE ? STATUS_DONE : STATUS_FAILED;
 }
 
 /*

@@ -223,12 +223,26 @@ void committer_init(struct committer *committer, struct tree *tree, struct disk 
     reaper_init(&committer->reaper, tree, disk);
 }
 
-/* Even reading needs room, for SQLite's shared index. */
+static bool lacks_inodes(const struct disk *disk)
+{
+    struct statvfs room;
+    return disk_measure(disk, &room) == 0 && room.f_files > 0 && room.f_favail == 0;
+}
+
+/* If SQLite cannot create a file, it tries to read it, and reports only that this has failed. */
+static int open_catalog(struct committer *committer)
+{
+    const struct disk *disk = committer->disk;
+    int error = catalog_open(disk, &committer->catalog);
+    return error == -EIO && (disk_is_full(disk) || lacks_inodes(disk)) ? -ENOSPC : error;
+}
+
+/* Even reading needs room, for SQLite's log and shared index. */
 int committer_open_catalog(struct committer *committer)
 {
-    int error = catalog_open(committer->disk, &committer->catalog);
-    if (error == -ENOSPC && disk_spend_reserve(committer->disk))
-        error = catalog_open(committer->disk, &committer->catalog);
+    int error = open_catalog(committer);
+    if (error == -ENOSPC && committer->disk->has_reserve && disk_spend_reserve(committer->disk))
+        error = open_catalog(committer);
     return error;
 }
 

@@ -45,12 +45,11 @@ static int open_private(int at, const char *name, bool should_make)
     return -EPERM;
 }
 
-int links_open_below(const struct watched *watched, int root, bool should_make)
+static int open_links(int root, const char *store_id, bool should_make)
 {
     int kept = open_private(root, WATCH_KEPT_FOLDER, should_make);
     if (kept < 0)
         return kept;
-    const char *store_id = watched->watch->store_id;
     int links = open_private(kept, store_id, false);
     if (links == -ENOENT && should_make) {
         int error = kept_folder_claim(kept, store_id);
@@ -58,6 +57,11 @@ int links_open_below(const struct watched *watched, int root, bool should_make)
     }
     close(kept);
     return links;
+}
+
+int links_open_below(const struct watched *watched, int root, bool should_make)
+{
+    return open_links(root, watched->watch->store_id, should_make);
 }
 
 int links_claim(const struct watched *watched, int root)
@@ -70,14 +74,19 @@ int links_claim(const struct watched *watched, int root)
     return result;
 }
 
-int links_open(const struct watched *watched)
+static int open_links_in(const char *directory, const char *store_id)
 {
-    int root = untrusted_open_root(watched->path, O_PATH);
+    int root = untrusted_open_root(directory, O_PATH);
     if (root < 0)
         return root;
-    int links = links_open_below(watched, root, false);
+    int links = open_links(root, store_id, false);
     close(root);
     return links;
+}
+
+int links_open(const struct watched *watched)
+{
+    return open_links_in(watched->path, watched->watch->store_id);
 }
 
 void links_prune(const struct watched *watched)
@@ -121,6 +130,34 @@ int links_visit(int links, link_visitor *visit, void *context)
             visit(found->d_name, &file, context);
     closedir(listing);
     return 0;
+}
+
+static int is_link(const struct dirent *entry)
+{
+    return link_number_of(entry->d_name) != 0;
+}
+
+/* The names sort as their numbers do, and those are given out in order. */
+struct amount links_free_oldest(const char *directory, const char *store_id, dev_t device,
+                                struct amount wanted)
+{
+    struct amount freed = {0, 0};
+    struct dirent **names = NULL;
+    int links = open_links_in(directory, store_id);
+    if (links < 0)
+        return freed;
+    int count = scandirat(links, ".", &names, is_link, alphasort);
+    for (int i = 0; i < count; i++) {
+        struct stat file;
+        const char *name = names[i]->d_name;
+        if (!amount_fits(wanted, freed) && untrusted_stat(links, name, false, &file) == 0 &&
+            file.st_dev == device && file.st_nlink == 1 && unlinkat(links, name, 0) == 0)
+            freed = amount_plus(freed, (struct amount){link_bytes_of(&file), 1});
+        free(names[i]);
+    }
+    free(names);
+    close(links);
+    return freed;
 }
 
 static void add_to_sum(const char *name, const struct stat *file, void *context)

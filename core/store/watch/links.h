@@ -46,6 +46,14 @@ int links_claim(const struct watched *watched, int root);
 typedef void link_visitor(const char *name, const struct stat *file, void *context);
 int links_visit(int links, link_visitor *visit, void *context);
 
+/*
+ * For a store that is not open. Removes its oldest links in `directory` to blocks that Spark has
+ * deleted, if those are on `device`, until it has freed what is `wanted`. Returns what it has
+ * freed.
+ */
+struct amount links_free_oldest(const char *directory, const char *store_id, dev_t device,
+                                struct amount wanted);
+
 /* Brings `abandoned` up to date, which is quick unless a store's folder has come or gone. */
 void links_measure_abandoned(const struct watched *watched, int root,
                              struct abandoned_links *abandoned);

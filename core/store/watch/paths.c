@@ -27,6 +27,12 @@ bool watch_path_has_part(const char *path, const char *name)
     return false;
 }
 
+bool watch_path_opens(const char *path)
+{
+    int fd = untrusted_open_root(path, O_RDONLY);
+    return fd >= 0 && close(fd) == 0;
+}
+
 int watch_path_resolve(const char *given, const char *store, bool was_watched, char path[PATH_MAX])
 {
     int fd = realpath(given, path) ? untrusted_open_root(path, O_RDONLY) : -errno;

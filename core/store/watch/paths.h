@@ -9,6 +9,9 @@
 /* Whether one of the names in an absolute path is this one. */
 bool watch_path_has_part(const char *path, const char *name);
 
+/* Whether an absolute path with no symbolic link in it leads to a directory that we may list. */
+bool watch_path_opens(const char *path);
+
 /*
  * Gives the absolute path with no symbolic link in it. A directory that `was_watched` by an earlier
  * mount may be missing, since one failed disk must not keep the others from being shown.
