@@ -32,20 +32,16 @@ static bool read_of(pid_t pid, const char *name, char *text, size_t size)
     return length > 0;
 }
 
-struct vitals {
-    bool has_exited;
-    pid_t parent;
-    uint64_t start_ticks;
-};
-
 /* The fields of /proc/PID/stat are numbered as in proc(5). The second may hold any character. */
-static bool read_vitals(pid_t pid, struct vitals *vitals)
+bool process_read_vitals(pid_t pid, struct process_vitals *vitals)
 {
     enum {
         STATE = 3,
         PARENT = 4,
+        FLAGS = 9,
         THREADS = 20,
-        START = 22
+        START = 22,
+        KERNEL_THREAD_FLAG = 0x200000
     };
     char text[1024];
     char *rest = read_of(pid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
@@ -54,8 +50,10 @@ static bool read_vitals(pid_t pid, struct vitals *vitals)
         fields[field] = strsep(&rest, " ");
     if (!rest)
         return false;
+    vitals->threads = strtol(fields[THREADS], NULL, 10);
+    vitals->is_kernels = strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD_FLAG;
     /* A process whose first thread has ended looks like a zombie too. */
-    vitals->has_exited = strchr("ZX", fields[STATE][0]) && strtol(fields[THREADS], NULL, 10) <= 1;
+    vitals->has_exited = strchr("ZX", fields[STATE][0]) && vitals->threads <= 1;
     vitals->parent = (pid_t)strtol(fields[PARENT], NULL, 10);
     vitals->start_ticks = strtoull(fields[START], NULL, 10);
     return true;
@@ -82,8 +80,8 @@ int process_identify(pid_t thread, struct process_id *id, pid_t *parent)
     if (!line || !locate_self(id))
         return -ESRCH;
     id->pid = (pid_t)strtol(line + strlen(label), NULL, 10);
-    struct vitals vitals;
-    if (!read_vitals(id->pid, &vitals))
+    struct process_vitals vitals;
+    if (!process_read_vitals(id->pid, &vitals))
         return -ESRCH;
     id->start_ticks = vitals.start_ticks;
     *parent = vitals.parent;
@@ -126,8 +124,8 @@ enum process_state process_state(const struct process_id *id)
         return PROCESS_DEAD;
     if (self.pid_namespace != id->pid_namespace)
         return PROCESS_UNKNOWN;
-    struct vitals vitals;
-    if (read_vitals(id->pid, &vitals))
+    struct process_vitals vitals;
+    if (process_read_vitals(id->pid, &vitals))
         return vitals.start_ticks == id->start_ticks && !vitals.has_exited ? PROCESS_ALIVE
                                                                            : PROCESS_DEAD;
     /* With hidepid, /proc leaves out processes that do exist. */

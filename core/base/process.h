@@ -22,6 +22,17 @@ struct process_id {
 /* The process that `thread` is part of, and its parent's pid. -ESRCH if /proc does not show it. */
 int process_identify(pid_t thread, struct process_id *id, pid_t *parent);
 
+struct process_vitals {
+    bool has_exited;
+    bool is_kernels; /* a thread of the kernel's own */
+    pid_t parent;
+    long threads;
+    uint64_t start_ticks;
+};
+
+/* False if /proc does not show it. */
+bool process_read_vitals(pid_t pid, struct process_vitals *vitals);
+
 /* The user who owns the files that it makes. -ESRCH. */
 int process_user(pid_t pid, uid_t *user);
 
@@ -57,7 +68,8 @@ struct process_strings {
 };
 
 /*
- * `file` is "cmdline" or "environ". Fails with -ETIMEDOUT after a second, and from then on at once,
- * until that process answers. After a failure there are no strings. Any thread may call this.
+ * `file` is "cmdline", "environ" or "maps". Fails with -ETIMEDOUT after a second, and from then on
+ * at once, until that process answers. After a failure there are no strings. Any thread may call
+ * this.
  */
 int process_strings_read(pid_t pid, const char *file, struct process_strings *strings);

@@ -1,11 +1,28 @@
 /* The folders that jobs left in a watched directory before the mount, in status and gc. */
+#include "tests/support/process.h"
 #include "tests/support/watching.h"
 
-#define UUID "-9b48c03e-abf7-48d3-a354-a366f17079e"
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* For the shell. Each test has its own names, since gc leaves a name that any process is using. */
+#define UUID "-${TEST_ID}-abf7-48d3-a354-a366f17079e"
 #define MANAGER "blockmgr" UUID "1"
 #define SCRATCH "spark" UUID "2"
 #define WORKER "spark" UUID "3"
 #define EXECUTOR WORKER "/executor" UUID "4/blockmgr" UUID "5"
+
+static void choose_names(void)
+{
+    must(setenv("TEST_ID", text("%08x", getpid()), true));
+}
+
+static const char *expand(const char *names)
+{
+    return sh("cat <<END\n%s\nEND", names);
+}
 
 /* What a killed driver leaves: three files of 30 bytes in all. */
 static void leave_a_job(void)
@@ -33,6 +50,7 @@ static void await_count(int folders, int bytes)
 
 EventsTest(leftovers, are_counted_by_their_exact_names_and_age)
 {
+    choose_names();
     leave_a_job();
     leave_other_names();
     sh(WITH_PUT "put spark/deeper/" EXECUTOR "/0c/rdd_0_0 12345");
@@ -47,4 +65,196 @@ EventsTest(leftovers, are_counted_by_their_exact_names_and_age)
     sh("rm -r spark/" MANAGER);
     assert_text(watch_field("leftovers.folders"), "2");
     await_count(2, 27);
+}
+
+/* ---- gc ---- */
+
+#define GC "blockfs gc --watched --older-than "
+#define WORKER_CLASS "org.apache.spark.deploy.worker.Worker"
+
+/* No JVM elsewhere on this machine can reach a disk that only this test has mounted. */
+static void make_own_disk(const char *type)
+{
+    require_root();
+    choose_names();
+    if (sh_try("grep -qx kthreadd /proc/2/comm").status != 0)
+        cr_skip_test("needs the machine's own pid namespace");
+    sh("mkdir spark; mount -t %s -o mode=755 disk spark", type);
+}
+
+/* A shell that passes for an idle JVM, by its name. It has run `commands` when this returns. */
+static pid_t start_process(const char *name, const char *commands, const char *arguments)
+{
+    write_file("script",
+               text("%s; : > %s; exec 3<> <(:); read -u 3", commands, scratch_path("started")));
+    const char *argv[] = {
+        "bash", "-c", text("ln -sf $BASH %s; exec ./%s script %s", name, name, arguments), NULL};
+    int nothing = must(open("/dev/null", O_RDWR));
+    pid_t pid = process_start(argv, (struct process_options){nothing, nothing, nothing, SIGKILL});
+    must(close(nothing));
+    sh_eventually("rm started");
+    return pid;
+}
+
+static void end_process(pid_t pid)
+{
+    must(kill(pid, SIGKILL));
+    process_wait(pid);
+}
+
+/* Longer than the error that gc allows the clocks. */
+static void let_folders_age(void)
+{
+    sh("sleep 0.2");
+}
+
+static void assert_all_stay(const char *reason)
+{
+    const char *before = sh("find spark | sort");
+    assert_contains(sh(GC "0 mnt 2>&1"), reason);
+    assert_text(sh("find spark | sort"), before);
+}
+
+MountTest(gc_leftovers, removes_a_killed_jobs_folders_and_nothing_else)
+{
+    make_own_disk("tmpfs");
+    leave_other_names();
+    const char *others = sh("find spark outside | sort");
+    pid_t older_program = start_process("sshd", ":", "");
+    leave_a_job();
+    sh("ln -s $PWD/outside spark/" SCRATCH "/link");
+    let_folders_age();
+    pid_t newer_job = start_process("java", ":", "org.apache.spark.deploy.SparkSubmit");
+    mount_new("mnt", "watch=spark");
+    assert_contains(sh("blockfs gc --watched mnt; blockfs gc --older-than 0 mnt"),
+                    "Removed 0 files (0B)\nRemoved 0 files");
+    assert_text(sh(GC "0 --dry-run --json mnt | jq -c '[.manager, .files, .removed]' | sort"),
+                expand("[\"" MANAGER "\",1,false]\n[null,3,false]"));
+    assert_contains(sh(GC "0 mnt"), "Removed 4 files");
+    assert_text(sh("find spark outside | sort"), others);
+    assert_text(watch_field("leftovers.folders"), "0");
+    end_process(older_program);
+    end_process(newer_job);
+}
+
+MountTest(gc_leftovers, goes_by_the_last_write_and_keeps_blocks_as_asked)
+{
+    make_own_disk("tmpfs");
+    leave_a_job();
+    sh("find spark/* ! -name spill -exec touch -d '2 hours ago' {} +");
+    mount_new("mnt", "watch=spark,keep=1h,reserve=0");
+    sh("sleep 0.02; mkdir spark/spark" UUID "8; touch -d '2 hours ago' spark/spark" UUID "8");
+    assert_contains(sh(GC "1h mnt 2>&1"), expand(SCRATCH ": it was written more recently"));
+    assert_text(sh("ls spark"), expand(SCRATCH "\nspark" UUID "8"));
+    assert_text(watch_shown(), expand("rdd/" MANAGER "/rdd_0_0=0123456789"));
+}
+
+MountTest(gc_leftovers, leaves_what_an_older_jvm_may_own)
+{
+    make_own_disk("tmpfs");
+    pid_t jvm = start_process("java", ":", "com.example.EmbedsSpark");
+    leave_a_job();
+    mount_new("mnt", "watch=spark");
+    assert_all_stay(text("process %d may own it", jvm));
+    sh("chown -R nobody spark/" SCRATCH);
+    sh(GC "0 mnt");
+    assert_text(sh("ls spark"), expand(MANAGER));
+    end_process(jvm);
+    sh(GC "0 mnt");
+    assert_text(sh("ls spark"), "");
+}
+
+MountTest(gc_leftovers, leaves_what_a_newer_process_uses)
+{
+    static const char *const uses[] = {
+        "cd spark/spark" UUID "9", "exec 4< spark/spark" UUID "9/file",
+        "[[ $SPARK_LOCAL_DIRS ]] || SPARK_LOCAL_DIRS=/elsewhere/spark" UUID "9 exec ./python $0"};
+    make_own_disk("tmpfs");
+    sh(WITH_PUT "put spark/spark" UUID "9/file x");
+    mount_new("mnt", "watch=spark");
+    for (size_t i = 0; i < sizeof uses / sizeof *uses; i++) {
+        pid_t user = start_process("python", uses[i], "");
+        assert_all_stay(text("process %d is using it", user));
+        end_process(user);
+    }
+    assert_contains(sh(GC "0 mnt"), "Removed 1 file");
+}
+
+MountTest(gc_leftovers, leaves_what_a_shuffle_service_may_serve)
+{
+    make_own_disk("tmpfs");
+    pid_t worker = start_process("java", ":", WORKER_CLASS);
+    sh(WITH_PUT "map spark/" EXECUTOR "/0c");
+    mount_new("mnt", "watch=spark");
+    assert_all_stay(text("pid %d may serve it", worker));
+    end_process(worker);
+    assert_all_stay("no Worker runs now");
+    let_folders_age();
+    worker = start_process("java", "mkdir registeredExecutors.rdb; exec 4> $_/LOCK", WORKER_CLASS);
+    assert_all_stay("may have it in its database");
+    end_process(worker);
+    worker = start_process("java", ":", WORKER_CLASS);
+    sh("mkdir spark/registeredExecutors.ldb");
+    assert_all_stay("may recover it from");
+    sh("rmdir spark/registeredExecutors.ldb");
+    assert_contains(sh(GC "1h mnt 2>&1"), "may have it in its database"); /* as it is starting */
+    assert_contains(sh(GC "0 mnt"), "Removed 2 files");
+    end_process(worker);
+}
+
+MountTest(gc_leftovers, leaves_a_dead_executors_blocks_to_its_service)
+{
+    make_own_disk("tmpfs");
+    pid_t executor = executor_start("mkdir -p spark/" MANAGER "/0c; : > $_/shuffle_0_0_0.data");
+    sh_eventually("ls spark/*/0c/*; mkdir spark/registeredExecutors.ldb");
+    mount_new("mnt", "watch=spark");
+    end_process(executor);
+    sh("jq -e 'any(.managers[]; .alive == false)' mnt/.blockfs/status.json");
+    assert_all_stay("may recover it from");
+    sh("rmdir spark/registeredExecutors.ldb");
+    assert_contains(sh(GC "0 mnt"), "Removed 1 file");
+}
+
+MountTest(gc_leftovers, leaves_what_is_not_its_to_remove)
+{
+    static const char *const cases[][2] = {
+        {"map usercache/u/appcache/application_1700000000000_0001/" MANAGER "/0c", "YARN serves"},
+        {"map pods/p/volumes/kubernetes.io~empty-dir/d/" MANAGER "/0c", "a pod's volume"},
+        {"map spark-x/executor-x/" MANAGER "/0c", "a later executor"},
+        {"map copy/" MANAGER "/0c; setfattr -n user.blockfs.app -v a copy/*", "as a copy does"},
+        {"put a/" SCRATCH "/m/x x; mount --bind ../outside a/*/m", "/m is a mount point"},
+        {"put b/" SCRATCH "/u/x x; chown nobody b/*/u", "/u is another user's"},
+        {"put c/" SCRATCH "/.blockfs-kept/x x", "holds kept blocks"},
+        {"put d/" SCRATCH "/$(printf 'd/%.0s' {1..70})x x", "lies too deep"},
+        {"chmod 777 open; mv open/precious open/" SCRATCH, "may have given it its name"},
+    };
+    make_own_disk("tmpfs");
+    sh(WITH_PUT "put outside/x x; put spark/open/precious/x x; sleep 1.05");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        sh(WITH_PUT "cd spark; %s", cases[i][0]);
+    mount_new("mnt", "watch=spark");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_all_stay(cases[i][1]);
+}
+
+MountTest(gc_leftovers, leaves_all_if_some_processes_are_out_of_sight)
+{
+    make_own_disk("tmpfs");
+    leave_a_job();
+    sh("chmod a+rx .; chown -R nobody spark; cp $(command -v blockfs) program");
+    mount_new("mnt", "watch=spark,allow_other");
+    assert_contains(sh("unshare --pid --fork --mount-proc " GC "0 mnt 2>&1"), "not every process");
+    assert_contains(sh("unshare --mount sh -c 'mount -t proc -o hidepid=2 proc /proc;" AS_NOBODY
+                       "./program gc --watched --older-than 0 mnt' 2>&1"),
+                    "not every process");
+    assert_contains(sh(AS_NOBODY "./program gc --watched --older-than 0 mnt 2>&1"),
+                    "Removed 3 files");
+}
+
+MountTest(gc_leftovers, leaves_all_on_a_filesystem_that_is_not_known_to_be_local)
+{
+    make_own_disk("ramfs");
+    leave_a_job();
+    mount_new("mnt", "watch=spark");
+    assert_all_stay("its filesystem (ramfs) may be shared");
 }

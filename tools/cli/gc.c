@@ -34,10 +34,17 @@ static void add_row(const char *manager, const char *path, struct sweep_totals r
                                (json_int_t)removed.bytes, "removed", !gc.is_dry_run));
 }
 
+static void note_left(const char *path, const char *reason, void *rows)
+{
+    (void)rows;
+    cli_note("left %s: %s", path, reason);
+}
+
 static void start_report(void)
 {
     report = report_start(columns, json);
     gc.removed = add_row;
+    gc.left = note_left;
     gc.context = &report;
 }
 
@@ -130,7 +137,9 @@ static int run(struct words operands)
 
 static const struct command_option command_options[] = {
     {"watched", .flag = &gc.includes_watched,
-     .help = "do the same in watched directories, with your own rights"},
+     .help = "do the same in watched directories, with your own rights. With --older-than, also "
+             "remove the folders spark-UUID and blockmgr-UUID from before the mount that no "
+             "process can own and no shuffle service can serve, and say why the others stay"},
     {"older-than", "DURATION", .flag = &gc.removes_managers, .read = read_age,
      .value = &gc.min_age_seconds,
      .help = "also remove a dead owner's whole manager, if none of its files was written for that "
@@ -157,8 +166,8 @@ const struct command gc_command = {
              "blockfs gc --kept [OPTION...] DIR|STORE...\n",
     .description = "Removes the temporary files of each manager under MNT/local whose owner has\n"
                    "died. Its blocks stay, since a shuffle service may still be serving them. A\n"
-                   "manager whose owner is alive, or is not known, is never touched. MNT may be a\n"
-                   "bind mount of local/.\n",
+                   "manager whose owner is alive, or may be, is never touched. MNT may be a bind\n"
+                   "mount of local/.\n",
     .example = "blockfs gc --watched --older-than 1d /mnt/blocks\n",
     .options = command_options,
     .execute = run,

@@ -4,6 +4,7 @@
 #include "base/file_io.h"
 #include "base/log.h"
 #include "base/store_folder.h"
+#include "spark/managers/gc_leftovers.h"
 #include "spark/managers/mount_root.h"
 
 #include <errno.h>
@@ -75,22 +76,25 @@ static bool locate_manager(struct clearing *clearing, const struct mount_root *r
     return path || (watched_path && clearing->gc->includes_watched);
 }
 
-static int clear_manager(struct clearing *clearing, const json_t *manager)
+static int clear_manager(struct clearing *clearing, const json_t *manager, bool may_be_served)
 {
     int error = enter_folder(clearing->folder,
                              (ino_t)json_integer_value(json_object_get(manager, "inode")));
     if (error < 0)
         return error_with_errno(error, "cannot enter %s", clearing->folder);
     struct sweep sweep = sweep_of(clearing);
-    bool goes_whole =
-        clearing->gc->removes_managers && sweep_is_idle(clearing->gc->min_age_seconds);
+    bool goes_whole = clearing->gc->removes_managers && !may_be_served &&
+                      sweep_is_idle(clearing->gc->min_age_seconds);
     return goes_whole ? sweep_everything(&sweep) : sweep_temp_files(&sweep);
 }
 
 int gc_managers(struct gc *gc, const struct mount_root *root)
 {
     json_auto_t *status = mount_status_read(root);
-    int error = status ? 0 : -EIO;
+    json_auto_t *fates = json_object();
+    if (!status)
+        return -EIO;
+    int error = gc->includes_watched && gc->removes_managers ? gc_leftovers(gc, status, fates) : 0;
     struct clearing clearing = {.gc = gc};
     size_t i;
     const json_t *manager;
@@ -98,8 +102,11 @@ int gc_managers(struct gc *gc, const struct mount_root *root)
         const json_t *alive = json_object_get(manager, "alive");
         if (!locate_manager(&clearing, root, manager))
             continue;
-        gc->unjudged += !json_is_boolean(alive);
-        int result = json_is_false(alive) ? clear_manager(&clearing, manager) : 0;
+        enum leftover_fate fate = leftover_fate_of(fates, clearing.folder);
+        gc->unjudged += !json_is_boolean(alive) && fate == LEFTOVER_NONE;
+        if (!json_is_false(alive) || fate == LEFTOVER_GONE)
+            continue;
+        int result = clear_manager(&clearing, manager, fate == LEFTOVER_SERVED);
         error = error ? error : result;
     }
     return error;

@@ -1,7 +1,8 @@
 /*
  * Which files `blockfs gc` may remove. A manager is touched only if the mount's status says that
- * its owner is dead. These functions change the working directory. They raise an error for each
- * failure, go on with the rest, and return a negative errno if there was any.
+ * its owner is dead, or if it is a leftover and verdict.h proves that. These functions change the
+ * working directory. They raise an error for each failure, go on with the rest, and return a
+ * negative errno if there was any.
  */
 #pragma once
 
@@ -17,6 +18,8 @@ struct gc {
     /* Called for each removal. `manager` is NULL outside a manager's folder. */
     void (*removed)(const char *manager, const char *path, struct sweep_totals totals,
                     void *context);
+    /* Called for each leftover that stays. The reason is a clause. */
+    void (*left)(const char *path, const char *reason, void *context);
     void *context;
 
     /* Results, which start at zero. */

@@ -1,8 +1,9 @@
-"""keep= beside real jobs: what is kept of them, and that it cannot make one fail."""
+"""keep= and gc beside real jobs: what is kept of them, and that neither can make one fail."""
 # Engines: spark4
 
 import json
 import shutil
+import sys
 import time
 import unittest
 from datetime import datetime
@@ -15,6 +16,15 @@ from spark_app import App, random_lines
 MAPS = 4
 LINES = random_lines(10_000)
 HOUR = 3600
+KILLED_JOB = """
+import sys
+from pyspark import SparkConf, SparkContext
+settings = SparkConf().set("spark.local.dir", sys.argv[1]).set("spark.ui.enabled", "false")
+context = SparkContext("local", "killed", conf=settings)
+context._jsc.textFile(sys.argv[2], 1).repartition(2).count()
+context._gateway.proc.kill()
+context._gateway.proc.wait()
+"""
 
 
 def fail_halfway(partition, lines):
@@ -24,7 +34,7 @@ def fail_halfway(partition, lines):
 
 
 class Keep(unittest.TestCase):
-    """The cases run in the order of their names, and the last ends the JVM."""
+    """The cases run in the order of their names. The first starts the JVM, and the last ends it."""
 
     def watch(self, disk, options=",reserve=0"):
         mount = Mount(f"watch={disk},keep=1h{options}")
@@ -35,6 +45,30 @@ class Keep(unittest.TestCase):
         app = App([disk], settings)
         self.addCleanup(app.stop)
         return app
+
+    def test_a_dead_jobs_folders_go_and_an_idle_jobs_stay(self):
+        # No JVM of another test can reach this disk, and so none may own what is on it.
+        disk = new_folder("disk")
+        run("mount", "-t", "tmpfs", "disk", disk)
+        run(sys.executable, "-c", KILLED_JOB, disk, __file__)
+        dead = set(disk.iterdir())
+        self.assertEqual({path.name.split("-")[0] for path in dead}, {"spark", "blockmgr"})
+        app = self.start_app(disk)
+        shuffled = app.java_rdd(LINES, MAPS).repartition(2)
+        shuffled.count()
+        live = set(disk.iterdir()) - dead
+        mount = self.watch(disk)
+        self.assertEqual(mount.status()["watched"][0]["leftovers"]["folders"], len(dead | live))
+
+        gc = (mount.program, "gc", "--watched", "--older-than", "0", mount.path)
+        run(*gc)
+        self.assertTrue(all(path.exists() for path in dead), "gc cannot see every process")
+        # The test's own /proc covers the machine's.
+        run("unshare", "--mount", "sh", "-c", 'umount --lazy /proc && exec "$@"', "-", *gc)
+        self.assertEqual(set(disk.glob("[!.]*")), live)
+        with app.recording() as tasks:
+            self.assertEqual(shuffled.count(), len(LINES))
+        self.assertEqual([(task.is_map, task.outcome) for task in tasks], [(False, "Success")] * 2)
 
     def test_a_job_that_needs_most_of_its_disk_runs_after_the_daemon_is_killed(self):
         folder = new_folder("small")
