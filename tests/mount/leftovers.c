@@ -149,10 +149,12 @@ MountTest(gc_leftovers, goes_by_the_last_write_and_keeps_blocks_as_asked)
     assert_text(watch_shown(), expand("rdd/" MANAGER "/rdd_0_0=0123456789"));
 }
 
-MountTest(gc_leftovers, leaves_what_an_older_jvm_may_own)
+MountTest(gc_leftovers, leaves_what_an_older_jvm_of_any_name_may_own)
 {
     make_own_disk("tmpfs");
-    pid_t jvm = start_process("java", ":", "com.example.EmbedsSpark");
+    sh("cp $(ldd $BASH | grep -o '/.*/libtinfo[^ ]*') libjvm.so");
+    pid_t jvm = start_process(
+        "launcher", "[[ $LD_PRELOAD ]] || LD_PRELOAD=$PWD/libjvm.so exec ./launcher $0", "");
     leave_a_job();
     mount_new("mnt", "watch=spark");
     assert_all_stay(text("process %d may own it", jvm));

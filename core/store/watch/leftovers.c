@@ -102,6 +102,7 @@ static void measure_all(struct watched *watched, bool with_stale)
             measure(watched, each, folder);
         next = each->hh.next;
         if (!folder) {
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of the table's head */
             HASH_DEL(all->by_folder, each);
             free(each);
         }
