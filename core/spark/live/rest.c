@@ -391,6 +391,8 @@ static void configure(CURL *curl, bool needs_tls, const char *ca_file)
     curl_easy_setopt(curl, CURLOPT_COOKIEFILE, ""); /* A proxy's login may need them. */
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file ? ca_file : installed_certificates());
+    if (ca_file)
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
 }
 
 int rest_open(struct rest *rest, const char *url, const char *ca_file, json_t **application)
