@@ -179,6 +179,15 @@ MountTest(causes, show_in_some_of_the_maps)
                 "6 null\n7 null\n10 null\n11 hot_key\n17 one_partition");
 }
 
+/* Nearly all of these rows have one day, but the log does not say in which zone. */
+MountTest(causes, are_not_ruled_out_by_the_inputs_of_a_key)
+{
+    assert_contains(sh("cd '%s/spark-keys'; blockfs skew --keys --shuffle 1 --events events "
+                       "blockmgr",
+                       FIXTURES_DIR),
+                    "no input of the key has 1% of it, but the key itself may");
+}
+
 MountTest(causes, are_not_ruled_out_by_indexes_alone)
 {
     sh("mkdir d; cp " BLOCKS "/shuffle_[23]_*.index d");

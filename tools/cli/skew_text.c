@@ -35,6 +35,16 @@ static void print_line(struct page *page)
     putchar('\n');
 }
 
+/* Many inputs can give one key, so their counts rule out no hot key. */
+static void print_no_hot_key(const struct hot_keys *keys)
+{
+    const char *counted = keys->maps_without_data > 0 ? "what is left of it" : "it";
+    if (keys->basis == KEY_BY_INPUTS)
+        printf("; no input of the key has 1%% of %s, but the key itself may", counted);
+    else
+        printf("; no key has 1%% of %s", counted);
+}
+
 static void print_hot_keys(struct page *page, size_t reducer)
 {
     const struct hot_keys *keys = page->causes->keys;
@@ -49,7 +59,7 @@ static void print_hot_keys(struct page *page, size_t reducer)
     if (count > KEYS_SHOWN)
         printf("\n       and %zu more with 1%% or more", count - KEYS_SHOWN);
     if (count == 0)
-        printf("; no key has 1%% of %s", keys->maps_without_data > 0 ? "what is left of it" : "it");
+        print_no_hot_key(keys);
     putchar('\n');
 }
 
