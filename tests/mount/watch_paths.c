@@ -47,6 +47,39 @@ MountTest(watch_paths, a_wrong_setting_costs_no_kept_block)
     assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=kept rdd/blockmgr-a/rdd_0_1=live");
 }
 
+/* Its daemon was killed with links to two blocks, and Spark has deleted the first since. */
+static struct mount *crash_and_delete_one(void)
+{
+    sh(WITH_PUT "put spark/blockmgr-a/0c/rdd_0_0 first; put spark/blockmgr-a/0c/rdd_0_1 second");
+    struct mount *mount = watch_new("spark", "inotify", "keep=1h");
+    mount_again(mount);
+    mount_crash(mount);
+    sh("rm spark/blockmgr-a/0c/rdd_0_0");
+    return mount;
+}
+
+MountTest(watch_paths, a_mount_that_the_kernel_refuses_costs_no_link)
+{
+    struct mount *mount = crash_and_delete_one();
+    for (int i = 0; i < 2; i++)
+        assert_contains(
+            sh_fails(1, "blockfs mount mnt.store mnt -o watch=spark,keep=1h,reserve=0,context=x"),
+            "cannot mount");
+    sh("rm spark/blockmgr-a/0c/rdd_0_1");
+    mount_start(mount);
+    assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=first rdd/blockmgr-a/rdd_0_1=second");
+}
+
+MountTest(watch_paths, a_mount_that_watches_the_wrong_one_costs_no_deleted_block)
+{
+    struct mount *mount = crash_and_delete_one();
+    sh("mkdir sprak; blockfs mount mnt.store mnt -o watch=sprak,keep=1h,reserve=0");
+    watch_await_links("spark", 1);
+    sh("blockfs umount mnt");
+    mount_start(mount);
+    assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=first rdd/blockmgr-a/rdd_0_1=second");
+}
+
 MountTest(watch_paths, each_spelling_of_one_means_the_same)
 {
     sh(WITH_PUT "put 'a b,c/blockmgr-a/0c/rdd_0_0' first; ln -s 'a b,c' link;"

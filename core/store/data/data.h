@@ -21,6 +21,7 @@ struct data {
     struct keeper *keeper;
 
     struct origin *origins[ORIGIN_SLOTS]; /* NULL if unclaimed. Fixed once requests are served. */
+    bool was_mounted; /* the kernel has accepted a mount since the store opened */
 
     _Atomic int64_t descriptor_slots; /* how many more payloads may keep their descriptors open */
 

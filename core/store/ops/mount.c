@@ -9,6 +9,7 @@
 
 void vfs_set_kernel(struct bfs_store *store, const struct vfs_kernel *kernel)
 {
+    store->data.was_mounted |= kernel != NULL;
     kernel_set(&store->disk.kernel, kernel);
 }
 

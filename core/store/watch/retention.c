@@ -148,11 +148,16 @@ void retention_init(struct watched *watched)
     worker_init(&watched->keeper, &watched->tree->lock, run, watched);
 }
 
+/*
+ * A killed daemon's links still protect the blocks that Spark deletes before the next mount. A
+ * start that fails to mount leaves them so, and its record too, by which the next start knows them.
+ */
 void retention_finish(struct watched *watched)
 {
     worker_stop(&watched->keeper);
     tree_lock(watched->tree);
-    for (struct node *node = NULL; (node = node_after(watched->tree, node));)
+    bool leaves_links = watched->follows_kill && !watched->watch->data->was_mounted;
+    for (struct node *node = NULL; !leaves_links && (node = node_after(watched->tree, node));)
         if (node->origin == watched->slot && node->link && !watched_is_kept(node))
             ledger_drop(watched->ledger, node->link);
     while (watched->unsynced.size > 0)
@@ -160,6 +165,6 @@ void retention_finish(struct watched *watched)
     link_limits_await_removals(watched);
     bool has_used_disk = watched->has_used_disk;
     tree_unlock(watched->tree);
-    if (has_used_disk)
+    if (has_used_disk && !leaves_links)
         links_prune(watched);
 }

@@ -177,6 +177,7 @@ static int begin(struct sorting *sorting, int root)
                               (sorting->links >= 0 && watched->has_used_disk && !disk_mount[0]);
     note_mount_point(watched, is_mount_point);
     watched->has_used_disk = true;
+    watched->follows_kill |= sorting->follows_kill;
     watched->abandoned = abandoned;
     if (sorting->follows_kill)
         losses_count_gap(watched);

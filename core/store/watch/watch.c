@@ -60,14 +60,14 @@ static int choose(struct watch *watch, const char *given, bool is_chosen[ORIGIN_
     return error;
 }
 
-static void sort_out(struct watched *watched, int root)
+/* Closes `root`. Returns the folder of links, for the caller to close, or a negative errno. */
+static int sort_out(struct watched *watched, int root)
 {
     int links = root < 0 ? root : links_open_below(watched, root, false);
     sort_out_links(watched, root, links);
-    if (links >= 0)
-        close(links);
     if (root >= 0)
         close(root);
+    return links;
 }
 
 /*
@@ -77,21 +77,25 @@ static void sort_out(struct watched *watched, int root)
 static void count_links(struct watched *watched)
 {
     int root = watched_open(watched);
-    if (root >= 0)
-        sort_out(watched, root);
+    int links = root < 0 ? root : sort_out(watched, root);
+    if (links >= 0)
+        close(links);
 }
 
 /*
  * For a directory that is no longer watched. Its kept blocks stay until they expire, and the first
- * mount after that frees its slot.
+ * mount after that frees its slot. The links are sorted out first, so that a block which Spark has
+ * deleted since a daemon was killed is kept too.
  */
 static void stop_showing(struct watched *watched)
 {
     struct events none = {.kind = VFS_EVENTS_NONE, .fd = -1};
     struct owner_search owners = {0};
-    struct pass pass = {watched, &none, &owners, .root = -ENOENT, .links = -ENOENT};
+    int links = sort_out(watched, untrusted_open_root(watched->path, O_PATH));
+    struct pass pass = {watched, &none, &owners, .root = -ENOENT, .links = links};
     reconcile_all(&pass);
-    sort_out(watched, untrusted_open_root(watched->path, O_PATH));
+    if (links >= 0)
+        close(links);
     tree_lock(watched->tree);
     link_limits_await_removals(watched);
     bool is_unused = watched_kept(watched)->count == 0;

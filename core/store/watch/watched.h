@@ -86,6 +86,7 @@ struct watched {
 
     /* Set by sort_out.c. */
     bool has_used_disk;
+    bool follows_kill;     /* it has found the links of a daemon that was killed */
     struct ledger *ledger; /* of its disk, or NULL */
     struct abandoned_links abandoned;
 
