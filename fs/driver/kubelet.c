@@ -138,26 +138,11 @@ static bool is_in_pods_by_any(const struct search *search, struct libmnt_table *
     return is_found;
 }
 
-static int has_id(struct libmnt_fs *mount, void *id)
-{
-    return (uint64_t)mnt_fs_get_id(mount) == *(const uint64_t *)id;
-}
-
-/* NULL if the directory is missing, or the table does not have its mount, as in a chroot. */
-static struct libmnt_fs *mount_of(struct libmnt_table *table, const char *directory)
-{
-    struct statx file;
-    struct libmnt_fs *mount = NULL;
-    struct libmnt_iter *cursor = mnt_new_iter(MNT_ITER_FORWARD);
-    if (table && cursor && statx(AT_FDCWD, directory, 0, STATX_MNT_ID, &file) == 0)
-        mnt_table_find_next_fs(table, cursor, has_id, &(uint64_t){file.stx_mnt_id}, &mount);
-    mnt_free_iter(cursor);
-    return mount && path_contains(mnt_fs_get_target(mount), directory) ? mount : NULL;
-}
-
 static bool is_in_pods(const char *directory, struct libmnt_table *ours, struct libmnt_table *nodes)
 {
-    struct libmnt_fs *mount = mount_of(ours, directory);
+    struct statx file;
+    bool exists = statx(AT_FDCWD, directory, 0, STATX_MNT_ID, &file) == 0;
+    struct libmnt_fs *mount = exists ? mount_table_find(ours, &file, directory) : NULL;
     if (!mount)
         return climb(directory, depth_of(directory), is_pods);
     const char *source = mnt_fs_get_root(mount);

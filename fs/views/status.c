@@ -212,10 +212,9 @@ static json_t *missed_by_reason(const struct vfs_watched *watched)
 
 static json_t *describe_leftovers(const struct vfs_leftovers *leftovers)
 {
-    return json_pack("{sI so sI}", "folders", (json_int_t)leftovers->folders, "bytes",
+    return json_pack("{sI so}", "folders", (json_int_t)leftovers->folders, "bytes",
                      leftovers->is_measured ? json_integer((json_int_t)leftovers->bytes)
-                                            : json_null(),
-                     "made_by_ms", (json_int_t)leftovers->mounted_ms);
+                                            : json_null());
 }
 
 /* Without memory the list is merely shorter. */

@@ -11,14 +11,15 @@
 
 #define TEMP_BLOCK "temp_local_9b48c03e-abf7-48d3-a354-a366f17079e5"
 
-/* It writes two blocks, and lives until it is killed. */
+/* It writes two blocks that no shuffle service on this machine can serve, and lives until killed.
+ */
 static pid_t start_executor(void)
 {
-    pid_t pid =
-        executor_start("mkdir -p spark/blockmgr-a/0e; ls mnt/rdd;"
-                       ": > spark/blockmgr-a/0e/" TEMP_BLOCK "; : > spark/blockmgr-a/0e/rdd_0_0");
-    sh_eventually(
-        "test -e mnt/rdd/blockmgr-a/rdd_0_0 && grep '\"alive\":true' mnt/.blockfs/status.json");
+    pid_t pid = executor_start("mkdir -p spark/blockmgr-a/0e; ls mnt/rdd;"
+                               ": > spark/blockmgr-a/0e/" TEMP_BLOCK
+                               "; : > spark/blockmgr-a/0e/broadcast_0");
+    sh_eventually("test -e mnt/broadcast/blockmgr-a/broadcast_0 && grep '\"alive\":true' "
+                  "mnt/.blockfs/status.json");
     return pid;
 }
 
@@ -33,9 +34,9 @@ MountTest(gc_watched, removes_only_on_request_and_only_what_the_dead_left)
     assert_contains(sh("blockfs gc --older-than 0 mnt"), "Removed 0 files");
     assert_contains(sh("blockfs gc --watched --older-than 0 -n mnt"), "Would remove 2 files");
     assert_contains(sh("blockfs gc --watched --older-than 1h mnt"), "Removed 1 file");
-    assert_text(sh("ls spark/blockmgr-a/0e"), "rdd_0_0");
+    assert_text(sh("ls spark/blockmgr-a/0e"), "broadcast_0");
     sh("blockfs gc --watched --older-than 0 mnt");
-    assert_text(sh("find spark -type f; ls spark mnt/rdd -1 | grep blockmgr"),
+    assert_text(sh("find spark -type f; ls spark mnt/broadcast -1 | grep blockmgr"),
                 "spark/blockmgr-unknown/0e/" TEMP_BLOCK "\nblockmgr-unknown");
 }
 

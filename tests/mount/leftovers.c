@@ -1,4 +1,4 @@
-/* The folders that jobs left in a watched directory before the mount, in status and gc. */
+/* The folders that jobs left in a watched directory, in status and gc. */
 #include "tests/support/process.h"
 #include "tests/support/watching.h"
 
@@ -77,8 +77,7 @@ static void make_own_disk(const char *type)
 {
     require_root();
     choose_names();
-    if (sh_try("grep -qx kthreadd /proc/2/comm").status != 0)
-        cr_skip_test("needs the machine's own pid namespace");
+    require_all_processes();
     sh("mkdir spark; mount -t %s -o mode=755 disk spark", type);
 }
 
@@ -143,10 +142,38 @@ MountTest(gc_leftovers, goes_by_the_last_write_and_keeps_blocks_as_asked)
     leave_a_job();
     sh("find spark/* ! -name spill -exec touch -d '2 hours ago' {} +");
     mount_new("mnt", "watch=spark,keep=1h,reserve=0");
-    sh("sleep 0.02; mkdir spark/spark" UUID "8; touch -d '2 hours ago' spark/spark" UUID "8");
     assert_contains(sh(GC "1h mnt 2>&1"), expand(SCRATCH ": it was written more recently"));
-    assert_text(sh("ls spark"), expand(SCRATCH "\nspark" UUID "8"));
+    assert_text(sh("ls spark"), expand(SCRATCH));
     assert_text(watch_shown(), expand("rdd/" MANAGER "/rdd_0_0=0123456789"));
+}
+
+MountTest(gc_leftovers, removes_the_folders_of_a_job_that_dies_after_the_mount)
+{
+    make_own_disk("tmpfs");
+    mount_new("mnt", "watch=spark");
+    pid_t driver = start_process("java", ":", "");
+    leave_a_job();
+    assert_all_stay(text("process %d may own it", driver));
+    end_process(driver);
+    sh(GC "0 mnt");
+    assert_text(sh("ls spark"), "");
+}
+
+/* Such a disk records no birth times, and dates a folder up to a second before its maker's start.
+ */
+MountTest(gc_leftovers, leaves_a_live_jobs_folders_on_a_disk_with_small_inodes)
+{
+    make_own_disk("tmpfs");
+    sh("mkfs.ext4 -q -I 128 image 4M");
+    if (sh_try("mount -o loop image spark && rmdir spark/lost+found").status != 0)
+        cr_skip_test("cannot mount ext4 on a loop device");
+    mount_new("mnt", "watch=spark");
+    sh("until [[ $EPOCHREALTIME == *.[2-6]* ]]; do sleep 0.05; done");
+    pid_t driver = start_process("java", ":", "");
+    leave_a_job();
+    assert_all_stay(text("process %d may own it", driver));
+    end_process(driver);
+    assert_contains(sh(GC "0 mnt"), "Removed 3 files");
 }
 
 MountTest(gc_leftovers, leaves_what_an_older_jvm_of_any_name_may_own)
@@ -215,6 +242,45 @@ MountTest(gc_leftovers, leaves_a_dead_executors_blocks_to_its_service)
     assert_all_stay("may recover it from");
     sh("rmdir spark/registeredExecutors.ldb");
     assert_contains(sh(GC "0 mnt"), "Removed 1 file");
+}
+
+/* An executor that dynamic allocation has released. Its manager lies at this path. */
+static void release_an_executor(const char *manager)
+{
+    pid_t executor = executor_start(
+        text("mkdir -p %s/0c; ls mnt/rdd; : > %s/0c/shuffle_0_0_0.data", manager, manager));
+    sh_eventually("ls mnt/shuffle/*/* && grep '\"alive\":true' mnt/.blockfs/status.json");
+    end_process(executor);
+    sh("rm java");
+}
+
+MountTest(gc_leftovers, leaves_a_released_executors_blocks_wherever_and_whenever_it_wrote_them)
+{
+    static const char *const managers[] = {"spark/" MANAGER, "spark/blockmgr-a",
+                                           "mnt/local/" MANAGER};
+    make_own_disk("tmpfs");
+    mount_new("mnt", "watch=spark");
+    for (size_t i = 0; i < sizeof managers / sizeof *managers; i++) {
+        pid_t service = start_process("jvm", ":", "org.apache.spark.deploy.ExternalShuffleService");
+        release_an_executor(managers[i]);
+        assert_contains(sh(GC "0 mnt 2>&1"), text("pid %d may serve it", service));
+        end_process(service);
+        assert_contains(sh("unshare --pid --fork --mount-proc " GC "0 mnt 2>&1"), "not every");
+        sh("mkdir mnt/local/registeredExecutors.ldb");
+        assert_contains(sh(GC "0 mnt 2>&1"), "may recover it from");
+        sh("rmdir mnt/local/registeredExecutors.ldb");
+        assert_contains(sh(GC "0 mnt"), "Removed 1 file");
+    }
+}
+
+MountTest(gc_leftovers, enters_no_bind_mount_in_a_dead_executors_manager)
+{
+    make_own_disk("tmpfs");
+    mount_new("mnt", "watch=spark");
+    release_an_executor("spark/" MANAGER);
+    sh(WITH_PUT "put spark/precious/temp_local" UUID "1 x; mkdir spark/" MANAGER "/0d;"
+                "mount --bind spark/precious $_");
+    assert_contains(sh(GC "0 mnt"), "Removed 0 files");
 }
 
 MountTest(gc_leftovers, leaves_what_is_not_its_to_remove)

@@ -149,6 +149,7 @@ MountTest(gc, removes_only_the_temp_files_of_dead_owners)
 
 MountTest(gc, removes_old_managers_on_request)
 {
+    require_all_processes();
     mount_new("mnt", "");
     make_live_dead_and_unknown();
     sh("mkdir outside; touch outside/rdd_0_0; ln -s $PWD/outside mnt/local/blockmgr-dead/01");

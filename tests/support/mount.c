@@ -91,6 +91,12 @@ void require_root(void)
         cr_skip_test("needs root");
 }
 
+void require_all_processes(void)
+{
+    if (sh_try("grep -qx kthreadd /proc/2/comm").status != 0)
+        cr_skip_test("needs the machine's own pid namespace");
+}
+
 void require_mounts(void)
 {
     int device = open("/dev/fuse", O_RDWR);

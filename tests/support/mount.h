@@ -62,6 +62,9 @@ int64_t mount_count(const struct mount *mount, const char *field);
 void require_mounts(void);
 void require_root(void);
 
+/* gc removes no shuffle or RDD block unless it can see every process of the machine. */
+void require_all_processes(void);
+
 /*
  * Skips the test, with the daemon's reason, if the mount has no passthrough though its options
  * allow it. Such a test would only repeat the one that mounts with nopassthrough.

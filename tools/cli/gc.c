@@ -138,13 +138,13 @@ static int run(struct words operands)
 static const struct command_option command_options[] = {
     {"watched", .flag = &gc.includes_watched,
      .help = "do the same in watched directories, with your own rights. With --older-than, also "
-             "remove the folders spark-UUID and blockmgr-UUID from before the mount that no "
-             "process can own and no shuffle service can serve, and say why the others stay"},
+             "remove the folders spark-UUID and blockmgr-UUID that no "
+             "process can own or need, and say why the others stay"},
     {"older-than", "DURATION", .flag = &gc.removes_managers, .read = read_age,
      .value = &gc.min_age_seconds,
      .help = "also remove a dead owner's whole manager, if none of its files was written for that "
-             "long: 90s, 30m, 12h, 2d. Choose a time longer than your longest application, which "
-             "may still need a dead executor's shuffle files"},
+             "long: 90s, 30m, 12h, 2d. It stays while a process uses it, or a shuffle service may "
+             "serve its blocks"},
     {"lost-and-found", .flag = &clears_lost_and_found,
      .help = "clear lost+found instead; with --older-than, only the files not written for that "
              "long. Below a DIR that is not on a mount, clear what verify --quarantine set aside"},

@@ -76,39 +76,44 @@ static bool locate_manager(struct clearing *clearing, const struct mount_root *r
     return path || (watched_path && clearing->gc->includes_watched);
 }
 
-static int clear_manager(struct clearing *clearing, const json_t *manager, bool may_be_served)
+static int clear_manager(struct clearing *clearing, struct gc_run *run, const json_t *manager)
 {
-    int error = enter_folder(clearing->folder,
-                             (ino_t)json_integer_value(json_object_get(manager, "inode")));
+    ino_t ino = (ino_t)json_integer_value(json_object_get(manager, "inode"));
+    int error = enter_folder(clearing->folder, ino);
     if (error < 0)
         return error_with_errno(error, "cannot enter %s", clearing->folder);
     struct sweep sweep = sweep_of(clearing);
-    bool goes_whole = clearing->gc->removes_managers && !may_be_served &&
-                      sweep_is_idle(clearing->gc->min_age_seconds);
+    bool goes_whole = clearing->gc->removes_managers &&
+                      sweep_is_idle(clearing->gc->min_age_seconds) &&
+                      !gc_manager_must_stay(run, clearing->folder, ino != 0);
     return goes_whole ? sweep_everything(&sweep) : sweep_temp_files(&sweep);
 }
 
 int gc_managers(struct gc *gc, const struct mount_root *root)
 {
     json_auto_t *status = mount_status_read(root);
-    json_auto_t *fates = json_object();
     if (!status)
         return -EIO;
-    int error = gc->includes_watched && gc->removes_managers ? gc_leftovers(gc, status, fates) : 0;
     struct clearing clearing = {.gc = gc};
+    struct gc_run run;
+    locate(&clearing, root, "local");
+    int error = gc_run_begin(&run, gc, status, clearing.folder);
+    int result = gc_leftovers(&run);
+    error = error ? error : result;
     size_t i;
     const json_t *manager;
     json_array_foreach(json_object_get(status, "managers"), i, manager) {
         const json_t *alive = json_object_get(manager, "alive");
         if (!locate_manager(&clearing, root, manager))
             continue;
-        enum leftover_fate fate = leftover_fate_of(fates, clearing.folder);
+        enum leftover_fate fate = leftover_fate_of(&run, clearing.folder);
         gc->unjudged += !json_is_boolean(alive) && fate == LEFTOVER_NONE;
         if (!json_is_false(alive) || fate == LEFTOVER_GONE)
             continue;
-        int result = clear_manager(&clearing, manager, fate == LEFTOVER_SERVED);
+        result = clear_manager(&clearing, &run, manager);
         error = error ? error : result;
     }
+    gc_run_end(&run);
     return error;
 }
 

@@ -1,8 +1,9 @@
 /*
  * Which files `blockfs gc` may remove. A manager is touched only if the mount's status says that
- * its owner is dead, or if it is a leftover and verdict.h proves that. These functions change the
- * working directory. They raise an error for each failure, go on with the rest, and return a
- * negative errno if there was any.
+ * its owner is dead, or if it is in a leftover for which verdict.h proves that. No folder goes
+ * whole unless verdict.h finds that nothing can need it. These functions change the working
+ * directory. They raise an error for each failure, go on with the rest, and return a negative errno
+ * if there was any.
  */
 #pragma once
 
@@ -18,7 +19,8 @@ struct gc {
     /* Called for each removal. `manager` is NULL outside a manager's folder. */
     void (*removed)(const char *manager, const char *path, struct sweep_totals totals,
                     void *context);
-    /* Called for each leftover that stays. The reason is a clause. */
+    /* Called for each leftover, and each idle manager of a dead owner, that stays. The reason is a
+     * clause. */
     void (*left)(const char *path, const char *reason, void *context);
     void *context;
 

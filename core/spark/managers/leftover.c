@@ -23,8 +23,10 @@ bool is_leftover_name(const char *name)
     return length > 0 && name[length] == '\0';
 }
 
+/* A disk that records whole seconds, as ext4 with 128-byte inodes does, rounds its times down. */
 int64_t leftover_made_by_ms(const struct statx *folder)
 {
     bool has_birth = folder->stx_mask & STATX_BTIME && folder->stx_btime.tv_sec > 0;
-    return statx_ms(has_birth ? folder->stx_btime : folder->stx_ctime);
+    struct statx_timestamp time = has_birth ? folder->stx_btime : folder->stx_ctime;
+    return statx_ms(time) + (time.tv_nsec == 0 ? 999 : 0);
 }

@@ -1,7 +1,7 @@
 /*
- * A leftover is a folder spark-UUID or blockmgr-UUID that was in a watched directory before the
- * mount, and lies in no other such folder. Spark removes these when it exits, but not when it is
- * killed. The word says nothing of whether its job still runs.
+ * A leftover is a folder spark-UUID or blockmgr-UUID in a watched directory that lies in no other
+ * such folder. Spark removes these when it exits, but not when it is killed. The word says nothing
+ * of whether its job still runs.
  */
 #pragma once
 

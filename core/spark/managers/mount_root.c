@@ -86,6 +86,22 @@ int mount_root_find(const char *path, struct mount_root *root)
     return mount_root_resolve(path, root, real);
 }
 
+static int has_id(struct libmnt_fs *mount, void *id)
+{
+    return (uint64_t)mnt_fs_get_id(mount) == *(const uint64_t *)id;
+}
+
+struct libmnt_fs *mount_table_find(struct libmnt_table *table, const struct statx *file,
+                                   const char *path)
+{
+    struct libmnt_fs *mount = NULL;
+    struct libmnt_iter *cursor = mnt_new_iter(MNT_ITER_FORWARD);
+    if (table && cursor && file->stx_mask & STATX_MNT_ID)
+        mnt_table_find_next_fs(table, cursor, has_id, &(uint64_t){file->stx_mnt_id}, &mount);
+    mnt_free_iter(cursor);
+    return mount && path_contains(mnt_fs_get_target(mount), path) ? mount : NULL;
+}
+
 json_t *mount_status_read(const struct mount_root *root)
 {
     struct mount_root whole = *root;

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 /* The mount table gives the type of a blockfs mount as "fuse." and this. */
 #define MOUNT_SUBTYPE "blockfs"
@@ -41,6 +41,14 @@ int mount_root_resolve(const char *path, struct mount_root *root, char real[PATH
  * false, and changes nothing, if this process can see no such mount.
  */
 bool mount_root_widen(struct mount_root *root);
+
+/*
+ * The entry of `table`, which may be NULL, for the mount of any kind on which `file` lies. That was
+ * read with STATX_MNT_ID from the absolute `path`. NULL if there is none, as in a chroot.
+ */
+struct libmnt_table;
+struct libmnt_fs *mount_table_find(struct libmnt_table *table, const struct statx *file,
+                                   const char *path);
 
 /* Returns a new reference to the mount's .blockfs/status.json, or NULL after raising an error. */
 json_t *mount_status_read(const struct mount_root *root);

@@ -1,6 +1,6 @@
-/* Looking through a leftover, for verdict.h. */
-#include "spark/managers/verdict.h"
+#include "spark/managers/survey.h"
 
+#include "base/error.h"
 #include "base/store_folder.h"
 #include "base/text.h"
 #include "spark/managers/confined_walk.h"
@@ -8,9 +8,19 @@
 #include "spark/managers/rules.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/xattr.h>
+#include <unistd.h>
+
+static struct walk_entry top_of(const struct survey *survey)
+{
+    return (struct walk_entry){survey->parent, strrchr(survey->path, '/') + 1, survey->path,
+                               .file = survey->folder, .fd = survey->fd};
+}
+
+/* ---- Looking through it ---- */
 
 /* The walk goes on after an obstacle, since its blocks still decide whether it may be served. */
 static int note_obstacle(struct survey *survey, const char *path, const char *what)
@@ -64,9 +74,67 @@ void survey_take(struct survey *survey)
 {
     struct walk_visitor visitor = {
         .file = note_file, .folder = note_folder, .failure = note_failure, .context = survey};
-    struct walk_entry top = {survey->parent, strrchr(survey->path, '/') + 1, survey->path,
-                             .file = survey->folder, .fd = survey->fd};
+    struct walk_entry top = top_of(survey);
     note_folder(&top, survey);
     if (confined_walk(survey->fd, survey->path, &visitor) < 0)
         note_obstacle(survey, survey->path, "cannot be read in full");
+}
+
+/* ---- Removing what was surveyed ---- */
+
+struct removal {
+    const struct survey *survey;
+    struct sweep_totals *totals;
+};
+
+static int stop_at(const struct walk_entry *entry, void *context)
+{
+    (void)context;
+    return error_explain(-EBUSY, "stopped at %s, which has changed since it was checked",
+                         entry->path);
+}
+
+static int remove_name(int parent, const char *name, const char *path, int flags)
+{
+    if (unlinkat(parent, name, flags) == 0 || errno == ENOENT)
+        return 0;
+    return error_with_errno(-errno, "cannot remove %s", path);
+}
+
+static int remove_file(const struct walk_entry *entry, void *context)
+{
+    struct removal *removal = context;
+    if (statx_ms(entry->file.stx_mtime) > removal->survey->written_ms)
+        return stop_at(entry, context);
+    int error = remove_name(entry->parent, entry->name, entry->path, 0);
+    removal->totals->files += !error;
+    removal->totals->bytes += error ? 0 : entry->file.stx_size;
+    return error;
+}
+
+static int check_folder(const struct walk_entry *entry, void *context)
+{
+    const struct survey *survey = ((const struct removal *)context)->survey;
+    bool is_as_surveyed = entry->file.stx_uid == survey->folder.stx_uid &&
+                          statx_ms(entry->file.stx_mtime) <= survey->written_ms;
+    return is_as_surveyed ? WALK_ON : stop_at(entry, context);
+}
+
+static int remove_folder(const struct walk_entry *entry, void *context)
+{
+    (void)context;
+    return remove_name(entry->parent, entry->name, entry->path, AT_REMOVEDIR);
+}
+
+int survey_remove(const struct survey *survey, struct sweep_totals *removed)
+{
+    struct removal removal = {survey, removed};
+    struct walk_visitor visitor = {remove_file, check_folder, remove_folder, stop_at, &removal};
+    struct walk_entry top = top_of(survey);
+    int error = walk_stat(survey->fd, &top.file);
+    if (!error)
+        error = check_folder(&top, &removal);
+    if (!error)
+        error = confined_walk(survey->fd, survey->path, &visitor);
+    return error ? error : remove_folder(&top, &removal);
 }

@@ -32,6 +32,16 @@ static bool is_kept_folder(const FTSENT *entry)
     return entry->fts_level > 0 && strcmp(entry->fts_name, WATCH_KEPT_FOLDER) == 0;
 }
 
+/* FTS_XDEV alone would enter a bind mount of the same filesystem. */
+static bool is_mount_point(const FTSENT *entry)
+{
+    struct statx folder;
+    return entry->fts_info == FTS_D && entry->fts_level > 0 &&
+           statx(AT_FDCWD, entry->fts_accpath, AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC, 0,
+                 &folder) == 0 &&
+           folder.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
 /* fts changes directory as it goes, and checks each step, so a swapped link cannot lead it away. */
 static int walk_tree(bool enters_managers, entry_visitor *visit, void *context)
 {
@@ -40,7 +50,8 @@ static int walk_tree(bool enters_managers, entry_visitor *visit, void *context)
         return error_with_errno(-errno, "cannot walk a folder");
     int error = 0;
     for (FTSENT *entry; (entry = fts_read(tree));) {
-        if (is_kept_folder(entry) || (!enters_managers && is_inner_manager(entry)))
+        if (is_kept_folder(entry) || is_mount_point(entry) ||
+            (!enters_managers && is_inner_manager(entry)))
             fts_set(tree, entry, FTS_SKIP);
         if (is_kept_folder(entry))
             continue;
@@ -66,7 +77,7 @@ struct last_use {
 static int note_use(const FTSENT *entry, void *context)
 {
     struct last_use *last_use = context;
-    if (is_unreadable(entry) || is_inner_manager(entry) ||
+    if (is_unreadable(entry) || is_inner_manager(entry) || is_mount_point(entry) ||
         (entry->fts_info == FTS_F && file_has_flag(entry->fts_accpath, WRITER_ATTRIBUTE)))
         return -EBUSY;
     if (entry->fts_info == FTS_D && entry->fts_level == 0)

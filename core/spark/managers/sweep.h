@@ -1,7 +1,7 @@
 /*
  * Removes files below the process's working directory, for `blockfs gc`. Unless said otherwise,
  * that must be one manager's directory. Symbolic links are not followed, and another manager inside
- * this one is not entered, since it has an owner of its own. Nor is a .blockfs-kept.
+ * this one is not entered, since it has an owner of its own. Nor is a .blockfs-kept, or a mount.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "spark/managers/confined_walk.h"
 #include "spark/managers/leftover.h"
+#include "spark/managers/mount_root.h"
 
 #include <fnmatch.h>
 #include <libmount.h>
@@ -17,6 +18,9 @@ enum {
     CHMOD_DELAY_MS = 1000
 };
 
+#define NOT_ALL_VISIBLE \
+    "not every process can be seen from here; run gc as root, in the machine's own pid namespace"
+
 __attribute__((format(printf, 2, 3))) static bool because(char reason[REASON_SIZE],
                                                           const char *format, ...)
 {
@@ -29,11 +33,6 @@ __attribute__((format(printf, 2, 3))) static bool because(char reason[REASON_SIZ
 
 /* ---- Who can reach it ---- */
 
-static int has_id(struct libmnt_fs *mount, void *id)
-{
-    return (uint64_t)mnt_fs_get_id(mount) == *(const uint64_t *)id;
-}
-
 static struct libmnt_fs *find_mount(struct libmnt_table *mounts,
                                     int (*matches)(struct libmnt_fs *, void *), void *context)
 {
@@ -42,15 +41,6 @@ static struct libmnt_fs *find_mount(struct libmnt_table *mounts,
     int result = mnt_table_find_next_fs(mounts, position, matches, context, &mount);
     mnt_free_iter(position);
     return result == 0 ? mount : NULL;
-}
-
-/* The mount on which we see the leftover, or NULL. */
-static struct libmnt_fs *mount_of(const struct survey *survey, const struct node_facts *node)
-{
-    uint64_t id = survey->folder.stx_mnt_id;
-    struct libmnt_fs *mount =
-        survey->folder.stx_mask & STATX_MNT_ID ? find_mount(node->mounts, has_id, &id) : NULL;
-    return mount && path_contains(mnt_fs_get_target(mount), survey->path) ? mount : NULL;
 }
 
 /* Where a leftover lies, in terms that hold in every mount namespace. */
@@ -95,7 +85,7 @@ static int is_root(struct libmnt_fs *mount, void *unused)
 static bool can_reach(const struct claimant *jvm, const struct survey *survey,
                       const struct node_facts *node, bool needs_idmap)
 {
-    struct libmnt_fs *ours = mount_of(survey, node);
+    struct libmnt_fs *ours = mount_table_find(node->mounts, &survey->folder, survey->path);
     if (!ours || !find_mount(jvm->mounts, is_root, NULL))
         return !needs_idmap;
     struct place place = {mnt_fs_get_devno(ours), .our_path = survey->path,
@@ -112,6 +102,12 @@ static bool may_have_run_at(const struct claimant *jvm, int64_t time_ms)
 
 /* ---- Shuffle services ---- */
 
+/* A Worker's folder is spark-UUID, and holds one named executor-UUID for each application. */
+static bool is_of_worker(const struct survey *survey)
+{
+    return survey->has_executors || fnmatch("*/spark-*-*-*-*-*/executor-*", survey->path, 0) == 0;
+}
+
 /*
  * A Worker's executors may be in the database of a service that is down, and that can lie anywhere.
  * So their blocks go only once a service runs again, and is seen to have none.
@@ -119,6 +115,8 @@ static bool may_have_run_at(const struct claimant *jvm, int64_t time_ms)
 static bool service_may_know(const struct survey *survey, const struct node_facts *node,
                              char reason[REASON_SIZE])
 {
+    if (!node->claimants.are_all_visible)
+        return because(reason, NOT_ALL_VISIBLE);
     bool has_service = false;
     for (const struct claimant *jvm = node->claimants.jvms; jvm; jvm = jvm->next) {
         if (!jvm->is_service || !can_reach(jvm, survey, node, false))
@@ -133,12 +131,12 @@ static bool service_may_know(const struct survey *survey, const struct node_fact
     }
     if (node->database[0])
         return because(reason, "a shuffle service may recover it from %s", node->database);
-    return survey->has_executors && !has_service &&
+    return is_of_worker(survey) && !has_service &&
            because(reason, "no Worker runs now, and one that comes back may serve it again");
 }
 
-bool verdict_may_be_served(const struct survey *survey, const struct node_facts *node,
-                           char reason[REASON_SIZE])
+static bool may_be_served(const struct survey *survey, const struct node_facts *node,
+                          char reason[REASON_SIZE])
 {
     if (fnmatch("*/appcache/application_*", survey->path, 0) == 0)
         return because(reason, "YARN serves it until its application ends, and then removes it");
@@ -146,17 +144,12 @@ bool verdict_may_be_served(const struct survey *survey, const struct node_facts 
         return because(reason, "it is in a pod's volume, which is the kubelet's to clear");
     if (survey->block_made_by_ms == 0)
         return false;
-    if (fnmatch("*/spark-*/executor-*/blockmgr-*", survey->path, 0) == 0)
+    if (!is_of_worker(survey) && fnmatch("*/spark-*/executor-*/blockmgr-*", survey->path, 0) == 0)
         return because(reason, "a later executor on Kubernetes may take over its blocks");
     return service_may_know(survey, node, reason);
 }
 
-/* ---- Owners ---- */
-
-static bool is_local_disk(struct libmnt_fs *mount)
-{
-    return mnt_fs_match_fstype(mount, "ext2,ext3,ext4,xfs,btrfs,zfs,f2fs,bcachefs,tmpfs,overlay");
-}
+/* ---- Other needs ---- */
 
 /*
  * Whoever can rename another user's folder could have root empty it, by giving it such a name. A
@@ -175,6 +168,25 @@ static bool may_have_been_renamed(const struct survey *survey)
            changed_ms > statx_ms(folder->stx_btime);
 }
 
+bool verdict_may_be_needed(const struct survey *survey, const struct node_facts *node,
+                           char reason[REASON_SIZE])
+{
+    if (may_be_served(survey, node, reason))
+        return true;
+    const json_t *user = json_object_get(node->claimants.named, strrchr(survey->path, '/') + 1);
+    if (user)
+        return because(reason, "process %lld is using it", json_integer_value(user));
+    return !survey->is_identified && may_have_been_renamed(survey) &&
+           because(reason, "another user may have given it its name");
+}
+
+/* ---- Owners ---- */
+
+static bool is_local_disk(struct libmnt_fs *mount)
+{
+    return mnt_fs_match_fstype(mount, "ext2,ext3,ext4,xfs,btrfs,zfs,f2fs,bcachefs,tmpfs,overlay");
+}
+
 /* A job of root's carries on if its folders are given to another user, as by `chown -R`. */
 static bool can_have_made(const struct claimant *jvm, const struct survey *survey,
                           const struct node_facts *node)
@@ -183,12 +195,9 @@ static bool can_have_made(const struct claimant *jvm, const struct survey *surve
     return may_have_run_at(jvm, survey->made_by_ms) && can_reach(jvm, survey, node, !is_its_user);
 }
 
-static bool process_may_need(const struct survey *survey, const struct node_facts *node,
-                             char reason[REASON_SIZE])
+static bool jvm_may_own(const struct survey *survey, const struct node_facts *node,
+                        char reason[REASON_SIZE])
 {
-    const json_t *user = json_object_get(node->claimants.named, strrchr(survey->path, '/') + 1);
-    if (user)
-        return because(reason, "process %lld is using it", json_integer_value(user));
     for (const struct claimant *jvm = node->claimants.jvms; jvm; jvm = jvm->next)
         if (can_have_made(jvm, survey, node))
             return because(reason, "process %d may own it, as a JVM that %s", jvm->pid,
@@ -200,18 +209,15 @@ static bool process_may_need(const struct survey *survey, const struct node_fact
 bool verdict_may_be_owned(const struct survey *survey, const struct node_facts *node,
                           char reason[REASON_SIZE])
 {
-    struct libmnt_fs *mount = mount_of(survey, node);
+    struct libmnt_fs *mount = mount_table_find(node->mounts, &survey->folder, survey->path);
     if (!mount || !is_local_disk(mount))
         return because(reason, "its filesystem (%s) may be shared with other machines",
                        mount ? mnt_fs_get_fstype(mount) : "unknown");
     if (!node->claimants.are_all_visible)
-        return because(reason, "not every process can be seen from here; run gc as root, in the "
-                               "machine's own pid namespace");
+        return because(reason, NOT_ALL_VISIBLE);
     if (geteuid() != 0 && geteuid() != survey->folder.stx_uid)
         return because(reason, "it is another user's");
     if (survey->obstacle[0])
         return because(reason, "%s", survey->obstacle);
-    if (may_have_been_renamed(survey))
-        return because(reason, "another user may have given it its name");
-    return process_may_need(survey, node, reason);
+    return jvm_may_own(survey, node, reason);
 }

@@ -1,6 +1,7 @@
 /*
- * Whether a leftover may be removed. Nobody saw it made, so this must rule out everyone who could
- * need it, and any doubt leaves it. The argument rests on these facts about Spark:
+ * Whether a leftover or a dead owner's manager may be removed. This must rule out everyone who
+ * could need the folder, whenever it was made, and any doubt leaves it. The argument rests on these
+ * facts about Spark:
  *
  * 1. Only a JVM makes such a folder, under a new random name, and never adopts one that it finds.
  *    So its owner is a JVM that is older than it, however long that has been idle.
@@ -14,47 +15,27 @@
 #pragma once
 
 #include "spark/managers/claimants.h"
-#include "spark/managers/sweep.h"
+#include "spark/managers/survey.h"
 
 #include <limits.h>
-#include <sys/stat.h>
 
-enum {
-    REASON_SIZE = PATH_MAX + 256
-};
-
-/* A leftover, and what one walk found in it. Times are in milliseconds since 1970. */
-struct survey {
-    const char *path; /* absolute, with no link in it */
-    int parent;       /* this and the next are descriptors */
-    int fd;
-    struct statx folder;
-
-    /* Filled by survey_take(), and zero before. */
-    struct sweep_totals totals;
-    int64_t written_ms;         /* the newest mtime */
-    int64_t made_by_ms;         /* of the youngest spark-UUID or blockmgr-UUID, itself included */
-    int64_t block_made_by_ms;   /* of the youngest block that a service can serve, or zero */
-    bool has_executors;         /* it is a Worker's folder */
-    char obstacle[REASON_SIZE]; /* something in it that forbids its removal, or empty */
-};
-
-void survey_take(struct survey *survey);
-
-/* What holds for all the leftovers of one run. */
+/* What holds for all the folders of one run. */
 struct node_facts {
     struct claimants claimants;
     struct libmnt_table *mounts; /* of this process, or NULL */
-    char database[PATH_MAX];     /* a shuffle service's, in a watched directory; or empty */
+    char database[PATH_MAX];     /* a shuffle service's, where gc has looked; or empty */
     int64_t starting_since_ms;   /* a service that is younger may have yet to open its database */
 };
 
-/* Each of these returns true, and gives the reason as a clause, if the leftover must stay. */
+/* Each of these returns true, and gives the reason as a clause, if the folder must stay. */
 
-/* A shuffle service or a later executor may want its blocks, even if its owner has ended. */
-bool verdict_may_be_served(const struct survey *survey, const struct node_facts *node,
+/*
+ * For every folder, even if its owner has ended: a shuffle service or a later executor may want its
+ * blocks, a process is using it, or another folder may have been put in its place.
+ */
+bool verdict_may_be_needed(const struct survey *survey, const struct node_facts *node,
                            char reason[REASON_SIZE]);
 
-/* A process may own or use it, or it may not be Spark's at all. */
+/* For one whose owner the daemon does not know: that may still run, or it may not be Spark's. */
 bool verdict_may_be_owned(const struct survey *survey, const struct node_facts *node,
                           char reason[REASON_SIZE]);

@@ -50,7 +50,6 @@ static inline const char *vfs_miss_name(enum vfs_miss reason)
 
 /* The folders spark-UUID and blockmgr-UUID that a watched directory has from before the mount. */
 struct vfs_leftovers {
-    int64_t mounted_ms; /* since 1970 */
     uint64_t folders;
     uint64_t bytes;
     bool is_measured; /* or else the bytes of some are still missing */

@@ -217,7 +217,6 @@ struct vfs_leftovers leftovers_count(struct watched *watched)
     struct vfs_leftovers count = {.is_measured = true};
     if (!all)
         return count;
-    count.mounted_ms = all->mounted_ms;
     for (const struct leftover *each = all->by_folder; each; each = each->hh.next) {
         bool exists = node_of(watched, each) != NULL;
         all->is_asked |= each->is_stale || !exists;

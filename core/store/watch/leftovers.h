@@ -1,5 +1,6 @@
 /*
- * Counts a watched directory's leftovers, which spark/managers/leftover.h defines, for the status.
+ * Counts those of a watched directory's leftovers that are older than the mount, for the status.
+ * spark/managers/leftover.h defines the word.
  *
  * The watcher's scan finds them. Their sizes take a look at every file, so a thread of their own
  * measures them, for which neither the mount nor a request waits. It measures each once, and again
