@@ -1,5 +1,6 @@
 # Shows the blocks of each node's Spark pods in /run/blockfs/blocks on that node, and keeps them for an
 # hour after Spark deletes them. Set `image` to your registry's copy, and `kubectl apply -f` this file.
+# Read docs/kubernetes.md before you delete it, since the kept blocks stay.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -69,7 +70,6 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             # The node's unmounts must arrive here, or this pod would keep the volumes of others busy.
-            # Bidirectional would send the pod's own mounts back to the node.
             - {name: kubelet, mountPath: /var/lib/kubelet, mountPropagation: HostToContainer}
             - {name: store, mountPath: /var/lib/blockfs}
             # The folder above the mount point, which can still be bound when a killed daemon has left its mount.

@@ -1,4 +1,5 @@
-# A pod that stands for an executor where a test needs only blocks: it writes 16 MiB of them to an emptyDir.
+# A pod that stands for an executor where a test needs only blocks. It writes 15 of 1 MiB to an
+# emptyDir, and an empty one.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -14,7 +15,8 @@ spec:
         - -ec
         - |
           mkdir -p /scratch/blockmgr-filler/00
-          for i in $(seq 16); do dd bs=1M count=1 if=/dev/zero of=/scratch/blockmgr-filler/00/rdd_0_$i; done
+          for i in $(seq 15); do dd bs=1M count=1 if=/dev/zero of=/scratch/blockmgr-filler/00/rdd_0_$i; done
+          touch /scratch/blockmgr-filler/00/rdd_0_0
           sleep inf
       volumeMounts:
         - {name: scratch, mountPath: /scratch}
