@@ -93,7 +93,7 @@ static const struct option_choice choices[] = {
     {"memory=SIZE", "most bytes of the store's own files in memory (512M)"},
     {"disk=SIZE", "most bytes of the store's own files on disk (no limit)"},
     {"nr_inodes=N", "most files and directories; 0 for no limit (one for each 8K of the machine's "
-                    "memory or 4K of disk=, whichever is fewer)"},
+                    "memory or 4K of disk=, whichever is fewer, but at least 64k)"},
     {"listen=HOST:PORT",
      "serve /health and /metrics over HTTP, to anyone who can connect; :PORT for "
      "every address (nothing listens)"},
