@@ -139,6 +139,33 @@ EventsTest(watch_missing, a_block_whose_executor_is_killed_while_writing_it_is_n
 
 /* ---- Finished blocks ---- */
 
+static void write_in_a_child(int fd)
+{
+    pid_t child = must(fork());
+    if (child == 0)
+        _exit(write(fd, "more", 4) != 4);
+    process_wait(child);
+}
+
+/* Some shells open and close the file of a redirection themselves, while the command writes it. */
+EventsTest(watch_missing, a_block_that_one_process_closes_and_another_writes_is_kept_once_closed)
+{
+    struct mount *mount = watch_empty_manager(events, "keep=1h");
+    mount_pause(mount);
+    int finished = start_writing(SUBDIR "/rdd_0_0", 0);
+    write_in_a_child(finished);
+    must(close(finished));
+    must(close(start_writing(SUBDIR "/rdd_0_1", 0)));
+    int reopened = must(open(SUBDIR "/rdd_0_1", O_WRONLY | O_APPEND | O_CLOEXEC));
+    write_in_a_child(reopened);
+    mount_resume(mount);
+    watch_await_links("spark", 1);
+    sh("ls mnt/rdd; rm -r spark/blockmgr-a");
+    assert_text(watch_shown(), "rdd/blockmgr-a/rdd_0_0=partmore");
+    assert_text(watch_missed(), "unfinished=1");
+    must(close(reopened));
+}
+
 /* These two make no request, since one would make the daemon hurry. */
 EventsTest(watch_missing, a_block_that_is_found_with_its_new_folder_gets_its_link)
 {

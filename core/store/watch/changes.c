@@ -54,11 +54,23 @@ static struct pending *find_or_add(struct changes *changes, const struct event *
     return NULL;
 }
 
+/*
+ * fanotify merges a close into an earlier event of the same process. So it can overtake the write
+ * of another process, as when a shell opens and closes the file that its command writes.
+ */
+static bool may_be_overtaken(const struct event *event, const struct pending *earlier)
+{
+    return event->what & EVENT_WRITTEN && earlier->what & EVENT_CLOSED &&
+           earlier->pid != event->pid;
+}
+
 bool changes_add(struct changes *changes, const struct event *event)
 {
     struct pending *pending = find_or_add(changes, event);
     if (!pending)
         return false;
+    if (may_be_overtaken(event, pending))
+        pending->what |= EVENT_MAY_BE_CLOSED;
     if (event->what & (EVENT_CAME | EVENT_WRITTEN)) /* an earlier close no longer counts */
         pending->what &= ~(unsigned)(EVENT_CLOSED | EVENT_SECOND_LOOK);
     pending->what |= event->what;

@@ -21,8 +21,9 @@ enum {
     EVENT_OVERFLOW = 1 << 8, /* others have been lost; it has no directory and no name */
 
     /* These are not the kernel's. */
-    EVENT_MANY_TEMPS = 1 << 9,   /* stands for all temp blocks of a directory */
-    EVENT_SECOND_LOOK = 1 << 10, /* the last pass asked for it, and no write has followed */
+    EVENT_MANY_TEMPS = 1 << 9,     /* stands for all temp blocks of a directory */
+    EVENT_SECOND_LOOK = 1 << 10,   /* the last pass asked for it, and no write has followed */
+    EVENT_MAY_BE_CLOSED = 1 << 11, /* a close was reported before a write that it may follow */
 };
 
 struct event {

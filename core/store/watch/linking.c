@@ -68,7 +68,7 @@ static enum progress progress_of(const struct pass *pass, const struct sighting 
     if (what & EVENT_CLOSED)
         return FINISHED;
     if (what & EVENT_WRITTEN)
-        return had_link ? IN_DOUBT : BEING_WRITTEN;
+        return had_link || what & EVENT_MAY_BE_CLOSED ? IN_DOUBT : BEING_WRITTEN;
     if (what & EVENT_CREATED)
         return sighting->file->st_size > 0 ? IN_DOUBT : BEING_WRITTEN;
     if (what & EVENT_CAME && !was_open)
