@@ -67,7 +67,7 @@ Test(guess, the_count_of_columns_that_a_block_states_wins)
     assert_text(printed(&(struct trial){&carried, .column_count = 2}, row, row),
                 "{\"_c0\":68719476737,\"_c1\":97}\n");
     assert_contains(printed(&(struct trial){&carried, 2, .ddl = "a STRING"}, row, row),
-                    "it has 1 columns, and they have 2");
+                    "it has 1 column, and they have 2");
 }
 
 Test(guess, proved_types_need_no_survey_but_each_row_must_fit_them)

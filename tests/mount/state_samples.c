@@ -148,7 +148,8 @@ StateTest(state_samples, a_ttl_marks_what_has_expired)
     const char *marks = "blockfs state dump --state expired " CANONICAL " --ttl expired=";
     assert_text(sh("%s$((%s + 3600))s | jq .expired | sort -u", marks, age), "false");
     assert_text(sh("%s1ms | jq .expired | sort -u", marks), age[0] == '-' ? "false" : "true");
-    assert_contains(sh_fails(1, "blockfs state dump --ttl cart=1h " CANONICAL), "with a TTL");
+    assert_contains(sh_fails(1, "blockfs state dump --ttl cart=1h " CANONICAL),
+                    "for Flink's states with a TTL, and none is named 'cart'");
 }
 
 StateTest(state_samples, list_gives_types_and_the_largest_keys)

@@ -285,8 +285,8 @@ static const struct command_option options[] = {
      .help = "Spark's event log, for the columns' names and types, and to leave out the maps that "
              "Spark computed again"},
     {"schema", "DDL", .read = read_schema, .value = &request.format,
-     .help = "the columns that are stored, as df.schema.toDDL prints them; @FILE reads them from "
-             "a file"},
+     .help = "the columns that are stored, as df.schema.toDDL or df.schema.json prints them; "
+             "@FILE reads them from a file"},
     APP_OPTIONS,
     {0},
 };

@@ -263,7 +263,7 @@ static const struct command_option options[] = {
              "data files too"},
     {"events", "LOG", .text = &request.events_path,
      .help = "name the stage, the query and the columns, from Spark's event log: a file, a rolling "
-             "folder, or the folder above many"},
+             "folder, or the folder above many, as a path or a URL"},
     {"stage", "N", .read = read_stage, .value = &request.skew.stage,
      .flag = &request.skew.wants_keys,
      .help = "only the shuffles that this stage reads: give the slow one; implies --keys"},

@@ -301,8 +301,8 @@ static const struct command subcommands[] = {
 };
 
 static const struct command_option options[] = {
-    {"operator", "UID", .is_once = true, .only_for = "list dump diff", .text = &query.operator_name,
-     .help = "read only the operator with this uid, id or name"},
+    {"operator", "NAME", .is_once = true, .only_for = "list dump diff",
+     .text = &query.operator_name, .help = "read only the operator with this uid, id or name"},
     {"state", "NAME", .is_once = true, .only_for = "list dump diff", .text = &query.state_name,
      .help = "read only the states of this name"},
     {"all", .only_for = "dump diff", .flag = &query.wants_all,
@@ -318,7 +318,7 @@ static const struct command_option options[] = {
     {"key", "KEY", .is_once = true, .only_for = "dump", .text = &query.key,
      .help = "only this key. Give a string or a key of one column bare, and any other key as JSON"},
     {"ttl", "STATE=DURATION", .only_for = "dump", .read = read_ttl, .value = &ttls,
-     .help = "say of each entry of STATE whether it has expired by now"},
+     .help = "Flink's TTL, as in cart=12h: say of each entry whether it has expired by now"},
     {"top", "N", .only_for = "list", .number = &query.top, .least = 1, .most = MAX_TOP,
      .help = "list the N largest keys instead"},
     {"unneeded", .only_for = "list", .flag = &lists_unneeded,
@@ -343,6 +343,7 @@ const struct command state_command = {
     .description =
         "SNAPSHOT is the checkpoint folder of a Spark streaming query; or Flink's savepoint,\n"
         "chk-N, its _metadata, or a job's checkpoint folder; or the folder above one of those.\n"
+        "It is a path, or a URL of s3:, gs:, abfss: or hdfs:, which needs rclone.\n"
         "list and dump also take a running Flink job's local directory, or any RocksDB\n"
         "database. check and mount read everything, so they take no --operator or --state.\n",
     .example = "blockfs state dump /data/checkpoints --operator customers --key carol\n",

@@ -18,7 +18,8 @@ void known_check_count(struct known_columns *known, size_t count)
     if (known->count == 0 || known->count == count)
         return;
     char cause[96];
-    snprintf(cause, sizeof cause, "it has %zu columns, and they have %zu", known->count, count);
+    snprintf(cause, sizeof cause, "it has %zu column%s, and they have %zu", known->count,
+             known->count == 1 ? "" : "s", count);
     known_drop(known, cause);
 }
 

@@ -24,8 +24,8 @@ static int check_schema(const struct sql_type *schema, const struct row_sample *
     size_t count = guess_column_count(sample);
     if (count != schema->field_count)
         return error_explain(
-            -EBADMSG, "the schema does not fit the rows: it has %zu columns, and they have %zu",
-            schema->field_count, count);
+            -EBADMSG, "the schema does not fit the rows: it has %zu column%s, and they have %zu",
+            schema->field_count, schema->field_count == 1 ? "" : "s", count);
     return error_explain(-EBADMSG, "the schema does not fit the rows%s: %s",
                          misfits < sample->count ? ", or some are damaged" : "",
                          sql_misfit_of(schema, misfit).text);

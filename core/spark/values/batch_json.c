@@ -121,8 +121,8 @@ static bool has_columns(struct packed_batch batch, const struct sql_type *schema
                         struct batch_misfit *misfit)
 {
     if (batch.column_count != schema->field_count)
-        snprintf(misfit->text, sizeof misfit->text, "it has %zu columns, and they have %" PRIu32,
-                 schema->field_count, batch.column_count);
+        snprintf(misfit->text, sizeof misfit->text, "it has %zu column%s, and they have %" PRIu32,
+                 schema->field_count, schema->field_count == 1 ? "" : "s", batch.column_count);
     return batch.column_count == schema->field_count;
 }
 

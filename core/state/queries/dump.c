@@ -51,8 +51,9 @@ static int check_ttl(const struct query *query, struct bytes name)
         if (state && state->has_ttl)
             return 0;
     }
-    return error_explain(-ENOENT, "there is no state '%.*s' with a TTL", (int)name.size,
-                         (const char *)name.start);
+    return error_explain(-ENOENT,
+                         "--ttl is for Flink's states with a TTL, and none is named '%.*s'",
+                         (int)name.size, (const char *)name.start);
 }
 
 static void end_worker(struct worker *worker)
