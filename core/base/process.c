@@ -50,10 +50,9 @@ bool process_read_vitals(pid_t pid, struct process_vitals *vitals)
         fields[field] = strsep(&rest, " ");
     if (!rest)
         return false;
-    vitals->threads = strtol(fields[THREADS], NULL, 10);
     vitals->is_kernels = strtoul(fields[FLAGS], NULL, 10) & KERNEL_THREAD_FLAG;
     /* A process whose first thread has ended looks like a zombie too. */
-    vitals->has_exited = strchr("ZX", fields[STATE][0]) && vitals->threads <= 1;
+    vitals->has_exited = strchr("ZX", fields[STATE][0]) && strtol(fields[THREADS], NULL, 10) <= 1;
     vitals->parent = (pid_t)strtol(fields[PARENT], NULL, 10);
     vitals->start_ticks = strtoull(fields[START], NULL, 10);
     return true;

@@ -26,7 +26,6 @@ struct process_vitals {
     bool has_exited;
     bool is_kernels; /* a thread of the kernel's own */
     pid_t parent;
-    long threads;
     uint64_t start_ticks;
 };
 

@@ -3,8 +3,10 @@
 #include "tests/support/watching.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 /* For the shell. Each test has its own names, since gc leaves a name that any process is using. */
@@ -191,6 +193,44 @@ MountTest(gc_leftovers, leaves_what_an_older_jvm_of_any_name_may_own)
     end_process(jvm);
     sh(GC "0 mnt");
     assert_text(sh("ls spark"), "");
+}
+
+static void *idle_as(void *name)
+{
+    prctl(PR_SET_NAME, name);
+    while (pause() < 0)
+        continue;
+    return NULL;
+}
+
+/* It takes a capability to read the memory map of this process. */
+static pid_t start_closed_process(char *thread_name)
+{
+    pid_t pid = must(fork());
+    if (pid == 0) {
+        pthread_t thread;
+        closefrom(0);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        prctl(PR_SET_DUMPABLE, 0);
+        pthread_create(&thread, NULL, idle_as, thread_name);
+        idle_as((char[]){"server"});
+    }
+    sh_eventually("grep -x '%s' /proc/%d/task/*/comm", thread_name, pid);
+    return pid;
+}
+
+MountTest(gc_leftovers, knows_a_jvm_by_its_threads_if_its_memory_map_is_closed)
+{
+    const char *gc = "setpriv --bounding-set=-all " GC "0 mnt 2>&1";
+    make_own_disk("tmpfs");
+    pid_t other = start_closed_process((char[]){"pool"});
+    pid_t jvm = start_closed_process((char[]){"VM Thread"});
+    leave_a_job();
+    mount_new("mnt", "watch=spark");
+    assert_contains(sh("%s", gc), text("process %d may own it", jvm));
+    end_process(jvm);
+    assert_contains(sh("%s", gc), "Removed 3 files");
+    end_process(other);
 }
 
 MountTest(gc_leftovers, leaves_what_a_newer_process_uses)

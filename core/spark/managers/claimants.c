@@ -88,13 +88,33 @@ static void note_environment(struct claimants *claimants, pid_t pid)
     free(variables.start);
 }
 
-/* Returns whether it may have a JVM in it, whatever it is called. No JVM has only one thread. */
-static bool note_mappings(struct claimants *claimants, pid_t pid, long threads)
+/* HotSpot always has the first two of these threads, and OpenJ9 the last. */
+static bool is_thread_of_jvm(pid_t thread)
+{
+    return process_is_named(thread, "VM Thread") || process_is_named(thread, "Finalizer") ||
+           process_is_named(thread, "Signal Reporter");
+}
+
+/* Anyone may read the names of a process's threads, even if its memory map is closed. */
+static bool may_have_threads_of_jvm(int process)
+{
+    DIR *threads = list_directory(open_directory_without_links(process, "task"));
+    if (!threads)
+        return true;
+    bool is_found = false;
+    for (const struct dirent *each; !is_found && (each = readdir(threads));)
+        is_found = is_thread_of_jvm((pid_t)strtol(each->d_name, NULL, 10));
+    closedir(threads);
+    return is_found;
+}
+
+/* Returns whether it may have a JVM in it, whatever it is called. */
+static bool note_mappings(struct claimants *claimants, pid_t pid, int process)
 {
     struct process_strings maps;
     if (process_strings_read(pid, "maps", &maps) < 0 || !maps.start[0]) {
         free(maps.start);
-        return threads > 1;
+        return may_have_threads_of_jvm(process);
     }
     note_names(claimants, pid, maps.start);
     bool has_jvm = strstr(maps.start, "/libjvm.so") != NULL;
@@ -161,7 +181,7 @@ static int add_process(struct claimants *claimants, pid_t pid, int process, stru
     struct claimant jvm = {.pid = pid, .start_ms = time.reckoned_ms};
     jvm.may_have_database = note_open_files(claimants, pid, process);
     note_environment(claimants, pid);
-    bool has_jvm = note_mappings(claimants, pid, vitals.threads) || process_is_named(pid, "java");
+    bool has_jvm = note_mappings(claimants, pid, process) || process_is_named(pid, "java");
     return read_arguments(claimants, &jvm, has_jvm) ? add_jvm(claimants, jvm) : 0;
 }
 
