@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #define OWN_CERTIFICATES "/share/ca-certificates.crt"
@@ -14,11 +15,16 @@ static char own_certificates[sizeof prefix + sizeof OWN_CERTIFICATES];
 static char named_certificates[PATH_MAX];
 static const char *certificates;
 
-/* In the tarball the link leads to the loader, which for this reason is one folder deep too. */
+/*
+ * In the tarball the link leads to the loader, which for this reason is one folder deep too. In a
+ * root without /proc, the absolute path by which the launcher started us will do.
+ */
 static void find_prefix(void)
 {
     char program[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
+    const char *started_as = (const char *)getauxval(AT_EXECFN); /* NOLINT(*-no-int-to-ptr) */
+    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0 ||
+        (started_as[0] == '/' && realpath(started_as, program)))
         snprintf(prefix, sizeof prefix, "%s/..", dirname(program));
 }
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-/* The folder above the running program's, such as "/usr/bin/..". Without /proc, it is "/usr". */
+/* The folder above the running program's, such as "/usr/bin/..". If that is unknown, "/usr". */
 const char *installed_prefix(void);
 
 /*

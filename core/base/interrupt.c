@@ -1,5 +1,7 @@
 #include "base/interrupt.h"
 
+#include "base/null_stream.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -29,7 +31,7 @@ static void note_signal(int number)
     noted_signal = number;
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         bool is_full = poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0;
-        int null_device = is_full ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
+        int null_device = is_full ? null_stream_open(O_WRONLY | O_CLOEXEC) : -1;
         if (null_device >= 0) {
             dup2(null_device, fd);
             close(null_device);
@@ -99,9 +101,7 @@ void interrupt_defer(void)
 int interrupt_at_once(void (*tidy)(void))
 {
     watcher.tidy = tidy;
-    do /* a standard stream that is closed must not become one of our descriptors */
-        watcher.null_device = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    while (watcher.null_device >= 0 && watcher.null_device <= STDERR_FILENO);
+    watcher.null_device = null_stream_open(O_RDONLY | O_CLOEXEC);
     watcher.wakeup = watcher.null_device < 0 ? -1 : eventfd(0, EFD_CLOEXEC);
     if (watcher.wakeup < 0)
         return -errno;

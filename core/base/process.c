@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include "base/error.h"
 #include "base/monotonic.h"
 
 #include <bsd/string.h>
@@ -145,6 +146,13 @@ int process_id_parse(const char *text, struct process_id *id)
     id->pid_namespace = strtoull(rest, &rest, 10);
     bool is_whole = *rest == ' ' && strlcpy(id->boot, rest + 1, BOOT_ID_SIZE) == BOOT_ID_SIZE - 1;
     return is_whole && id->pid > 0 ? 0 : -EINVAL;
+}
+
+int require_proc(void)
+{
+    if (access("/proc/self", F_OK) == 0)
+        return 0;
+    return error_explain(-ENOSYS, "mounts and stores need /proc; run 'mount -t proc proc /proc'");
 }
 
 int boot_id(char id[BOOT_ID_SIZE])

@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Raises -ENOSYS if /proc is not mounted. Calls that go through it would blame the user's path. */
+int require_proc(void);
+
 #define BOOT_ID_SIZE 37
 
 /* The UUID that the kernel drew at boot, as text. Fails as open(2) does. */

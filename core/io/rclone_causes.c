@@ -20,6 +20,7 @@ static const struct cause {
 } causes[] = {
     {"$TMPDIR has no room for the copies",
      {"no space left on device", "disk quota exceeded", "too big for remaining disk space"}},
+    {"rclone needs /dev/null, and there is none", {"panic: splice: no such file"}},
     {"cannot read the certificates that AWS_CA_BUNDLE or ca_bundle names", {"--ca-cert"}},
     {"the store refused the credentials: the secret key is wrong",
      {"SignatureDoesNotMatch", "AuthenticationFailed"}},

@@ -1,6 +1,7 @@
 #include "fs/session/unmount.h"
 
 #include "base/error.h"
+#include "base/null_stream.h"
 #include "fs/session/mount_point.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@ static void leave_daemon(int pipe_end)
 {
     setsid();
     dup2(pipe_end, STDIN_FILENO);
-    int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    int nothing = null_stream_open(O_WRONLY | O_CLOEXEC);
     dup2(nothing, STDOUT_FILENO);
     dup2(nothing, STDERR_FILENO);
     closefrom(STDERR_FILENO + 1);

@@ -1,6 +1,8 @@
 #include "tools/cli/mount.h"
 
 #include "base/log.h"
+#include "base/null_stream.h"
+#include "base/process.h"
 #include "tools/cli/cli.h"
 
 #include <errno.h>
@@ -47,10 +49,7 @@ static int become_daemon(int ready)
 /* If stderr is closed, a file of the store would take its number, and the log would go into it. */
 static void occupy_standard_descriptors(void)
 {
-    int fd;
-    do
-        fd = open("/dev/null", O_RDWR);
-    while (fd >= 0 && fd <= STDERR_FILENO);
+    int fd = null_stream_open(O_RDWR);
     if (fd >= 0)
         close(fd);
 }
@@ -58,6 +57,8 @@ static void occupy_standard_descriptors(void)
 int background_start(bool in_foreground)
 {
     occupy_standard_descriptors();
+    if (require_proc() < 0)
+        return STATUS_FAILED;
     if (in_foreground)
         return CLI_PROCEED;
     int ends[2];
@@ -121,7 +122,7 @@ void background_ready(void)
     }
     openlog("blockfs", LOG_PID, LOG_DAEMON);
     bfs_log_set_handler(log_to_syslog);
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int nothing = null_stream_open(O_RDWR | O_CLOEXEC);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
     close(nothing);

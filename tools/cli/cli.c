@@ -50,6 +50,8 @@ int cli_find_mount(const char *path, struct mount_root *root)
     switch (error) {
     case 0:
         return STATUS_DONE;
+    case -ENOSYS: /* which has said that /proc is missing */
+        return STATUS_FAILED;
     case -EMEDIUMTYPE:
         return cli_fail("%s is not on a blockfs mount", path);
     case -ENOTCONN:

@@ -2,6 +2,7 @@
 #include "store/fsck/fsck.h"
 
 #include "base/json_tree.h"
+#include "base/process.h"
 #include "base/progress.h"
 #include "tools/cli/options.h"
 #include "tools/cli/report.h"
@@ -51,6 +52,8 @@ static int conclude(const struct fsck *fsck, const char *store)
 
 static int run(struct words operands)
 {
+    if (require_proc() < 0)
+        return STATUS_FAILED;
     const char *store = operands.all[0];
     struct report report = report_start(columns, json);
     struct fsck fsck = {.should_repair = should_repair,

@@ -1,6 +1,7 @@
 /* blockfs gc: removes what dead executors left, what was set aside in lost+found, or kept links. */
 #include "spark/managers/gc.h"
 #include "base/json_tree.h"
+#include "base/process.h"
 #include "base/quantity.h"
 #include "base/store_folder.h"
 #include "fs/session/options.h"
@@ -129,6 +130,8 @@ static int run(struct words operands)
         return wrong_usage("--mount-options needs --kept");
     if (clears_kept && (operands.count > 0) == (option_list != NULL))
         return wrong_usage("gc --kept needs either directories or --mount-options");
+    if (require_proc() < 0)
+        return STATUS_FAILED;
     if (clears_kept)
         return clear_kept(operands);
     return operands.count == 1 ? clear_path(operands.all[0])

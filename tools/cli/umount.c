@@ -1,10 +1,12 @@
 /* blockfs umount: unmounts, and waits until the daemon has let go of its store. */
+#include "base/process.h"
 #include "fs/session/unmount.h"
 #include "tools/cli/options.h"
 
 static int run(struct words operands)
 {
-    return unmount_and_wait(operands.all[0]) < 0 ? STATUS_FAILED : STATUS_DONE;
+    return require_proc() < 0 || unmount_and_wait(operands.all[0]) < 0 ? STATUS_FAILED
+                                                                       : STATUS_DONE;
 }
 
 const struct command umount_command = {

@@ -1,6 +1,7 @@
 #include "spark/managers/mount_root.h"
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/text.h"
 
 #include <bsd/string.h>
@@ -77,7 +78,8 @@ int mount_root_resolve(const char *path, struct mount_root *root, char real[PATH
         return -EMEDIUMTYPE;
     root->device = file.st_dev;
     strlcpy(root->path, real, sizeof root->path);
-    return move_to_mount(root, holds_path);
+    int error = require_proc();
+    return error ? error : move_to_mount(root, holds_path);
 }
 
 int mount_root_find(const char *path, struct mount_root *root)

@@ -1,6 +1,7 @@
 #include "spark/managers/source.h"
 
 #include "base/log.h"
+#include "base/process.h"
 
 #include <bsd/sys/time.h>
 #include <ctype.h>
@@ -34,7 +35,11 @@ static bool looks_like_host_and_port(const char *operand)
 
 int source_list(const char *operand, struct block_list *list)
 {
-    int error = source_of(operand)->list(operand, list);
+    const struct source *source = source_of(operand);
+    /* Without the mount table, a mount's views would pass for plain folders. */
+    int error = source == &mount_source ? require_proc() : 0;
+    if (!error)
+        error = source->list(operand, list);
     if (error == -ENOENT && looks_like_host_and_port(operand))
         log_line(BFS_LOG_INFO, "for a running application, write http://%s", operand);
     return error;
