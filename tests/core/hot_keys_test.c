@@ -170,7 +170,7 @@ Test(hot_keys, come_with_the_shares_of_the_columns)
 static int make_up_keys(const void *count, struct key_batch *batch)
 {
     for (uint64_t i = 0; i < *(const uint64_t *)count; i++)
-        key_counter_add(batch->counter, (struct keyed_rows){XXH3_64bits(&i, sizeof i), 1, 1});
+        key_counter_add(batch->counter, (struct keyed_rows){XXH3_64bits(&i, sizeof i), 1, 1, 1});
     return 0;
 }
 

@@ -71,6 +71,15 @@ MountTest(rdd_keys, have_the_remedy_of_their_operation)
     assert_text(diagnosis_of("java/distinct"), "[null,null,null]");
 }
 
+/* The shuffle has two pairs: one with an array of 70,000 bytes, and one with a single byte. */
+MountTest(rdd_keys, of_one_large_pair_cannot_be_combined)
+{
+    const char *out = sh("blockfs skew --keys \"$SAMPLES\"/lz4/blockmgr");
+    assert_contains(out, "Shuffle 2: a large row\n");
+    assert_contains(out, "key = 0 has 1 row (68K)\n");
+    assert_contains(out, "No salt or setting divides a row.");
+}
+
 /* The right side has the pairs whose values are even: 480 of the hot key, and all 120 others. */
 MountTest(rdd_keys, show_a_join_that_multiplies)
 {

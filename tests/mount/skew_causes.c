@@ -334,6 +334,54 @@ MountTest(causes, include_many_keys_in_one_reducer)
     holds(has_cause("many_keys"));
 }
 
+/* Rows of a BIGINT and a STRING. */
+static void add_texts(uint64_t key, size_t rows, size_t length)
+{
+    struct builder *segment = &segments[place(key)];
+    for (; rows > 0; rows--) {
+        put_big_endian(segment, sql_fixed_size(2) + length, 4);
+        put_repeated(segment, 0, 8);
+        put_little_endian(segment, key, 8);
+        put_little_endian(segment, (uint64_t)sql_fixed_size(2) << 32 | length, 8);
+        put_repeated(segment, 'x', length);
+    }
+}
+
+/* Adds 36K of small rows to each of 16 reducers, and gives the finding. */
+static const char *among_small_rows(void)
+{
+    for (uint64_t key = 1000; key < 17000; key++)
+        add_texts(key, 1, 8);
+    holds(has_cause("hot_key"));
+    return sh("jq -r .remedy out; blockfs skew --keys .");
+}
+
+MountTest(causes, tell_large_rows_from_many)
+{
+    reducers = 16;
+    add_texts(1, 1, 1 << 20);
+    assert_contains(among_small_rows(), "smaller_rows\nShuffle 0: a large row\n");
+    add_texts(1, 3, 1 << 20);
+    add_texts(1, 50, 8);
+    const char *out = among_small_rows();
+    assert_contains(out, "smaller_rows\nShuffle 0: large rows\n");
+    assert_contains(out, "has 53 rows (3.0M), mostly in rows of about 1.0M\n");
+    add_texts(1, 1000, 1 << 10);
+    add_texts(1, 1, 128 << 10);
+    assert_contains(among_small_rows(), "finer_key\nShuffle 0: a hot key\n");
+}
+
+/* None of these rows is large enough to make its key hot. */
+MountTest(causes, blame_large_rows_that_meet_and_not_the_keys_beside_them)
+{
+    reducers = 16;
+    for (uint64_t key = 0, added = 0; added < 8; key++) {
+        add_texts(key, place(key) == 7, 40 << 10);
+        added += place(key) == 7;
+    }
+    assert_contains(among_small_rows(), "smaller_rows\nShuffle 0: large rows\n");
+}
+
 MountTest(causes, by_url_need_few_reducers)
 {
     add_even_keys(20000, 1);

@@ -83,6 +83,10 @@ static const struct advice all[] = {
         {"finer_key",
          {"Add a column to the key, or filter out a placeholder. That changes any result by key,",
           "unless you merge the parts afterwards. More partitions never divide one key."}},
+    [REMEDY_SMALLER_ROWS] =
+        {"smaller_rows",
+         {"No salt or setting divides a row. Drop or shrink its large value before the shuffle,",
+          "or cut that into many rows, with a part number in the key, and merge the results."}},
     [REMEDY_MORE_PARTITIONS] = {"more_partitions",
                                 {"Raise spark.sql.shuffle.partitions, or the number given to "
                                  "repartition() if there is one.",

@@ -54,6 +54,11 @@ static const char *place_of(const struct logged_shuffle *logged)
     return logged ? places[logged->consumer.kind] : "";
 }
 
+static bool is_one_row(const struct diagnosis *diagnosis)
+{
+    return diagnosis->key_count == 1 && diagnosis->key->row_bytes * 4 > diagnosis->key->bytes * 3;
+}
+
 static void write_headline(const struct writer *writer)
 {
     const struct diagnosis *diagnosis = writer->diagnosis;
@@ -70,7 +75,9 @@ static void write_headline(const struct writer *writer)
         put_string(out, diagnosis->unchecked ? diagnosis->unchecked : "");
         break;
     case CAUSE_HOT_KEY:
-        if (diagnosis->key_count > 1)
+        if (diagnosis->remedy == REMEDY_SMALLER_ROWS)
+            put_string(out, is_one_row(diagnosis) ? "a large row" : "large rows");
+        else if (diagnosis->key_count > 1)
             put_count(out, diagnosis->key_count, "hot key");
         else
             put_string(out, "a hot key");
@@ -150,8 +157,11 @@ static void write_cause(const struct writer *writer)
     struct builder *out = start_line(writer, "cause");
     switch (diagnosis->cause) {
     case CAUSE_HOT_KEY:
-        put_format(out, "a key's rows all go to one %s: ",
-                   diagnosis->remedy == REMEDY_ALREADY_SPLIT ? "reducer" : "task");
+        if (diagnosis->remedy == REMEDY_SMALLER_ROWS)
+            put_string(out, "a row goes whole to one task: ");
+        else
+            put_format(out, "a key's rows all go to one %s: ",
+                       diagnosis->remedy == REMEDY_ALREADY_SPLIT ? "reducer" : "task");
         break;
     case CAUSE_FEW_KEYS:
         put_idleness(out, diagnosis);
@@ -191,6 +201,9 @@ static struct builder *write_hot_key(const struct writer *writer, const char *la
         put_string(out, " has ");
         put_count(out, key->rows, "row");
         put_format(out, " (%s)", size_text(key->bytes).text);
+        if (writer->diagnosis->remedy == REMEDY_SMALLER_ROWS && key->rows > 1 &&
+            hot_key_is_few_rows(key))
+            put_format(out, ", mostly in rows of about %s", size_text(key->row_bytes).text);
     }
     return out;
 }

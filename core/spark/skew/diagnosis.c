@@ -99,6 +99,10 @@ static enum remedy remedy_for_keys(const struct profile *own, const struct profi
                                    const struct diagnosis *diagnosis)
 {
     const struct consumer *consumer = &own->logged->consumer;
+    /* An aggregate's partial result stands for the many rows that it has collected. */
+    bool is_collected = consumer->has_growing_buffers && !consumer->is_requested;
+    if (diagnosis->key && hot_key_is_few_rows(diagnosis->key) && !is_collected)
+        return REMEDY_SMALLER_ROWS;
     if (consumer->is_split)
         return REMEDY_ALREADY_SPLIT;
     if (consumer->is_rebalanced)

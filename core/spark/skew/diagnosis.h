@@ -8,7 +8,7 @@
 
 enum cause {
     CAUSE_NONE,
-    CAUSE_HOT_KEY,         /* a key has far more rows than the others, and one task gets them all */
+    CAUSE_HOT_KEY,         /* a key has far more rows or bytes than others, all in one task */
     CAUSE_FEW_KEYS,        /* there are too few keys to give most reducers any work */
     CAUSE_ONE_PARTITION,   /* the plan sends all rows to one task */
     CAUSE_JOIN_MULTIPLIES, /* a join puts out far more rows than it reads */
@@ -37,6 +37,7 @@ enum remedy {
     REMEDY_LOWER_ADVISORY, /* that hint is there, but its size for a partition is too large */
     REMEDY_FINER_STATE,    /* a stream keeps its state by this key: add a column */
     REMEDY_FINER_KEY,      /* nothing is known of the reader: add a column */
+    REMEDY_SMALLER_ROWS,   /* a few rows are themselves large, and nothing divides a row */
     REMEDY_MORE_PARTITIONS,  /* raise spark.sql.shuffle.partitions */
     REMEDY_RAISE_NUMBER,     /* the code gives the number of partitions, so no setting helps */
     REMEDY_DROP_REPARTITION, /* the code asks for one partition */

@@ -7,6 +7,7 @@
  * reducer. If it has a fifth of the shuffle, the other keys of its reducer count toward the latter.
  * 4. Few keys: there are under 1,000, and less than one for every five reducers.
  * 5. Many keys: a reducer has three times as much as the others, in more keys than chance explains.
+ * But if a few large rows are most of it, their keys are hot.
  *
  * "As much" is in rows or in decompressed bytes. Even keys that happen to share a reducer meet none
  * of the rules.
@@ -230,6 +231,32 @@ static const struct reducer_keys *find_crowd(const struct profile *profile)
     return worst;
 }
 
+/* How many of a reducer's largest keys are a few large rows each. Zero unless they are most of it.
+ */
+static size_t count_keys_of_large_rows(const struct profile *profile,
+                                       const struct reducer_keys *own)
+{
+    uint64_t usual_key = profile->typical->bytes / MAX(profile->typical->distinct, 1);
+    uint64_t bytes = 0;
+    size_t count = 0;
+    for (; count < own->count && hot_key_is_few_rows(&own->all[count]) &&
+           own->all[count].row_bytes >= KEY_FACTOR * usual_key;
+         count++)
+        bytes += own->all[count].bytes;
+    return bytes * 2 > own->bytes ? count : 0;
+}
+
+static int blame_crowd(struct profile *profile, const struct reducer_keys *crowd,
+                       struct diagnosis *diagnosis)
+{
+    size_t large = count_keys_of_large_rows(profile, crowd);
+    diagnosis->cause = large > 0 ? CAUSE_HOT_KEY : CAUSE_MANY_KEYS;
+    diagnosis->reducer = crowd->reducer;
+    diagnosis->key = large > 0 ? crowd->all : NULL;
+    diagnosis->key_count = large > 0 ? large : crowd->distinct;
+    return large > 0 ? hot_keys_list_reducer(profile->keys, crowd->reducer) : 0;
+}
+
 /* All reducers are too large for their tasks' memory. */
 static bool spills_evenly(const struct profile *profile)
 {
@@ -281,12 +308,7 @@ static int judge_by_keys(struct profile *profile, struct diagnosis *diagnosis)
     /* An expression may make one key of many inputs. */
     const struct reducer_keys *crowd =
         profile->keys->basis == KEY_BY_INPUTS ? NULL : find_crowd(profile);
-    if (crowd) {
-        diagnosis->cause = CAUSE_MANY_KEYS;
-        diagnosis->reducer = crowd->reducer;
-        diagnosis->key_count = crowd->distinct;
-    }
-    return error;
+    return crowd ? blame_crowd(profile, crowd, diagnosis) : error;
 }
 
 static double share_of(const struct profile *profile, size_t reducer)

@@ -14,6 +14,7 @@ struct keyed_rows {
     uint64_t fingerprint; /* 64 well-mixed bits, equal for equal keys, also in another shuffle */
     uint64_t rows;
     uint64_t bytes;
+    double squares; /* the sum of the squares of the rows' bytes */
 };
 
 enum key_standing {

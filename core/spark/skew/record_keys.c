@@ -53,7 +53,8 @@ static void count_pair(void *context, const struct pair *pair)
 {
     struct counting *counting = context;
     uint64_t rows = counting->is_grouped && pair->listed > 0 ? pair->listed : 1;
-    struct keyed_rows keyed = {record_key_fingerprint(pair), rows, pair->size};
+    struct keyed_rows keyed = {record_key_fingerprint(pair), rows, pair->size,
+                               (double)pair->size * (double)pair->size / (double)rows};
     if (key_counter_add(counting->counter, keyed) != KEY_UNSPELLED)
         return;
     counting->values.size = 0;

@@ -53,10 +53,13 @@ static int read_rows(const void *context, struct key_batch *batch)
             return -EDOM;
     }
     for (size_t first = 0, end = 0; first < batch->count; first = end) {
-        uint64_t bytes = 0;
-        for (; end < batch->count && fingerprints[end] == fingerprints[first]; end++)
-            bytes += ROW_LENGTH_SIZE + batch->records[end].size;
-        struct keyed_rows run = {fingerprints[first], end - first, bytes};
+        struct keyed_rows run = {.fingerprint = fingerprints[first]};
+        for (; end < batch->count && fingerprints[end] == run.fingerprint; end++) {
+            size_t size = ROW_LENGTH_SIZE + batch->records[end].size;
+            run.rows++;
+            run.bytes += size;
+            run.squares += (double)size * (double)size;
+        }
         batch->at = first;
         int error =
             check_row(keys, batch, batch->records[first], key_counter_add(batch->counter, run));

@@ -32,10 +32,12 @@ enum {
     SHORT_SEGMENTS = 32,
     SHORT_BYTES = 256 << 10, /* of each of them */
     MOST_THREADS = 64,
+    FEW_ROWS = 10,
 };
 
 struct count {
     uint64_t rows, bytes;
+    double squares;
 };
 
 /* `leader` is the fingerprint that Boyer and Moore's majority vote gives, by bytes. */
@@ -109,6 +111,7 @@ static void add_count(struct count *sum, struct count count)
 {
     sum->rows += count.rows;
     sum->bytes += count.bytes;
+    sum->squares += count.squares;
 }
 
 /* A rank must not depend on the bits that choose the bucket, which differ from pass to pass. */
@@ -127,7 +130,7 @@ enum key_standing key_counter_add(struct key_counter *counter, struct keyed_rows
     if (counter->last > 0) {
         struct count *count = &counts->suspects[counter->last];
         bool is_new = count->rows == 0;
-        add_count(count, (struct count){rows.rows, rows.bytes});
+        add_count(count, (struct count){rows.rows, rows.bytes, rows.squares});
         return is_new ? KEY_UNSPELLED : KEY_FREQUENT;
     }
     size_t bucket = bucket_of(job, rows.fingerprint);
@@ -287,6 +290,11 @@ static uint64_t count_distinct(const struct job *job)
     return MIN(distinct, job->total.rows);
 }
 
+bool hot_key_is_few_rows(const struct hot_key *key)
+{
+    return key->row_bytes * FEW_ROWS >= key->bytes;
+}
+
 int hot_key_compare(const void *first, const void *second)
 {
     const struct hot_key *a = first;
@@ -308,11 +316,14 @@ static int list_hot_keys(const struct job *job, struct arena *arena, struct redu
         if (!has_share(count.bytes, total->bytes, HOT_SHARE))
             continue;
         arena->has_failed |= suspect->values.has_failed;
-        counted->all[counted->count++] = (struct hot_key){
-            counted->reducer, arena_copy(arena, suspect->values.start, suspect->values.size),
-            count.rows,       count.bytes,
-            total->bytes,     suspect->fingerprint,
-            .has_null = false};
+        counted->all[counted->count++] =
+            (struct hot_key){counted->reducer,
+                             arena_copy(arena, suspect->values.start, suspect->values.size),
+                             count.rows,
+                             count.bytes,
+                             total->bytes,
+                             suspect->fingerprint,
+                             .row_bytes = (uint64_t)llround(count.squares / (double)count.bytes)};
     }
     if (arena->has_failed)
         return error_explain(-ENOMEM, "out of memory");

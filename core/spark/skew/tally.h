@@ -12,7 +12,8 @@ struct hot_key {
     uint64_t bytes;
     uint64_t reducer_bytes;
     uint64_t fingerprint;
-    bool has_null; /* in some part, so that an equi-join matches it with nothing */
+    uint64_t row_bytes; /* the mean size of its rows, each weighted by its size */
+    bool has_null;      /* in some part, so that an equi-join matches it with nothing */
 };
 
 /* What one reducer holds, in the maps that have their data. */
@@ -38,6 +39,9 @@ int tally_keys(const struct tally *tally, struct arena *arena, struct reducer_ke
 
 /* Sets rows[i] to how many rows have the fingerprint of wanted->all[i]. */
 int tally_wanted(const struct tally *tally, const struct reducer_keys *wanted, uint64_t *rows);
+
+/* Whether its bytes lie mostly in a few rows, however many small ones it has besides. */
+bool hot_key_is_few_rows(const struct hot_key *key);
 
 /* For qsort(): the largest key first. */
 int hot_key_compare(const void *first, const void *second);
