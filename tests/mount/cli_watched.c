@@ -40,6 +40,39 @@ MountTest(gc_watched, removes_only_on_request_and_only_what_the_dead_left)
                 "spark/blockmgr-unknown/0e/" TEMP_BLOCK "\nblockmgr-unknown");
 }
 
+MountTest(gc_watched, is_suggested_where_the_mount_watches)
+{
+    sh("mkdir spark");
+    mount_new("mnt", "watch=spark");
+    assert_contains(sh("blockfs gc --older-than 1s mnt 2>&1 >out"), "--watched clears them too");
+    assert_text(sh("blockfs gc --watched mnt 2>&1 >out"), "");
+}
+
+MountTest(gc_watched, says_what_is_still_kept_and_how_to_free_it)
+{
+    sh("mkdir spark");
+    mount_new("mnt", KEEPING);
+    pid_t executor = start_executor();
+    sh("echo cached > spark/blockmgr-a/0e/broadcast_1");
+    watch_await_links("spark", 2);
+    must(kill(executor, SIGKILL));
+    process_wait(executor);
+    assert_text(sh("blockfs gc --watched --older-than 0 -n mnt 2>&1 >out"), "");
+    assert_contains(sh("blockfs gc --watched --older-than 0 mnt 2>&1"),
+                    "keep= still holds 2 of them (7B); to free that now: rm -rf MNT/*/MANAGER");
+    sh("rm -rf mnt/*/blockmgr-a");
+    watch_await_links("spark", 0);
+}
+
+MountTest(gc_kept, blocks_of_local_are_told_of_too)
+{
+    mount_new("mnt", "keep=1h,reserve=0");
+    sh("mkdir -p mnt/local/blockmgr-a/0e; echo cached > mnt/local/blockmgr-a/0e/broadcast_1");
+    assert_contains(sh("blockfs gc --older-than 0 mnt 2>&1"), "keep= still holds 1 of them (7B)");
+    sh("mkdir -p mnt/local/blockmgr-b/0e; touch mnt/local/blockmgr-b/0e/" TEMP_BLOCK);
+    assert_text(sh("blockfs gc --older-than 0 mnt 2>&1 >out"), "");
+}
+
 MountTest(gc_watched, has_only_the_rights_of_the_caller)
 {
     require_root();

@@ -55,6 +55,12 @@ static int finish_report(int error)
     if (!json)
         printf("%s %" PRIu64 " file%s (%s)\n", gc.is_dry_run ? "Would remove" : "Removed",
                gc.totals.files, gc.totals.files == 1 ? "" : "s", size_text(gc.totals.bytes).text);
+    if (gc.kept.files > 0)
+        cli_note("keep= still holds %" PRIu64
+                 " of them (%s); to free that now: rm -rf MNT/*/MANAGER",
+                 gc.kept.files, size_text(gc.kept.bytes).text);
+    if (gc.skipped_watched)
+        cli_note("the watched directories were left alone; --watched clears them too");
     if (gc.unjudged > 0)
         cli_note("managers left alone because their owners are not known: %zu", gc.unjudged);
     return status;

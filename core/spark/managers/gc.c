@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,6 +90,49 @@ static int clear_manager(struct clearing *clearing, struct gc_run *run, const js
     return goes_whole ? sweep_everything(&sweep) : sweep_temp_files(&sweep);
 }
 
+static bool watches_any(const json_t *status)
+{
+    size_t i;
+    const json_t *watched;
+    json_array_foreach(json_object_get(status, "watched"), i, watched)
+        if (json_is_true(json_object_get(watched, "watching")))
+            return true;
+    return false;
+}
+
+static uint64_t kept_number(const json_t *manager, const char *name)
+{
+    return (uint64_t)json_integer_value(json_object_get(json_object_get(manager, "kept"), name));
+}
+
+/* A manager whose owner lives has gained its kept blocks from that, and not from gc. */
+static struct sweep_totals kept_of_ended(const json_t *status)
+{
+    struct sweep_totals kept = {0, 0};
+    size_t i;
+    const json_t *manager;
+    json_array_foreach(json_object_get(status, "managers"), i, manager) {
+        if (json_is_true(json_object_get(manager, "alive")))
+            continue;
+        kept.files += kept_number(manager, "blocks");
+        kept.bytes += kept_number(manager, "disk_bytes") + kept_number(manager, "memory_bytes");
+    }
+    return kept;
+}
+
+/* Only the daemon knows which of the removed blocks it had room to keep. */
+static int count_kept(struct gc *gc, const struct mount_root *root, struct sweep_totals before)
+{
+    json_auto_t *status = mount_status_read(root);
+    if (!status)
+        return -EIO;
+    struct sweep_totals after = kept_of_ended(status);
+    if (after.files > before.files && after.bytes >= before.bytes)
+        gc->kept = (struct sweep_totals){MIN(after.files - before.files, gc->totals.files),
+                                         MIN(after.bytes - before.bytes, gc->totals.bytes)};
+    return 0;
+}
+
 int gc_managers(struct gc *gc, const struct mount_root *root)
 {
     json_auto_t *status = mount_status_read(root);
@@ -114,7 +158,10 @@ int gc_managers(struct gc *gc, const struct mount_root *root)
         error = error ? error : result;
     }
     gc_run_end(&run);
-    return error;
+    gc->skipped_watched = !gc->includes_watched && watches_any(status);
+    bool may_be_kept = gc->removes_managers && !gc->is_dry_run && gc->totals.files > 0;
+    result = may_be_kept ? count_kept(gc, root, kept_of_ended(status)) : 0;
+    return error ? error : result;
 }
 
 static int clear_folder(struct clearing *clearing, int (*clear)(const struct sweep *, uint64_t))

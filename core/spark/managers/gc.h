@@ -26,7 +26,9 @@ struct gc {
 
     /* Results, which start at zero. */
     struct sweep_totals totals;
-    size_t unjudged; /* managers whose owner is not known */
+    size_t unjudged;          /* managers whose owner is not known */
+    bool skipped_watched;     /* the mount watches a directory, and `includes_watched` is false */
+    struct sweep_totals kept; /* the part of `totals` that keep= still holds */
 };
 
 /* `root` is a whole mount, or a bind mount of its local/. */
