@@ -58,6 +58,7 @@ static void start_without(const char *filling)
     mount_start(mount);
     assert_text(sh("cd mnt/rdd/*; echo *"), sh("echo rdd_{18..29}_0"));
     assert_text(watch_field("evictions"), "8");
+    assert_contains(sh("grep 'the catalog' mnt.log"), " is full");
     assert_carries_on(mount);
 }
 

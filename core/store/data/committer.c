@@ -1,6 +1,9 @@
 /* Keeps rule 6 of durability.c: the changes are copied under the lock, and written outside it. */
 #include "store/data/committer.h"
 
+#include "base/error.h"
+#include "base/store_folder.h"
+
 #include <errno.h>
 #include <malloc.h>
 #include <string.h>
@@ -233,8 +236,17 @@ static bool lacks_inodes(const struct disk *disk)
 static int open_catalog(struct committer *committer)
 {
     const struct disk *disk = committer->disk;
+    struct error_catch failure = {.visit = NULL};
+    error_catch(&failure);
     int error = catalog_open(disk, &committer->catalog);
-    return error == -EIO && (disk_is_full(disk) || lacks_inodes(disk)) ? -ENOSPC : error;
+    error_release(&failure);
+    if (error == -EIO && (disk_is_full(disk) || lacks_inodes(disk)))
+        return error_explain(-ENOSPC,
+                             "the catalog %s/" DISK_CATALOG " cannot be opened: its disk is full",
+                             disk->path);
+    if (failure.first.code)
+        error_explain(failure.first.code, "%s", failure.first.cause);
+    return error;
 }
 
 /* Even reading needs room, for SQLite's log and shared index. */

@@ -52,8 +52,10 @@ int database_check(sqlite3 *db, int result)
         return 0;
     int error = errno_of(db, result);
     const char *path = db ? sqlite3_db_filename(db, "main") : NULL;
+    /* SQLite calls some of the failures on a full disk I/O errors. */
     return error_explain(error, "the catalog %s %s: %s", path ? path : DISK_CATALOG,
-                         error == -EUCLEAN ? "is damaged" : "failed", sqlite3_errmsg(db));
+                         error == -EUCLEAN ? "is damaged" : "failed",
+                         error == -ENOSPC ? "its disk or quota is full" : sqlite3_errmsg(db));
 }
 
 int database_run(sqlite3 *db, const char *statements)
