@@ -88,7 +88,7 @@ MountTest(watch_showing, without_events_it_says_so_and_scans_on_a_timer)
 {
     watch_new("spark", "none", "");
     assert_text(watch_field("scanned_on_timer"), "true");
-    assert_contains(watch_field("problem"), "no events");
+    assert_contains(watch_field("problem"), "as events=none asks");
     sh(WITH_PUT "put spark/blockmgr-a/0c/rdd_0_0 late");
     sh_eventually("grep late mnt/rdd/blockmgr-a/rdd_0_0");
 }

@@ -219,6 +219,8 @@ static bool report_trouble(struct follower *follower, const struct pass *pass)
     else if (pass->mark_error)
         watched_report(watched, problem, "some folders give no events: %s",
                        strerror(-pass->mark_error));
+    else if (watched->watch->settings.events == VFS_EVENTS_NONE)
+        watched_report(watched, problem, "as events=none asks, changes show only at the next scan");
     else if (follower->events.kind == VFS_EVENTS_NONE)
         watched_report(watched, problem, "it gives no events");
     else if (follower->ancestors_error)
