@@ -54,8 +54,9 @@ MountTest(cli_umount, says_that_the_mount_is_another_users)
 {
     require_root();
     mount_new("mnt", "");
-    sh("chmod 755 .; cp \"$(command -v blockfs)\" .");
-    const char *message = sh_fails(1, AS_NOBODY "./blockfs umount mnt");
+    /* A build for coverage would add complaints if it had nowhere to write its counts. */
+    sh("chmod 755 .; cp \"$(command -v blockfs)\" .; mkdir -m 777 counts");
+    const char *message = sh_fails(1, "GCOV_PREFIX=$PWD/counts " AS_NOBODY "./blockfs umount mnt");
     assert_contains(message, "mounted by another user (uid 0)");
     cr_assert_null(strchr(message, '\n'), "%s", message);
 }
