@@ -37,6 +37,7 @@ struct search {
     dev_t device;
     char on_device[PATH_MAX]; /* the directory's path within its filesystem */
     int depth;                /* below the root of the mount by which it was given */
+    const char *root;         /* is put before the paths of the mount table that is searched */
 };
 
 /* ---- One folder ---- */
@@ -113,29 +114,24 @@ static bool climb(const char *path, int depth, bool (*test)(const char *folder))
     return false;
 }
 
-/* `root` is put before the paths of the mount table. */
-static bool is_in_pods_by(const struct search *search, struct libmnt_fs *mount, const char *root)
+static int is_in_pods_by(struct libmnt_fs *mount, void *context)
 {
+    const struct search *search = context;
     const char *source = mnt_fs_get_root(mount);
     if (mnt_fs_get_devno(mount) != search->device || !path_contains(source, search->on_device))
         return false;
     const char *rest = rest_of(source, search->on_device);
     const char *target = mnt_fs_get_target(mount);
     char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s%s%s", root, target[1] ? target : "", rest) < PATH_MAX &&
+    return snprintf(path, sizeof path, "%s%s%s", search->root, target[1] ? target : "", rest) <
+               PATH_MAX &&
            climb(path, MIN(search->depth, depth_of(rest)), is_pods);
 }
 
-static bool is_in_pods_by_any(const struct search *search, struct libmnt_table *table,
-                              const char *root)
+static bool is_in_pods_by_any(struct search *search, struct libmnt_table *table, const char *root)
 {
-    struct libmnt_iter *cursor = table ? mnt_new_iter(MNT_ITER_FORWARD) : NULL;
-    bool is_found = false;
-    for (struct libmnt_fs *mount;
-         cursor && !is_found && mnt_table_next_fs(table, cursor, &mount) == 0;)
-        is_found = is_in_pods_by(search, mount, root);
-    mnt_free_iter(cursor);
-    return is_found;
+    search->root = root;
+    return mount_table_search(table, is_in_pods_by, search) != NULL;
 }
 
 static bool is_in_pods(const char *directory, struct libmnt_table *ours, struct libmnt_table *nodes)

@@ -10,8 +10,6 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#define LEFTOVER_NAME_SIZE (sizeof "blockmgr-" + 36)
-
 /* The length of such a name if the text begins with one, and otherwise zero. */
 size_t leftover_name_length(const char *text);
 

@@ -88,6 +88,17 @@ int mount_root_find(const char *path, struct mount_root *root)
     return mount_root_resolve(path, root, real);
 }
 
+struct libmnt_fs *mount_table_search(struct libmnt_table *table,
+                                     int (*matches)(struct libmnt_fs *mount, void *context),
+                                     void *context)
+{
+    struct libmnt_iter *position = mnt_new_iter(MNT_ITER_FORWARD);
+    struct libmnt_fs *mount = NULL;
+    int result = mnt_table_find_next_fs(table, position, matches, context, &mount);
+    mnt_free_iter(position);
+    return result == 0 ? mount : NULL;
+}
+
 static int has_id(struct libmnt_fs *mount, void *id)
 {
     return (uint64_t)mnt_fs_get_id(mount) == *(const uint64_t *)id;
@@ -96,11 +107,9 @@ static int has_id(struct libmnt_fs *mount, void *id)
 struct libmnt_fs *mount_table_find(struct libmnt_table *table, const struct statx *file,
                                    const char *path)
 {
-    struct libmnt_fs *mount = NULL;
-    struct libmnt_iter *cursor = mnt_new_iter(MNT_ITER_FORWARD);
-    if (table && cursor && file->stx_mask & STATX_MNT_ID)
-        mnt_table_find_next_fs(table, cursor, has_id, &(uint64_t){file->stx_mnt_id}, &mount);
-    mnt_free_iter(cursor);
+    if (!(file->stx_mask & STATX_MNT_ID))
+        return NULL;
+    struct libmnt_fs *mount = mount_table_search(table, has_id, &(uint64_t){file->stx_mnt_id});
     return mount && path_contains(mnt_fs_get_target(mount), path) ? mount : NULL;
 }
 

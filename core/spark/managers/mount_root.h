@@ -42,11 +42,18 @@ int mount_root_resolve(const char *path, struct mount_root *root, char real[PATH
  */
 bool mount_root_widen(struct mount_root *root);
 
+struct libmnt_table;
+struct libmnt_fs;
+
+/* The first entry of `table`, which may be NULL, that matches. NULL if there is none. */
+struct libmnt_fs *mount_table_search(struct libmnt_table *table,
+                                     int (*matches)(struct libmnt_fs *mount, void *context),
+                                     void *context);
+
 /*
  * The entry of `table`, which may be NULL, for the mount of any kind on which `file` lies. That was
  * read with STATX_MNT_ID from the absolute `path`. NULL if there is none, as in a chroot.
  */
-struct libmnt_table;
 struct libmnt_fs *mount_table_find(struct libmnt_table *table, const struct statx *file,
                                    const char *path);
 

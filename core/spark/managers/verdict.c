@@ -33,16 +33,6 @@ __attribute__((format(printf, 2, 3))) static bool because(char reason[REASON_SIZ
 
 /* ---- Who can reach it ---- */
 
-static struct libmnt_fs *find_mount(struct libmnt_table *mounts,
-                                    int (*matches)(struct libmnt_fs *, void *), void *context)
-{
-    struct libmnt_iter *position = mnt_new_iter(MNT_ITER_FORWARD);
-    struct libmnt_fs *mount = NULL;
-    int result = mnt_table_find_next_fs(mounts, position, matches, context, &mount);
-    mnt_free_iter(position);
-    return result == 0 ? mount : NULL;
-}
-
 /* Where a leftover lies, in terms that hold in every mount namespace. */
 struct place {
     dev_t device;
@@ -86,13 +76,13 @@ static bool can_reach(const struct claimant *jvm, const struct survey *survey,
                       const struct node_facts *node, bool needs_idmap)
 {
     struct libmnt_fs *ours = mount_table_find(node->mounts, &survey->folder, survey->path);
-    if (!ours || !find_mount(jvm->mounts, is_root, NULL))
+    if (!ours || !mount_table_search(jvm->mounts, is_root, NULL))
         return !needs_idmap;
     struct place place = {mnt_fs_get_devno(ours), .our_path = survey->path,
                           .needs_idmap = needs_idmap};
     snprintf(place.path, sizeof place.path, "%s%s", without_lone_slash(mnt_fs_get_root(ours)),
              survey->path + strlen(without_lone_slash(mnt_fs_get_target(ours))));
-    return find_mount(jvm->mounts, shows_place, &place) != NULL;
+    return mount_table_search(jvm->mounts, shows_place, &place) != NULL;
 }
 
 static bool may_have_run_at(const struct claimant *jvm, int64_t time_ms)
