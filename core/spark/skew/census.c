@@ -129,12 +129,10 @@ static bool match_counted(const struct reducer_keys *ours, const struct reducer_
     for (size_t i = 0; i < ours->count; i++)
         unlisted -= ours->all[i].rows;
     for (size_t i = 0; i < theirs->count; i++) {
-        size_t at = 0;
-        while (at < ours->count && ours->all[at].fingerprint != theirs->all[i].fingerprint)
-            at++;
-        if (at == ours->count && unlisted > 0)
+        const struct hot_key *match = reducer_keys_find(ours, theirs->all[i].fingerprint);
+        if (!match && unlisted > 0)
             return false;
-        rows[i] = at < ours->count ? ours->all[at].rows : 0;
+        rows[i] = match ? match->rows : 0;
     }
     return true;
 }

@@ -188,10 +188,7 @@ static void set_cost(struct diagnosis *diagnosis, const struct logged_shuffle *l
             (diagnosis->stage >= 0 && lost <= diagnosis->lost_seconds))
             continue;
         diagnosis->stage = reader->stage;
-        diagnosis->slowest_seconds = reader->slowest_seconds;
-        diagnosis->median_seconds = reader->median_seconds;
         diagnosis->lost_seconds = lost;
-        diagnosis->spilled_bytes = (uint64_t)MAX(reader->spilled_bytes, 0);
     }
 }
 

@@ -66,11 +66,9 @@ struct diagnosis {
     double share;              /* of the shuffle's work that it has, from 0 to 1 */
     struct join_product join;  /* for CAUSE_JOIN_MULTIPLIES */
 
-    /* The reading stage that it costs most. Without one, `stage` is -1 and the rest are zero. */
+    /* The reading stage that it costs most. Without one, `stage` is -1 and nothing is lost. */
     int64_t stage;
-    double slowest_seconds, median_seconds;
     double lost_seconds; /* by which that stage would end sooner if its work were spread evenly */
-    uint64_t spilled_bytes;
 
     /* A stream's other batches that have this cause in the same Exchange, and what they lose. */
     size_t repeats;

@@ -63,14 +63,6 @@ static double output_of(const struct product *product)
     return (double)product->rows[0] * (double)product->rows[1];
 }
 
-static const struct hot_key *find_key(const struct reducer_keys *reducer, uint64_t fingerprint)
-{
-    for (size_t i = 0; reducer && i < reducer->count; i++)
-        if (reducer->all[i].fingerprint == fingerprint)
-            return &reducer->all[i];
-    return NULL;
-}
-
 /* A null matches nothing, and a side with a few rows for a key cannot multiply the other. */
 static bool may_multiply(const struct hot_key *key)
 {
@@ -96,7 +88,7 @@ static int add_products(struct join *join, size_t reducer, int side)
     uint64_t matches[MOST_LISTED];
     bool lacks_some = false;
     for (size_t i = 0; i < own->count; i++) {
-        const struct hot_key *match = find_key(theirs, own->all[i].fingerprint);
+        const struct hot_key *match = reducer_keys_find(theirs, own->all[i].fingerprint);
         matches[i] = match ? match->rows : 0;
         lacks_some |= !match && may_multiply(&own->all[i]) && theirs->rows > theirs->distinct;
     }
@@ -107,7 +99,8 @@ static int add_products(struct join *join, size_t reducer, int side)
         struct product product = {.key = &own->all[i]};
         product.rows[side] = own->all[i].rows;
         product.rows[!side] = matches[i];
-        if (may_multiply(product.key) && (side == 0 || !find_key(theirs, product.key->fingerprint)))
+        if (may_multiply(product.key) &&
+            (side == 0 || !reducer_keys_find(theirs, product.key->fingerprint)))
             add_product(join, product);
     }
     return error == -ENODATA ? 0 : error;
@@ -263,7 +256,7 @@ static int blame_key(const struct join *join, int side, struct diagnosis *diagno
     struct profile *own = join->sides[side];
     const struct product *worst = &join->worst;
     diagnosis->reducer = worst->key->reducer;
-    diagnosis->key = find_key(own->counted[diagnosis->reducer], worst->key->fingerprint);
+    diagnosis->key = reducer_keys_find(own->counted[diagnosis->reducer], worst->key->fingerprint);
     diagnosis->key_count = 1;
     diagnosis->share = MIN(for_all_maps(join, output_of(worst)) / all_output(join), 1);
     diagnosis->join.rows = worst->rows[side];
@@ -345,7 +338,7 @@ static int blame_record_key(struct profile *profile, const struct record_join *j
     diagnosis->join.rows = join->left_rows;
     diagnosis->join.partner_rows = join->right_rows;
     int error = profile_count(profile, join->reducer);
-    diagnosis->key = find_key(profile->counted[join->reducer], join->fingerprint);
+    diagnosis->key = reducer_keys_find(profile->counted[join->reducer], join->fingerprint);
     return !error && diagnosis->key ? hot_keys_list_reducer(profile->keys, join->reducer) : error;
 }
 

@@ -104,7 +104,6 @@ static void add_troubled(struct ranking *ranking, struct skew *skew, struct find
 {
     struct finding *repeat = finding->diagnosis.is_repeat ? finding : fold_batch(ranking, finding);
     skew->summary.troubled++;
-    skew->summary.findings += !repeat;
     LL_PREPEND(ranking->troubled, finding);
     if (repeat && (!skew->wants_all || skew->top > 0)) {
         LL_DELETE(ranking->troubled, repeat);
@@ -139,21 +138,12 @@ void ranking_add(struct ranking *ranking, struct skew *skew, struct finding *fin
         finding_free(finding);
 }
 
-struct finding *ranking_finish(struct ranking *ranking, struct skew *skew)
+struct finding *ranking_finish(struct ranking *ranking)
 {
     LL_SORT(ranking->troubled, compare_costs);
     LL_SORT(ranking->healthy, compare_places);
     struct finding *all = ranking->troubled;
     LL_CONCAT(all, ranking->healthy);
     *ranking = (struct ranking){.troubled = NULL};
-
-    struct skew_summary *summary = &skew->summary;
-    struct finding **end = &all;
-    for (; *end && (skew->top == 0 || summary->visits < skew->top); end = &(*end)->next)
-        summary->visits++;
-    for (struct finding *cut; (cut = *end); finding_free(cut)) {
-        summary->cut += cut->diagnosis.cause != CAUSE_NONE;
-        *end = cut->next;
-    }
     return all;
 }

@@ -27,5 +27,5 @@ struct ranking {
 /* Takes the finding, adds it to the skew's summary, and frees it unless it may be visited. */
 void ranking_add(struct ranking *ranking, struct skew *skew, struct finding *finding);
 
-/* Completes the summary, and hands over the list of those to visit, in their order. */
-struct finding *ranking_finish(struct ranking *ranking, struct skew *skew);
+/* Hands over the findings, in their order. */
+struct finding *ranking_finish(struct ranking *ranking);

@@ -107,7 +107,6 @@ static struct finding *examine(const struct survey *survey, size_t number)
 static void visit(struct skew *skew, struct finding *finding)
 {
     note(skew, skew->visit(skew->context, &finding->stats, &finding->causes));
-    skew->measured++;
     finding_free(finding);
 }
 
@@ -275,7 +274,7 @@ static void visit_ranked(struct survey *survey)
     for (stage = survey->stages; stage; stage = stage->next)
         skew->summary.joins += stage->join != NULL;
     stage = survey->stages;
-    struct finding *finding = ranking_finish(&survey->ranking, skew);
+    struct finding *finding = ranking_finish(&survey->ranking);
     for (size_t place = 0; stage || finding; place++) {
         bool is_cut = skew->top > 0 && place >= skew->top;
         if (comes_first(stage, finding)) {

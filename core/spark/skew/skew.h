@@ -25,9 +25,7 @@ struct skew_summary {
     size_t unchecked;          /* shuffles in which no cause shows, but one could hide */
     const char *why_unchecked; /* of the first of them */
     size_t troubled;           /* shuffles with a cause */
-    size_t findings;           /* those of them that are no repeats */
     size_t cut;                /* findings beyond `top` */
-    size_t visits;             /* how many there will be */
     size_t joins;              /* that multiply, and of which no shuffle tells */
     struct unseen unseen;
     uint64_t healthy_bytes;
@@ -55,7 +53,6 @@ struct skew {
     int (*visit_stage)(void *context, const struct stage_finding *finding);
     void *context;
 
-    size_t measured; /* shuffles that have been visited */
     struct skew_summary summary;
     int error; /* the first */
 

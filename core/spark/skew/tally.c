@@ -290,6 +290,14 @@ static uint64_t count_distinct(const struct job *job)
     return MIN(distinct, job->total.rows);
 }
 
+const struct hot_key *reducer_keys_find(const struct reducer_keys *reducer, uint64_t fingerprint)
+{
+    for (size_t i = 0; reducer && i < reducer->count; i++)
+        if (reducer->all[i].fingerprint == fingerprint)
+            return &reducer->all[i];
+    return NULL;
+}
+
 bool hot_key_is_few_rows(const struct hot_key *key)
 {
     return key->row_bytes * FEW_ROWS >= key->bytes;

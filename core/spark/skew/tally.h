@@ -40,6 +40,9 @@ int tally_keys(const struct tally *tally, struct arena *arena, struct reducer_ke
 /* Sets rows[i] to how many rows have the fingerprint of wanted->all[i]. */
 int tally_wanted(const struct tally *tally, const struct reducer_keys *wanted, uint64_t *rows);
 
+/* NULL if the key is not among those that are listed, or `reducer` is NULL. */
+const struct hot_key *reducer_keys_find(const struct reducer_keys *reducer, uint64_t fingerprint);
+
 /* Whether its bytes lie mostly in a few rows, however many small ones it has besides. */
 bool hot_key_is_few_rows(const struct hot_key *key);
 
