@@ -1,5 +1,6 @@
 #include "tools/cli/report.h"
 
+#include "base/digits.h"
 #include "base/quantity.h"
 #include "tools/cli/cli.h"
 
@@ -39,7 +40,7 @@ struct report report_start(const struct column *columns, bool json)
 
 static void spell_growth(json_int_t bytes, char text[static NUMBER_TEXT_SIZE])
 {
-    uint64_t size = bytes < 0 ? -(uint64_t)bytes : (uint64_t)bytes;
+    uint64_t size = magnitude_of_signed(bytes);
     const char *sign = bytes < 0 ? "-" : "+";
     snprintf(text, NUMBER_TEXT_SIZE, "%s%s", bytes == 0 ? "" : sign, size_text(size).text);
 }

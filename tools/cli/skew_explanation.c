@@ -291,12 +291,14 @@ static void write_cost(const struct writer *writer)
                             : "not known: give --events for the query, the stage and its times");
         return;
     }
-    if (writer->diagnosis->lost_seconds >= 0.001) {
-        put_string(out, "about ");
-        put_seconds(out, writer->diagnosis->lost_seconds);
-        put_string(out, " lost: ");
-    }
-    put_reader(out, reader);
+    put_cost(out, writer->diagnosis->lost_seconds, reader);
+}
+
+void explanation_write_advice(struct explanation *explanation, enum remedy remedy)
+{
+    const struct advice *advice = advice_for(remedy);
+    for (size_t i = 0; i < sizeof advice->lines / sizeof *advice->lines && advice->lines[i]; i++)
+        put_string(explanation_start_line(explanation, i == 0 ? "remedy" : ""), advice->lines[i]);
 }
 
 static void write_remedy(const struct writer *writer)
@@ -306,8 +308,7 @@ static void write_remedy(const struct writer *writer)
         put_format(start_line(writer, "remedy"),
                    "Look for what its rows have in common: blockfs rows --shuffle %d --reducer %zu",
                    writer->stats->indexes->shuffle, writer->diagnosis->reducer);
-    for (size_t i = 0; i < 2 && advice->lines[i]; i++)
-        put_string(start_line(writer, i == 0 ? "remedy" : ""), advice->lines[i]);
+    explanation_write_advice(writer->explanation, writer->diagnosis->remedy);
 }
 
 static void write_shuffle(const struct writer *writer)

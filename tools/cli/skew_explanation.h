@@ -31,6 +31,9 @@ struct builder *explanation_start_line(struct explanation *explanation, const ch
 /* Adds a line, if the query is known. */
 void explanation_write_query(struct explanation *explanation, const struct causes *causes);
 
+/* Adds the remedy's lines, if it has any. */
+void explanation_write_advice(struct explanation *explanation, enum remedy remedy);
+
 static inline const char *explanation_text(const struct explanation *explanation, size_t line)
 {
     return (const char *)explanation->text.start + explanation->lines[line].start;

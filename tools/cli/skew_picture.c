@@ -13,9 +13,8 @@ static int worst_first(const void *left, const void *right)
 {
     const struct panel *a = left;
     const struct panel *b = right;
-    if (a->severity != b->severity)
-        return a->severity > b->severity ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
+    int order = ORDER(b->severity, a->severity);
+    return order ? order : ORDER(a->number, b->number);
 }
 
 /* A shuffle, or else a stage. */

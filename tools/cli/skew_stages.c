@@ -1,5 +1,4 @@
 /* The words for stages of which no shuffle tells, and for shuffles that were not seen. */
-#include "tools/cli/skew_advice.h"
 #include "tools/cli/skew_explanation.h"
 #include "tools/cli/skew_words.h"
 
@@ -29,24 +28,6 @@ static void write_join(struct explanation *explanation, const struct logged_join
     put_string(out, "; no shuffle here shows which values repeat");
 }
 
-static void write_cost(struct explanation *explanation, const struct stage_finding *finding)
-{
-    struct builder *out = explanation_start_line(explanation, finding->join ? "cost" : "tasks");
-    if (finding->lost_seconds >= 0.001) {
-        put_string(out, "about ");
-        put_seconds(out, finding->lost_seconds);
-        put_string(out, " lost: ");
-    }
-    put_reader(out, &finding->stage->times);
-}
-
-static void write_remedy(struct explanation *explanation)
-{
-    const struct advice *advice = advice_for(REMEDY_DEDUPLICATE);
-    for (size_t i = 0; i < sizeof advice->lines / sizeof *advice->lines && advice->lines[i]; i++)
-        put_string(explanation_start_line(explanation, i == 0 ? "remedy" : ""), advice->lines[i]);
-}
-
 bool explanation_write_stage(struct explanation *explanation, const struct stage_finding *finding,
                              bool is_brief)
 {
@@ -58,9 +39,10 @@ bool explanation_write_stage(struct explanation *explanation, const struct stage
     write_query(explanation, finding, is_brief);
     if (finding->join)
         write_join(explanation, finding->join);
-    write_cost(explanation, finding);
+    put_cost(explanation_start_line(explanation, finding->join ? "cost" : "tasks"),
+             finding->lost_seconds, &finding->stage->times);
     if (finding->join)
-        write_remedy(explanation);
+        explanation_write_advice(explanation, REMEDY_DEDUPLICATE);
     else if (finding->written)
         put_format(explanation_start_line(explanation, "note"),
                    "it writes shuffle %d, which stage %" PRId64 " reads", finding->written->id,

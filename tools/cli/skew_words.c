@@ -248,6 +248,16 @@ void put_reader(struct builder *out, const struct logged_reader *reader)
         put_string(out, "; no spill");
 }
 
+void put_cost(struct builder *out, double lost_seconds, const struct logged_reader *reader)
+{
+    if (lost_seconds >= 0.001) {
+        put_string(out, "about ");
+        put_seconds(out, lost_seconds);
+        put_string(out, " lost: ");
+    }
+    put_reader(out, reader);
+}
+
 /* Spark joins on `a <=> b` by two parts, "coalesce(a, 0)" and "isnull(a)". Gives "a", or nothing.
  */
 static struct bytes null_safe_name(const struct key *key, size_t first)

@@ -24,6 +24,9 @@ void put_seconds(struct builder *out, double seconds); /* 40 ms, 3.5 s, 12 min *
 /* the slowest of 200 tasks took 41 s, the median 400 ms; 1.2G spilled to disk */
 void put_reader(struct builder *out, const struct logged_reader *reader);
 
+/* about 40 s lost: and then the same */
+void put_cost(struct builder *out, double lost_seconds, const struct logged_reader *reader);
+
 /* That of the query, or of an RDD's job; or NULL. */
 const char *causes_description(const struct causes *causes);
 
