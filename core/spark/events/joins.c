@@ -114,15 +114,9 @@ static struct count *find_count(const struct pass *pass, int64_t accumulator)
 
 /* ---- Plans ---- */
 
-static struct bytes text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return bytes_of(text ? text : "");
-}
-
 static bool is_among(const json_t *node, const char *names)
 {
-    struct bytes name = text_of(node, "nodeName");
+    struct bytes name = string_of(node, "nodeName");
     name = text_take_until(&name, " ");
     return text_is_among(text_take_until(&name, "("), names);
 }
@@ -132,7 +126,7 @@ static struct count *count_of(const struct pass *pass, const json_t *node)
     size_t i;
     const json_t *metric;
     json_array_foreach(json_object_get(node, "metrics"), i, metric)
-        if (counts_rows(text_of(metric, "name")))
+        if (counts_rows(string_of(metric, "name")))
             return find_count(pass, json_integer_value(json_object_get(metric, "accumulatorId")));
     return NULL;
 }
@@ -158,7 +152,7 @@ static int64_t input_of(const struct pass *pass, const json_t *node)
 /* A join's words are "NAME [KEYS], [KEYS], TYPE, ...". */
 static const char *keys_of(const json_t *join, struct arena *arena)
 {
-    struct bytes words = text_of(join, "simpleString");
+    struct bytes words = string_of(join, "simpleString");
     struct bytes sides[2];
     text_take_until(&words, " ");
     for (int side = 0; side < 2; side++) {

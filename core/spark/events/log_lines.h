@@ -52,3 +52,10 @@ json_t *event_value(struct bytes text, const char *key);
 
 /* A copy of the field in the arena, or NULL if it is no string. */
 const char *event_string(struct bytes text, const char *key, struct arena *arena);
+
+/* A member of a value that has been parsed. It is borrowed, and empty if it is no string. */
+static inline struct bytes string_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return bytes_of(text ? text : "");
+}

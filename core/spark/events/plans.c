@@ -57,12 +57,6 @@ static void take_exchange(struct plan_event *event, const char *words,
     event->pass->found++;
 }
 
-static struct bytes text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return bytes_of(text ? text : "");
-}
-
 static void take_metrics(struct plan_event *event, const json_t *node, struct plan_step *step)
 {
     const char *words = json_string_value(json_object_get(node, "simpleString"));
@@ -74,9 +68,9 @@ static void take_metrics(struct plan_event *event, const json_t *node, struct pl
         struct logged_shuffle *shuffle = sought_shuffle(event, accumulator);
         if (shuffle && words && !shuffle->exchange.partitioning)
             take_exchange(event, words, shuffle);
-        if (shuffle || bytes_equal(text_of(metric, "name"), bytes_of("shuffle bytes written")))
+        if (shuffle || bytes_equal(string_of(metric, "name"), bytes_of("shuffle bytes written")))
             step->exchange = accumulator;
-        else if (bytes_equal(text_of(metric, "name"), bytes_of("number of output rows")))
+        else if (bytes_equal(string_of(metric, "name"), bytes_of("number of output rows")))
             step->output_rows = accumulator;
     }
 }
@@ -86,10 +80,10 @@ static struct plan_step *take_node(struct plan_event *event, const json_t *node,
                                    struct plan_step *parent, struct plan_step *previous)
 {
     struct plan_step *step =
-        plan_step_add(parent, previous, text_of(node, "nodeName"), &event->steps);
+        plan_step_add(parent, previous, string_of(node, "nodeName"), &event->steps);
     if (!step)
         return NULL;
-    step->arguments = text_from(text_of(node, "simpleString"), step->name.size);
+    step->arguments = text_from(string_of(node, "simpleString"), step->name.size);
     take_metrics(event, node, step);
     struct plan_step *last = NULL;
     size_t i;

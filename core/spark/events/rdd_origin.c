@@ -64,12 +64,6 @@ static int visit_job(void *context, struct bytes line)
 
 /* ---- The cached plan that an RDD is named by ---- */
 
-static struct bytes string_of(const json_t *info, const char *key)
-{
-    const char *text = json_string_value(json_object_get(info, key));
-    return bytes_of(text ? text : "");
-}
-
 static bool info_is(const json_t *info, const char *operators)
 {
     return plan_node_is(&(struct plan_node){.name = string_of(info, "nodeName")}, operators);

@@ -95,6 +95,12 @@ static struct written *written_of(const struct pass *pass, const struct logged_s
 
 /* ---- Stages ---- */
 
+static const char *job_of(struct pass *pass, struct bytes submission)
+{
+    const char *job = event_string(submission, "spark.job.description", &pass->history->arena);
+    return job ? job : event_string(submission, "Stage Name", &pass->history->arena);
+}
+
 static void note_writer(struct pass *pass, struct logged_shuffle *shuffle, struct bytes line)
 {
     struct written *written = written_of(pass, shuffle);
@@ -107,9 +113,7 @@ static void note_writer(struct pass *pass, struct logged_shuffle *shuffle, struc
         first->of_same_rdd = written;
     }
     shuffle->all_maps = pass->lineage.partitions;
-    shuffle->job = event_string(line, "spark.job.description", &pass->history->arena);
-    if (!shuffle->job)
-        shuffle->job = event_string(line, "Stage Name", &pass->history->arena);
+    shuffle->job = job_of(pass, line);
 }
 
 static struct reading_stage *reading_stage(struct pass *pass, int64_t id)
@@ -214,10 +218,7 @@ static const char *query_of(struct pass *pass, struct bytes submission)
     struct bytes execution = event_field(submission, "spark.sql.execution.id");
     const struct query *query =
         text_take(&execution, "\"") ? find(&pass->queries, text_take_number(&execution)) : NULL;
-    if (query)
-        return query->description;
-    const char *job = event_string(submission, "spark.job.description", &pass->history->arena);
-    return job ? job : event_string(submission, "Stage Name", &pass->history->arena);
+    return query ? query->description : job_of(pass, submission);
 }
 
 static void take_submission(struct pass *pass, struct bytes line)

@@ -32,6 +32,5 @@ bool task_times_settle(struct task_times *times)
         times->median_of = count;
     }
     builder_free(&times->successes);
-    times->successes = (struct builder){.start = NULL};
     return is_whole;
 }
