@@ -173,20 +173,13 @@ static void compare_formats(const struct query_change *change, const struct snap
 
 void spark_compare_jobs(struct snapshot *before, struct snapshot *after, struct findings *findings)
 {
-    struct query_change change = {.findings = findings};
-    const struct batch *old = batch_in(before);
-    const struct batch *changed = batch_in(after);
-    if (offsets_read(old->folder.text, old->number, &change.before) == 0 &&
-        offsets_read(changed->folder.text, changed->number, &change.after) == 0) {
-        compare_formats(&change, before, after);
-        change_compare_sources(&change);
-        if (stateful_count(before) > 0)
-            change_compare_settings(&change);
-        compare_operators(&change, before, after);
-        log_line(BFS_LOG_WARNING,
-                 "a checkpoint does not hold its query, so a change that keeps all names and "
-                 "types, such as of a window's length or of the column in a sum, does not show");
-    }
-    offsets_free(&change.before);
-    offsets_free(&change.after);
+    struct query_change change = {findings, batch_in(before)->offsets, batch_in(after)->offsets};
+    compare_formats(&change, before, after);
+    change_compare_sources(&change);
+    if (stateful_count(before) > 0)
+        change_compare_settings(&change);
+    compare_operators(&change, before, after);
+    log_line(BFS_LOG_WARNING,
+             "a checkpoint does not hold its query, so a change that keeps all names and "
+             "types, such as of a window's length or of the column in a sum, does not show");
 }

@@ -13,7 +13,7 @@
 
 struct query_change {
     struct findings *findings;
-    struct offsets before; /* of the old query's batch */
+    struct offsets before; /* borrowed from the old query's batch, as `after` is from the new */
     struct offsets after;
 };
 

@@ -167,21 +167,13 @@ static void compare_source(struct findings *findings, size_t number, struct byte
         compare_inputs(findings, number, before, after);
 }
 
-static size_t source_count(const struct offsets *offsets)
-{
-    size_t count = 0;
-    for (struct bytes rest = offsets->sources; rest.size > 0; count++)
-        take_line(&rest);
-    return count;
-}
-
 void change_compare_sources(const struct query_change *change)
 {
-    size_t count = source_count(&change->before);
-    if (count != source_count(&change->after)) {
+    size_t count = offsets_source_count(&change->before);
+    if (count != offsets_source_count(&change->after)) {
         findings_add(change->findings, SEVERITY_ERROR, "source_changed",
                      "the number of sources was %zu and is now %zu, which Spark refuses", count,
-                     source_count(&change->after));
+                     offsets_source_count(&change->after));
         return;
     }
     struct bytes before = change->before.sources;
