@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <bsd/sys/time.h>
 #include <jansson.h>
 #include <stdlib.h>
 
@@ -95,18 +96,13 @@ void catalog_names(const struct url *url, struct builder *names)
             put_bytes(names, node->name, strlen(node->name) + 1);
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 /* A bucket may have an object and a folder of one name. That object is only the folder's marker. */
 static void mark_folders(struct node *folder, struct timespec modified)
 {
     for (; folder != &top; folder = folder->parent) {
         if (folder->facts.presence != PRESENCE_FOLDER)
             folder->facts = (struct facts){.presence = PRESENCE_FOLDER};
-        if (is_later(modified, folder->facts.modified))
+        if (timespeccmp(&modified, &folder->facts.modified, >))
             folder->facts.modified = modified;
     }
 }

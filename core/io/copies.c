@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "io/scratch.h"
 
+#include <bsd/sys/time.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -41,8 +42,7 @@ static void remove_copy(struct copy *copy)
 static bool is_current(const struct copy *copy, struct facts facts)
 {
     return facts.presence == PRESENCE_FILE && facts.size == copy->size &&
-           facts.modified.tv_sec == copy->modified.tv_sec &&
-           facts.modified.tv_nsec == copy->modified.tv_nsec;
+           timespeccmp(&facts.modified, &copy->modified, ==);
 }
 
 /* A cleaner of $TMPDIR may have taken the file of a mount that has run for long. */
